@@ -1,0 +1,58 @@
+"""The public data sets, from the folder in LABELWISE_DATA, split as the peers' figures were."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import labelwise as lw
+
+LABEL_SETS = ("emotions", "scene", "yeast", "medical", "enron", "flags", "bibtex", "delicious", "goemotions")
+LABEL_LOSSES = ("hamming", "subset", "f1", "micro_f1", "macro_f1")
+
+
+def folder():
+    return Path(os.environ.get("LABELWISE_DATA") or sys.exit("Set LABELWISE_DATA to the folder of data sets."))
+
+
+def labelled(name):
+    """X, Y, X_test, Y_test. goemotions is TF-IDF of words and word pairs, which is what the peers were given."""
+    if name == "goemotions":
+        train, test = (lw.read(folder() / name / f"{part}.tsv.gz", labels="1") for part in ("train", "test"))
+        words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+        return words.fit_transform(train.X["0"]), np.asarray(train.Y), words.transform(test.X["0"]), np.asarray(test.Y)
+    train, test = (lw.read(next((folder() / name).glob(f"{name}-{part}.arff*"))) for part in ("train", "test"))
+    return train.X, np.asarray(train.Y), test.X, np.asarray(test.Y)
+
+
+def thirds(X, Y, seed=0):
+    """Two thirds of the rows train and one tests: for a set with no split, or to develop on training rows alone."""
+    order = np.random.default_rng(seed).permutation(len(Y))
+    train, test = order[: 2 * len(Y) // 3], order[2 * len(Y) // 3 :]
+    return X[train], Y[train], X[test], Y[test]
+
+
+def as_numbers(X):
+    """For the peers, which take no frames."""
+    if isinstance(X, pl.DataFrame):
+        return X.with_columns(pl.col(pl.Categorical).cast(pl.String)).cast(pl.Float64).to_numpy()
+    return sparse.csr_matrix(X) if sparse.issparse(X) else X
+
+
+def timed(work, repeats=1):
+    """The result, and the least of the seconds that it took."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - start)
+    return result, min(seconds)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))

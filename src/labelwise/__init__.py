@@ -1,0 +1,40 @@
+"""Models for many outputs per row, trained for your loss, with a finite-sample bound on their error.
+
+The names in `__all__` are the public interface. Each is imported on first use, so that the command line
+starts without NumPy or scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from labelwise import errors, losses
+    from labelwise.assess.certificate import certify
+    from labelwise.auto.classifier import MultilabelClassifier
+    from labelwise.scorers.logistic import MultilabelLogistic
+    from labelwise.store.archive import load, save
+    from labelwise.tables.dataset import read
+
+__version__ = "0.1.0"
+__all__ = ["MultilabelClassifier", "MultilabelLogistic", "certify", "errors", "load", "losses", "read", "save"]
+
+_HOMES = {
+    "MultilabelClassifier": "auto.classifier",
+    "MultilabelLogistic": "scorers.logistic",
+    "certify": "assess.certificate",
+    "load": "store.archive",
+    "read": "tables.dataset",
+    "save": "store.archive",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"labelwise.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"labelwise.{name}")
+    raise AttributeError(f"module 'labelwise' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,65 @@
+"""Array types, and small operations that treat dense and sparse matrices alike."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+from scipy import sparse
+
+Array: TypeAlias = npt.NDArray[Any]
+Matrix: TypeAlias = Any
+"""A 2-D NumPy array or a SciPy CSR array. SciPy ships no types."""
+
+
+def dense(matrix: Matrix) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def canonical(matrix: Matrix, dtype: npt.DTypeLike | None = None) -> Matrix:
+    """A CSR array with checked, sorted, distinct indices. It shares memory with `matrix` but never changes it."""
+    rows = sparse.csr_array(matrix, dtype=dtype)
+    rows.check_format(full_check=True)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def filled_share(matrix: Matrix) -> float:
+    """The share of entries that are not zero."""
+    filled = np.count_nonzero(matrix.data if sparse.issparse(matrix) else matrix)
+    return float(filled / max(matrix.shape[0] * matrix.shape[1], 1))
+
+
+def entry_rows(matrix: Matrix) -> Array:
+    """The row of each stored entry of a CSR array."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+
+
+def with_values(matrix: Matrix, values: Array) -> Matrix:
+    """A CSR array with the pattern of `matrix` and other values."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def squared_lengths(matrix: Matrix) -> Array:
+    """The squared Euclidean length of each row."""
+    if sparse.issparse(matrix):
+        return np.asarray(with_values(matrix, matrix.data**2) @ np.ones(matrix.shape[1], matrix.dtype))
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def side_by_side(blocks: list[Matrix]) -> Matrix:
+    """Join blocks of columns. The result is sparse if any block is."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if any(sparse.issparse(block) for block in blocks):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.hstack(blocks)
+
+
+def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slice]:
+    """Slices of rows such that a chunk of `width` columns holds about `cells` values."""
+    step = max(1, cells // max(width, 1))
+    for start in range(0, max(n_rows, 1), step):
+        yield slice(start, min(start + step, n_rows))

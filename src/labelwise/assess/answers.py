@@ -1,0 +1,88 @@
+"""Any model's predictions, lined up with the truth."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError
+from labelwise.estimator import LabelEstimator, TableEstimator
+from labelwise.labels import Labels, as_labels, natural_order
+from labelwise.tables.inputs import check_lengths
+
+
+@dataclass(frozen=True)
+class LabelAnswers:
+    """Three boolean matrices, rows x the model's labels."""
+
+    truth: Array
+    chosen: Array
+    unknown: Array
+    outside: Array
+    """Per row, the number of true labels that the model has no column for."""
+    names: tuple[str, ...]
+    single_class: bool
+    names_from_rows: bool = False
+    """Whether the list of labels had to be gathered from these rows, as the model has none."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def worst_truth(self) -> Array:
+        """Every unknown label taken as the opposite of the answer."""
+        return np.where(self.unknown, ~self.chosen, self.truth)
+
+    def constant(self, answer: Array) -> "LabelAnswers":
+        return replace(self, chosen=np.tile(answer, (len(self), 1)))
+
+
+def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:
+    """Our estimator inside a search or a pipeline, if there is one, and `X` as it would reach it."""
+    while not isinstance(model, TableEstimator):
+        if isinstance(model, Pipeline):
+            X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+        elif (model := getattr(model, "best_estimator_", None)) is None:
+            return None, X
+    return model, X
+
+
+def label_answers(model: Any, X: Any, Y: Any) -> LabelAnswers:
+    labels = as_labels(Y)
+    if isinstance(model, LabelEstimator):
+        chosen, names, gathered = model._chosen(X), tuple(model.label_names_), False
+        if (model.single_classes_ is None) != (labels.classes is None):
+            form = "rows x labels" if model.single_classes_ is None else "one class per row"
+            raise InputError(f"The model was trained on {form}. Give Y in that form too.")
+    else:
+        predicted = as_labels(model.predict(X))
+        if predicted.unknown.nnz:
+            raise InputError("The model's predict returned NaN. It must answer 0 or 1 for every label.")
+        names, gathered = _foreign_names(model, predicted, labels)
+        chosen = predicted.aligned(names)[0].positive.toarray()
+    check_lengths(len(chosen), len(labels))
+    single_class = labels.classes is not None
+    labels, outside = labels.aligned(names)
+    return LabelAnswers(
+        labels.positive.toarray(), chosen, labels.unknown.toarray(), outside, names, single_class, gathered
+    )
+
+
+def _foreign_names(model: Any, predicted: Labels, labels: Labels) -> tuple[tuple[str, ...], bool]:
+    if (predicted.classes is None) != (labels.classes is None):
+        raise InputError("Only one of Y and the model's predictions has one class per row. Give Y as predict gives it.")
+    if predicted.form in ("sets", "classes"):
+        if labels.form == "array":
+            raise InputError("The model predicts names, but Y is a bare matrix. Give Y as sets of names.")
+        return tuple(sorted({*predicted.names, *labels.names}, key=natural_order)), True
+    if predicted.form == "columns":
+        return predicted.names, False
+    if (names := getattr(model, "label_names_", None)) is not None:
+        return tuple(names), False
+    if labels.n_labels != predicted.n_labels:
+        raise InputError(
+            f"The model predicts {predicted.n_labels} labels, but Y has {labels.n_labels}. "
+            "Give Y as a matrix with the model's columns."
+        )
+    return labels.names, False

@@ -1,0 +1,32 @@
+"""Losses where some true labels are not known. Leaving those out would make the loss look smaller than it is."""
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.assess.answers import LabelAnswers
+from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.label_sets import Costs, CountLoss
+
+_MOST_TRIED = 8
+
+
+def worst_losses(loss: RowLoss, answers: LabelAnswers) -> Array:
+    """Each row's largest loss over all values of its unknown labels."""
+    values = loss.with_outside(answers.worst_truth(), answers.chosen, answers.outside)
+    if isinstance(loss, CountLoss | Costs):  # These never fall when a label goes from right to wrong.
+        return values
+    for row in np.flatnonzero(answers.unknown.any(1)):
+        gaps = np.flatnonzero(answers.unknown[row])
+        if len(gaps) > _MOST_TRIED:
+            values[row] = 1
+            continue
+        truths = np.tile(answers.truth[row], (2 ** len(gaps), 1))
+        truths[:, gaps] = (np.arange(len(truths))[:, None] >> np.arange(len(gaps))) & 1
+        values[row] = max(values[row], loss.per_row(truths, np.tile(answers.chosen[row], (len(truths), 1))).max())
+    return values
+
+
+def worst_risk(loss: Loss, answers: LabelAnswers) -> float:
+    if isinstance(loss, RowLoss):
+        return float(worst_losses(loss, answers).mean())
+    return loss.risk(answers.worst_truth(), answers.chosen, answers.outside)

@@ -1,0 +1,50 @@
+"""`labelwise evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from labelwise.cli import options as o
+from labelwise.cli.terminal import running, say, show_json
+from labelwise.cli.views import evaluation_json, show_evaluation
+from labelwise.errors import counted
+
+
+def evaluate(
+    model: o.Model,
+    data: o.Data,
+    loss: Annotated[str | None, typer.Option(help="Certify this loss, not the model's own.", metavar="NAME")] = None,
+    delta: o.Delta = 0.05,
+    group: o.Group = None,
+    labels: o.Labels = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    header: o.Header = None,
+    label_separator: o.LabelSeparator = None,
+    json: o.Json = False,
+) -> None:
+    """Certify a saved model on new labelled rows."""
+    with running():
+        from labelwise.assess.certificate import check_delta
+        from labelwise.losses.names import as_loss
+        from labelwise.store.archive import load
+        from labelwise.tables.formats.detect import read_table
+        from labelwise.tables.formats.options import ReadOptions
+        from labelwise.tables.layout import Roles, no_labels_error
+        from labelwise.workflow import evaluating
+        from labelwise.workflow.later_files import layout_for, options_like
+
+        check_delta(delta)
+        given = None if loss is None else o.stated_loss(loss)
+        loaded = load(model, loss=given if callable(given) else None)
+        table = read_table(data, options_like(loaded.layout_, ReadOptions(encoding, separator, header)))
+        layout = layout_for(loaded, table, Roles(labels, group=group, label_separator=label_separator))
+        if not layout.outputs:
+            raise no_labels_error(table)
+        judged_by = loaded.loss_ if given is None else as_loss(given)
+        evaluation = evaluating.evaluate(loaded, table, layout, judged_by, delta, drawn_at_random=False)
+        if json:
+            show_json({"rows": len(table)} | evaluation_json(evaluation))
+        else:
+            say(f"Evaluated {model} on {table.source}", "bold")
+            show_evaluation(evaluation, f"Loss on {counted(len(table), 'row')}")

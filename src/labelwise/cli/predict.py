@@ -1,0 +1,86 @@
+"""`labelwise predict`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from labelwise.cli import options as o
+from labelwise.cli.terminal import running, show_json, visible
+from labelwise.errors import counted
+from labelwise.runtime import progress
+from labelwise.runtime.files import check_writable, replacing
+
+if TYPE_CHECKING:
+    from labelwise.workflow.predicting import Predictions
+
+
+def predict(
+    model: o.Model,
+    data: o.Data,
+    out: Annotated[str | None, typer.Option(help="Write the CSV here, not to standard output.", metavar="FILE")] = None,
+    scores: Annotated[bool, typer.Option("--scores", help="Add each label's probability.")] = False,
+    top: Annotated[int | None, typer.Option(help="Give each row's K likeliest labels.", min=1, metavar="K")] = None,
+    loss: Annotated[
+        str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
+    ] = None,
+    id_columns: o.Id = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    header: o.Header = None,
+    json: o.Json = False,
+) -> None:
+    """Label new rows: a CSV with one row for each row of DATA, in order."""
+    with running():
+        if out is not None:
+            check_writable(out, [data, model])
+        from labelwise.store.archive import load
+        from labelwise.tables.formats.options import ReadOptions
+        from labelwise.tables.layout import Roles
+        from labelwise.tables.writing import csv_text
+        from labelwise.workflow.predicting import predict_file
+
+        loaded = load(model, loss=None if loss is None else o.stated_loss(loss))
+        chunks = predict_file(
+            loaded, data, ReadOptions(encoding, separator, header), Roles(id=id_columns), scores=scores, top=top
+        )
+        gathered: dict[str, Any] = {"rows": 0, "labels": loaded.label_names_, "ids": {}, "predictions": []}
+        with ExitStack() as stack:
+            file = None if out is None else stack.enter_context(replacing(out))
+            for chunk in chunks:
+                rows = _csv_rows(loaded, chunk, with_header=gathered["rows"] == 0)
+                gathered["rows"] += len(chunk.answers)
+                if file is not None:
+                    file.write(csv_text(rows).encode())
+                elif not json:
+                    progress.step("")
+                    sys.stdout.write(
+                        csv_text([list(map(visible, row)) for row in rows] if sys.stdout.isatty() else rows)
+                    )
+                if json:
+                    _gather(gathered, chunk)
+        if json:
+            show_json(gathered)
+        elif out is not None:
+            progress.notice(f"Wrote {counted(gathered['rows'], 'row')} to {out}")
+
+
+def _csv_rows(model: Any, chunk: "Predictions", with_header: bool) -> Iterator[list[str]]:
+    from labelwise.tables.writing import list_cell, list_separator
+
+    mark = list_separator(model.label_names_, model.layout_.label_separator if model.layout_ else None)
+    if with_header:
+        yield [*chunk.ids, "labels", *(f"p({name})" for name in model.label_names_ if chunk.scores is not None)]
+    for row, answer in enumerate(chunk.answers):
+        scores = [] if chunk.scores is None else [f"{p:.6g}" for p in chunk.scores[row]]
+        yield [*(column[row] for column in chunk.ids.values()), list_cell(answer, mark), *scores]
+
+
+def _gather(gathered: dict[str, Any], chunk: "Predictions") -> None:
+    gathered["predictions"] += chunk.answers
+    for name, column in chunk.ids.items():
+        gathered["ids"].setdefault(name, []).extend(column)
+    if chunk.scores is not None:
+        gathered.setdefault("scores", []).extend(chunk.scores.tolist())

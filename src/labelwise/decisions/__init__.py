@@ -1,0 +1,1 @@
+"""Scores to label sets under a loss."""

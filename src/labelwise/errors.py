@@ -1,0 +1,64 @@
+"""Our exceptions and warnings, and the wording that their messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Sequence
+
+__all__ = ["InputError", "LabelwiseError", "LabelwiseWarning", "ModelFileError"]
+
+
+class LabelwiseError(Exception):
+    """The base of every error that labelwise raises on purpose."""
+
+
+class InputError(LabelwiseError, ValueError):
+    """A file, an array or an argument cannot be used. The message names the place and the remedy."""
+
+
+class MissingFileError(InputError, FileNotFoundError):
+    """A path leads to no file."""
+
+
+class ModelFileError(InputError):
+    """A model file is damaged, too new, or needs something from the caller."""
+
+
+class LabelwiseWarning(UserWarning):
+    """The work went on, but the user should know how."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LabelwiseWarning, stacklevel=3)
+
+
+def require(condition: object, claim: str) -> None:
+    """Check an invariant of a stored part. A model file may hold anything, and the kernels check no bounds."""
+    if not condition:
+        raise ModelFileError(f"expected {claim}")
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    text = str(value)
+    return f'"{text if len(text) <= limit else text[: limit - 3] + "..."}"'
+
+
+def listed(names: Sequence[object], limit: int = 8) -> str:
+    shown = ", ".join(quoted(name, 40) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing if none is near."""
+    spellings = {other.casefold(): other for other in known}
+    near = difflib.get_close_matches(name.casefold(), spellings, n=1)
+    return f" Did you mean {quoted(spellings[near[0]])}?" if near else ""
+
+
+def check_choice(argument: str, value: object, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        hint = suggestion(str(value), choices)
+        raise InputError(f"{argument} is {quoted(value)}, but must be one of {', '.join(choices)}.{hint}")

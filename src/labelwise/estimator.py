@@ -1,0 +1,139 @@
+"""What our classifiers share: the forms of `X` and `Y` that they take, and the shapes that they return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from labelwise.arrays import Array, row_chunks
+from labelwise.errors import InputError, require
+from labelwise.labels import Labels, as_labels, names_per_row
+from labelwise.losses.base import Loss
+from labelwise.losses.label_sets import ErrorRate, Hamming
+from labelwise.tables.encoding.schema import Schema
+from labelwise.tables.inputs import as_table, check_lengths
+from labelwise.tables.layout import Layout
+from labelwise.tables.sketch import RowSketch, row_hashes
+from labelwise.tables.table import Table
+
+
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator that remembers which columns and which rows it was trained on."""
+
+    schema_: Schema
+    seen_: RowSketch
+    label_names_: list[str]
+    loss_: Loss
+    """What `score` and `certify` measure by default."""
+    layout_: Layout | None
+    """How the training file was read, if the command line made this model."""
+    certificate_: Any
+    """The certificate that the command line gave this very model, if any."""
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.schema_.width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self.schema_.columns:
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns")
+        return np.array([column.name for column in self.schema_.columns], dtype=object)
+
+    def _training_table(self, X: Any, n_outputs: int) -> Table:
+        table = as_table(X)
+        check_lengths(len(table), n_outputs)
+        if len(table) < 2:
+            raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
+        self.schema_ = Schema.fit(table)
+        self.seen_ = RowSketch.of(row_hashes(table, self.schema_))
+        self.layout_ = self.certificate_ = None
+        return table
+
+    def _table(self, X: Any) -> Table:
+        check_is_fitted(self)
+        return self.schema_.matched(as_table(X), type(self).__name__)
+
+    def _chunks(self, X: Any) -> Iterator[Table]:
+        """New rows, few enough at a time that the work on them takes little memory."""
+        table = self._table(X)
+        for rows in row_chunks(len(table), max(len(self.label_names_), 200)):
+            yield table if rows == slice(0, len(table)) else table.rows(rows)
+
+    def _check_parts(self) -> None:
+        """Predict for one blank row, which shows whether the parts read from a file fit together."""
+        answer = self.predict(self.schema_.blank_row())
+        require(answer.shape in ((1,), (1, len(self.label_names_))), "one answer per label")
+        require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc]
+    """A classifier of label sets, or of one class per row if `y` was 1-D."""
+
+    single_classes_: Array | None
+
+    @abstractmethod
+    def _probabilities(self, table: Table) -> Array:
+        """Rows x labels."""
+
+    def _decide(self, table: Table) -> Array:
+        """Rows x labels, boolean."""
+        return self._probabilities(table) > 0.5
+
+    @property
+    def classes_(self) -> Any:
+        return [np.array([0, 1]) for _ in self.label_names_] if self.single_classes_ is None else self.single_classes_
+
+    def predict(self, X: Any) -> Array:
+        """Rows x labels of 0/1; or, after a fit on 1-D `y`, one class per row."""
+        chosen = self._chosen(X)
+        return chosen.astype(np.int64) if self.single_classes_ is None else self.single_classes_[chosen.argmax(1)]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows x labels. With one class per row, each row sums to 1."""
+        P = np.concatenate([self._probabilities(table) for table in self._chunks(X)]).astype(float, copy=False)
+        return P if self.single_classes_ is None else P / P.sum(1, keepdims=True)
+
+    def predict_labels(self, X: Any) -> list[list[str]]:
+        """The names of each row's predicted labels."""
+        return names_per_row(self._chosen(X), self.label_names_)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Minus the model's loss, with unknown labels left out; or accuracy, after a fit on 1-D `y`."""
+        chosen, labels = self._chosen(X), as_labels(y)
+        check_lengths(len(chosen), len(labels))
+        labels, outside = labels.aligned(self.label_names_)
+        truth = labels.positive.toarray()
+        if self.single_classes_ is not None:
+            return float((chosen & truth).any(1).mean())
+        return -self.loss_.risk(truth, chosen & ~labels.unknown.toarray(), outside)
+
+    def _chosen(self, X: Any) -> Array:
+        return np.concatenate([self._chosen_in(table) for table in self._chunks(X)])
+
+    def _chosen_in(self, table: Table) -> Array:
+        if self.single_classes_ is None:
+            return self._decide(table)
+        return np.asarray(self._probabilities(table).argmax(1)[:, None] == np.arange(len(self.label_names_)))
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
+        labels = as_labels(y)
+        table = self._training_table(X, len(labels))
+        if labels.n_labels == 0:
+            raise InputError("No training row has any label, so there is nothing to learn. Check the labels given.")
+        self.label_names_, self.single_classes_ = list(labels.names), labels.classes
+        self.loss_ = Hamming() if labels.classes is None else ErrorRate()
+        return table, labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

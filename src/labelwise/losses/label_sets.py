@@ -1,0 +1,149 @@
+"""Losses that score one row's label set at a time."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError
+from labelwise.losses.base import RowLoss
+
+
+def outcome_counts(truth: Array, chosen: Array, axis: int) -> tuple[Array, Array, Array]:
+    """Hits, false alarms and misses: per row with axis 1, per label with axis 0."""
+    hits, predicted, present = (a.view(np.uint8).sum(axis, dtype=np.int32) for a in (truth & chosen, chosen, truth))
+    return hits, predicted - hits, present - hits
+
+
+class CountLoss(RowLoss):
+    """A loss that depends only on how many hits, false alarms and misses a row has."""
+
+    @abstractmethod
+    def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array: ...
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        return self.from_counts(*outcome_counts(truth, chosen, 1), truth.shape[1])
+
+    def with_outside(self, truth: Array, chosen: Array, outside: Array) -> Array:
+        hits, false_alarms, misses = outcome_counts(truth, chosen, 1)
+        return self.from_counts(hits, false_alarms, misses + outside, truth.shape[1])
+
+
+@dataclass(frozen=True)
+class Hamming(CountLoss):
+    """The share of labels that are wrong."""
+
+    name = "hamming"
+
+    def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
+        return np.asarray(np.minimum((false_alarms + misses) / n_labels, 1))
+
+
+@dataclass(frozen=True)
+class Subset(CountLoss):
+    """1 unless every label is right."""
+
+    name = "subset"
+    zero_one = True
+
+    def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
+        return np.asarray(false_alarms + misses > 0, dtype=float)
+
+
+@dataclass(frozen=True)
+class ErrorRate(Subset):
+    """The subset loss under its usual name, where each row has one class."""
+
+    name = "error"
+
+
+@dataclass(frozen=True)
+class Jaccard(CountLoss):
+    """1 minus intersection over union. Two empty sets agree."""
+
+    name = "jaccard"
+
+    def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
+        return np.asarray((false_alarms + misses) / np.maximum(hits + false_alarms + misses, 1))
+
+
+@dataclass(frozen=True)
+class FBeta(CountLoss):
+    """1 minus the row's F-score, in which recall counts `beta` times as much as precision. Two empty sets agree.
+
+    >>> FBeta(2)([[1, 1, 0]], [[1, 0, 0]]).round(3)
+    array([0.444])
+    """
+
+    beta: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.beta, Real) or not 0 < self.beta < np.inf:
+            raise InputError(f"beta is {self.beta!r}. Give a positive number; 1 weighs recall and precision alike.")
+
+    @property
+    def name(self) -> str:
+        return f"f{self.beta:g}"
+
+    def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
+        errors = false_alarms + self.beta**2 * misses
+        return np.asarray(errors / np.maximum((1 + self.beta**2) * hits + errors, 1e-300))
+
+
+@dataclass(frozen=True)
+class Costs(RowLoss):
+    """A price for each miss and each false alarm, divided by the most that a row can cost.
+
+    Each is one number, or one per label in the order of the model's `label_names_`.
+
+    >>> Costs(miss=5, false_alarm=1)([[1, 0]], [[0, 1]])
+    array([0.6])
+    """
+
+    miss: float | Sequence[float]
+    false_alarm: float | Sequence[float]
+
+    def __post_init__(self) -> None:
+        for argument in ("miss", "false_alarm"):
+            object.__setattr__(self, argument, _checked_prices(argument, getattr(self, argument)))
+        if not (np.any(self.miss) or np.any(self.false_alarm)):
+            raise InputError("miss and false_alarm are all 0, so nothing would cost anything. Make one positive.")
+
+    @property
+    def name(self) -> str:
+        prices = (f"{price:g}" if isinstance(price, float) else "per-label" for price in (self.miss, self.false_alarm))
+        return "costs:" + ",".join(prices)
+
+    def prices(self, n_labels: int) -> tuple[Array, Array]:
+        """Each label's cost of a miss and of a false alarm, as shares of the worst row."""
+        for argument, price in (("miss", self.miss), ("false_alarm", self.false_alarm)):
+            if np.ndim(price) and np.size(price) != n_labels:
+                raise InputError(
+                    f"{argument} has {np.size(price)} costs, but there are {n_labels} labels. "
+                    "Give one number, or one per label."
+                )
+        miss, false_alarm = np.broadcast_to(self.miss, n_labels), np.broadcast_to(self.false_alarm, n_labels)
+        worst = np.maximum(miss, false_alarm).sum()
+        return miss / worst, false_alarm / worst
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        miss, false_alarm = self.prices(truth.shape[1])
+        return np.asarray(np.minimum((truth & ~chosen) @ miss + (chosen & ~truth) @ false_alarm, 1))
+
+    def with_outside(self, truth: Array, chosen: Array, outside: Array) -> Array:
+        dearest_miss = self.prices(truth.shape[1])[0].max()
+        return np.asarray(np.minimum(self.per_row(truth, chosen) + outside * dearest_miss, 1))
+
+
+def _checked_prices(argument: str, given: Any) -> float | tuple[float, ...]:
+    try:
+        prices = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        prices = np.array(np.nan)
+    if prices.ndim > 1 or not (np.isfinite(prices) & (prices >= 0)).all():
+        raise InputError(f"{argument} is {given!r}. Give a cost of 0 or more, or a list with one per label.")
+    return tuple(prices.tolist()) if prices.ndim else float(prices)

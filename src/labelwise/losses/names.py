@@ -1,0 +1,39 @@
+"""From what the user wrote to a loss object."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from labelwise.errors import InputError, quoted, suggestion
+from labelwise.losses.base import FunctionLoss, Loss
+from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
+from labelwise.losses.pooled import MacroF1, MicroF1
+
+LossLike: TypeAlias = str | Loss | Callable[[Any, Any], Any]
+
+_NAMED = {loss.name: loss for loss in (Hamming(), Subset(), FBeta(1), Jaccard(), MicroF1(), MacroF1(), ErrorRate())}
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+
+
+def as_loss(loss: LossLike) -> Loss:
+    if isinstance(loss, Loss):
+        return loss
+    if isinstance(loss, str):
+        return _by_name(loss)
+    if callable(loss) and not isinstance(loss, type):
+        return FunctionLoss(getattr(loss, "__name__", type(loss).__name__), loss)
+    raise InputError(f"loss is {loss!r}. Give a name such as 'f1', an object of labelwise.losses, or a function.")
+
+
+def _by_name(name: str) -> Loss:
+    key = name.strip().lower().replace("-", "_")
+    if key in _NAMED:
+        return _NAMED[key]
+    if match := re.fullmatch(f"f{_NUMBER}", key):
+        return FBeta(float(match[1]))
+    if match := re.fullmatch(f"costs:{_NUMBER}, *{_NUMBER}", key):
+        return Costs(float(match[1]), float(match[2]))
+    raise InputError(
+        f"There is no loss named {quoted(name)}.{suggestion(key, _NAMED)} The names are {', '.join(_NAMED)}, "
+        "fBETA (such as f2) and costs:MISS,FALSE_ALARM (such as costs:5,1)."
+    )

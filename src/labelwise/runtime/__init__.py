@@ -1,0 +1,1 @@
+"""How work is run: compiled, in parallel, seeded, reported and written to disk."""

@@ -1,0 +1,86 @@
+"""Open files with clear errors, and write them whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from labelwise.errors import InputError, MissingFileError, suggestion
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def open_for_reading(path: PathLike) -> BinaryIO:
+    try:
+        return open(path, "rb")
+    except FileNotFoundError:
+        folder = Path(path).parent
+        neighbours = os.listdir(folder) if os.access(folder, os.R_OK) else []
+        hint = suggestion(Path(path).name, neighbours) or " Check the path."
+        raise MissingFileError(f"{path}: there is no such file.{hint}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Give the path of a readable file.") from None
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse an output path before the work that would be lost on it."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if target.exists() and any(other and Path(other).exists() and target.samefile(other) for other in inputs):
+        raise InputError(f"{path} is also an input, and would be overwritten. Choose another name for the output.")
+    if _is_device(target):
+        return
+    if not target.resolve().parent.is_dir():
+        raise InputError(f"{path} cannot be written: the folder {target.parent} does not exist. Create it first.")
+    with _reporting(path):
+        trial = _beside(target.resolve())
+        trial.touch(exist_ok=False)
+        trial.unlink()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the name `path` only once it is complete and on disk."""
+    if _is_device(Path(path)):
+        with _reporting(path), open(path, "wb") as device:
+            yield device
+        return
+    target = Path(path).resolve()
+    temporary = _beside(target)
+    with _reporting(path):
+        try:
+            with open(temporary, "xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, temporary)
+            os.replace(temporary, target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _is_device(path: Path) -> bool:
+    """A pipe or a device is written in place: a rename would put a plain file where it was."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+
+
+@contextmanager
+def _reporting(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}. Any earlier file of that name is unchanged. "
+            "Choose another place, or make room."
+        ) from None

@@ -1,0 +1,100 @@
+"""Linear scorers along a path of C."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from labelwise.arrays import Array, Matrix
+from labelwise.errors import require
+from labelwise.labels import Labels
+from labelwise.runtime import progress
+from labelwise.runtime.parallel import run_tasks
+from labelwise.scorers.base import Training, Trial
+from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
+from labelwise.tables.encoding.encoder import Features
+
+_CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0)
+_FIRST_CS = (1.0, 3.0, 10.0)
+_TOL, _PASSES = 3e-3, 60
+"""Sampling noise is far larger than what a closer solution would change."""
+_WORTHWHILE = 1e-3
+"""The path ends where one more step gains less than this share of the error."""
+_FEW_ROWS = 20
+"""With fewer rows than this the folds say next to nothing, so C is not tuned."""
+
+
+@dataclass(frozen=True)
+class LogisticScorer:
+    weights: Array
+    """(features + 1) x labels; the last row holds the intercepts."""
+
+    def __post_init__(self) -> None:
+        require(self.weights.ndim == 2 and np.isfinite(self.weights).all(), "a finite matrix of weights")
+
+    def scores(self, features: Features) -> Array:
+        return _probabilities(features.matrix, self.weights)
+
+
+def logistic_path(training: Training) -> list[Trial]:
+    """Trials for the best C and its two neighbours, best first. The path grows while its best is at an end."""
+    X, labels = training.features.matrix, training.outputs
+    problem = Problem(X, np.ones(len(labels)), tol=_TOL, max_iter=_PASSES, seed=training.seed)
+    blocks = label_blocks(labels)
+    scores: dict[float, Array] = {}
+    errors: dict[float, float] = {}
+    wanted: Sequence[float] = _FIRST_CS if len(labels) >= _FEW_ROWS else [100.0]
+    while wanted:
+        progress.step(f"Trying logistic regression, C = {', '.join(f'{C:g}' for C in wanted)}")
+        scores |= zip(wanted, _out_of_fold(training, problem, blocks, wanted), strict=True)
+        errors |= {C: training.squared_error(scores[C]) for C in wanted}
+        wanted = _next_step(errors)
+    best = min(errors, key=errors.__getitem__)
+    near = sorted((C for C in errors if abs(_CS.index(C) - _CS.index(best)) <= 1), key=errors.__getitem__)
+    return [
+        Trial(f"logistic (C={C:g})", scores[C], partial(_finish, problem, blocks, C, training.n_jobs)) for C in near
+    ]
+
+
+def _next_step(errors: dict[float, float]) -> list[float]:
+    tried = sorted(errors)
+    if len(tried) == 1:
+        return []
+    for end, inner, step in ((tried[-1], tried[-2], 1), (tried[0], tried[1], -1)):
+        further = _CS.index(end) + step
+        gaining = errors[end] == min(errors.values()) and errors[end] < (1 - _WORTHWHILE) * errors[inner]
+        if gaining and 0 <= further < len(_CS):
+            return [_CS[further]]
+    return []
+
+
+def _out_of_fold(training: Training, problem: Problem, blocks: list[Labels], Cs: Sequence[float]) -> Array:
+    """Cs x judged rows x labels."""
+    scores = np.empty((len(Cs), len(training.judged), training.outputs.n_labels), np.float32)
+    folds = training.judged_folds
+    # As many folds at once as keeps the threads busy; each may hold its own copy of the rows.
+    together = max(1, 8 // len(blocks))
+    for batch in (folds[start : start + together] for start in range(0, len(folds), together)):
+        parts = [
+            (problem.reweighted((training.folds != fold) * 1.0), problem.X[training.folds == fold]) for fold in batch
+        ]
+        tasks = ((others, block, Cs, held_out) for others, held_out in parts for block in blocks)
+        results = iter(run_tasks(_held_out_scores, tasks, training.n_jobs))
+        for fold in batch:
+            scores[:, training.folds[training.judged] == fold] = np.concatenate([next(results) for _ in blocks], axis=2)
+    return scores
+
+
+def _held_out_scores(problem: Problem, block: Labels, Cs: Sequence[float], held_out: Matrix) -> Array:
+    return np.array([_probabilities(held_out, solution.weights) for solution in problem.path(block, Cs)])
+
+
+def _finish(problem: Problem, blocks: list[Labels], C: float, n_jobs: int | None) -> LogisticScorer:
+    paths = run_tasks(solve_block, ((problem, block, [C]) for block in blocks), n_jobs)
+    return LogisticScorer(np.hstack([path[0].weights for path in paths], dtype=np.float32))
+
+
+def _probabilities(X: Matrix, weights: Array) -> Array:
+    return np.asarray(special.expit(X @ weights[:-1] + weights[-1]))

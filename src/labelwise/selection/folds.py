@@ -1,0 +1,55 @@
+"""Seeded folds of the training rows, and the plain random draw of the certifying rows."""
+
+from typing import Any
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError
+from labelwise.labels import Labels
+
+N_FOLDS = 5
+
+
+def label_strata(labels: Labels) -> Array:
+    """Each row's rarest label, as a rank; rows with no label come last."""
+    rank = np.argsort(np.argsort(labels.support, kind="stable"))
+    positive, strata = labels.positive, np.full(len(labels), labels.n_labels)
+    filled = np.flatnonzero(np.diff(positive.indptr))
+    if len(filled):
+        strata[filled] = np.minimum.reduceat(rank[positive.indices], positive.indptr[filled])
+    return strata
+
+
+def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
+    """Each row's fold. Every stratum is dealt out evenly; with `groups`, whole groups are dealt instead."""
+    rng = np.random.default_rng(seed)
+    if groups is not None and groups.max() > 0:
+        return np.asarray(rng.permutation(groups.max() + 1)[groups] % N_FOLDS)
+    folds = np.empty(len(strata), np.int64)
+    folds[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % N_FOLDS
+    return folds
+
+
+def judged_rows(folds: Array, enough: int) -> Array:
+    """The rows of the first few folds, which together have at least `enough` if all of them do."""
+    last = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
+    return np.flatnonzero(folds <= last)
+
+
+def group_codes(groups: Any, n_rows: int) -> Array:
+    """Numbers from 0 for the distinct values of `groups`."""
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(f"groups has shape {values.shape}. Give one group for each of the {n_rows:,} rows.")
+    if values.dtype.kind in "fO" and (
+        gaps := [row for row, value in enumerate(values) if value is None or value != value]
+    ):
+        raise InputError(f"groups has a gap in row {gaps[0]}. Give every row a group; a lone row can have its own.")
+    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
+
+
+def held_out_units(n_units: int, share: float, seed: int) -> Array:
+    """Which rows or groups certify. Stratifying by label would break their independence."""
+    count = min(max(1, round(share * n_units)), n_units - 1)
+    return np.asarray(np.random.default_rng([seed, 1]).permutation(n_units) < count)

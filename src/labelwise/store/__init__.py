@@ -1,0 +1,1 @@
+"""Model files: one zip of a JSON manifest and plain NumPy arrays."""

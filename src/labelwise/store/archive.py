@@ -1,0 +1,113 @@
+"""`labelwise.save` and `labelwise.load`."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from labelwise import __version__
+from labelwise.arrays import Array
+from labelwise.decisions.expected import LeastExpectedLoss
+from labelwise.errors import InputError, ModelFileError, require
+from labelwise.estimator import TableEstimator
+from labelwise.losses.base import FunctionLoss
+from labelwise.runtime.files import PathLike, open_for_reading, replacing
+from labelwise.store.codec import Packer, Unpacker
+from labelwise.store.kinds import FORMAT_VERSION
+
+_MANIFEST = "manifest.json"
+_MOST_GROWTH = 1100
+"""Deflate cannot shrink data by more than this factor, so an archive that claims more is lying."""
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a fitted model. An earlier file at `path` is replaced only once the new one is complete."""
+    if not isinstance(model, TableEstimator):
+        raise InputError(f"save takes a labelwise model, then a path, but was given a {type(model).__name__}.")
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise InputError("The model has not been fitted, so there is nothing to save. Call fit first.") from None
+    packer = Packer()
+    tree = packer.pack(model)
+    manifest = {
+        "format": "labelwise",
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "arrays": len(packer.arrays),
+        "checksum": checksum(tree, packer.arrays),
+        "model": tree,
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(packer.arrays):
+            entry = zipfile.ZipInfo(f"arrays/{number}.npy")
+            entry.compress_type = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: PathLike, *, loss: Callable[[Array, Array], Any] | None = None) -> Any:
+    """Read a model file. It holds no code, so a model that decides by your own function needs it again as `loss`."""
+    if loss is not None and not callable(loss):
+        raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
+    with open_for_reading(path) as file:
+        tree, arrays = _read(file, path)
+    unpacker = Unpacker(arrays, loss)
+    with _refusing_damage(path):
+        model = unpacker.unpack(tree)
+        require(isinstance(model, TableEstimator), "a model")
+    for part in unpacker.parts:
+        if isinstance(part, LeastExpectedLoss) and isinstance(part.loss, FunctionLoss):
+            part.loss.require_function()
+    with _refusing_damage(path):
+        model._check_parts()
+    return model
+
+
+def checksum(tree: Any, arrays: list[Array]) -> str:
+    """It shows damage, and edits by hand. It is no signature: anyone can compute it anew."""
+    digest = hashlib.sha256(json.dumps(tree, sort_keys=True).encode())
+    for array in arrays:
+        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array]]:
+    with _refusing_damage(path):
+        archive = zipfile.ZipFile(file)
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+        require(unpacked <= _MOST_GROWTH * os.fstat(file.fileno()).st_size, "members of a size that the file can hold")
+        manifest = json.loads(archive.read(_MANIFEST))
+        version = manifest["format_version"]
+        require(manifest["format"] == "labelwise" and isinstance(version, int) and version >= 1, "a labelwise manifest")
+    if version > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{path} has format version {version}, which is newer than this labelwise reads ({FORMAT_VERSION}). "
+            "Upgrade labelwise."
+        )
+    with _refusing_damage(path):
+        members = (io.BytesIO(archive.read(f"arrays/{number}.npy")) for number in range(manifest["arrays"]))
+        arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
+        require(checksum(manifest["model"], arrays) == manifest["checksum"], "contents that match their checksum")
+        return manifest["model"], arrays
+
+
+@contextmanager
+def _refusing_damage(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A damaged file can make any of the readers below fail, in any way.
+        raise ModelFileError(
+            f"{path} is damaged, or is not a labelwise model file ({error or type(error).__name__}). "
+            "Copy it again, or train the model again."
+        ) from error

@@ -1,0 +1,104 @@
+"""Between a model and a JSON tree with arrays beside it. Decoding builds only the classes listed in `KINDS`."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from labelwise.arrays import Array, canonical
+from labelwise.errors import InputError, require
+from labelwise.losses.base import FunctionLoss
+from labelwise.losses.names import as_loss
+from labelwise.store.kinds import KINDS
+
+_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+class Packer:
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self._parts: dict[int, tuple[int, Any]] = {}
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self.pack(item) for item in value]
+        if isinstance(value, list):
+            return {"list": [self.pack(item) for item in value]}
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return {"objects": [self.pack(item) for item in value]}
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return {"array": len(self.arrays) - 1}
+        if sparse.issparse(value):
+            rows = canonical(value)
+            return {"csr": self.pack((rows.data, rows.indices, rows.indptr)), "shape": self.pack(rows.shape)}
+        if isinstance(value, np.random.RandomState | np.random.Generator):
+            return None  # It has been drawn from, so it could not repeat the fit anyway.
+        return self._pack_part(value)
+
+    def _pack_part(self, part: Any) -> Any:
+        """A part that occurs twice is written once, and referred to by its number."""
+        if id(part) in self._parts:
+            return {"same": self._parts[id(part)][0]}
+        if type(part) not in _NAMES:
+            raise InputError(f"A {type(part).__name__} cannot be stored in a model file. Use pickle for it.")
+        node: dict[str, Any] = {"kind": _NAMES[type(part)]}
+        if isinstance(part, BaseEstimator):
+            settings = part.get_params(deep=False)
+            if callable(settings.get("loss")):
+                settings["loss"] = as_loss(settings["loss"])
+            node["fields"] = {name: self.pack(value) for name, value in settings.items()}
+            node["state"] = {name: self.pack(value) for name, value in vars(part).items() if _is_state(name)}
+        else:
+            fields = [field.name for field in dataclasses.fields(part) if field.metadata.get("stored", True)]
+            node["fields"] = {name: self.pack(getattr(part, name)) for name in fields}
+        self._parts[id(part)] = len(self._parts), part
+        return node
+
+
+class Unpacker:
+    def __init__(self, arrays: list[Array], function: Callable[[Array, Array], Any] | None) -> None:
+        self.arrays, self.function = arrays, function
+        self.parts: list[Any] = []
+
+    def unpack(self, node: Any) -> Any:
+        match node:
+            case list():
+                return tuple(self.unpack(item) for item in node)
+            case {"list": list(items)}:
+                return [self.unpack(item) for item in items]
+            case {"objects": list(items)}:
+                return np.array([self.unpack(item) for item in items], dtype=object)
+            case {"array": int(number)}:
+                return self.arrays[number]
+            case {"csr": parts, "shape": shape}:
+                return canonical(sparse.csr_array(self.unpack(parts), shape=self.unpack(shape)))
+            case {"same": int(number)}:
+                return self.parts[number]
+            case {"kind": str(kind), "fields": dict(fields)}:
+                return self._unpack_part(kind, fields, node.get("state", {}))
+        require(not isinstance(node, dict), "a known kind of entry")
+        return node
+
+    def _unpack_part(self, kind: str, fields: dict[str, Any], state: dict[str, Any]) -> Any:
+        require(kind in KINDS, f"a known kind of part, not {kind!r}")
+        values = {name: self.unpack(value) for name, value in fields.items()}
+        if KINDS[kind] is FunctionLoss:
+            values["function"] = self.function
+        part = KINDS[kind](**values)
+        for name, value in state.items():
+            require(_is_state(name), f"the name of a fitted attribute, not {name!r}")
+            setattr(part, name, self.unpack(value))
+        self.parts.append(part)
+        return part
+
+
+def _is_state(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")

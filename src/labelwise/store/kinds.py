@@ -1,0 +1,57 @@
+"""Every class that a model file can hold, by the name that stands for it there.
+
+These names, and the classes' field names, are the file format. To rename either, or to add a field that has no
+default, raise `FORMAT_VERSION` and migrate the older manifests.
+"""
+
+from labelwise.assess.certificate import Certificate
+from labelwise.auto.classifier import MultilabelClassifier
+from labelwise.decisions.expected import LeastExpectedLoss
+from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.rules import Threshold, TopK
+from labelwise.losses.base import FunctionLoss
+from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
+from labelwise.losses.pooled import MacroF1, MicroF1
+from labelwise.scorers.calibration import Calibration
+from labelwise.scorers.linear import LogisticScorer
+from labelwise.scorers.logistic import MultilabelLogistic
+from labelwise.selection.pick import Candidate
+from labelwise.tables.columns import Column
+from labelwise.tables.encoding.encoder import Encoder
+from labelwise.tables.encoding.numbers import Measurements, SparseBlock
+from labelwise.tables.encoding.schema import Schema
+from labelwise.tables.encoding.terms import Vocabulary
+from labelwise.tables.layout import Layout
+from labelwise.tables.sketch import RowSketch
+
+FORMAT_VERSION = 1
+
+KINDS: dict[str, type] = {
+    "model.classifier": MultilabelClassifier,
+    "model.logistic": MultilabelLogistic,
+    "loss.costs": Costs,
+    "loss.error": ErrorRate,
+    "loss.f_beta": FBeta,
+    "loss.function": FunctionLoss,
+    "loss.hamming": Hamming,
+    "loss.jaccard": Jaccard,
+    "loss.macro_f1": MacroF1,
+    "loss.micro_f1": MicroF1,
+    "loss.subset": Subset,
+    "table.column": Column,
+    "table.encoder": Encoder,
+    "table.layout": Layout,
+    "table.measurements": Measurements,
+    "table.schema": Schema,
+    "table.sketch": RowSketch,
+    "table.sparse_block": SparseBlock,
+    "table.vocabulary": Vocabulary,
+    "scorer.calibration": Calibration,
+    "scorer.logistic": LogisticScorer,
+    "rule.least_expected_loss": LeastExpectedLoss,
+    "rule.seen_sets": SeenSets,
+    "rule.threshold": Threshold,
+    "rule.top_k": TopK,
+    "candidate": Candidate,
+    "certificate": Certificate,
+}

@@ -1,0 +1,79 @@
+"""`labelwise.read`: a file as `X` and `Y`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from labelwise.labels import Labels, NamedColumns
+from labelwise.runtime.files import PathLike
+from labelwise.tables.columns import infer_column
+from labelwise.tables.formats.detect import read_table
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import ColumnChoice, Roles, find_layout
+from labelwise.tables.table import Table
+
+_DENSE_CELLS = 50_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    X: Any
+    """A matrix if the format declares only numbers (sparse if its rows are); otherwise a Polars frame."""
+    Y: Any
+    """Rows x labels of 0/1, with NaN where not known; sparse past 50 million cells. None if there are no labels."""
+    label_names: list[str]
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.X.shape[0]} rows, {self.X.shape[1]} feature columns, {len(self.label_names)} outputs)"
+
+
+def read(
+    path: PathLike,
+    labels: ColumnChoice = None,
+    *,
+    features: ColumnChoice = None,
+    ignore: ColumnChoice = None,
+    id: ColumnChoice = None,
+    kinds: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    label_separator: str | None = None,
+    keep_case: bool = False,
+) -> Dataset:
+    """Read a CSV, TSV or ARFF file, compressed or not.
+
+    `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
+    `first:last`); it is not needed where the format says which they are. The other arguments override the reader's
+    guesses, as the command line's options of the same names do.
+    """
+    table = with_kinds(read_table(path, ReadOptions(encoding, separator, header)), kinds or {})
+    roles = Roles(labels, features, ignore, id, label_separator=label_separator, keep_case=keep_case)
+    layout = find_layout(table, roles)
+    X = _typed(table.select(layout.features))
+    if not layout.outputs:
+        return Dataset(X, None, [])
+    found = layout.labels(table)
+    return Dataset(X, _matrix(found), list(found.names))
+
+
+def with_kinds(table: Table, kinds: Mapping[str, str]) -> Table:
+    stated = {name: kind for choice, kind in kinds.items() for name in table.match(choice, "--kind")}
+    return replace(table, kinds={**table.kinds, **stated})
+
+
+def _typed(table: Table) -> Any:
+    if table.block_names == table.names and not set(table.kinds) & set(table.names):
+        return table.block
+    return pl.DataFrame([infer_column(table, name).typed(table) for name in table.names])
+
+
+def _matrix(labels: Labels) -> Any:
+    if len(labels) * labels.n_labels > _DENSE_CELLS:
+        positive = labels.positive.astype(np.float32)
+        return positive + labels.unknown.astype(np.float32) * np.nan if labels.unknown.nnz else positive
+    values = labels.values().astype(float) if labels.unknown.nnz else labels.positive.astype(np.int64).toarray()
+    return NamedColumns.of(values, labels.names, listed=labels.form == "sets")

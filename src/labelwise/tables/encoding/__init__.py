@@ -1,0 +1,1 @@
+"""Columns to features, each group scaled so that none drowns the others."""

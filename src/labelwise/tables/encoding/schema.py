@@ -1,0 +1,91 @@
+"""The columns that a model was trained on, and how to find them in later rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from labelwise.arrays import Matrix, side_by_side
+from labelwise.errors import InputError, counted, listed, require
+from labelwise.tables.columns import Column, infer_column
+from labelwise.tables.inputs import TEXT_COLUMN
+from labelwise.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Schema:
+    width: int
+    columns: tuple[Column, ...] = ()
+    """Empty for a bare matrix."""
+
+    def __post_init__(self) -> None:
+        require(len(self.columns) in (0, self.width), "one reading per column")
+
+    @classmethod
+    def fit(cls, table: Table) -> "Schema":
+        if table.block is not None and not table.names:
+            return cls(table.block.shape[1])
+        return cls(len(table.names), tuple(infer_column(table, name) for name in table.names))
+
+    @cached_property
+    def numeric(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind in ("number", "date"))
+
+    @cached_property
+    def worded(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind not in ("number", "date"))
+
+    @property
+    def n_numbers(self) -> int:
+        return self.width - len(self.worded)
+
+    def blank_row(self) -> Table:
+        numbers, texts = (tuple(column.name for column in columns) for columns in (self.numeric, self.worded))
+        frame = pl.DataFrame([pl.Series(name, [None], pl.String) for name in texts])
+        return Table(1, frame, sparse.csr_array((1, self.n_numbers)), numbers, (*numbers, *texts))
+
+    def matched(self, table: Table, owner: str = "the model") -> Table:
+        """Named columns go by name. Where either side has no names, they go by position."""
+        if self.columns and table.names:
+            return self._with_texts_renamed(table)
+        width = len(table.names) or (0 if table.block is None else table.block.shape[1])
+        if self.worded:
+            raise InputError(
+                f"X is a bare matrix, but the model reads {listed([c.name for c in self.columns])}. Pass a frame."
+            )
+        if width != self.width:
+            raise InputError(
+                f"{table.source} has {width} features, but {owner} is expecting {self.width} features as input. "
+                "Give the columns that it was trained on, in the same order."
+            )
+        return table
+
+    def _with_texts_renamed(self, table: Table) -> Table:
+        """A list of texts stands for a model's one text column, whatever its name, and the other way round."""
+        name = self.columns[0].name
+        one_text = self.width == 1 and self.columns[0].kind == "text" and len(table.names) == 1
+        if one_text and name not in table.names and TEXT_COLUMN in (name, table.names[0]):
+            return replace(table, frame=pl.DataFrame([table.column(table.names[0]).alias(name)]), names=(name,))
+        if table.names == (TEXT_COLUMN,) and not table.header and self.width > 1:
+            raise InputError(
+                f"X is a list of texts, but the model reads {counted(self.width, 'column')}. Pass a frame."
+            )
+        return table
+
+    def numbers(self, table: Table) -> Matrix:
+        """The number and date columns of a matched table, in the order of training, with NaN for gaps."""
+        if not table.names:
+            return table.block
+        columns = self.numeric if self.columns else tuple(Column(name, "number") for name in table.names)
+        names = [table.require(column.name, "though the model was trained with it") for column in columns]
+        in_block = np.array([name in table.block_positions for name in names], bool)
+        if len(names) and in_block.all():
+            return table.numbers(names)
+        loose = [column.numbers(table) for column, held in zip(columns, in_block, strict=True) if not held]
+        matrix = np.array(loose, float).reshape(len(loose), len(table)).T
+        if not in_block.any():
+            return matrix
+        matrix = side_by_side([matrix, table.numbers([name for name in names if name in table.block_positions])])
+        return matrix[:, np.argsort(np.argsort(in_block, kind="stable"))]

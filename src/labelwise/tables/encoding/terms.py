@@ -1,0 +1,86 @@
+"""Categories, lists and texts as counts of terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from labelwise.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
+from labelwise.errors import require
+from labelwise.tables import cells
+from labelwise.tables.columns import Column
+from labelwise.tables.table import Table
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# In a script without spaces each character is a word, so word pairs become character pairs.
+_WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[!?\p{{So}}\p{{Sc}}]"
+_STEM_LETTERS = 5
+_MOST_TERMS = 200_000
+_FEW_ROWS = 50
+"""A term must occur in two rows to be kept, unless there are fewer rows than this."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    column: Column
+    terms: tuple[str, ...]
+    rarity: Array
+    """Each term's inverse document frequency."""
+
+    def __post_init__(self) -> None:
+        require(self.rarity.shape == (len(self.terms),), "one weight per term")
+        require(len(set(self.terms)) == len(self.terms), "distinct terms")
+
+    @classmethod
+    def fit(cls, column: Column, table: Table) -> "Vocabulary":
+        counts = term_rows(column, table).unique().group_by("term").len()
+        counts = counts.filter(pl.col("len") >= (1 if len(table) < _FEW_ROWS else 2))
+        kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
+        return cls(column, tuple(kept["term"]), inverse_frequency(kept["len"].to_numpy(), len(table)))
+
+    def transform(self, table: Table) -> Matrix:
+        """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""
+        found = term_rows(self.column, table).join(self._positions, on="term")
+        entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
+        counts = sparse.csr_array(entries, shape=(len(table), len(self.terms)))
+        return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.rarity))
+
+    @cached_property
+    def _positions(self) -> pl.DataFrame:
+        positions = np.arange(len(self.terms), dtype=np.int32)
+        return pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String), "position": positions})
+
+
+def term_rows(column: Column, table: Table) -> pl.DataFrame:
+    """One row for each occurrence of a term: the table's `row`, and the `term`."""
+    raw, term = column.raw(table), pl.col("term")
+    values = cells.to_lists(raw, column.separator) if column.kind == "list" else cells.as_text(raw)
+    frame = pl.DataFrame({"row": np.arange(len(table), dtype=np.int32), "term": values})
+    if column.kind == "text":
+        frame = frame.with_columns(term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD))
+    if column.kind == "category":
+        return frame.with_columns(term.str.normalize("NFC").str.to_lowercase().fill_null(""))
+    found = frame.filter(term.list.len() > 0).explode("term")
+    if column.kind == "list":
+        return found.with_columns(term.str.normalize("NFC").str.to_lowercase())
+    pairs = found.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
+    # A word's first letters stand in for a stemmer, in any language.
+    stems = found.filter(term.str.len_chars() >= _STEM_LETTERS).with_columns(term.str.head(_STEM_LETTERS) + "*")
+    return pl.concat([found, pairs, stems])
+
+
+def inverse_frequency(rows_with_term: Array, n_rows: int) -> Array:
+    return np.asarray(1 + np.log((1 + n_rows) / (1 + rows_with_term)), np.float32)
+
+
+def weighted_counts(counts: Matrix, rarity: Array) -> Matrix:
+    """A repeat adds less than the first occurrence."""
+    damped = np.where(counts.data > 1, 1 + np.log(np.maximum(counts.data, 1)), counts.data)
+    return with_values(counts, (damped * rarity[counts.indices]).astype(np.float32))
+
+
+def unit_rows(rows: Matrix) -> Matrix:
+    lengths = np.maximum(np.sqrt(squared_lengths(rows)), 1e-12)
+    return with_values(rows, rows.data / lengths[entry_rows(rows)])

@@ -1,0 +1,117 @@
+"""The declarations of an ARFF file, and which of its attributes Mulan or MEKA calls labels."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.tables.formats.source import Source
+
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_UNCOMMENTED = re.compile(rf"""(?:{QUOTED}|[^%])*+""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_KINDS = {"numeric": "number", "real": "number", "integer": "number", "string": "string", "date": "date"}
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    kind: str
+    """number, string, date or nominal."""
+    values: tuple[str, ...] = ()
+
+    @property
+    def is_numeric(self) -> bool:
+        """A nominal attribute of 0 and 1 is an indicator, and is kept as a number."""
+        return self.kind == "number" or (self.kind == "nominal" and set(self.values) <= {"0", "1"})
+
+
+def uncommented(line: str) -> str:
+    match = _UNCOMMENTED.match(line) if "%" in line else None
+    return (match[0] if match else line).strip()
+
+
+def split_cells(text: str) -> list[str]:
+    """Split at the commas that are outside quotes. The cells keep their quotes."""
+    cells, position = [], 0
+    while match := _CELL.match(text, position):
+        cells.append(match[1].strip())
+        if not match[2]:
+            break
+        position = match.end()
+    return cells
+
+
+def unquoted(cell: str) -> str:
+    if len(cell) < 2 or cell[0] != cell[-1] or cell[0] not in "'\"":
+        return cell
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
+
+
+def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, list[Attribute]]:
+    """The relation's name and the attributes. `lines` is left at the first row of data."""
+    relation, attributes = "", list[Attribute]()
+    for number, line in lines:
+        keyword = line.split(None, 1)[0].lower()
+        if keyword == "@relation":
+            relation = unquoted(line[len(keyword) :].strip())
+        elif match := _ATTRIBUTE.fullmatch(line):
+            attributes.append(_attribute(unquoted(match[1]), match[2], f"{source}, line {number}"))
+        elif keyword == "@data" and attributes:
+            name, times = Counter(attribute.name for attribute in attributes).most_common(1)[0]
+            if times > 1:
+                raise InputError(f"{source} declares the attribute {quoted(name)} twice. Give each its own name.")
+            return relation, attributes
+        else:
+            raise InputError(f"{source}, line {number}: expected @attribute NAME TYPE, but found {quoted(line)}.")
+    raise InputError(f"{source} has no @data line, and so no rows. Check that the file is complete.")
+
+
+def _attribute(name: str, declaration: str, place: str) -> Attribute:
+    if declaration.startswith("{") and declaration.endswith("}"):
+        return Attribute(name, "nominal", tuple(unquoted(cell) for cell in split_cells(declaration[1:-1])))
+    if kind := _KINDS.get(declaration.split()[0].lower()):
+        return Attribute(name, kind)
+    raise InputError(
+        f"{place}: attribute {quoted(name)} has the type {quoted(declaration)}. "
+        "Use numeric, string, date or a list of values in braces."
+    )
+
+
+def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """The label columns in the file's order, and how they were found.
+
+    Names in an XML file come before MEKA's count, which Weka leaves in the relation when it reorders the columns.
+    """
+    if xml := _label_file(source):
+        try:
+            elements = ElementTree.parse(xml).iter()
+        except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
+            raise InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.") from None
+        wanted = {element.get("name", "") for element in elements if element.tag.rpartition("}")[2] == "label"}
+        if absent := sorted(wanted.difference(names)):
+            raise InputError(f"{xml} names the labels {listed(absent)}, but {source.name} has no such attributes.")
+        return tuple(name for name in names if name in wanted), f"Mulan, labels named in {xml.name}"
+    if match := re.search(r"(?:^|\s)-C\s+(-?\d{1,9})\b", relation.partition(":")[2]):
+        count = int(match[1])
+        if not 0 < abs(count) <= len(names):
+            raise InputError(f"{source.name}: the relation says -C {count}, but there are {len(names)} attributes.")
+        if "weka.filters" in relation[match.end() :]:
+            warn(f"{source.name}: filters ran after -C {count} was written, and may have moved the labels. Check them.")
+        return names[:count] if count > 0 else names[count:], f"MEKA, -C {count}"
+    return (), "no labels declared"
+
+
+def _label_file(source: Source) -> Path | None:
+    """NAME.xml serves NAME.arff, NAME-train.arff and NAME_test.arff.gz alike."""
+    stem = source.unpacked_name.stem
+    while source.path and stem:
+        if (xml := source.path.with_name(f"{stem}.xml")).is_file():
+            return xml
+        stem = stem[: max(0, *(stem.rfind(mark) for mark in "-_."))]
+    return None

@@ -1,0 +1,101 @@
+"""Every accepted form of `X`, turned into a table."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.utils import check_array
+
+from labelwise.arrays import Matrix, canonical, entry_rows
+from labelwise.errors import InputError, quoted
+from labelwise.tables.table import Table
+
+TEXT_COLUMN = "text"
+
+
+def as_table(X: Any) -> Table:
+    """Accept an array, a sparse matrix, a data frame or a list of texts."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, str | bytes):
+        raise InputError("X is one string. Give a list of texts, or read a file with labelwise.read.")
+    native = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(native, nw.LazyFrame):
+        raise InputError("X is a lazy frame. Collect it first.")
+    if isinstance(native, nw.DataFrame):
+        return _from_frame(native)
+    if isinstance(native, nw.Series):
+        X = _cells(native)
+    if _is_texts(X):
+        texts = [str(text) if isinstance(text, str) else None for text in X]
+        frame = pl.DataFrame([pl.Series(TEXT_COLUMN, texts, pl.String)])
+        return Table(len(texts), frame, names=(TEXT_COLUMN,), kinds={TEXT_COLUMN: "text"}, header=False)
+    matrix = as_matrix(X)
+    return Table(matrix.shape[0], block=matrix)
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Floats, dense or CSR, with NaN for gaps but no infinity."""
+    try:
+        checked = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
+        matrix: Matrix = canonical(checked) if sparse.issparse(checked) else np.asarray(checked)
+    except ValueError as error:
+        raise InputError(f"X cannot be used as a matrix of numbers. {error}") from None
+    infinite = np.isinf(matrix.data if sparse.issparse(matrix) else matrix)
+    if infinite.any():
+        at = int(infinite.argmax())
+        row, column = (
+            (entry_rows(matrix)[at], matrix.indices[at]) if infinite.ndim == 1 else divmod(at, matrix.shape[1])
+        )
+        raise InputError(f"X, row {row}: column {column} is infinite. Replace the infinity, with NaN for a gap.")
+    return matrix
+
+
+def check_lengths(n_rows: int, n_outputs: int) -> None:
+    if n_rows != n_outputs:
+        raise InputError(f"X has {n_rows:,} rows, but Y has {n_outputs:,}. Give one row of Y for each row of X.")
+
+
+def _is_texts(X: Any) -> bool:
+    flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT")
+    if not flat or len(X) == 0:
+        return False
+    filled = [cell for cell in X if not (cell is None or (isinstance(cell, float) and cell != cell))]
+    return all(isinstance(cell, str) for cell in filled)
+
+
+def _from_frame(frame: nw.DataFrame[Any]) -> Table:
+    names = tuple(str(name) for name in frame.columns)
+    if not names or len(frame) == 0:
+        raise InputError(f"X has {len(frame)} rows and {len(names)} columns. Give at least one of each.")
+    native = frame.to_native()
+    if not isinstance(native, pl.DataFrame):
+        native = pl.DataFrame([_to_polars(name, own) for name, own in zip(names, frame.iter_columns(), strict=True)])
+    return Table(len(frame), native, names=names)
+
+
+def _to_polars(name: str, column: nw.Series[Any]) -> pl.Series:
+    """Column by column, because Polars' own conversion from pandas needs PyArrow."""
+    if column.dtype.is_numeric():
+        values = column.to_numpy()
+        return pl.Series(name, values if values.dtype.kind in "iuf" else _cells(column), nan_to_null=True)
+    cells = [sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell for cell in _cells(column)]
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.Categorical)
+    try:
+        return pl.Series(name, [list(c) if isinstance(c, tuple | np.ndarray) else c for c in cells], strict=True)
+    except (TypeError, pl.exceptions.PolarsError):
+        if any(isinstance(cell, list | tuple | np.ndarray | dict) for cell in cells):
+            raise InputError(f"X's column {quoted(name)} mixes lists with other values. Keep to one kind.") from None
+        return pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.String)
+
+
+def cell_text(cell: object) -> str:
+    """A gap turns a column of whole numbers into floats; 3.0 is still the category 3."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _cells(column: nw.Series[Any]) -> list[Any]:
+    return [None if gap else cell for cell, gap in zip(column.to_list(), column.is_null().to_list(), strict=True)]

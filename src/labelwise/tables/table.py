@@ -1,0 +1,141 @@
+"""The one form in which rows travel, whether they came from a file, a frame, an array or a list of texts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from labelwise.arrays import Array, Matrix, dense
+from labelwise.errors import InputError, listed, quoted, suggestion
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of numbers may sit together in `block`, dense or sparse; all others are in `frame`."""
+
+    n_rows: int
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    block: Matrix | None = None
+    block_names: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """Every column, in the source's order. Empty for a bare matrix, whose columns go by position."""
+    source: str = "X"
+    lines: Array | None = None
+    """The line of the file on which each row starts."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """The kinds of column that the format or the user has stated."""
+    label_columns: tuple[str, ...] = ()
+    """The columns that the format itself calls labels."""
+    guesses: Mapping[str, str] = field(default_factory=dict)
+    """How the file was read, for `inspect`."""
+    header: bool = True
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def rows(self, which: Array | slice) -> Self:
+        return replace(
+            self,
+            n_rows=len(range(self.n_rows)[which]) if isinstance(which, slice) else len(which),
+            frame=self.frame[which] if self.frame.width else self.frame,
+            block=None if self.block is None else self.block[which],
+            lines=None if self.lines is None else self.lines[which],
+        )
+
+    def select(self, names: Sequence[str]) -> Self:
+        in_block = tuple(name for name in names if name in self.block_positions)
+        frame = pl.DataFrame([self.frame[name] for name in names if name not in self.block_positions])
+        block = self.numbers(in_block) if in_block else None
+        return replace(self, frame=frame, block=block, block_names=in_block, names=tuple(names), label_columns=())
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        new = dict(zip(self.names, names, strict=True))
+        frame = self.frame.rename({name: new[name] for name in self.frame.columns})
+        kinds = {new[name]: kind for name, kind in self.kinds.items() if name in new}
+        block_names = tuple(new[name] for name in self.block_names)
+        return replace(self, frame=frame, block_names=block_names, names=tuple(names), kinds=kinds)
+
+    def followed_by(self, other: "Table") -> Self:
+        """These rows, then those of another table with the same columns."""
+        blocks: list[Matrix] = [self.block, other.numbers(self.block_names)] if self.block_names else []
+        stack = partial(sparse.vstack, format="csr") if any(map(sparse.issparse, blocks)) else np.vstack
+        frames = [self.frame, pl.DataFrame([other.column(name) for name in self.frame.columns])]
+        frame, block = pl.concat(frames, how="vertical_relaxed"), stack(blocks) if blocks else None
+        return replace(self, n_rows=len(self) + len(other), frame=frame, block=block, lines=None)
+
+    def numbers(self, names: Sequence[str]) -> Matrix:
+        """Columns of the block."""
+        assert self.block is not None
+        if tuple(names) == self.block_names:
+            return self.block
+        return self.block[:, [self.block_positions[name] for name in names]]
+
+    def column(self, name: str) -> pl.Series:
+        if name in self.block_positions:
+            return pl.Series(name, dense(self.numbers([name]))[:, 0], nan_to_null=True)
+        return self.frame[name]
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, row {row}" if self.lines is None else f"{self.source}, line {self.lines[row]}"
+
+    def bad_cell(self, column: pl.Series, wrong: pl.Series | Array, complaint: str) -> InputError:
+        """An error about the first cell that `wrong` marks."""
+        row = int(np.asarray(wrong).argmax())
+        return InputError(f"{self.place(row)}: column {quoted(column.name)} holds {quoted(column[row])}, {complaint}")
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, whatever its case and spacing."""
+        return name if name in self._exact else self._loose.get(_loosely(name))
+
+    def require(self, name: str, purpose: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InputError(
+                f"{self.source} has no column {quoted(name)} {purpose}.{suggestion(name, self.names)} "
+                f"Its columns are {listed(self.names, 12)}."
+            )
+        return found
+
+    def match(self, wanted: str | int | Sequence[str | int], option: str) -> list[str]:
+        """The columns meant by a name, a comma list, a glob or `first:last`."""
+        if not isinstance(wanted, str | int):
+            return list(dict.fromkeys(name for part in wanted for name in self.match(part, option)))
+        text, purpose = str(wanted), f"for {option}"
+        if found := self.find(text):
+            return [found]
+        if "," in text:
+            return self.match([part.strip() for part in text.split(",") if part.strip()], option)
+        if text.count(":") == 1:
+            first, last = (end.strip() for end in text.split(":"))
+            start = self.names.index(self.require(first, purpose)) if first else 0
+            stop = self.names.index(self.require(last, purpose)) if last else len(self.names) - 1
+            if start > stop:
+                raise InputError(f"{option} {text}: {quoted(last)} comes before {quoted(first)}. Swap them.")
+            return list(self.names[start : stop + 1])
+        globbed = [name for name in self.names if fnmatchcase(name.casefold(), text.casefold())]
+        return globbed or [self.require(text, purpose)]
+
+    @cached_property
+    def block_positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.block_names)}
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _loose(self) -> dict[str, str | None]:
+        """Two columns that differ only in case or spacing must be named exactly."""
+        loose: dict[str, str | None] = {}
+        for name in self.names:
+            loose[_loosely(name)] = None if _loosely(name) in loose else name
+        return loose
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()

@@ -1,0 +1,76 @@
+"""The main job as one call: split, fit and certify."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from labelwise.assess.certificate import check_delta
+from labelwise.errors import InputError, listed, warn
+from labelwise.tables.layout import Layout, no_labels_error
+from labelwise.tables.sketch import text_hashes
+from labelwise.tables.table import Table
+from labelwise.workflow.evaluating import Evaluation, evaluate, features
+from labelwise.workflow.splitting import group_names, split
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How the rows are used."""
+
+    holdout: float = 0.2
+    delta: float = 0.05
+    seed: int = 0
+    min_support: int = 0
+    refit: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Any
+    training_rows: int
+    evaluation: Evaluation | None
+
+
+def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: Layout, protocol: Protocol) -> Outcome:
+    """Train on `table`, and certify on `test` if there is one, or else on a part of `table` that is held out."""
+    check_delta(protocol.delta)
+    if not layout.outputs:
+        raise no_labels_error(table)
+    training, held_out = (table, test) if test is not None else split(table, layout, protocol.holdout, protocol.seed)
+    if held_out is not None:  # A missing column should not cost a whole training run to find.
+        for name in (*layout.outputs, *layout.features, *([layout.group] if layout.group else [])):
+            held_out.require(name, f"though {table.source} has")
+    model = _fit(estimator, training, layout, protocol.min_support)
+    if held_out is None:
+        return Outcome(model, len(training), None)
+    evaluation = evaluate(model, held_out, model.layout_, model.loss_, protocol.delta, drawn_at_random=test is None)
+    if not protocol.refit:
+        model.certificate_ = evaluation.certificate
+        return Outcome(model, len(training), evaluation)
+
+    if test is not None:
+        used = list(dict.fromkeys([*layout.outputs, *layout.features, *([layout.group] if layout.group else [])]))
+        table = table.select(used).followed_by(features(test, replace(layout, features=tuple(used))))
+    reason = "--refit trained the saved model on the held-out rows too. The loss shown is that of the model before it"
+    evaluation = replace(evaluation, certificate=evaluation.certificate.without_bound(reason))
+    return Outcome(_fit(estimator, table, layout, protocol.min_support), len(table), evaluation)
+
+
+def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
+    labels, groups = layout.labels(table), group_names(table, layout)
+    if labels.n_labels and not labels.n_known.any():
+        raise InputError(f"{table.source}: no label is known in any row, so there is nothing to learn. Use predict.")
+    rare = labels.support < min_support
+    if rare.any() and rare.all():
+        raise InputError(
+            f"No label has {min_support} training rows; the most is {labels.support.max()}. Lower --min-support."
+        )
+    if rare.any():
+        layout = replace(layout, set_aside=tuple(labels.names[at] for at in np.flatnonzero(rare)))
+        labels = labels.columns(np.flatnonzero(~rare))
+        warn(f"Labels with under {min_support} training rows are set aside: {listed(layout.set_aside)}.")
+    model = clone(estimator).fit(features(table, layout), labels, groups=groups)
+    model.layout_ = replace(layout, group_hashes=None if groups is None else np.unique(text_hashes(groups)))
+    return model

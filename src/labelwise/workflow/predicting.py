@@ -1,0 +1,50 @@
+"""A model's answers for a file, a chunk of rows at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from labelwise.arrays import Array
+from labelwise.decisions.rules import ranked
+from labelwise.runtime import progress
+from labelwise.runtime.files import PathLike
+from labelwise.tables import cells
+from labelwise.tables.formats.detect import read_chunks
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Roles
+from labelwise.workflow.evaluating import features
+from labelwise.workflow.later_files import layout_for, options_like
+
+_CHUNK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Predictions:
+    ids: dict[str, list[str]]
+    """The identifier columns, or else the row numbers from 1."""
+    answers: list[list[str]]
+    scores: Array | None
+
+
+def predict_file(
+    model: Any, path: PathLike, options: ReadOptions, roles: Roles, *, scores: bool, top: int | None
+) -> Iterator[Predictions]:
+    """With `top`, each row gets that many of its likeliest labels, likeliest first, in place of the model's choice."""
+    width = max(len(model.label_names_), min(model.n_features_in_, 2000), 100)
+    options = replace(options_like(model.layout_, options), chunk_rows=max(100, _CHUNK_CELLS // width))
+    done, layout = 0, None
+    for table in read_chunks(path, options):
+        layout = layout or layout_for(model, table, roles)
+        X = features(table, layout)
+        P = model.predict_proba(X) if scores or top else None
+        if P is not None and top:
+            answers = [[model.label_names_[label] for label in row] for row in ranked(P, top)]
+        else:
+            answers = model.predict_labels(X)
+        present = [found for name in layout.ids if (found := table.find(name))]
+        ids = {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}
+        yield Predictions(
+            ids or {"row": [str(done + row + 1) for row in range(len(table))]}, answers, P if scores else None
+        )
+        done += len(table)
+        progress.step(f"Predicted {done:,} rows")

@@ -1,0 +1,56 @@
+"""Set the certifying rows aside, before anything is fitted."""
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError, counted, quoted
+from labelwise.selection.folds import group_codes, held_out_units
+from labelwise.tables import cells
+from labelwise.tables.columns import infer_column
+from labelwise.tables.layout import Layout
+from labelwise.tables.table import Table
+
+
+def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table, Table | None]:
+    """The training rows and the held-out ones, each in the file's order."""
+    if not 0 <= share < 1:
+        raise InputError(f"--holdout is {share:g}. Give a share of the rows from 0 up to but not 1, such as 0.2.")
+    if share == 0:
+        return table, None
+    names = group_names(table, layout)
+    units = np.arange(len(table)) if names is None else group_codes(names, len(table))
+    n_units = int(units.max()) + 1
+    if n_units < (3 if names is None else 2):
+        raise InputError(
+            f"{table.source} has only {counted(n_units, 'row' if names is None else 'group')}, too few both to train "
+            "and to hold some out. Add more" + (", or use --holdout 0." if len(table) > 1 else " rows.")
+        )
+    held = held_out_units(n_units, share, seed) if layout.time is None else _latest(table, layout.time, units, share)
+    return table.rows(np.flatnonzero(~held[units])), table.rows(np.flatnonzero(held[units]))
+
+
+def group_names(table: Table, layout: Layout) -> Array | None:
+    if layout.group is None:
+        return None
+    names = cells.as_text(table.column(table.require(layout.group, "for --group")))
+    if names.has_nulls():
+        place = table.place(int(names.is_null().arg_true()[0]))
+        raise InputError(f"{place}: column {quoted(layout.group)} is empty. Give every row a group, if only its own.")
+    return names.to_numpy()
+
+
+def _latest(table: Table, name: str, units: Array, share: float) -> Array:
+    """The rows, or the groups, that begin last. Those that begin at one moment stay together."""
+    column = infer_column(table, name)
+    if column.kind not in ("number", "date"):
+        raise InputError(f"{table.source}: --time needs numbers or dates such as 2024-01-31, unlike {quoted(name)}.")
+    times = column.numbers(table)
+    if np.isnan(times).any():
+        place = table.place(int(np.isnan(times).argmax()))
+        raise InputError(f"{place}: column {quoted(name)} is empty, but --time needs a time for every row.")
+    starts = np.full(units.max() + 1, np.inf)
+    np.minimum.at(starts, units, times)
+    later = np.sort(starts[starts > starts.min()])
+    if len(later) == 0:
+        raise InputError(f"{table.source}: no row is later than another in column {quoted(name)}. Leave out --time.")
+    return np.asarray(starts >= later[-min(max(1, round(share * len(starts))), len(later))])
