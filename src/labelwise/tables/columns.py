@@ -45,10 +45,16 @@ class Column:
             raise table.bad_cell(column, infinite, "which is infinite. Give a finite number, or leave the cell empty.")
         return values.to_numpy()
 
+    def lists(self, table: Table) -> pl.Series:
+        """A model trained on real lists knows no separator, so in a file it has to be found."""
+        column = self.raw(table)
+        unknown = self.separator is None and not column.dtype.is_nested()
+        return cells.to_lists(column, cells.guess_separator(cells.as_text(column)) if unknown else self.separator)
+
     def typed(self, table: Table) -> pl.Series:
         """The column in the Polars type of its kind."""
         if self.kind == "list":
-            return cells.to_lists(self.raw(table), self.separator)
+            return self.lists(table)
         if self.kind in ("category", "text"):
             return cells.as_text(self.raw(table)).cast(pl.String if self.kind == "text" else pl.Categorical)
         values = pl.Series(self.name, self.numbers(table), nan_to_null=True)

@@ -47,14 +47,19 @@ class RowSketch:
         return cls(distinct[:_MOST_HASHES].copy(), counts[:_MOST_HASHES].copy(), _digest(hashes))
 
     def overlap(self, hashes: Array) -> Overlap:
-        """Independent draws repeat too: about as often as the model's own rows have a twin (Good and Turing)."""
+        """Independent draws repeat too, but then a pair of equal rows is as likely to lie anywhere.
+
+        Reuse shows as too many pairs with one row on each side.
+        """
         covered = hashes if len(self.hashes) < _MOST_HASHES else hashes[hashes <= self.hashes[-1]]
-        shared, n_seen = int(np.isin(covered, self.hashes).sum()), int(self.counts.sum())
-        twins = int(self.counts[self.counts > 1].sum())
-        # Twins come in pairs, so their number is as uncertain as that of half as many rows.
-        chance = _beta_binomial_tail(shared, len(covered), twins / 2 + 1, (n_seen - twins) / 2 + 1e-9)
+        shared, n_seen, n_new = int(np.isin(covered, self.hashes).sum()), int(self.counts.sum()), len(covered)
+        pooled, counts = np.unique(np.concatenate([self.hashes.repeat(self.counts), covered]), return_counts=True)
+        pairs = pooled[counts == 2]
+        across = int((np.isin(pairs, self.hashes) & np.isin(pairs, covered)).sum())
+        expected = 2 * n_seen * n_new / max((n_seen + n_new) * (n_seen + n_new - 1), 1)
+        chance = special.bdtrc(across - 1, len(pairs), expected) if across else 1.0
         surprise = -float(self.counts @ np.log(self.counts / n_seen))
-        reused = chance < _CHANCE or (self.digest == _digest(hashes) and surprise > -np.log(_CHANCE))
+        reused = bool(chance < _CHANCE) or (self.digest == _digest(hashes) and surprise > -np.log(_CHANCE))
         return Overlap(round(shared * len(hashes) / max(len(covered), 1)), reused)
 
 
@@ -62,12 +67,8 @@ def row_hashes(table: Table, schema: Schema) -> Array:
     """One hash per row, the same whether it came dense or sparse, from a file or from a frame."""
     hashes = _number_hashes(schema.numbers(table))
     for column in schema.worded:
-        raw = column.raw(table)
-        text = (
-            cells.to_lists(raw, column.separator).list.sort().list.join("\0")
-            if column.kind == "list"
-            else cells.as_text(raw)
-        )
+        listed = column.kind == "list"
+        text = column.lists(table).list.sort().list.join("\0") if listed else cells.as_text(column.raw(table))
         hashes = _mixed(hashes) + text_hashes(text.fill_null(""))
     return _mixed(hashes)
 
@@ -106,9 +107,3 @@ def _mixed(x: Array) -> Array:
 
 def _digest(hashes: Array) -> str:
     return hashlib.blake2b(hashes.astype("<u8").tobytes(), digest_size=16).hexdigest()
-
-
-def _beta_binomial_tail(least: int, n: int, a: float, b: float) -> float:
-    k = np.arange(least, n + 1)
-    ways = -np.log(n + 1) - special.betaln(n - k + 1, k + 1)
-    return float(np.exp(ways + special.betaln(k + a, n - k + b) - special.betaln(a, b)).sum())

@@ -55,8 +55,8 @@ class Vocabulary:
 
 def term_rows(column: Column, table: Table) -> pl.DataFrame:
     """One row for each occurrence of a term: the table's `row`, and the `term`."""
-    raw, term = column.raw(table), pl.col("term")
-    values = cells.to_lists(raw, column.separator) if column.kind == "list" else cells.as_text(raw)
+    term = pl.col("term")
+    values = column.lists(table) if column.kind == "list" else cells.as_text(column.raw(table))
     frame = pl.DataFrame({"row": np.arange(len(table), dtype=np.int32), "term": values})
     if column.kind == "text":
         frame = frame.with_columns(term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD))

@@ -1,0 +1,53 @@
+"""Each bound against a known true risk. A correct one fails at most 131 times in 2,000 at delta = 0.05."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from labelwise.bounds.betting import betting_upper, ratio_upper
+from labelwise.bounds.binomial import clopper_pearson_upper
+
+RUNS, ALLOWED = 2000, 131
+
+
+@pytest.mark.parametrize(("n", "risk"), [(5, 0.5), (30, 0.01), (30, 0.99), (200, 0.1)])
+def test_clopper_pearson_fails_no_more_often_than_delta(n, risk):
+    ones = np.random.default_rng(0).binomial(n, risk, RUNS)
+    assert sum(clopper_pearson_upper(k, n, 0.05) < risk for k in ones) <= ALLOWED
+
+
+def test_clopper_pearson_inverts_the_binomial_tail():
+    assert stats.binom.cdf(7, 50, clopper_pearson_upper(7, 50, 0.05)) == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize(
+    ("n", "values", "chances"),
+    [
+        (5, [0, 1], [0.5, 0.5]),
+        (100, [0, 1], [0.97, 0.03]),
+        (30, [0, 0.9, 1], [0.02, 0.1, 0.88]),
+        (100, [0.01, 1], [0.98, 0.02]),
+        (300, [0, 0.3, 0.5, 1], [0.5, 0.2, 0.2, 0.1]),
+    ],
+)
+def test_betting_fails_no_more_often_than_delta_even_on_sorted_rows(n, values, chances):
+    samples = np.random.default_rng(0).choice(values, (RUNS, n), p=chances)
+    samples[::2].sort(axis=1)
+    uppers = np.array([betting_upper(sample, 0.05) for sample in samples])
+    assert (uppers < np.dot(values, chances)).sum() <= ALLOWED
+    assert (uppers >= samples.mean(1) - 1e-12).all()
+
+
+@pytest.mark.parametrize("n", [10, 200])
+def test_ratio_bound_fails_no_more_often_than_delta(n):
+    errors, wholes, chances = np.array([0, 0, 1, 8]), np.array([0, 4, 3, 8]), [0.3, 0.4, 0.27, 0.03]
+    draws = np.random.default_rng(0).choice(4, (RUNS, n), p=chances)
+    risk = errors @ chances / (wholes @ chances)
+    assert sum(ratio_upper(errors[draw], wholes[draw], 8, 0.05) < risk for draw in draws) <= ALLOWED
+
+
+@pytest.mark.parametrize("labels", [1, 20])
+def test_margin_is_well_under_hoeffdings(labels):
+    samples = np.random.default_rng(0).binomial(labels, 0.1, (300, 1000)) / labels
+    margin = np.mean([betting_upper(sample, 0.05) - sample.mean() for sample in samples])
+    assert margin <= 0.6 * np.sqrt(np.log(20) / 2000)

@@ -1,0 +1,75 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+from typer.testing import CliRunner
+
+from labelwise.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """The tests run side by side, and BLAS threads that compete for the cores slow them all."""
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be limited)
+
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "LABELWISE_DATA" not in os.environ:
+        pytest.skip("set LABELWISE_DATA to the folder of public data sets")
+    return Path(os.environ["LABELWISE_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tickets():
+    return ROOT / "examples" / "tickets.csv"
+
+
+@pytest.fixture(scope="session")
+def logistic_rows():
+    """Rows whose labels are independent given the features, with their true probabilities."""
+
+    def draw(n=400, d=6, k=4, seed=0):
+        weights, rng = np.random.default_rng(99).normal(size=(d, k)), np.random.default_rng(seed)
+        X = rng.normal(size=(n, d))
+        P = 1 / (1 + np.exp(1 - X @ weights))
+        return X, (rng.random(P.shape) < P).astype(int), P
+
+    return draw
+
+
+@pytest.fixture
+def write(tmp_path):
+    def file(name, content):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return file
+
+
+class Command:
+    def __call__(self, *arguments, input=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def error(self, *arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert (result.exit_code, result.stdout) == (2, "")
+        return result.stderr
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Command()
