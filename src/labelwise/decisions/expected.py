@@ -68,7 +68,8 @@ class LeastExpectedLoss:
             masks = as_masks(order, likely, members.indptr.astype(int), members.indices.astype(int), self.n_labels)
             weights = self.joint_share * tilted(logs, masks, top)
             heaviest = ranked(weights, _LIKELY_SETS if isinstance(self.loss, CountLoss) else _CALLED_SETS)
-            likely, masks, weights = (np.take_along_axis(a, heaviest, axis=1) for a in (likely, masks, weights))
+            rows = np.arange(len(P))[:, None]
+            likely, masks, weights = likely[rows, heaviest], masks[rows, heaviest], weights[rows, heaviest]
             options = np.hstack([options, masks[:, :_OFFERED_SETS]])
 
         if isinstance(self.loss, CountLoss):

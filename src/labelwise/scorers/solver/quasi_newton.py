@@ -109,9 +109,7 @@ def minimise(
         loss, gradient, slope = objective(W, labels)
         return C * loss + _dot(W, W) / 2, C * gradient + W, C * slope
 
-    active: Array
     length: Array
-    result: Array
     result, active = start.astype(float), np.arange(start.shape[1])
     W, length, ending = result.copy(), np.ones(len(active)), "converged"
     value, gradient, strength = evaluate(W, active)
@@ -127,7 +125,8 @@ def minimise(
         if not going.any() or evaluations == max_iter:
             return result, evaluations, "max_iter" if going.any() else ending
         if not going.all():
-            active, value, strength, length, descent = (a[going] for a in (active, value, strength, length, descent))
+            value, strength, length, descent = (a[going] for a in (value, strength, length, descent))
+            active = active[going]
             W, gradient, direction = W[:, going], gradient[:, going], direction[:, going]
             history = deque(((s[:, going], y[:, going], rho[going]) for s, y, rho in history), _HISTORY)
 
