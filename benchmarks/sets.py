@@ -14,6 +14,9 @@ import labelwise as lw
 
 LABEL_SETS = ("emotions", "scene", "yeast", "medical", "enron", "flags", "bibtex", "delicious", "goemotions")
 LABEL_LOSSES = ("hamming", "subset", "f1", "micro_f1", "macro_f1")
+TARGET_SETS = {"enb": 2, "jura": 3, "wq": 14, "atp1d": 6, "edm": 2}
+"""Each set's last columns, this many, are its targets."""
+TARGET_LOSSES = ("l1", "l2", "linf")
 
 
 def folder():
@@ -28,6 +31,29 @@ def labelled(name):
         return words.fit_transform(train.X["0"]), np.asarray(train.Y), words.transform(test.X["0"]), np.asarray(test.Y)
     train, test = (lw.read(next((folder() / name).glob(f"{name}-{part}.arff*"))) for part in ("train", "test"))
     return train.X, np.asarray(train.Y), test.X, np.asarray(test.Y)
+
+
+def real_valued(name):
+    columns = lw.read(next((folder() / name).glob("*.arff*"))).X
+    return thirds(columns[:, : -TARGET_SETS[name]], columns[:, -TARGET_SETS[name] :])
+
+
+def half_empty(seed=0):
+    """Synthetic. Half the rows have no label; the features are skewed, and most say nothing."""
+    rng = np.random.default_rng(seed)
+    Z = rng.normal(size=(900, 60))
+    active = Z[:, 0] + Z[:, 1] * Z[:, 2] / 2 + rng.normal(scale=0.5, size=900) > -0.3
+    odds = Z[:, 3:13] @ rng.normal(scale=0.7, size=(10, 12)) - np.linspace(1.5, 4, 12)
+    return thirds(np.exp(Z / 2), ((odds + rng.logistic(size=odds.shape) > 0) & active[:, None]).astype(np.int64))
+
+
+def heavy_tails(seed=0):
+    """Synthetic. Targets nearly linear in features that grow with one size, and noise that grows with it too."""
+    rng = np.random.default_rng(seed)
+    size = rng.lognormal(size=(600, 1))
+    X = size * rng.lognormal(sigma=0.4, size=(600, 40))
+    weights = rng.exponential(size=(40, 6)) * (rng.random((40, 6)) < 0.2)
+    return thirds(X, X @ weights + np.sqrt(X[:, :6]) + np.sqrt(size) * rng.standard_t(3, size=(600, 6)))
 
 
 def thirds(X, Y, seed=0):

@@ -48,7 +48,8 @@ if __name__ == "__main__":
             X, Y, _, _ = labelled(name)
             X = normalize(as_numbers(X))
             compare(name, X, Y, {"LinearSVC": per_label(LinearSVC(), X, Y)[1], "napkinXC": napkin_seconds(X, Y)})
-        one, two = (timed(lambda n=n: lw.MultilabelLogistic(n_jobs=n).fit(X, Y), repeats=9)[1] for n in (1, 2))
+        rounds = [[timed(lambda n=n: lw.MultilabelLogistic(n_jobs=n).fit(X, Y))[1] for n in (1, 2)] for _ in range(20)]
+        one, two = np.min(rounds, axis=0)
         print(f"delicious: two threads are {one / two:.2f}x one")
 
         rng = np.random.default_rng(0)

@@ -11,16 +11,28 @@ if TYPE_CHECKING:
     from labelwise import errors, losses
     from labelwise.assess.certificate import certify
     from labelwise.auto.classifier import MultilabelClassifier
+    from labelwise.auto.regressor import MultitargetRegressor
     from labelwise.scorers.logistic import MultilabelLogistic
     from labelwise.store.archive import load, save
     from labelwise.tables.dataset import read
 
 __version__ = "0.1.0"
-__all__ = ["MultilabelClassifier", "MultilabelLogistic", "certify", "errors", "load", "losses", "read", "save"]
+__all__ = [
+    "MultilabelClassifier",
+    "MultilabelLogistic",
+    "MultitargetRegressor",
+    "certify",
+    "errors",
+    "load",
+    "losses",
+    "read",
+    "save",
+]
 
 _HOMES = {
     "MultilabelClassifier": "auto.classifier",
     "MultilabelLogistic": "scorers.logistic",
+    "MultitargetRegressor": "auto.regressor",
     "certify": "assess.certificate",
     "load": "store.archive",
     "read": "tables.dataset",

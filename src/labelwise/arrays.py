@@ -63,3 +63,10 @@ def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slic
     step = max(1, cells // max(width, 1))
     for start in range(0, max(n_rows, 1), step):
         yield slice(start, min(start + step, n_rows))
+
+
+def projected(matrix: Matrix, width: int, rng: np.random.Generator) -> Array:
+    """At most `width` dense columns. A random projection keeps squared distances, on average."""
+    if matrix.shape[1] <= width:
+        return dense(matrix)
+    return np.asarray(matrix @ rng.normal(scale=width**-0.5, size=(matrix.shape[1], width)))

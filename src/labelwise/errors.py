@@ -23,6 +23,10 @@ class ModelFileError(InputError):
     """A model file is damaged, too new, or needs something from the caller."""
 
 
+class MissingExtraError(LabelwiseError, ImportError):
+    """A package that one of our extras installs is missing."""
+
+
 class LabelwiseWarning(UserWarning):
     """The work went on, but the user should know how."""
 

@@ -1,11 +1,11 @@
-"""What our classifiers share: the forms of `X` and `Y` that they take, and the shapes that they return."""
+"""What our batch estimators share: the forms of `X` and `Y` that they take, and the shapes that they return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.arrays import Array, row_chunks
@@ -13,11 +13,13 @@ from labelwise.errors import InputError, require
 from labelwise.labels import Labels, as_labels, names_per_row
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate, Hamming
+from labelwise.losses.real import RealLoss
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table, check_lengths
 from labelwise.tables.layout import Layout
 from labelwise.tables.sketch import RowSketch, row_hashes
 from labelwise.tables.table import Table
+from labelwise.targets import as_targets
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -60,7 +62,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _chunks(self, X: Any) -> Iterator[Table]:
         """New rows, few enough at a time that the work on them takes little memory."""
         table = self._table(X)
-        for rows in row_chunks(len(table), max(len(self.label_names_), 200)):
+        for rows in row_chunks(len(table), max(len(self.label_names_), 1000)):
             yield table if rows == slice(0, len(table)) else table.rows(rows)
 
     def _check_parts(self) -> None:
@@ -136,4 +138,37 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
+        return tags
+
+
+class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc]
+    """A regressor of one real-valued target or several. `label_names_` holds their names."""
+
+    single_target_: bool
+    units_: Array
+    """What the named losses count as an error of 1, per target."""
+    errors_: Array
+    """A sample of out-of-fold errors, from which a certificate fixes its clip."""
+
+    @abstractmethod
+    def _values(self, table: Table) -> Array:
+        """Rows x targets."""
+
+    def predict(self, X: Any) -> Array:
+        """Rows x targets, in your units; one value per row after a fit on 1-D `y`."""
+        values = np.concatenate([self._values(table) for table in self._chunks(X)])
+        return values[:, 0] if self.single_target_ else values
+
+    def score(self, X: Any, y: Any) -> float:
+        """Minus the model's loss, with unknown targets left out; or R², after a fit on 1-D `y`."""
+        if self.single_target_:
+            return float(super().score(X, y))
+        predicted, truth = self.predict(X), as_targets(y).aligned(self.label_names_)
+        check_lengths(len(predicted), len(truth))
+        units = self.units_ if isinstance(self.loss_, RealLoss) else 1
+        return -self.loss_.risk(truth / units, predicted / units)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
         return tags

@@ -15,6 +15,7 @@ from scipy import sparse
 from labelwise.arrays import Array, Matrix, canonical, entry_rows, with_values
 from labelwise.errors import InputError, counted, listed, quoted
 
+NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
@@ -79,6 +80,11 @@ class Labels:
     def n_known(self) -> Array:
         return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
 
+    @cached_property
+    def filled(self) -> Matrix:
+        """As numbers, with 0 where not known."""
+        return self.positive.astype(np.float32)
+
     def rows(self, which: Array | slice) -> Self:
         return replace(self, positive=self.positive[which], unknown=self.unknown[which])
 
@@ -118,14 +124,15 @@ def as_labels(Y: Any) -> Labels:
     if isinstance(Y, Labels):
         return Y
     if Y is None:
-        raise InputError("This estimator requires y to be passed, but the target y is None. Pass the labels as Y.")
+        raise InputError(NO_Y)
     if sparse.issparse(Y):
         return from_indicators(Y)
     if isinstance(Y, NamedColumns) and Y.names is not None:
         return replace(from_indicators(np.asarray(Y), Y.names), form="sets" if Y.listed else "columns")
     native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(native, nw.DataFrame):
-        return from_indicators(*frame_values(native))
+        remedy = 'For a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'
+        return from_indicators(*frame_values(native, remedy))
     if isinstance(native, nw.Series):
         Y = native.to_list() if native.dtype in (nw.List, nw.Array, nw.Object) else native.to_numpy()
     if isinstance(Y, list | tuple) or (isinstance(Y, np.ndarray) and Y.dtype == object and Y.ndim == 1):
@@ -142,17 +149,14 @@ def as_labels(Y: Any) -> Labels:
     return from_classes(values) if values.ndim == 1 else from_indicators(values)
 
 
-def frame_values(frame: nw.DataFrame[Any]) -> tuple[Array, list[str]]:
+def frame_values(frame: nw.DataFrame[Any], remedy: str) -> tuple[Array, list[str]]:
     """A frame of numbers as a float matrix with NaN in its gaps, and its column names."""
     columns = []
     for column in frame.iter_columns():
         try:
             columns.append(np.where(column.is_null().to_numpy(), np.nan, column.to_numpy()).astype(float))
         except (TypeError, ValueError):
-            raise InputError(
-                f"Y's column {quoted(column.name)} does not hold numbers. Labels take one 0/1 column each; "
-                'for a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'
-            ) from None
+            raise InputError(f"Y's column {quoted(column.name)} does not hold numbers. {remedy}") from None
     return np.array(columns).T.reshape(len(frame), len(columns)), [str(name) for name in frame.columns]
 
 

@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator, is_regressor
 
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, label_answers, own_model
+from labelwise.assess.clipping import TargetAnswers, target_answers
 from labelwise.assess.worst_case import worst_losses, worst_risk
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
@@ -16,10 +18,14 @@ from labelwise.errors import InputError, counted, warn
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import ErrorRate, FBeta, Hamming, Jaccard, Subset
-from labelwise.losses.names import LossLike, as_loss
+from labelwise.losses.names import LossLike, as_label_loss, as_loss, as_target_loss
 from labelwise.losses.pooled import MicroF1
+from labelwise.losses.real import Lp, RealLoss
 from labelwise.selection.folds import group_codes
 from labelwise.tables.sketch import Overlap, row_hashes
+
+Answers: TypeAlias = LabelAnswers | TargetAnswers
+_GROUPED = "The loss is the mean of the groups' means, and n counts groups."
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,8 @@ class Certificate:
         if self.upper is None:
             return f"No bound is given: {self.reason}."
         rounded_up = math.ceil(round(self.upper * 1e4, 6)) / 1e4
-        return f"With {100 * (1 - self.delta):.10g}% confidence the true {self.loss} loss is at most {rounded_up:.4f}."
+        loss = f"{self.loss} loss" + ("" if self.clip is None else f", clipped at {self.clip:.4g} a row,")
+        return f"With {100 * (1 - self.delta):.10g}% confidence the true {loss} is at most {rounded_up:.4f}."
 
     def __str__(self) -> str:
         return " ".join(
@@ -54,26 +61,67 @@ class Certificate:
 
 
 def certify(
-    model: Any, X: Any, Y: Any, *, loss: LossLike | None = None, delta: float = 0.05, groups: Any = None
+    model: Any,
+    X: Any,
+    Y: Any,
+    *,
+    loss: LossLike | None = None,
+    delta: float = 0.05,
+    groups: Any = None,
+    clip: float | None = None,
 ) -> Certificate:
     """Bound the true risk of any object with `predict`, from rows that played no part in making it.
 
-    `loss` defaults to the model's own; for another library's model, to Hamming loss or the error rate. Where rows
-    come in dependent `groups`, the bound is on the mean of the group means, and no group may have trained the model.
+    `loss` defaults to the model's own; for another library's model, to Hamming loss, the error rate or l2. Where
+    rows come in dependent `groups`, the bound is on the mean of the group means, and no group may have trained the
+    model. A regression loss is cut off at `clip`, which our models fix from their training rows.
     """
     check_delta(delta)
     if not hasattr(model, "predict"):
         raise InputError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
     own, rows = own_model(model, X)
-    answers = label_answers(model, X, Y) if own is None else label_answers(own, rows, Y)
-    usual = ErrorRate() if answers.single_class else Hamming()
-    if loss is None and own is not None:
-        loss = own.loss_
-    certificate = certify_answers(answers, usual if loss is None else as_loss(loss), delta, groups)
+    given = None if loss is None else as_loss(loss)
+    answers = answers_of(model, X, Y, given) if own is None else answers_of(own, rows, Y, given)
+    certificate = certify_answers(answers, given or (own.loss_ if own else usual_loss(answers)), delta, groups, clip)
     return certificate if own is None else with_overlap(certificate, overlap(own, rows), may_be_reused=True)
 
 
-def certify_answers(answers: LabelAnswers, loss: Loss, delta: float, groups: Any) -> Certificate:
+def answers_of(model: Any, X: Any, Y: Any, loss: Loss | None = None) -> Answers:
+    regressor = isinstance(model, BaseEstimator) and is_regressor(model)
+    real = regressor or (isinstance(loss, RealLoss) and not isinstance(model, TableEstimator))
+    return target_answers(model, X, Y) if real else label_answers(model, X, Y)
+
+
+def usual_loss(answers: Answers) -> Loss:
+    return Lp(2) if isinstance(answers, TargetAnswers) else ErrorRate() if answers.single_class else Hamming()
+
+
+def certify_answers(answers: Answers, loss: Loss, delta: float, groups: Any, clip: float | None = None) -> Certificate:
+    if isinstance(answers, TargetAnswers):
+        return _certify_targets(answers, as_target_loss(loss), delta, groups, answers.clip_level(loss, clip))
+    if clip is not None:
+        raise InputError("clip is for regression losses. A loss on labels is within [0, 1] already; leave clip out.")
+    return _certify_labels(answers, as_label_loss(loss), delta, groups)
+
+
+def _certify_targets(answers: TargetAnswers, loss: Loss, delta: float, groups: Any, clip: float | None) -> Certificate:
+    codes, values = None if groups is None else group_codes(groups, len(answers)), answers.losses(loss)
+    whole = _group_means(values, codes)
+    if clip is None:
+        reason = f"{loss.name} has no upper limit. Give clip, a level chosen without looking at these rows"
+        return Certificate(loss.name, float(whole.mean()), None, delta, len(whole), "none", reason=reason)
+    partial, notes = np.isnan(answers.truth).any(1), [_GROUPED] * (codes is not None)
+    clipped = _group_means(np.where(partial, clip, np.minimum(values, clip)), codes)
+    if over := int((values > clip).sum()):
+        notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {whole.mean():.4g}.")
+    if partial.any():
+        notes.append(f"A target is not known in {counted(int(partial.sum()), 'row')}; each is counted at its worst.")
+    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), delta)
+    level = clip if isinstance(loss, RealLoss) else None
+    return Certificate(loss.name, risk, max(upper, risk), delta, len(whole), "betting", level, notes=tuple(notes))
+
+
+def _certify_labels(answers: LabelAnswers, loss: Loss, delta: float, groups: Any) -> Certificate:
     """The declared loss picks the method. Picking it by the values seen would void the bound."""
     codes = None if groups is None else group_codes(groups, len(answers))
     n = len(answers) if codes is None else int(codes.max()) + 1
@@ -124,7 +172,7 @@ def _group_means(values: Array, codes: Array | None) -> Array:
 
 
 def _notes(answers: LabelAnswers, grouped: bool) -> tuple[str, ...]:
-    notes = ["The loss is the mean of the groups' means, and n counts groups."] * grouped
+    notes = [_GROUPED] * grouped
     if unknown := int(answers.unknown.sum()):
         notes.append(f"The truth is not known for {counted(unknown, 'label')}; each is counted at its worst.")
     if outside := int(np.count_nonzero(answers.outside)):

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.clipping import TargetAnswers
 from labelwise.assess.worst_case import worst_risk
+from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_loss
 
@@ -24,11 +26,15 @@ class RowRate:
         return cls(float((hits[defined] / totals[defined]).mean()) if defined.any() else None, int((~defined).sum()))
 
 
-def usual_losses(answers: LabelAnswers) -> dict[str, float]:
-    return {
-        name: worst_risk(as_loss(name), answers)
-        for name in (("error", "macro_f1") if answers.single_class else _LOSSES)
-    }
+def mean_loss(loss: Loss, answers: LabelAnswers | TargetAnswers) -> float:
+    return float(answers.losses(loss).mean()) if isinstance(answers, TargetAnswers) else worst_risk(loss, answers)
+
+
+def usual_losses(answers: LabelAnswers | TargetAnswers) -> dict[str, float]:
+    real = isinstance(answers, TargetAnswers)
+    single = isinstance(answers, LabelAnswers) and answers.single_class
+    names = ("l1", "l2", "linf") if real else ("error", "macro_f1") if single else _LOSSES
+    return {name: mean_loss(as_loss(name), answers) for name in names}
 
 
 def row_rates(answers: LabelAnswers) -> dict[str, RowRate]:

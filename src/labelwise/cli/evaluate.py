@@ -17,6 +17,9 @@ def evaluate(
     delta: o.Delta = 0.05,
     group: o.Group = None,
     labels: o.Labels = None,
+    targets: o.Targets = None,
+    trust: o.Trust = "",
+    embed: o.EmbedAgain = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     header: o.Header = None,
@@ -36,9 +39,9 @@ def evaluate(
 
         check_delta(delta)
         given = None if loss is None else o.stated_loss(loss)
-        loaded = load(model, loss=given if callable(given) else None)
+        loaded = load(model, loss=given if callable(given) else None, trusted=trust.split(","), embed=embed)
         table = read_table(data, options_like(loaded.layout_, ReadOptions(encoding, separator, header)))
-        layout = layout_for(loaded, table, Roles(labels, group=group, label_separator=label_separator))
+        layout = layout_for(loaded, table, Roles(labels, group=group, label_separator=label_separator, targets=targets))
         if not layout.outputs:
             raise no_labels_error(table)
         judged_by = loaded.loss_ if given is None else as_loss(given)

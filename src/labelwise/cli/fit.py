@@ -15,15 +15,21 @@ from labelwise.runtime.files import check_writable
 if TYPE_CHECKING:
     from labelwise.workflow.fitting import Outcome
 
-_LOSS_HELP = "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2, costs:MISS,FALSE_ALARM, or FILE.py:FUNCTION."
-_SHOWN_CANDIDATES = 5
+_LOSS_HELP = (
+    "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2 or costs:MISS,FALSE_ALARM for labels; "
+    "l1, l2, l1.5 or linf for targets; or FILE.py:FUNCTION."
+)
 
 
 def fit(
     data: o.Data,
     labels: o.Labels = None,
-    loss: Annotated[str, typer.Option(help=_LOSS_HELP, metavar="NAME")] = "f1",
+    targets: o.Targets = None,
+    loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
     effort: Annotated[str, typer.Option(help="fast, balanced or best.", metavar="LEVEL")] = "balanced",
+    embed: Annotated[
+        str | None, typer.Option(help="Also embed the texts with this model: a hub name or a folder.", metavar="MODEL")
+    ] = None,
     out: Annotated[str | None, typer.Option(help="Save the model here.", metavar="MODEL")] = None,
     test: Annotated[
         str | None, typer.Option(help="Certify on this file.", metavar="FILE", rich_help_panel=o.CERTIFYING)
@@ -69,6 +75,7 @@ def fit(
             raise InputError("--test and --holdout both say which rows certify. Give one of them.")
         progress.step(f"Reading {data}")
         from labelwise.auto.classifier import MultilabelClassifier
+        from labelwise.auto.regressor import MultitargetRegressor
         from labelwise.losses.names import as_loss
         from labelwise.store.archive import save
         from labelwise.tables.dataset import with_kinds
@@ -78,11 +85,14 @@ def fit(
         from labelwise.workflow.fitting import Protocol, fit_and_certify
         from labelwise.workflow.later_files import options_like
 
-        estimator = MultilabelClassifier(as_loss(o.stated_loss(loss)), effort=effort, n_jobs=jobs, random_state=seed)
+        make, usual = (MultilabelClassifier, "f1") if targets is None else (MultitargetRegressor, "l2")
+        estimator = make(
+            as_loss(o.stated_loss(loss or usual)), effort=effort, embed=embed, n_jobs=jobs, random_state=seed
+        )
         reading = ReadOptions(encoding, separator, header)
         table = with_kinds(read_table(data, reading), o.stated_kinds(kind))
         layout = find_layout(
-            table, Roles(labels, features, ignore, id_columns, group, time, label_separator, keep_case)
+            table, Roles(labels, features, ignore, id_columns, group, time, label_separator, keep_case, targets)
         )
         test_table = None if test is None else read_table(test, options_like(layout, reading))
         protocol = Protocol(0.2 if holdout is None else holdout, delta, seed, min_support, refit)
@@ -96,7 +106,12 @@ def fit(
             if outcome.evaluation is None:
                 progress.notice("No certificate: --holdout 0 left no rows to certify on.")
             summary = {"rows": len(table), "training_rows": outcome.training_rows, "labels": model.label_names_}
-            tried = {"columns": kinds, "candidates": [asdict(each) for each in model.candidates_], "model": out}
+            tried = {
+                "columns": kinds,
+                "candidates": [asdict(each) for each in model.candidates_],
+                "notes": model.notes_,
+                "model": out,
+            }
             show_json(summary | evaluation_json(outcome.evaluation) | tried)
         else:
             show_reading(table, layout, kinds)
@@ -106,10 +121,18 @@ def fit(
 def _show_outcome(outcome: "Outcome", out: str | None) -> None:
     model, evaluation = outcome.model, outcome.evaluation
     tried = sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss))
-    rows, outputs = counted(outcome.training_rows, "row"), counted(len(model.label_names_), "label")
+    best_of_each = {each.scorer: each for each in tried[::-1]}.values()
+    rows, outputs = (
+        counted(outcome.training_rows, "row"),
+        counted(len(model.label_names_), "target" if model.layout_.form == "targets" else "label"),
+    )
     heading(f"Trained on {rows} and {outputs}; tried {counted(len(tried), 'candidate')}")
-    shown = [["chosen" * each.chosen, each.scorer, each.rule, f"{each.loss:.4f}"] for each in tried[:_SHOWN_CANDIDATES]]
+    shown = [
+        ["chosen" * each.chosen, each.scorer, each.rule, f"{each.loss:.4f}"] for each in tried if each in best_of_each
+    ]
     show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], shown, numeric=(3,))
+    for note in model.notes_:
+        say(f"  {note}")
     if evaluation is None:
         heading("No certificate: --holdout 0 left no rows to certify on.")
     else:

@@ -16,6 +16,7 @@ _SHOWN_LABELS = 30
 def inspect(
     data: o.Data,
     labels: o.Labels = None,
+    targets: o.Targets = None,
     features: o.Features = None,
     ignore: o.Ignore = None,
     id_columns: o.Id = None,
@@ -29,6 +30,7 @@ def inspect(
 ) -> None:
     """Show how a file is read: its format, the kind of each column, and its labels."""
     with running():
+        from labelwise.labels import Labels
         from labelwise.tables.dataset import with_kinds
         from labelwise.tables.encoding.schema import Schema
         from labelwise.tables.formats.detect import read_table
@@ -36,19 +38,22 @@ def inspect(
         from labelwise.tables.layout import Roles, find_layout, no_labels_error
 
         table = with_kinds(read_table(data, ReadOptions(encoding, separator, header)), o.stated_kinds(kind))
-        roles = Roles(labels, features, ignore, id_columns, label_separator=label_separator, keep_case=keep_case)
+        roles = Roles(
+            labels, features, ignore, id_columns, label_separator=label_separator, keep_case=keep_case, targets=targets
+        )
         layout = find_layout(table, roles)
         schema = Schema.fit(table.select(layout.features))
         schema.numbers(table)  # A cell that fit would refuse is refused here too.
         kinds = column_kinds(table, layout, schema.columns)
-        counts = _label_counts(layout.labels(table)) if layout.outputs else {"labels": {}}
+        outputs = layout.read_outputs(table) if layout.outputs else None
+        counts = _label_counts(outputs) if isinstance(outputs, Labels) else {"labels": {}}
         if json:
             show_json({"rows": len(table), **counts, "columns": kinds, "reading": dict(table.guesses)})
             return
         show_reading(table, layout, kinds)
-        if layout.outputs:
+        if isinstance(outputs, Labels):
             _show_labels(counts, len(table))
-        else:
+        elif outputs is None:
             heading(str(no_labels_error(table)))
 
 

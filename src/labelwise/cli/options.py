@@ -29,10 +29,19 @@ Group = Annotated[
         help="A column whose rows belong together, such as a customer.", metavar="COLUMN", rich_help_panel=CERTIFYING
     ),
 ]
+Trust = Annotated[
+    str,
+    typer.Option(help="The types in your own estimators that may be built.", metavar="TYPE,TYPE", show_default=False),
+]
+EmbedAgain = Annotated[
+    str | None,
+    typer.Option("--embed", help="The embedding model, if it has moved or may be downloaded.", metavar="MODEL"),
+]
 
 Labels = Annotated[
     str | None, _columns("One column of delimited labels, or several 0/1 columns: a comma list, a glob or first:last.")
 ]
+Targets = Annotated[str | None, _columns("Real-valued columns to predict, named in the same ways.")]
 Features = Annotated[str | None, _columns("Learn from these columns only.")]
 Ignore = Annotated[str | None, _columns("Do not learn from these columns.")]
 Id = Annotated[str | None, _columns("Carry these columns to the predictions, and do not learn from them.", "--id")]

@@ -26,13 +26,15 @@ def predict(
     loss: Annotated[
         str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
     ] = None,
+    trust: o.Trust = "",
+    embed: o.EmbedAgain = None,
     id_columns: o.Id = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
     header: o.Header = None,
     json: o.Json = False,
 ) -> None:
-    """Label new rows: a CSV with one row for each row of DATA, in order."""
+    """Predict for new rows: a CSV with one row for each row of DATA, in order."""
     with running():
         if out is not None:
             check_writable(out, [data, model])
@@ -42,7 +44,7 @@ def predict(
         from labelwise.tables.writing import csv_text
         from labelwise.workflow.predicting import predict_file
 
-        loaded = load(model, loss=None if loss is None else o.stated_loss(loss))
+        loaded = load(model, loss=None if loss is None else o.stated_loss(loss), trusted=trust.split(","), embed=embed)
         chunks = predict_file(
             loaded, data, ReadOptions(encoding, separator, header), Roles(id=id_columns), scores=scores, top=top
         )
@@ -68,14 +70,22 @@ def predict(
 
 
 def _csv_rows(model: Any, chunk: "Predictions", with_header: bool) -> Iterator[list[str]]:
+    from sklearn.base import is_regressor
+
     from labelwise.tables.writing import list_cell, list_separator
 
+    real = is_regressor(model)
     mark = list_separator(model.label_names_, model.layout_.label_separator if model.layout_ else None)
     if with_header:
-        yield [*chunk.ids, "labels", *(f"p({name})" for name in model.label_names_ if chunk.scores is not None)]
+        yield [
+            *chunk.ids,
+            *(model.label_names_ if real else ["labels"]),
+            *(f"p({name})" for name in model.label_names_ if chunk.scores is not None),
+        ]
     for row, answer in enumerate(chunk.answers):
         scores = [] if chunk.scores is None else [f"{p:.6g}" for p in chunk.scores[row]]
-        yield [*(column[row] for column in chunk.ids.values()), list_cell(answer, mark), *scores]
+        cells = [f"{value:.10g}" for value in answer] if real else [list_cell(answer, mark)]
+        yield [*(column[row] for column in chunk.ids.values()), *cells, *scores]
 
 
 def _gather(gathered: dict[str, Any], chunk: "Predictions") -> None:

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
     kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
-    kinds |= dict.fromkeys(layout.ids, "id") | dict.fromkeys(layout.outputs, "labels")
+    kinds |= dict.fromkeys(layout.ids, "id") | dict.fromkeys(
+        layout.outputs, "targets" if layout.form == "targets" else "labels"
+    )
     kinds |= {column.name: column.kind for column in columns}
     return {name: kinds.get(name, "ignored") for name in table.names}
 
@@ -57,6 +59,8 @@ def show_evaluation(evaluation: "Evaluation", title: str) -> None:
         [name, f"{evaluation.losses[name]:.4f}", *([f"{constant[name]:.4f}"] if constant else [])] for name in names
     ]
     show_table(["loss", "model", *(["best constant answer"] if constant else [])], rows, numeric=(1, 2))
+    if "linf" in names:
+        say("  Errors are in standard deviations of the training rows' targets, and are not clipped here.")
     for name, rate in evaluation.rates.items():
         kind = "predicted" if name == "precision" else "true"
         left_out = (

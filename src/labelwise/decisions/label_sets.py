@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.arrays import Array, Matrix
 from labelwise.decisions.rules import Belief, ranked
@@ -23,18 +24,16 @@ class SeenSets:
         require(self.counts.shape == self.members.shape[:1] and (self.counts > 0).all(), "one count per label set")
 
     @classmethod
-    def of(cls, labels: Labels) -> tuple["SeenSets", Array] | None:
-        """The commonest sets among the fully known rows, and each row's set (-1 if it is not among them)."""
+    def of(cls, labels: Labels) -> tuple["SeenSets", Matrix] | None:
+        """The commonest sets among the fully known rows, and which rows have which: rows x sets."""
         whole = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
         if len(whole) == 0:
             return None
         keys = labels.positive[whole] @ np.random.default_rng(0).integers(2**63, size=labels.n_labels, dtype=np.uint64)
         _, first, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         kept = np.argsort(-counts, kind="stable")[:_MOST_SETS]
-        rank, own = np.full(len(counts), -1), np.full(len(labels), -1)
-        rank[kept] = np.arange(len(kept))
-        own[whole] = rank[which]
-        return cls(labels.positive[whole[first[kept]]], counts[kept]), own
+        own = sparse.csr_array((np.ones(len(whole), np.float32), (whole, which)), shape=(len(labels), len(counts)))
+        return cls(labels.positive[whole[first[kept]]], counts[kept]), own[:, kept]
 
     def likeliest(self, belief: Belief, count: int) -> tuple[Array, Array]:
         """Each row's `count` likeliest sets, and their log weights up to a constant.

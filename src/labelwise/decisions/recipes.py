@@ -31,6 +31,11 @@ class Recipe:
         return cls(lambda _: rule)
 
 
+def decides_jointly(loss: Loss) -> bool:
+    """Whether it matters under this loss which labels go together."""
+    return isinstance(loss, RowLoss) and not isinstance(loss, Hamming | Costs)
+
+
 def recipes(loss: Loss, n_labels: int, seen: SeenSets | None) -> list[Recipe]:
     """The first is what theory advises for calibrated probabilities. The others are there in case they are not."""
     tuned = [Recipe(partial(tuning.one_threshold, loss, at_least_one), True) for at_least_one in (False, True)]

@@ -5,5 +5,6 @@ rows x labels arrays to one value in [0, 1] per row.
 """
 
 from labelwise.losses.label_sets import Costs, FBeta
+from labelwise.losses.real import Lp
 
-__all__ = ["Costs", "FBeta"]
+__all__ = ["Costs", "FBeta", "Lp"]

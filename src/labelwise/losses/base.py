@@ -85,6 +85,8 @@ class FunctionLoss(RowLoss):
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         # Copies of a wide type: the function may subtract, count past 127, or write to its arguments.
+        if truth.dtype != bool:
+            truth = np.where(np.isnan(truth), chosen, truth)  # An unknown target is left out.
         kind = np.int32 if truth.dtype == bool else np.float64
         values = np.asarray(self.require_function()(truth.astype(kind), chosen.astype(kind)), dtype=float)
         if values.shape != (len(truth),):

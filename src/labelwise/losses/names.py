@@ -8,10 +8,12 @@ from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
+from labelwise.losses.real import Linf, Lp, RealLoss
 
 LossLike: TypeAlias = str | Loss | Callable[[Any, Any], Any]
 
-_NAMED = {loss.name: loss for loss in (Hamming(), Subset(), FBeta(1), Jaccard(), MicroF1(), MacroF1(), ErrorRate())}
+_LOSSES = (Hamming(), Subset(), FBeta(1), Jaccard(), MicroF1(), MacroF1(), ErrorRate(), Lp(1), Lp(2), Linf())
+_NAMED = {loss.name: loss for loss in _LOSSES}
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 
 
@@ -25,15 +27,32 @@ def as_loss(loss: LossLike) -> Loss:
     raise InputError(f"loss is {loss!r}. Give a name such as 'f1', an object of labelwise.losses, or a function.")
 
 
+def as_label_loss(loss: LossLike) -> Loss:
+    if isinstance(found := as_loss(loss), RealLoss):
+        raise InputError(
+            f"The loss {found.name} is for real-valued targets (--targets, or MultitargetRegressor). "
+            "For labels use f1, hamming or subset."
+        )
+    return found
+
+
+def as_target_loss(loss: LossLike) -> Loss:
+    if not isinstance(found := as_loss(loss), RealLoss | FunctionLoss):
+        raise InputError(f"The loss {found.name} is for labels. For real-valued targets use l1, l2 or linf.")
+    return found
+
+
 def _by_name(name: str) -> Loss:
     key = name.strip().lower().replace("-", "_")
     if key in _NAMED:
         return _NAMED[key]
     if match := re.fullmatch(f"f{_NUMBER}", key):
         return FBeta(float(match[1]))
+    if match := re.fullmatch(f"l{_NUMBER}", key):
+        return Lp(float(match[1]))
     if match := re.fullmatch(f"costs:{_NUMBER}, *{_NUMBER}", key):
         return Costs(float(match[1]), float(match[2]))
     raise InputError(
         f"There is no loss named {quoted(name)}.{suggestion(key, _NAMED)} The names are {', '.join(_NAMED)}, "
-        "fBETA (such as f2) and costs:MISS,FALSE_ALARM (such as costs:5,1)."
+        "fBETA (such as f2), lP (such as l1.5) and costs:MISS,FALSE_ALARM (such as costs:5,1)."
     )

@@ -7,11 +7,11 @@ from scipy import special
 
 from labelwise.arrays import Array
 from labelwise.errors import require
+from labelwise.scorers.base import FEW_ROWS
 
 _CELLS = 100_000
 _PULL = 2.0
 """How strongly the coefficients are drawn to those that leave the scores as they are."""
-_FEW_ROWS = 20
 _UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])
 _EDGE = 1e-7
 
@@ -29,7 +29,7 @@ class Calibration:
     def fit(cls, scores: Array, truth: Array, base_rates: Array, seed: int) -> "Calibration":
         """`scores` must be out of fold. `truth` has NaN where a label is not known."""
         base_logits = special.logit(base_rates).astype(np.float32)
-        if len(scores) < _FEW_ROWS:
+        if len(scores) < FEW_ROWS:
             return cls(_UNCHANGED, base_logits)
         scores = scores.clip(0, 1)
         cells, weights = _informative_cells(scores, truth, seed)

@@ -1,4 +1,4 @@
-"""Linear scorers along a path of C."""
+"""Logistic regression along a path of C."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,18 +12,13 @@ from labelwise.errors import require
 from labelwise.labels import Labels
 from labelwise.runtime import progress
 from labelwise.runtime.parallel import run_tasks
-from labelwise.scorers.base import Training, Trial
+from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
 from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
 from labelwise.tables.encoding.encoder import Features
 
-_CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0)
-_FIRST_CS = (1.0, 3.0, 10.0)
+CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0)
 _TOL, _PASSES = 3e-3, 60
 """Sampling noise is far larger than what a closer solution would change."""
-_WORTHWHILE = 1e-3
-"""The path ends where one more step gains less than this share of the error."""
-_FEW_ROWS = 20
-"""With fewer rows than this the folds say next to nothing, so C is not tuned."""
 
 
 @dataclass(frozen=True)
@@ -34,56 +29,44 @@ class LogisticScorer:
     def __post_init__(self) -> None:
         require(self.weights.ndim == 2 and np.isfinite(self.weights).all(), "a finite matrix of weights")
 
-    def scores(self, features: Features) -> Array:
-        return _probabilities(features.matrix, self.weights)
+    def scores(self, features: Features) -> Scores:
+        return Scores(_probabilities(features.matrix, self.weights))
 
 
 def logistic_path(training: Training) -> list[Trial]:
-    """Trials for the best C and its two neighbours, best first. The path grows while its best is at an end."""
-    X, labels = training.features.matrix, training.outputs
-    problem = Problem(X, np.ones(len(labels)), tol=_TOL, max_iter=_PASSES, seed=training.seed)
-    blocks = label_blocks(labels)
+    """Trials for the best C and its two neighbours, best first."""
+    assert isinstance(training.outputs, Labels)
+    problem = Problem(training.features.matrix, np.ones(len(training)), tol=_TOL, max_iter=_PASSES, seed=training.seed)
+    blocks = label_blocks(training.outputs)
     scores: dict[float, Array] = {}
-    errors: dict[float, float] = {}
-    wanted: Sequence[float] = _FIRST_CS if len(labels) >= _FEW_ROWS else [100.0]
-    while wanted:
-        progress.step(f"Trying logistic regression, C = {', '.join(f'{C:g}' for C in wanted)}")
-        scores |= zip(wanted, _out_of_fold(training, problem, blocks, wanted), strict=True)
-        errors |= {C: training.squared_error(scores[C]) for C in wanted}
-        wanted = _next_step(errors)
-    best = min(errors, key=errors.__getitem__)
-    near = sorted((C for C in errors if abs(_CS.index(C) - _CS.index(best)) <= 1), key=errors.__getitem__)
+
+    def errors_at(Cs: Sequence[float]) -> list[float]:
+        progress.step(f"Trying logistic regression, C = {', '.join(f'{C:g}' for C in Cs)}")
+        scores.update(zip(Cs, _out_of_fold(training, problem, blocks, Cs), strict=True))
+        return [training.squared_error(scores[C]) for C in Cs]
+
+    tried = walk(CS, (1.0, 3.0, 10.0) if len(training) >= FEW_ROWS else (100.0,), errors_at)
     return [
-        Trial(f"logistic (C={C:g})", scores[C], partial(_finish, problem, blocks, C, training.n_jobs)) for C in near
+        Trial(f"logistic (C={C:g})", Scores(scores[C]), partial(_finish, problem, blocks, C, training.n_jobs))
+        for C in tried
+        if abs(CS.index(C) - CS.index(tried[0])) <= 1
     ]
-
-
-def _next_step(errors: dict[float, float]) -> list[float]:
-    tried = sorted(errors)
-    if len(tried) == 1:
-        return []
-    for end, inner, step in ((tried[-1], tried[-2], 1), (tried[0], tried[1], -1)):
-        further = _CS.index(end) + step
-        gaining = errors[end] == min(errors.values()) and errors[end] < (1 - _WORTHWHILE) * errors[inner]
-        if gaining and 0 <= further < len(_CS):
-            return [_CS[further]]
-    return []
 
 
 def _out_of_fold(training: Training, problem: Problem, blocks: list[Labels], Cs: Sequence[float]) -> Array:
     """Cs x judged rows x labels."""
-    scores = np.empty((len(Cs), len(training.judged), training.outputs.n_labels), np.float32)
-    folds = training.judged_folds
+    scores = np.empty((len(Cs), len(training.judged), training.n_outputs), np.float32)
+    folds = list(training.held_out.items())
     # As many folds at once as keeps the threads busy; each may hold its own copy of the rows.
     together = max(1, 8 // len(blocks))
     for batch in (folds[start : start + together] for start in range(0, len(folds), together)):
         parts = [
-            (problem.reweighted((training.folds != fold) * 1.0), problem.X[training.folds == fold]) for fold in batch
+            (problem.reweighted((training.folds != fold) * 1.0), problem.X[training.judged[at]]) for fold, at in batch
         ]
         tasks = ((others, block, Cs, held_out) for others, held_out in parts for block in blocks)
         results = iter(run_tasks(_held_out_scores, tasks, training.n_jobs))
-        for fold in batch:
-            scores[:, training.folds[training.judged] == fold] = np.concatenate([next(results) for _ in blocks], axis=2)
+        for _, at in batch:
+            scores[:, at] = np.concatenate([next(results) for _ in blocks], axis=2)
     return scores
 
 

@@ -31,10 +31,10 @@ def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
     return folds
 
 
-def judged_rows(folds: Array, enough: int) -> Array:
-    """The rows of the first few folds, which together have at least `enough` if all of them do."""
+def judged_rows(folds: Array, enough: int, seed: int) -> Array:
+    """The rows of the first few folds that together have `enough`, in random order, and at most twice that many."""
     last = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
-    return np.flatnonzero(folds <= last)
+    return np.random.default_rng(seed).permutation(np.flatnonzero(folds <= last))[: 2 * enough]
 
 
 def group_codes(groups: Any, n_rows: int) -> Array:

@@ -8,6 +8,8 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.losses.base import Loss
 
+CAUTION = 1.5
+"""The standard errors by which a rival must beat the favourite."""
 _PARTS = 20
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
@@ -16,12 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 from labelwise import __version__
 from labelwise.arrays import Array
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.errors import InputError, ModelFileError, require
+from labelwise.errors import InputError, MissingExtraError, ModelFileError, require
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.runtime.files import PathLike, open_for_reading, replacing
+from labelwise.store import foreign
 from labelwise.store.codec import Packer, Unpacker
 from labelwise.store.kinds import FORMAT_VERSION
+from labelwise.tables.encoding.embedding import Embedder
 
 _MANIFEST = "manifest.json"
 _MOST_GROWTH = 1100
@@ -43,7 +45,8 @@ def save(model: Any, path: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "arrays": len(packer.arrays),
-        "checksum": checksum(tree, packer.arrays),
+        "estimators": len(packer.members),
+        "checksum": checksum(tree, packer.arrays, packer.members),
         "model": tree,
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -53,16 +56,35 @@ def save(model: Any, path: PathLike) -> None:
             entry.compress_type = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+        for number, dumped in enumerate(packer.members):
+            archive.writestr(zipfile.ZipInfo(f"estimators/{number}.skops"), dumped, zipfile.ZIP_DEFLATED)
 
 
-def load(path: PathLike, *, loss: Callable[[Array, Array], Any] | None = None) -> Any:
-    """Read a model file. It holds no code, so a model that decides by your own function needs it again as `loss`."""
+def load(
+    path: PathLike,
+    *,
+    loss: Callable[[Array, Array], Any] | None = None,
+    trusted: Iterable[str | type] = (),
+    embed: PathLike | None = None,
+) -> Any:
+    """Read a model file. It holds no code, so a model that decides by your own function needs it again as `loss`.
+
+    `trusted` lists the types in your own estimators that may be built, beyond those that skops trusts. `embed` says
+    where the embedding model is, if it has moved or may be downloaded.
+    """
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
     with open_for_reading(path) as file:
-        tree, arrays = _read(file, path)
-    unpacker = Unpacker(arrays, loss)
+        tree, arrays, members = _read(file, path)
     with _refusing_damage(path):
+        needed = foreign.untrusted_types(members)
+    foreign.check_trust(needed, trusted, path)
+    supplied: dict[type, dict[str, Any]] = {
+        FunctionLoss: {"function": loss},
+        Embedder: {"asked_for": embed and str(embed)},
+    }
+    with _refusing_damage(path):
+        unpacker = Unpacker(arrays, [foreign.loaded(member, needed) for member in members], supplied)
         model = unpacker.unpack(tree)
         require(isinstance(model, TableEstimator), "a model")
     for part in unpacker.parts:
@@ -73,16 +95,18 @@ def load(path: PathLike, *, loss: Callable[[Array, Array], Any] | None = None) -
     return model
 
 
-def checksum(tree: Any, arrays: list[Array]) -> str:
+def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
     """It shows damage, and edits by hand. It is no signature: anyone can compute it anew."""
     digest = hashlib.sha256(json.dumps(tree, sort_keys=True).encode())
     for array in arrays:
         digest.update(f"{array.dtype.str}{array.shape}".encode())
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    for member in members:
+        digest.update(member)
     return digest.hexdigest()
 
 
-def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array]]:
+def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array], list[bytes]]:
     with _refusing_damage(path):
         archive = zipfile.ZipFile(file)
         unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -96,16 +120,21 @@ def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array]]:
             "Upgrade labelwise."
         )
     with _refusing_damage(path):
-        members = (io.BytesIO(archive.read(f"arrays/{number}.npy")) for number in range(manifest["arrays"]))
-        arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
-        require(checksum(manifest["model"], arrays) == manifest["checksum"], "contents that match their checksum")
-        return manifest["model"], arrays
+        files = (io.BytesIO(archive.read(f"arrays/{number}.npy")) for number in range(manifest["arrays"]))
+        arrays = [np.lib.format.read_array(each, allow_pickle=False) for each in files]
+        members = [archive.read(f"estimators/{number}.skops") for number in range(manifest["estimators"])]
+        require(
+            checksum(manifest["model"], arrays, members) == manifest["checksum"], "contents that match their checksum"
+        )
+        return manifest["model"], arrays, members
 
 
 @contextmanager
 def _refusing_damage(path: PathLike) -> Iterator[None]:
     try:
         yield
+    except MissingExtraError:
+        raise
     except Exception as error:  # A damaged file can make any of the readers below fail, in any way.
         raise ModelFileError(
             f"{path} is damaged, or is not a labelwise model file ({error or type(error).__name__}). "

@@ -1,7 +1,7 @@
 """Between a model and a JSON tree with arrays beside it. Decoding builds only the classes listed in `KINDS`."""
 
 import dataclasses
-from collections.abc import Callable
+import os
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from labelwise.arrays import Array, canonical
-from labelwise.errors import InputError, require
-from labelwise.losses.base import FunctionLoss
+from labelwise.errors import require
 from labelwise.losses.names import as_loss
+from labelwise.store import foreign
 from labelwise.store.kinds import KINDS
 
 _NAMES = {kind: name for name, kind in KINDS.items()}
@@ -20,11 +20,16 @@ _NAMES = {kind: name for name, kind in KINDS.items()}
 class Packer:
     def __init__(self) -> None:
         self.arrays: list[Array] = []
+        self.members: list[bytes] = []
+        """The user's own estimators, as skops wrote them."""
+        self._numbers: dict[int, int] = {}
         self._parts: dict[int, tuple[int, Any]] = {}
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, os.PathLike):
+            value = os.fspath(value)
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, tuple):
@@ -34,8 +39,9 @@ class Packer:
         if isinstance(value, np.ndarray) and value.dtype == object:
             return {"objects": [self.pack(item) for item in value]}
         if isinstance(value, np.ndarray):
-            self.arrays.append(value)
-            return {"array": len(self.arrays) - 1}
+            if self._numbers.setdefault(id(value), len(self.arrays)) == len(self.arrays):
+                self.arrays.append(value)
+            return {"array": self._numbers[id(value)]}
         if sparse.issparse(value):
             rows = canonical(value)
             return {"csr": self.pack((rows.data, rows.indices, rows.indptr)), "shape": self.pack(rows.shape)}
@@ -48,7 +54,8 @@ class Packer:
         if id(part) in self._parts:
             return {"same": self._parts[id(part)][0]}
         if type(part) not in _NAMES:
-            raise InputError(f"A {type(part).__name__} cannot be stored in a model file. Use pickle for it.")
+            self.members.append(foreign.dumped(part))
+            return {"skops": len(self.members) - 1}
         node: dict[str, Any] = {"kind": _NAMES[type(part)]}
         if isinstance(part, BaseEstimator):
             settings = part.get_params(deep=False)
@@ -64,8 +71,9 @@ class Packer:
 
 
 class Unpacker:
-    def __init__(self, arrays: list[Array], function: Callable[[Array, Array], Any] | None) -> None:
-        self.arrays, self.function = arrays, function
+    def __init__(self, arrays: list[Array], members: list[Any], supplied: dict[type, dict[str, Any]]) -> None:
+        """`supplied` has, by kind, the fields that a file does not hold."""
+        self.arrays, self.members, self.supplied = arrays, members, supplied
         self.parts: list[Any] = []
 
     def unpack(self, node: Any) -> Any:
@@ -78,6 +86,8 @@ class Unpacker:
                 return np.array([self.unpack(item) for item in items], dtype=object)
             case {"array": int(number)}:
                 return self.arrays[number]
+            case {"skops": int(number)}:
+                return self.members[number]
             case {"csr": parts, "shape": shape}:
                 return canonical(sparse.csr_array(self.unpack(parts), shape=self.unpack(shape)))
             case {"same": int(number)}:
@@ -90,9 +100,7 @@ class Unpacker:
     def _unpack_part(self, kind: str, fields: dict[str, Any], state: dict[str, Any]) -> Any:
         require(kind in KINDS, f"a known kind of part, not {kind!r}")
         values = {name: self.unpack(value) for name, value in fields.items()}
-        if KINDS[kind] is FunctionLoss:
-            values["function"] = self.function
-        part = KINDS[kind](**values)
+        part = KINDS[kind](**values, **self.supplied.get(KINDS[kind], {}))
         for name, value in state.items():
             require(_is_state(name), f"the name of a fitted attribute, not {name!r}")
             setattr(part, name, self.unpack(value))

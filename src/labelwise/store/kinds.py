@@ -6,17 +6,28 @@ default, raise `FORMAT_VERSION` and migrate the older manifests.
 
 from labelwise.assess.certificate import Certificate
 from labelwise.auto.classifier import MultilabelClassifier
+from labelwise.auto.regressor import MultitargetRegressor
+from labelwise.decisions.centres import Centre
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.rules import Threshold, TopK
 from labelwise.losses.base import FunctionLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
+from labelwise.losses.real import Linf, Lp
+from labelwise.scorers.blend import Blend, OnEmbedding
 from labelwise.scorers.calibration import Calibration
+from labelwise.scorers.forest import ForestScorer, Trees
+from labelwise.scorers.kernel import KernelScorer
+from labelwise.scorers.keywords import KeywordScorer
 from labelwise.scorers.linear import LogisticScorer
 from labelwise.scorers.logistic import MultilabelLogistic
+from labelwise.scorers.ridge import RidgeScorer
+from labelwise.scorers.warping import Warp, WarpedScorer
+from labelwise.scorers.wrapped import Constant, WrappedScorer
 from labelwise.selection.pick import Candidate
 from labelwise.tables.columns import Column
+from labelwise.tables.encoding.embedding import Embedder
 from labelwise.tables.encoding.encoder import Encoder
 from labelwise.tables.encoding.numbers import Measurements, SparseBlock
 from labelwise.tables.encoding.schema import Schema
@@ -29,16 +40,20 @@ FORMAT_VERSION = 1
 KINDS: dict[str, type] = {
     "model.classifier": MultilabelClassifier,
     "model.logistic": MultilabelLogistic,
+    "model.regressor": MultitargetRegressor,
     "loss.costs": Costs,
     "loss.error": ErrorRate,
     "loss.f_beta": FBeta,
     "loss.function": FunctionLoss,
     "loss.hamming": Hamming,
     "loss.jaccard": Jaccard,
+    "loss.linf": Linf,
+    "loss.lp": Lp,
     "loss.macro_f1": MacroF1,
     "loss.micro_f1": MicroF1,
     "loss.subset": Subset,
     "table.column": Column,
+    "table.embedder": Embedder,
     "table.encoder": Encoder,
     "table.layout": Layout,
     "table.measurements": Measurements,
@@ -47,7 +62,19 @@ KINDS: dict[str, type] = {
     "table.sparse_block": SparseBlock,
     "table.vocabulary": Vocabulary,
     "scorer.calibration": Calibration,
+    "scorer.blend": Blend,
+    "scorer.constant": Constant,
+    "scorer.forest": ForestScorer,
+    "scorer.kernel": KernelScorer,
+    "scorer.keywords": KeywordScorer,
     "scorer.logistic": LogisticScorer,
+    "scorer.on_embedding": OnEmbedding,
+    "scorer.ridge": RidgeScorer,
+    "scorer.trees": Trees,
+    "scorer.warp": Warp,
+    "scorer.warped": WarpedScorer,
+    "scorer.wrapped": WrappedScorer,
+    "rule.centre": Centre,
     "rule.least_expected_loss": LeastExpectedLoss,
     "rule.seen_sets": SeenSets,
     "rule.threshold": Threshold,

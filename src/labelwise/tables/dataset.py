@@ -33,6 +33,7 @@ class Dataset:
 def read(
     path: PathLike,
     labels: ColumnChoice = None,
+    targets: ColumnChoice = None,
     *,
     features: ColumnChoice = None,
     ignore: ColumnChoice = None,
@@ -47,17 +48,19 @@ def read(
     """Read a CSV, TSV or ARFF file, compressed or not.
 
     `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
-    `first:last`); it is not needed where the format says which they are. The other arguments override the reader's
-    guesses, as the command line's options of the same names do.
+    `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in
+    the same ways. The other arguments override the reader's guesses,
+    as the command line's options of the same names do.
     """
     table = with_kinds(read_table(path, ReadOptions(encoding, separator, header)), kinds or {})
-    roles = Roles(labels, features, ignore, id, label_separator=label_separator, keep_case=keep_case)
+    roles = Roles(labels, features, ignore, id, label_separator=label_separator, keep_case=keep_case, targets=targets)
     layout = find_layout(table, roles)
     X = _typed(table.select(layout.features))
     if not layout.outputs:
         return Dataset(X, None, [])
-    found = layout.labels(table)
-    return Dataset(X, _matrix(found), list(found.names))
+    found = layout.read_outputs(table)
+    Y = _matrix(found) if isinstance(found, Labels) else NamedColumns.of(found.matrix, found.names)
+    return Dataset(X, Y, list(found.names))
 
 
 def with_kinds(table: Table, kinds: Mapping[str, str]) -> Table:

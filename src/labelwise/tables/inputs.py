@@ -6,9 +6,9 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import _safe_indexing, check_array  # The first is public, despite its name.
 
-from labelwise.arrays import Matrix, canonical, entry_rows
+from labelwise.arrays import Array, Matrix, canonical, entry_rows
 from labelwise.errors import InputError, quoted
 from labelwise.tables.table import Table
 
@@ -51,6 +51,11 @@ def as_matrix(X: Any) -> Matrix:
         )
         raise InputError(f"X, row {row}: column {column} is infinite. Replace the infinity, with NaN for a gap.")
     return matrix
+
+
+def take_rows(X: Any, rows: Array) -> Any:
+    """Some rows of `X` in the form in which it was given, for another library's estimator."""
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 
 def check_lengths(n_rows: int, n_outputs: int) -> None:

@@ -12,8 +12,10 @@ from labelwise.arrays import Array
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.labels import Labels
 from labelwise.tables import cells
+from labelwise.tables.columns import Column
 from labelwise.tables.label_columns import indicator_labels, is_indicator, likely_label_columns, listed_labels
 from labelwise.tables.table import Table
+from labelwise.targets import Targets
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -32,6 +34,7 @@ class Roles:
     time: str | None = None
     label_separator: str | None = None
     keep_case: bool = False
+    targets: ColumnChoice = None
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Layout:
 
     outputs: tuple[str, ...]
     form: str
-    """"indicators" (a 0/1 column per label), "list" (one column of names), or "none"."""
+    """"indicators" (a 0/1 column per label), "list" (one column of names), "targets" (real values) or "none"."""
     features: tuple[str, ...]
     ids: tuple[str, ...] = ()
     group: str | None = None
@@ -52,6 +55,12 @@ class Layout:
     """Labels too rare to keep. They count neither in training nor in a certificate."""
     group_hashes: Array | None = None
     """Of the groups that trained the model."""
+
+    def read_outputs(self, table: Table, known: Sequence[str] = ()) -> Labels | Targets:
+        if self.form != "targets":
+            return self.labels(table, known)
+        columns = (Column(table.require(name, "for the targets"), "number") for name in self.outputs)
+        return Targets(np.column_stack([column.numbers(table) for column in columns]), self.outputs)
 
     def labels(self, table: Table, known: Sequence[str] = ()) -> Labels:
         columns = [table.require(name, "for the labels") for name in self.outputs]
@@ -70,7 +79,9 @@ def find_layout(table: Table, roles: Roles) -> Layout:
     def chosen(choice: ColumnChoice, option: str) -> list[str]:
         return [] if choice is None else table.match(choice, option)
 
-    outputs = chosen(roles.labels, "--labels") or list(table.label_columns)
+    if roles.labels is not None and roles.targets is not None:
+        raise InputError("--labels and --targets both name the outputs. Give one of them.")
+    outputs = chosen(roles.labels, "--labels") or chosen(roles.targets, "--targets") or list(table.label_columns)
     group, time = (
         table.require(n, f"for {o}") if n else None for n, o in ((roles.group, "--group"), (roles.time, "--time"))
     )
@@ -89,7 +100,9 @@ def find_layout(table: Table, roles: Roles) -> Layout:
             ids, features = ids or guessed, [name for name in features if name not in guessed]
     if not features:
         raise InputError(f"{table.source} has no column left to learn from. Check --labels, --ignore and --features.")
-    form, separator = _label_form(table, outputs, roles.label_separator)
+    form, separator = (
+        ("targets", None) if roles.targets is not None else _label_form(table, outputs, roles.label_separator)
+    )
     return Layout(
         tuple(outputs), form, tuple(features), tuple(ids), group, time, separator, roles.keep_case, table.header
     )

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.assess.answers import label_answers
-from labelwise.assess.certificate import Certificate, certify_answers, overlap, with_overlap
-from labelwise.assess.metrics import RowRate, row_rates, usual_losses
+from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.certificate import Answers, Certificate, answers_of, certify_answers, overlap, with_overlap
+from labelwise.assess.metrics import RowRate, mean_loss, row_rates, usual_losses
 from labelwise.errors import counted, quoted
 from labelwise.losses.base import Loss
+from labelwise.losses.real import RealLoss
 from labelwise.runtime import progress
 from labelwise.tables.layout import Layout
 from labelwise.tables.sketch import text_hashes
@@ -33,7 +34,7 @@ def evaluate(
     """`drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance."""
     progress.step(f"Certifying on {counted(len(table), 'row')}")
     X, groups = features(table, layout), group_names(table, layout)
-    answers = label_answers(model, X, layout.labels(table, model.label_names_))
+    answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
     certificate = with_overlap(certify_answers(answers, loss, delta, groups), overlap(model, X), not drawn_at_random)
     if layout.time is not None:
         reason = f"rows ordered by {quoted(layout.time)} are not independent draws, and later rows may differ again"
@@ -46,12 +47,15 @@ def evaluate(
         note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
         certificate = replace(certificate, notes=(*certificate.notes, note))
 
-    constant = {}
-    if hasattr(model, "constant_"):
-        same = answers.constant(model.constant_)
-        constant = usual_losses(same) | {loss.name: certify_answers(same, loss, delta, groups).risk}
-    losses = usual_losses(answers) | {loss.name: certificate.risk}
-    return Evaluation(len(table), certificate, losses, constant, {} if answers.single_class else row_rates(answers))
+    def figures(own: Answers) -> dict[str, float]:
+        real = isinstance(loss, RealLoss)  # The table shows these unclipped.
+        return usual_losses(own) | {
+            loss.name: mean_loss(loss, own) if real else certify_answers(own, loss, delta, groups).risk
+        }
+
+    constant = figures(answers.constant(model.constant_)) if hasattr(model, "constant_") else {}
+    rates = row_rates(answers) if isinstance(answers, LabelAnswers) and not answers.single_class else {}
+    return Evaluation(len(table), certificate, figures(answers), constant, rates)
 
 
 def features(table: Table, layout: Layout) -> Table:

@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from labelwise.assess.certificate import check_delta
 from labelwise.errors import InputError, listed, warn
+from labelwise.labels import Labels
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.sketch import text_hashes
 from labelwise.tables.table import Table
@@ -59,7 +60,17 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
 
 
 def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
-    labels, groups = layout.labels(table), group_names(table, layout)
+    outputs, groups = layout.read_outputs(table), group_names(table, layout)
+    if isinstance(outputs, Labels):
+        outputs, layout = _supported(outputs, table, layout, min_support)
+    elif min_support:
+        raise InputError("--min-support sets rare labels aside, and has no meaning for --targets. Leave it out.")
+    model = clone(estimator).fit(features(table, layout), outputs, groups=groups)
+    model.layout_ = replace(layout, group_hashes=None if groups is None else np.unique(text_hashes(groups)))
+    return model
+
+
+def _supported(labels: Labels, table: Table, layout: Layout, min_support: int) -> tuple[Labels, Layout]:
     if labels.n_labels and not labels.n_known.any():
         raise InputError(f"{table.source}: no label is known in any row, so there is nothing to learn. Use predict.")
     rare = labels.support < min_support
@@ -71,6 +82,4 @@ def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
         layout = replace(layout, set_aside=tuple(labels.names[at] for at in np.flatnonzero(rare)))
         labels = labels.columns(np.flatnonzero(~rare))
         warn(f"Labels with under {min_support} training rows are set aside: {listed(layout.set_aside)}.")
-    model = clone(estimator).fit(features(table, layout), labels, groups=groups)
-    model.layout_ = replace(layout, group_hashes=None if groups is None else np.unique(text_hashes(groups)))
-    return model
+    return labels, layout

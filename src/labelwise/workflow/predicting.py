@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sklearn.base import is_regressor
+
 from labelwise.arrays import Array
 from labelwise.decisions.rules import ranked
+from labelwise.errors import InputError
 from labelwise.runtime import progress
 from labelwise.runtime.files import PathLike
 from labelwise.tables import cells
@@ -22,7 +25,8 @@ _CHUNK_CELLS = 2_000_000
 class Predictions:
     ids: dict[str, list[str]]
     """The identifier columns, or else the row numbers from 1."""
-    answers: list[list[str]]
+    answers: list[list[Any]]
+    """Per row, the names of its labels, or its targets' values."""
     scores: Array | None
 
 
@@ -30,6 +34,8 @@ def predict_file(
     model: Any, path: PathLike, options: ReadOptions, roles: Roles, *, scores: bool, top: int | None
 ) -> Iterator[Predictions]:
     """With `top`, each row gets that many of its likeliest labels, likeliest first, in place of the model's choice."""
+    if is_regressor(model) and (scores or top):
+        raise InputError("--scores and --top are for labels, and this model predicts real values. Leave them out.")
     width = max(len(model.label_names_), min(model.n_features_in_, 2000), 100)
     options = replace(options_like(model.layout_, options), chunk_rows=max(100, _CHUNK_CELLS // width))
     done, layout = 0, None
@@ -39,6 +45,8 @@ def predict_file(
         P = model.predict_proba(X) if scores or top else None
         if P is not None and top:
             answers = [[model.label_names_[label] for label in row] for row in ranked(P, top)]
+        elif is_regressor(model):
+            answers = model.predict(X).reshape(len(table), -1).tolist()
         else:
             answers = model.predict_labels(X)
         present = [found for name in layout.ids if (found := table.find(name))]

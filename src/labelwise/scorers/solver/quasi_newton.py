@@ -19,8 +19,8 @@ _FULL_WIDTH = 1200
 
 
 class Objective(Protocol):
-    def __call__(self, W: Array, labels: Array) -> tuple[Array, Array, Array]:
-        """For the given labels at weights W: the summed log loss, its gradient and the mean slope of the sigmoid."""
+    def __call__(self, W: Array, outputs: Array, /) -> tuple[Array, Array, Array]:
+        """For the given outputs at weights W: the summed loss, its gradient and its mean second derivative."""
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,22 @@ together make one more. A linear model's penalty and a kernel's distance then tr
 """
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 
-from labelwise.arrays import Array, Matrix, dense, side_by_side
-from labelwise.errors import require
+from labelwise.arrays import Array, Matrix, dense, side_by_side, with_values
+from labelwise.errors import InputError, require
+from labelwise.tables import cells
+from labelwise.tables.columns import Column
+from labelwise.tables.encoding.embedding import Embedder
 from labelwise.tables.encoding.numbers import Measurements, SparseBlock, split_columns
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.encoding.terms import Vocabulary
 from labelwise.tables.table import Table
 
 _DENSE_LEVELS = 256
+_BESIDE_EMBEDDING = 0.5
 _LEAST_SHARING = 4
 """Beside a text, a lone measurement weighs as one of this many, not as much as the whole text."""
 
@@ -25,12 +29,26 @@ _LEAST_SHARING = 4
 class Features:
     matrix: Matrix
     """float32; CSR if any group is sparse."""
+    n_plain: int
+    """The leading columns are measurements and categories. The rest are terms."""
+    embedded: "Features | None" = None
+    """The same rows with their texts embedded, if the user asked for it."""
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
 
-    def rows(self, which: Array | slice) -> Self:
-        return type(self)(self.matrix[which])
+    def rows(self, which: Array | slice) -> "Features":
+        return Features(self.matrix[which], self.n_plain, None if self.embedded is None else self.embedded.rows(which))
+
+    @property
+    def has_terms(self) -> bool:
+        return bool(self.n_plain < self.matrix.shape[1])
+
+    @cached_property
+    def presence(self) -> Matrix:
+        """Each term as present or not, so that a keyword says the same in a long text as in a short one."""
+        X = self.matrix
+        return with_values(X, np.where(X.indices < self.n_plain, X.data, np.sign(X.data))) if self.has_terms else X
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,9 @@ class Encoder:
     measurements: Measurements
     sparse_block: SparseBlock | None
     vocabularies: tuple[Vocabulary, ...]
+    embedder: Embedder | None = None
+    embedded_columns: tuple[Column, ...] = ()
+    """The text columns, which are embedded as one text, the wordiest first."""
 
     def __post_init__(self) -> None:
         thin = [] if self.sparse_block is None else [self.sparse_block.positions]
@@ -47,14 +68,21 @@ class Encoder:
         require(covered, "each column of numbers to be scaled once")
 
     @classmethod
-    def fit(cls, table: Table, schema: Schema) -> "Encoder":
+    def fit(cls, table: Table, schema: Schema, embed: str | None = None, as_terms: bool = True) -> "Encoder":
+        """`as_terms` lets sparse counts be weighted as words are, which a linear relation would not survive."""
+        texts = [column for column in schema.worded if column.kind == "text" and embed is not None]
+        if embed is not None and not texts:
+            raise InputError("--embed needs a text column, and none was found. Name one with --kind COLUMN=text.")
+        texts.sort(key=lambda column: -cells.as_text(column.raw(table)).str.len_bytes().sum())
         numbers = schema.numbers(table)
         measured, thin = split_columns(numbers)
         return cls(
             schema,
             Measurements.fit(numbers, measured),
-            SparseBlock.fit(numbers, thin, as_terms=True) if len(thin) else None,
+            SparseBlock.fit(numbers, thin, as_terms) if len(thin) else None,
             tuple(Vocabulary.fit(column, table) for column in schema.worded),
+            None if embed is None else Embedder.fetch(str(embed)),
+            tuple(texts),
         )
 
     def transform(self, table: Table) -> Features:
@@ -72,7 +100,15 @@ class Encoder:
             [block for block in (*plain, *bags) if block.shape[1]] or [np.zeros((len(table), 1), np.float32)]
         )
         length = np.sqrt(max(len(bags) + n_plain / sharing, 1))
-        return Features(matrix if length == 1 else matrix * np.float32(1 / length))
+        n_leading = matrix.shape[1] - sum(bag.shape[1] for bag in bags)
+        embedded = None if self.embedder is None else self._embedded(table, self.embedder, plain[0])
+        return Features(matrix if length == 1 else matrix * np.float32(1 / length), n_leading, embedded)
+
+    def _embedded(self, table: Table, embedder: Embedder, measurements: Array) -> Features:
+        columns = [cells.as_text(column.raw(table)).to_list() for column in self.embedded_columns]
+        vectors = embedder.embed([" ".join(filter(None, row)) for row in zip(*columns, strict=True)])
+        matrix = np.hstack([vectors, measurements * np.float32(_BESIDE_EMBEDDING)])
+        return Features(matrix, matrix.shape[1])
 
     @property
     def feature_names(self) -> list[str]:

@@ -1,0 +1,63 @@
+"""Certificates for real-valued targets, whose losses have no upper limit until they are clipped."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError
+from labelwise.estimator import TargetEstimator
+from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.real import RealLoss
+from labelwise.tables.inputs import check_lengths
+from labelwise.targets import as_targets
+
+
+@dataclass(frozen=True)
+class TargetAnswers:
+    """Two matrices, rows x the model's targets, in the user's units."""
+
+    truth: Array
+    chosen: Array
+    names: tuple[str, ...]
+    units: Array
+    """What counts as an error of 1, per target."""
+    training_errors: Array | None
+    """Out of fold, if the model is ours."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def constant(self, answer: Array) -> "TargetAnswers":
+        return replace(self, chosen=np.tile(answer, (len(self), 1)))
+
+    def losses(self, loss: Loss) -> Array:
+        """Unknown targets are left out."""
+        assert isinstance(loss, RowLoss)
+        units = self.units if isinstance(loss, RealLoss) else 1
+        return loss.per_row(self.truth / units, self.chosen / units)
+
+    def clip_level(self, loss: Loss, given: float | None) -> float | None:
+        """Twice the loss that 1% of the training rows passed. A higher level would widen the bound in proportion."""
+        if given is not None and (not isinstance(given, Real) or not 0 < given < np.inf):
+            raise InputError(f"clip is {given!r}. Give a positive level, chosen without looking at these rows.")
+        if not isinstance(loss, RealLoss):
+            return 1.0
+        if given is not None or self.training_errors is None:
+            return given
+        errors = self.training_errors / self.units
+        return max(2 * float(np.quantile(loss.per_row(errors, np.zeros(errors.shape)), 0.99)), 1e-12)
+
+
+def target_answers(model: Any, X: Any, Y: Any) -> TargetAnswers:
+    targets, predicted = as_targets(Y), as_targets(model.predict(X))
+    check_lengths(len(predicted), len(targets))
+    if predicted.unknown.nnz:
+        raise InputError("The model's predict returned NaN. It must give a number for every target.")
+    if isinstance(model, TargetEstimator):
+        names = tuple(model.label_names_)
+        return TargetAnswers(targets.aligned(names), predicted.matrix, names, model.units_, model.errors_)
+    names = predicted.names if predicted.form == "columns" else targets.names
+    return TargetAnswers(targets.aligned(names), predicted.aligned(names), names, np.ones(len(names)), None)

@@ -1,0 +1,102 @@
+"""`MultitargetRegressor`: a model of real-valued targets, trained for the user's loss."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from labelwise.arrays import Array
+from labelwise.auto.roster import Effort, prepare, try_scorers
+from labelwise.auto.target_search import choose, loss_power
+from labelwise.decisions.centres import overall_centre
+from labelwise.errors import InputError, listed
+from labelwise.estimator import TargetEstimator
+from labelwise.losses.base import FunctionLoss
+from labelwise.losses.names import LossLike, as_target_loss
+from labelwise.runtime import progress
+from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.scorers.wrapped import check_estimators
+from labelwise.tables.encoding.encoder import Encoder
+from labelwise.tables.encoding.numbers import Measurements
+from labelwise.tables.table import Table
+from labelwise.targets import as_targets
+
+_KEPT_ERRORS = 1000
+
+
+class MultitargetRegressor(TargetEstimator):
+    """Blends scorers by out-of-fold error, and moves from their mean to the point that `loss` asks for.
+
+    `loss` is "l1", "l2", "linf", `Lp(p)`, or a function `loss(Y_true, Y_pred)` of values in your own units, with one
+    value in [0, 1] per row. With `standardize`, the named losses count each target's error in its training standard
+    deviations. Predictions are always in your units. A NaN in `Y` leaves that row out for that target. The other
+    arguments are those of `MultilabelClassifier`.
+
+    >>> X = np.linspace(0, 1, 30)[:, None]
+    >>> MultitargetRegressor("l1", effort="fast").fit(X, X * [10, -200]).predict([[0.5]]).round(1)
+    array([[   5., -100.]])
+    """
+
+    def __init__(
+        self,
+        loss: LossLike = "l2",
+        *,
+        effort: str = "balanced",
+        estimators: Sequence[Any] | None = None,
+        embed: str | None = None,
+        standardize: bool = True,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.loss = loss
+        self.effort = effort
+        self.estimators = estimators
+        self.embed = embed
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
+        loss, seed, targets = as_target_loss(self.loss), as_seed(self.random_state), as_targets(y)
+        table = self._training_table(X, len(targets))
+        if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
+            raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
+        self.loss_, self.label_names_, self.single_target_ = loss, list(targets.names), targets.form == "single"
+        found = Measurements.fit(targets.matrix, np.arange(len(targets.names)))
+        self.means_, scales = found.means, np.where(found.scales > 0, found.scales, 1)
+        # Without standardising, one scale for all keeps the targets' sizes relative to each other.
+        self.scales_ = scales if self.standardize else np.full(len(scales), scales.max())
+        self.units_ = scales if self.standardize else np.ones(len(scales))
+        standard = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
+        self.constant_ = self._in_user_units(
+            overall_centre(standard.matrix[:: 1 + len(table) // 5000], loss_power(loss))
+        )
+
+        progress.step("Encoding the columns")
+        self.encoder_ = Encoder.fit(table, self.schema_, self.embed, as_terms=False)
+        each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
+        training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
+        trials, self.notes_ = try_scorers(training, estimators)
+        own = isinstance(loss, FunctionLoss)
+        choice = choose(
+            training, loss, trials, self._in_user_units if own else lambda Y: Y * self.scales_ / self.units_
+        )
+        progress.step(f"Training {choice.trial.name} on all rows")
+        self.scorer_, self.rule_, self.candidates_ = choice.trial.finish(), choice.rule, choice.candidates
+        self.errors_ = ((choice.predictions - training.truth[: training.n_compared]) * self.scales_)[:_KEPT_ERRORS]
+        return self
+
+    def _values(self, table: Table) -> Array:
+        scores = self.scorer_.scores(self.encoder_.transform(table))
+        return self._in_user_units(self.rule_.decide(scores.values, scores.weights))
+
+    def _in_user_units(self, standard: Array) -> Array:
+        return np.asarray(standard * self.scales_ + self.means_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,50 @@
+"""Losses on real-valued targets. They have no upper limit, so a certificate clips them."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from labelwise.arrays import Array
+from labelwise.errors import InputError
+from labelwise.losses.base import RowLoss
+
+
+class RealLoss(RowLoss):
+    """A target that is not known (NaN) is left out of its row."""
+
+    def _checked(self, values: Array) -> Array:
+        return values.astype(float)
+
+
+@dataclass(frozen=True)
+class Lp(RealLoss):
+    """The mean over targets of the error's size to the power `p`, with no root.
+
+    >>> Lp(2)([[1.0, 2.0]], [[0.0, 5.0]])
+    array([5.])
+    """
+
+    p: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.p, Real) or not 0 < self.p < np.inf:
+            raise InputError(f"p is {self.p!r}. Give a positive number; for the largest error use the loss 'linf'.")
+
+    @property
+    def name(self) -> str:
+        return f"l{self.p:g}"
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        known = ~np.isnan(truth)
+        return np.asarray((np.abs(truth - chosen) ** self.p).sum(1, where=known) / np.maximum(known.sum(1), 1))
+
+
+@dataclass(frozen=True)
+class Linf(RealLoss):
+    """The size of the row's largest error."""
+
+    name = "linf"
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        return np.asarray(np.abs(truth - chosen).max(1, where=~np.isnan(truth), initial=0))

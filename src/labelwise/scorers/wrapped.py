@@ -1,0 +1,103 @@
+"""A user's own scikit-learn estimator as a scorer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.base import clone, is_regressor
+from sklearn.utils import get_tags
+
+from labelwise.arrays import Array, Matrix, dense
+from labelwise.errors import InputError
+from labelwise.runtime import progress
+from labelwise.runtime.parallel import run_tasks
+from labelwise.scorers.base import Scores, Training, Trial, require_memory
+from labelwise.tables.encoding.encoder import Features
+from labelwise.tables.inputs import take_rows
+
+
+@dataclass(frozen=True)
+class Constant:
+    """Stands in for an estimator where an output never varies, which many refuse."""
+
+    value: float
+
+    def predict(self, X: Any) -> Array:
+        return np.full(X.shape[0] if hasattr(X, "shape") else len(X), self.value)
+
+
+def check_estimator(estimator: Any, argument: str) -> None:
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+        raise InputError(f"{argument} is {estimator!r}. Give an instance of a scikit-learn estimator.")
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """A fresh copy, with `seed` wherever the user left a random_state unset."""
+    copy = clone(estimator)
+    unset = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
+    return copy.set_params(**dict.fromkeys(unset, seed))
+
+
+def fit_output(estimator: Any, X: Any, y: Array, seed: int, keep_constant: bool = False) -> Any:
+    """Fit one output on the rows where it is known."""
+    known = ~np.isnan(y)
+    if not known.any() or (np.ptp(y[known]) == 0 and not keep_constant):
+        return Constant(float(y[known][0]) if known.any() else 0.0)
+    y = y[known].astype(float if is_regressor(estimator) else int)
+    return seeded(estimator, seed).fit(X if known.all() else take_rows(X, np.flatnonzero(known)), y)
+
+
+def output_scores(fitted: Any, X: Any) -> Array:
+    """One output's probability of 1, or its value, by the best method that the estimator has."""
+    if hasattr(fitted, "predict_proba"):
+        return np.asarray(np.asarray(fitted.predict_proba(X)) @ (np.asarray(fitted.classes_) == 1), float)
+    if hasattr(fitted, "decision_function"):
+        return np.asarray(special.expit(fitted.decision_function(X)))
+    return np.asarray(fitted.predict(X), float).reshape(-1)
+
+
+@dataclass(frozen=True)
+class WrappedScorer:
+    fitted: tuple[Any, ...]
+    """One estimator for each output."""
+    takes_sparse: bool
+
+    def scores(self, features: Features) -> Scores:
+        X = _as_taken(features.matrix, self.takes_sparse)
+        return Scores(np.column_stack([output_scores(each, X) for each in self.fitted]))
+
+
+def wrapped_trials(training: Training, estimator: Any) -> list[Trial]:
+    name, takes_sparse = type(estimator).__name__, bool(get_tags(estimator).input_tags.sparse)
+    if not takes_sparse:
+        require_memory(16 * len(training) * training.features.matrix.shape[1])
+
+    def fitted(rows: Array) -> WrappedScorer:
+        X, outputs = _as_taken(training.features.matrix[rows], takes_sparse), training.outputs.rows(rows)
+        columns = (outputs.columns(np.array([k])).values()[:, 0] for k in range(training.n_outputs))
+        tasks = ((estimator, X, y, training.seed) for y in columns)
+        return WrappedScorer(tuple(run_tasks(fit_output, tasks, training.n_jobs)), takes_sparse)
+
+    scores = np.empty(training.truth.shape, np.float32)
+    for fold, at in training.held_out.items():
+        progress.step(f"Trying {name}, fold {fold + 1}")
+        held_out = training.features.rows(training.judged[at])
+        scores[at] = fitted(np.flatnonzero(training.folds != fold)).scores(held_out).values
+    return [Trial(name, Scores(scores), lambda: fitted(np.arange(len(training))))]
+
+
+def check_estimators(estimators: Sequence[Any] | None) -> list[Any]:
+    if estimators is not None and not isinstance(estimators, list | tuple):
+        raise InputError(f"estimators is a {type(estimators).__name__}. Give a list of scikit-learn estimators.")
+    for at, estimator in enumerate(estimators or ()):
+        check_estimator(estimator, f"estimators[{at}]")
+    return list(estimators or ())
+
+
+def _as_taken(X: Matrix, takes_sparse: bool) -> Matrix:
+    """Several libraries take only SciPy's older matrix class, with 32-bit indices."""
+    if not (takes_sparse and sparse.issparse(X)):
+        return dense(X)
+    return sparse.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)

@@ -1,0 +1,125 @@
+"""Each scorer against an independent answer."""
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+from scipy.spatial.distance import cdist
+from sklearn.linear_model import Ridge
+from sklearn.tree import ExtraTreeRegressor
+
+from labelwise.auto.roster import Effort, prepare
+from labelwise.labels import as_labels
+from labelwise.losses.names import as_loss
+from labelwise.scorers import keywords
+from labelwise.scorers.base import Scores, Trial, walk
+from labelwise.scorers.blend import blended
+from labelwise.scorers.distances import Anchors
+from labelwise.scorers.forest import _grow_five, forest_trials
+from labelwise.scorers.kernel import kernel_trials
+from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
+from labelwise.scorers.ridge import ridge_trials
+from labelwise.tables.encoding.encoder import Features
+from labelwise.targets import as_targets
+
+
+def training_of(X, outputs, groups=None, work=1.0):
+    features = Features(X.astype(np.float32), X.shape[1])
+    return prepare(features, outputs, as_loss("l2"), None, groups, Effort(10_000, work), 0, None)
+
+
+@pytest.mark.parametrize(
+    ("form", "manhattan", "metric"),
+    [(np.array, True, "cityblock"), (np.array, False, "sqeuclidean"), (sparse.csr_array, False, "sqeuclidean")],
+)
+def test_distances_are_scipys(form, manhattan, metric):
+    X = np.random.default_rng(0).normal(size=(30, 9)).clip(0)
+    found = Anchors(form(X[:11]), manhattan).distances(form(X))
+    np.testing.assert_allclose(found, cdist(X, X[:11], metric), atol=1e-4)
+
+
+@pytest.mark.parametrize("landmarks", [40, 12])
+@pytest.mark.parametrize("blocks", [None, np.arange(40) % 4])
+def test_the_closed_form_equals_fitting_again_without_the_row(landmarks, blocks):
+    rng = np.random.default_rng(0)
+    X, Y, known = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.random(40) < 0.8
+    K = 1 + np.exp(-cdist(X, X[:landmarks]))
+
+    def refitted(row):
+        rest = known & (np.arange(40) != row if blocks is None else blocks != blocks[row])
+        return K[row] @ np.linalg.solve(K[rest].T @ K[rest] + 0.3 * K[:landmarks], K[rest].T @ Y[rest])
+
+    if landmarks == 40:
+        fit = exact_ridge(K, Y, known, 0.3, blocks)
+    else:
+        fit = landmark_ridge(K[:landmarks], K.__getitem__, Y, known, 0.3, blocks)
+    rows = rng.permutation(np.flatnonzero(known | (blocks is None)))
+    np.testing.assert_allclose(fit.held_out(rows, slice(None)), [refitted(row) for row in rows], atol=1e-3)
+    if landmarks == 40:
+        whole = exact_ridge(K, Y, np.ones(40, bool), 0.3, blocks).held_out(np.arange(40), slice(None))
+        assert penalty_errors(K, Y, np.array([0.3]), blocks)[0] == pytest.approx(np.sum((whole - Y) ** 2))
+
+
+def test_landmarks_take_over_when_the_rows_are_too_many_for_the_effort():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    (trial,) = kernel_trials(training_of(X, as_targets(np.sin(X)), work=1e-4), manhattan=False)
+    assert "landmarks" in trial.name
+    assert np.abs(trial.finish().scores(Features(X / 2, 2)).values - np.sin(X / 2)).max() < 0.05
+
+
+def test_stored_trees_answer_as_scikit_learns(monkeypatch):
+    grown, fit = [], ExtraTreeRegressor.fit
+    monkeypatch.setattr(ExtraTreeRegressor, "fit", lambda tree, *data: grown.append(fit(tree, *data)) or tree)
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(300, 4)).astype(np.float32), rng.normal(size=(100, 2))
+    trees = _grow_five(X[:100], Y, sparse.csr_array(Y.shape, dtype=bool), np.arange(100) % 5, 100, 2, 0)
+    np.testing.assert_allclose(trees.weights(X) @ Y, np.mean([tree.predict(X) for tree in grown], axis=0), atol=1e-9)
+
+
+@pytest.mark.parametrize("method", [forest_trials, ridge_trials, lambda training: kernel_trials(training, True)])
+def test_held_out_scores_know_nothing_of_a_rows_own_group(method):
+    rng, groups = np.random.default_rng(0), np.arange(300) // 3
+    X, noise = rng.normal(size=(100, 60))[groups], rng.normal(size=(100, 1))[groups]
+    training = training_of(X, as_targets(noise), groups)
+    assert training.squared_error(method(training)[0].scores.values) > 0.8 * noise.var()
+
+
+def test_ridge_is_scikit_learns_and_leaves_unknown_targets_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 5))
+    Y = X @ rng.normal(size=(5, 2)) + rng.normal(size=(80, 2))
+    Y[:30, 1] = np.nan
+    trial = ridge_trials(training_of(X, as_targets(Y)))[0]
+    ridge = Ridge(1 / float(trial.name.split("=")[1][:-1]), fit_intercept=False)
+    expected = ridge.fit(np.column_stack([X, np.ones(80)])[30:], Y[30:, 1]).coef_
+    np.testing.assert_allclose(trial.finish().weights[:, 1], expected, atol=0.01)
+
+
+def test_the_sparse_scorer_reaches_the_elastic_nets_optimum():
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, 20)) < 0.2).astype(np.float32)
+    y = (3 * X[:, 0] - 2 * X[:, 1] - 1 + rng.logistic(size=300) > 0).astype(float)
+    y[:40] = np.nan
+
+    def objective(w, intercept):
+        loss = np.logaddexp(0, (1 - 2 * y[40:]) * (X[40:] @ w + intercept)).sum()
+        return loss + 3 * (np.abs(w).sum() + keywords.RIDGE_SHARE / 2 * w @ w)
+
+    def split(v):
+        return objective(v[:20] - v[20:40], v[40]) + 3 * (v[:40].sum() - np.abs(v[:20] - v[20:40]).sum())
+
+    least = optimize.minimize(split, np.zeros(41), bounds=[(0, None)] * 40 + [(None, None)]).fun
+    ours = keywords.fit_block(sparse.csc_array(X), as_labels(y[:, None]), (8.0, 3.0), 1e-9)[-1]
+    assert objective(ours.weights.toarray()[:, 0], ours.intercepts[0]) == pytest.approx(least, rel=1e-4)
+    assert ours.weights.nnz < 10
+
+
+def test_a_blend_weighs_independent_errors_by_their_inverse_variance():
+    rng = np.random.default_rng(0)
+    training = training_of(np.zeros((4000, 1)), as_targets(np.zeros((4000, 2))))
+    trials = [Trial(str(size), Scores(rng.normal(scale=size, size=(4000, 2))), lambda: None) for size in (1, 2, 30)]
+    np.testing.assert_allclose(blended(training, trials).finish().shares, [[0.8, 0.8], [0.2, 0.2]], atol=0.03)
+
+
+@pytest.mark.parametrize("best", [0, 4, 9])
+def test_a_walk_grows_until_its_best_is_inside(best):
+    assert walk(range(10), [3, 4, 5], lambda settings: [1 + abs(each - best) for each in settings])[0] == best
