@@ -9,7 +9,7 @@ import labelwise as lw
 
 
 def any_miss(Y_true, Y_pred):
-    """A row is half spoilt by its first miss and a little more by each other; false alarms cost with diminishing steps."""
+    """The first miss costs far more than the others, and each false alarm less than the one before."""
     misses, alarms = (Y_true > Y_pred).sum(1), (Y_true < Y_pred).sum(1)
     return 0.6 * (misses > 0) * (1 + misses / np.maximum(Y_true.sum(1), 1)) / 2 + 0.4 * alarms / (alarms + 3)
 

@@ -60,8 +60,8 @@ def test_a_label_that_hangs_on_a_keyword_goes_to_the_sparse_scorer():
 
 
 def test_a_failing_scorer_is_reported_and_the_rest_go_on():
+    model = lw.MultilabelClassifier(effort="fast", estimators=[Broken(), QuadraticDiscriminantAnalysis()])
     with pytest.warns(LabelwiseWarning, match="Broken failed.*out of order"):
-        model = lw.MultilabelClassifier(effort="fast", estimators=[Broken(), QuadraticDiscriminantAnalysis()])
         model.fit(*rings(200))
     assert "out of order" in model.notes_[0]
     assert -model.score(*rings(300, 1)) < 0.25

@@ -67,7 +67,7 @@ def test_the_joint_rule_finds_the_mode_that_the_marginals_hide(loss):
 def test_the_joint_rule_minimises_the_loss_under_the_weights_on_label_sets(name):
     seen, own = SeenSets.of(as_labels(SETS))
     chances = np.random.default_rng(1).dirichlet(np.full(32, 0.1), 60)
-    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(Belief(chances @ SETS, chances[:, np.argsort(own)]))
+    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(Belief(chances @ SETS, chances @ own))
     assert regret(as_loss(name), chances, chosen).mean() < 0.002
 
 

@@ -13,7 +13,7 @@ def test_a_label_with_five_rows_is_in_every_fold_and_the_seed_decides():
     assert sorted(first[:5]) == [0, 1, 2, 3, 4]
     assert np.bincount(first).tolist() == [40] * 5
     assert first.tolist() == again.tolist() != other.tolist()
-    assert set(first[judged_rows(first, 70)]) == {0, 1}
+    assert set(first[judged_rows(first, 70, 0)]) == {0, 1}
 
 
 def test_a_group_stays_in_one_fold():

@@ -25,7 +25,7 @@ def rewritten(source, target, change, *, sign):
         arrays = [np.load(io.BytesIO(archive.read(f"arrays/{at}.npy"))) for at in range(manifest["arrays"])]
     change(manifest, arrays)
     if sign:
-        manifest["checksum"] = checksum(manifest["model"], arrays)
+        manifest["checksum"] = checksum(manifest["model"], arrays, [])
     with zipfile.ZipFile(target, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest))
         for at, array in enumerate(arrays):
