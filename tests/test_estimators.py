@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -20,12 +21,24 @@ CLASSES = [
 ]
 
 
+OVER_A_CLASS = (lw.CoverAndSelect, lw.RegressionRestriction, lw.Restriction)
+"""Their labels are bound to a class or to one coordinate, so arbitrary data do not suit them."""
+LEARNERS = {lw.PerLabel: [LogisticRegression()]}
+CLASSES = [cls for cls in CLASSES if cls not in OVER_A_CLASS]
+
+
 def instance(cls, **settings):
-    model = cls()
+    model = cls(*map(clone, LEARNERS.get(cls, [])))
     return model.set_params(**{name: value for name, value in settings.items() if name in model.get_params()})
 
 
-@parametrize_with_checks([instance(cls, effort="fast", tol=1e-16) for cls in CLASSES])
+@parametrize_with_checks(
+    [
+        *(instance(cls, effort="fast", tol=1e-16) for cls in CLASSES),
+        lw.PerLabel(Ridge()),
+        lw.Restriction(LogisticRegression(), n_labels=2),
+    ]
+)
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)
 
@@ -95,7 +108,7 @@ def test_bad_rows_are_refused(fitted):
     infinite[3, 2] = np.inf
     for rows, outputs, message in [
         (X[:-1], Y, "X has 119 rows, but Y has 120"),
-        (X[:1], Y[:1], "single row"),
+        *[(X[:1], Y[:1], "single row")] * (type(model) not in LEARNERS),  # A wrapper leaves that to its learner.
         (X[:0], Y[:0], "0 sample"),
         (infinite, Y, "row 3: column 2 is infinite"),
         (sparse.csr_array(infinite), Y, "row 3: column 2 is infinite"),

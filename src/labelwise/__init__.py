@@ -8,28 +8,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labelwise import errors, losses
+    from labelwise import errors, losses, theory
     from labelwise.assess.certificate import certify
     from labelwise.auto.classifier import MultilabelClassifier
     from labelwise.auto.regressor import MultitargetRegressor
+    from labelwise.reductions.cover import CoverAndSelect
+    from labelwise.reductions.per_label import PerLabel
+    from labelwise.reductions.restriction import RegressionRestriction, Restriction
     from labelwise.scorers.logistic import MultilabelLogistic
     from labelwise.store.archive import load, save
     from labelwise.tables.dataset import read
 
 __version__ = "0.1.0"
 __all__ = [
+    "CoverAndSelect",
     "MultilabelClassifier",
     "MultilabelLogistic",
     "MultitargetRegressor",
+    "PerLabel",
+    "RegressionRestriction",
+    "Restriction",
     "certify",
     "errors",
     "load",
     "losses",
     "read",
     "save",
+    "theory",
 ]
 
 _HOMES = {
+    "CoverAndSelect": "reductions.cover",
+    "PerLabel": "reductions.per_label",
+    "RegressionRestriction": "reductions.restriction",
+    "Restriction": "reductions.restriction",
     "MultilabelClassifier": "auto.classifier",
     "MultilabelLogistic": "scorers.logistic",
     "MultitargetRegressor": "auto.regressor",

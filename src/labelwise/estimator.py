@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.arrays import Array, row_chunks
-from labelwise.errors import InputError, require
+from labelwise.errors import InputError, listed, require
 from labelwise.labels import Labels, as_labels, names_per_row
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.real import RealLoss
+from labelwise.tables.encoding.numbers import Measurements
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table, check_lengths
 from labelwise.tables.layout import Layout
 from labelwise.tables.sketch import RowSketch, row_hashes
 from labelwise.tables.table import Table
-from labelwise.targets import as_targets
+from labelwise.targets import Targets, as_targets
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -35,6 +37,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     certificate_: Any
     """The certificate that the command line gave this very model, if any."""
 
+    _least_rows = 2
+
     @property
     def n_features_in_(self) -> int:
         return self.schema_.width
@@ -45,10 +49,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
         return np.array([column.name for column in self.schema_.columns], dtype=object)
 
+    def _as_table(self, X: Any) -> Table:
+        return as_table(X)
+
     def _training_table(self, X: Any, n_outputs: int) -> Table:
-        table = as_table(X)
+        table = self._as_table(X)
         check_lengths(len(table), n_outputs)
-        if len(table) < 2:
+        if len(table) < self._least_rows:
             raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
         self.schema_ = Schema.fit(table)
         self.seen_ = RowSketch.of(row_hashes(table, self.schema_))
@@ -57,9 +64,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
-        return self.schema_.matched(as_table(X), type(self).__name__)
+        return self.schema_.matched(self._as_table(X), type(self).__name__)
 
-    def _chunks(self, X: Any) -> Iterator[Table]:
+    def _chunks(self, X: Any) -> Iterator[Any]:
         """New rows, few enough at a time that the work on them takes little memory."""
         table = self._table(X)
         for rows in row_chunks(len(table), max(len(self.label_names_), 1000)):
@@ -162,11 +169,19 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
     def score(self, X: Any, y: Any) -> float:
         """Minus the model's loss, with unknown targets left out; or R², after a fit on 1-D `y`."""
         if self.single_target_:
-            return float(super().score(X, y))
+            return float(r2_score(y, self.predict(X)))
         predicted, truth = self.predict(X), as_targets(y).aligned(self.label_names_)
         check_lengths(len(predicted), len(truth))
         units = self.units_ if isinstance(self.loss_, RealLoss) else 1
         return -self.loss_.risk(truth / units, predicted / units)
+
+    def _remember_targets(self, targets: Targets) -> tuple[Array, Array]:
+        """Their means and standard deviations; 1 for a target that never varies."""
+        if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
+            raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
+        self.label_names_, self.single_target_ = list(targets.names), targets.form == "single"
+        found = Measurements.fit(targets.matrix, np.arange(len(targets.names)))
+        return found.means, np.where(found.scales > 0, found.scales, 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -11,7 +11,6 @@ from labelwise.arrays import Array
 from labelwise.auto.roster import Effort, prepare, try_scorers
 from labelwise.auto.target_search import choose, loss_power
 from labelwise.decisions.centres import overall_centre
-from labelwise.errors import InputError, listed
 from labelwise.estimator import TargetEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.losses.names import LossLike, as_target_loss
@@ -19,7 +18,6 @@ from labelwise.runtime import progress
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.encoding.encoder import Encoder
-from labelwise.tables.encoding.numbers import Measurements
 from labelwise.tables.table import Table
 from labelwise.targets import as_targets
 
@@ -62,11 +60,7 @@ class MultitargetRegressor(TargetEstimator):
         effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
         loss, seed, targets = as_target_loss(self.loss), as_seed(self.random_state), as_targets(y)
         table = self._training_table(X, len(targets))
-        if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
-            raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
-        self.loss_, self.label_names_, self.single_target_ = loss, list(targets.names), targets.form == "single"
-        found = Measurements.fit(targets.matrix, np.arange(len(targets.names)))
-        self.means_, scales = found.means, np.where(found.scales > 0, found.scales, 1)
+        self.loss_, (self.means_, scales) = loss, self._remember_targets(targets)
         # Without standardising, one scale for all keeps the targets' sizes relative to each other.
         self.scales_ = scales if self.standardize else np.full(len(scales), scales.max())
         self.units_ = scales if self.standardize else np.ones(len(scales))

@@ -14,7 +14,7 @@ from labelwise.labels import Labels
 from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.scorers.base import FEW_ROWS, LeftOut, Scorer, Training, Trial
 from labelwise.scorers.blend import OnEmbedding
-from labelwise.scorers.forest import forest_trials
+from labelwise.scorers.forest import forest_trials, separate_forest_trials
 from labelwise.scorers.kernel import kernel_trials
 from labelwise.scorers.keywords import keyword_trials
 from labelwise.scorers.linear import logistic_path
@@ -99,6 +99,8 @@ def _methods(training: Training, estimators: Sequence[Any]) -> Iterator[tuple[st
         if wide or not labelled or training.work > 1:
             yield "Gaussian kernel", gaussian
         yield "forest", forest_trials
+        if not labelled and training.n_outputs > 1:
+            yield "forest per target", separate_forest_trials
         if labelled and features.has_terms:
             yield "sparse linear scorer", keyword_trials
     if features.embedded is not None:

@@ -54,7 +54,7 @@ def fit(
     min_support: Annotated[
         int, typer.Option(help="Set aside labels with fewer training rows.", min=0, metavar="N")
     ] = 0,
-    seed: Annotated[int, typer.Option(help="For the split and the folds.", min=0, max=2**32 - 1, metavar="N")] = 0,
+    seed: o.Seed = 0,
     jobs: Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")] = -1,
     features: o.Features = None,
     ignore: o.Ignore = None,

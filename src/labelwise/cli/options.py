@@ -22,6 +22,7 @@ def _reading(text: str, *flags: str, metavar: str | None = None) -> Any:
 Data = Annotated[str, typer.Argument(help="A CSV, TSV or ARFF file, compressed or not; - for standard input.")]
 Model = Annotated[str, typer.Argument(help="A model file, from fit --out or labelwise.save.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, typer.Option(help="For all that is drawn at random.", min=0, max=2**32 - 1, metavar="N")]
 Delta = Annotated[float, typer.Option(help="The chance that the bound may fail.", rich_help_panel=CERTIFYING)]
 Group = Annotated[
     str | None,

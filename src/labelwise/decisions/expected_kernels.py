@@ -7,20 +7,11 @@ rank j. `table[size, hits, misses]` is the loss of choosing `size` labels.
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.runtime.compiling import kernel
+from labelwise.runtime.compiling import bit_count, kernel
 
 _NEGLIGIBLE = 1e-6
 _TILTS = 8
 _ONE = np.uint64(1)
-
-
-@kernel
-def bit_count(word: np.uint64) -> int:
-    """Add up the bits in pairs, fours and bytes; the compiler makes one instruction of it."""
-    word -= (word >> _ONE) & np.uint64(0x5555555555555555)
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))
 
 
 @kernel

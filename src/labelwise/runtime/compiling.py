@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
 from numba.core import event
+from numba.extending import intrinsic
 
 from labelwise.runtime import progress
 
@@ -18,12 +19,18 @@ def kernel(function: Function) -> Function:
     """Compile on first call, and keep the result on disk if any cache folder can be written.
 
     A kernel checks no bounds, so its caller must. The cache does not notice edits in other files, so a kernel
-    calls only what its own file defines.
+    calls only what its own file defines, and `bit_count`.
     """
     try:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:
         return cast(Function, njit(**_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_count(_: Any, word: Any) -> Any:
+    """For kernels: the number of set bits in a 64-bit word, in one instruction."""
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

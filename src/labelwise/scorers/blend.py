@@ -13,8 +13,9 @@ from labelwise.scorers.base import Scorer, Scores, Training, Trial
 from labelwise.tables.encoding.encoder import Features
 
 _LEAST_SHARE = 0.03
-_EVEN = 6
-"""Shares are drawn toward equal ones as if by this many rows on which the scorers err independently."""
+_EVEN_LABELS, _EVEN_TARGETS = 6, 30
+"""Shares are drawn toward equal ones as if by this many rows on which the scorers err independently. A few rows can
+make most of the error on real targets, so there the pull is stronger."""
 _POOLED = 100
 """Each output's shares are drawn toward the common ones as if by this many rows; for a label, rows that have it."""
 
@@ -90,7 +91,7 @@ def _shares(training: Training, trials: Sequence[Trial], probabilities: bool, ro
                 errors = errors / np.sqrt(sizes + 0.3 * sizes.mean(0) + 1e-12)
             by_output = np.ascontiguousarray(errors.transpose(2, 0, 1), float)
             products += by_output @ by_output.transpose(0, 2, 1)
-        products *= 1 + np.eye(len(trials)) * _EVEN / len(truth)
+        products *= 1 + np.eye(len(trials)) * (_EVEN_LABELS if probabilities else _EVEN_TARGETS) / len(truth)
         common, sizes = products.sum(0), np.trace(products, axis1=1, axis2=2)
         pulls = _POOLED * (sizes + 1e-9) / np.maximum(evidence, 1) / (sizes.sum() + 1e-9)
         shares[:] = np.transpose([_least(own + pull * common) for own, pull in zip(products, pulls, strict=True)])

@@ -1,6 +1,6 @@
 """Extremely randomised trees, each grown on part of the rows. A new row weighs the training rows in its leaves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,11 @@ from labelwise.labels import Labels
 from labelwise.runtime import progress
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
-from labelwise.scorers.base import LeftOut, Scores, Training, Trial, require_memory
+from labelwise.scorers.base import LeftOut, Scorer, Scores, Training, Trial, require_memory
 from labelwise.tables.encoding.encoder import Features
 
 _PARTS = 5
-_MOST_TREES, _LEAST_TREES = 300, 50
+_MOST_TREES, _LEAST_TREES, _MOST_SEPARATE = 300, 50, 20
 _MOST_TERMS, _MOST_TRIED, _SPLIT_OUTPUTS = 1500, 150, 12
 _OPERATIONS, _LEAF_ROWS = 5e9, 1.5e6
 """What the default effort may spend on growing the trees, and how many rows their leaves may list in all."""
@@ -97,12 +97,34 @@ class ForestScorer:
         return np.asarray(self.filled.sum(0) / np.maximum(self.filled.shape[0] - self.unknown.sum(0), 1))
 
 
-def forest_trials(training: Training) -> list[Trial]:
+@dataclass(frozen=True)
+class SideBySide:
+    """One scorer for each output."""
+
+    scorers: tuple[Scorer, ...]
+
+    def scores(self, features: Features) -> Scores:
+        return Scores(np.hstack([scorer.scores(features).values for scorer in self.scorers]))
+
+
+def separate_forest_trials(training: Training) -> list[Trial]:
+    """A small forest for each target, for targets that depend on different columns."""
+    n = training.n_outputs
+    if n > _MOST_SEPARATE:
+        raise LeftOut(f"there are more than {_MOST_SEPARATE} targets")
+    parts = (replace(training, outputs=training.outputs.columns(np.array([k])), sets=None) for k in range(n))
+    trials = [forest_trials(part, share=1 / n)[0] for part in parts]
+    scores = Scores(np.hstack([trial.scores.values for trial in trials]))
+    return [Trial("forest per target", scores, lambda: SideBySide(tuple(trial.finish() for trial in trials)))]
+
+
+def forest_trials(training: Training, share: float = 1) -> list[Trial]:
+    """`share` is this forest's part of the trees and of the work."""
     features, outputs, rng = training.features, training.outputs, np.random.default_rng([training.seed, 2])
     columns = _usable_columns(features)
     X = features.presence[:, columns]
     tried = int(np.clip(len(columns) * (0.3 if isinstance(outputs, Labels) else 1), 1, _MOST_TRIED))
-    n_trees, bag_size = _size(training, tried)
+    n_trees, bag_size = _size(training, tried, share)
     require_memory(4 * bag_size * (2 * len(columns) * _PARTS + 30 * n_trees))
 
     progress.step(f"Growing {n_trees} trees")
@@ -127,14 +149,17 @@ def _usable_columns(features: Features) -> Array:
     return np.concatenate([np.arange(features.n_plain), np.sort(commonest) + features.n_plain])
 
 
-def _size(training: Training, tried: int) -> tuple[int, int]:
+def _size(training: Training, tried: int, share: float) -> tuple[int, int]:
     """How many trees, on how many rows each. Splits on rare terms peel off few rows, so those trees grow deep."""
     rows, terms = len(training) * (_PARTS - 1) // _PARTS + 1, training.features.has_terms
     per_row = np.log2(rows + 1) * (3 if terms else 1) * tried * (2 + min(training.n_outputs, _SPLIT_OUTPUTS) / 2)
-    affordable = min(_OPERATIONS / per_row, _LEAF_ROWS) * training.work
-    if terms and affordable < _LEAST_TREES * rows:
+    affordable = min(_OPERATIONS / per_row, _LEAF_ROWS) * training.work * share
+    least = max(_LEAST_TREES * share, 6 * _PARTS)
+    if terms and affordable < least * rows:
         raise LeftOut("there are too many rows of text for this effort")
-    n_trees = int(np.clip(affordable / rows, _LEAST_TREES, _MOST_TREES * training.work**0.5)) // _PARTS * _PARTS
+    n_trees = (
+        int(np.clip(affordable / rows, least, max(least, _MOST_TREES * share * training.work**0.5))) // _PARTS * _PARTS
+    )
     return n_trees, len(training) if affordable >= n_trees * rows else int(affordable / n_trees)
 
 

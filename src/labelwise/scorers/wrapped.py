@@ -15,17 +15,20 @@ from labelwise.runtime import progress
 from labelwise.runtime.parallel import run_tasks
 from labelwise.scorers.base import Scores, Training, Trial, require_memory
 from labelwise.tables.encoding.encoder import Features
-from labelwise.tables.inputs import take_rows
+from labelwise.tables.inputs import count_rows, take_rows
 
 
 @dataclass(frozen=True)
 class Constant:
-    """Stands in for an estimator where an output never varies, which many refuse."""
+    """The answer of a learner whose labels never varied: its own if it could be fitted, or else that label."""
 
-    value: float
+    label: Array
+    """One row of the labels."""
+    fitted: Any = None
 
     def predict(self, X: Any) -> Array:
-        return np.full(X.shape[0] if hasattr(X, "shape") else len(X), self.value)
+        """Only `predict` is offered, as libraries disagree on the shape of one class's probabilities."""
+        return self.label.repeat(count_rows(X), axis=0) if self.fitted is None else np.asarray(self.fitted.predict(X))
 
 
 def check_estimator(estimator: Any, argument: str) -> None:
@@ -40,13 +43,28 @@ def seeded(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unset, seed))
 
 
-def fit_output(estimator: Any, X: Any, y: Array, seed: int, keep_constant: bool = False) -> Any:
+def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int) -> Any:
+    """A fitted copy. Many learners refuse labels that never vary, and then the constant stands in."""
+    if (y != y[:1]).any():
+        return seeded(estimator, seed).fit(X, y)
+    try:
+        fitted = seeded(estimator, seed).fit(X, y)
+    except ValueError as error:
+        if isinstance(error, InputError):
+            raise
+        return Constant(y[:1])
+    return (
+        Constant(y[:1], fitted) if hasattr(fitted, "predict_proba") or hasattr(fitted, "decision_function") else fitted
+    )
+
+
+def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
     """Fit one output on the rows where it is known."""
-    known = ~np.isnan(y)
-    if not known.any() or (np.ptp(y[known]) == 0 and not keep_constant):
-        return Constant(float(y[known][0]) if known.any() else 0.0)
-    y = y[known].astype(float if is_regressor(estimator) else int)
-    return seeded(estimator, seed).fit(X if known.all() else take_rows(X, np.flatnonzero(known)), y)
+    known = np.flatnonzero(~np.isnan(y))
+    if len(known) == 0:
+        return Constant(np.zeros(1))
+    values = y[known].astype(float if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) else int)
+    return fit_or_constant(estimator, X if len(known) == len(y) else take_rows(X, known), values, seed)
 
 
 def output_scores(fitted: Any, X: Any) -> Array:

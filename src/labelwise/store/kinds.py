@@ -15,9 +15,12 @@ from labelwise.losses.base import FunctionLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
 from labelwise.losses.real import Linf, Lp
+from labelwise.reductions.cover import CoverAndSelect
+from labelwise.reductions.per_label import PerLabel
+from labelwise.reductions.restriction import RegressionRestriction, Restriction
 from labelwise.scorers.blend import Blend, OnEmbedding
 from labelwise.scorers.calibration import Calibration
-from labelwise.scorers.forest import ForestScorer, Trees
+from labelwise.scorers.forest import ForestScorer, SideBySide, Trees
 from labelwise.scorers.kernel import KernelScorer
 from labelwise.scorers.keywords import KeywordScorer
 from labelwise.scorers.linear import LogisticScorer
@@ -40,6 +43,10 @@ FORMAT_VERSION = 1
 KINDS: dict[str, type] = {
     "model.classifier": MultilabelClassifier,
     "model.logistic": MultilabelLogistic,
+    "model.cover_and_select": CoverAndSelect,
+    "model.per_label": PerLabel,
+    "model.regression_restriction": RegressionRestriction,
+    "model.restriction": Restriction,
     "model.regressor": MultitargetRegressor,
     "loss.costs": Costs,
     "loss.error": ErrorRate,
@@ -70,6 +77,7 @@ KINDS: dict[str, type] = {
     "scorer.logistic": LogisticScorer,
     "scorer.on_embedding": OnEmbedding,
     "scorer.ridge": RidgeScorer,
+    "scorer.side_by_side": SideBySide,
     "scorer.trees": Trees,
     "scorer.warp": Warp,
     "scorer.warped": WarpedScorer,

@@ -55,7 +55,13 @@ def as_matrix(X: Any) -> Matrix:
 
 def take_rows(X: Any, rows: Array) -> Any:
     """Some rows of `X` in the form in which it was given, for another library's estimator."""
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
+    if isinstance(X, Table):
+        return X.rows(rows)
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X if hasattr(X, "__getitem__") else np.asarray(X), rows)
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def check_lengths(n_rows: int, n_outputs: int) -> None:

@@ -1,0 +1,1 @@
+"""The papers' results, rerun: what was measured beside what the theory predicts."""

@@ -1,0 +1,17 @@
+"""The experiments by name. Each is a module with a function `run(runs, seed)`."""
+
+from importlib import import_module
+
+from labelwise.errors import check_choice
+from labelwise.experiments.result import Result
+
+EXPERIMENTS = {
+    "cover": "The size and cost of the pruned cover search (RST Algorithm 3).",
+    "excess-risk": "Excess risk against sample size for RST's six batch algorithms.",
+}
+
+
+def reproduce(name: str, runs: int | None, seed: int) -> Result:
+    check_choice("The experiment's name", name, list(EXPERIMENTS))
+    result: Result = import_module(f"labelwise.experiments.{name.replace('-', '_')}").run(runs, seed)
+    return result

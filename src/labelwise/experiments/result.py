@@ -1,0 +1,21 @@
+"""What every experiment returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    agrees: bool
+    """Whether every measured figure is within its tolerance of the predicted one."""
+    remark: str
+    draw: Callable[[Any], None]
+    """It takes a Matplotlib figure."""
+
+    def draw_titled(self, figure: Any) -> None:
+        self.draw(figure)
+        figure.suptitle(self.title)

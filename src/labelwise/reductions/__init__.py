@@ -1,0 +1,1 @@
+"""RST's batch algorithms, wrapped around any scikit-learn learner."""

@@ -1,0 +1,1 @@
+"""Hypothesis classes: as a table, or implicit where a table would be too large."""

@@ -1,0 +1,98 @@
+"""What the estimators that wrap another library's learner share. The learner gets `X` as the user gave it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from sklearn.base import is_regressor
+from sklearn.utils import ClassifierTags, RegressorTags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from labelwise.arrays import Array, row_chunks
+from labelwise.errors import require
+from labelwise.estimator import LabelEstimator, TableEstimator, TargetEstimator
+from labelwise.losses.real import Lp
+from labelwise.tables.inputs import as_table, take_rows
+from labelwise.tables.layout import Layout
+from labelwise.tables.sketch import RowSketch
+from labelwise.tables.table import Table
+from labelwise.targets import Targets, as_targets
+
+
+class Wrapper(TableEstimator):
+    _least_rows = 1
+
+    def _learner(self) -> Any:
+        return self.estimator
+
+    def _takes_points(self) -> bool:
+        return any(name.endswith("hypotheses") for name in self.get_params()) or hasattr(self._learner(), "hypotheses")
+
+    def _as_table(self, X: Any) -> Table:
+        """Only to remember the columns and rows. A learner over a class may also take one number per row."""
+        if isinstance(X, list | tuple | range) and len(X) and np.isscalar(X[0]) and not isinstance(X[0], str):
+            X = np.asarray(X)
+        if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "iuf" and self._takes_points():
+            return as_table(X[:, None])
+        if (
+            isinstance(X, np.ndarray)
+            and X.ndim == 2
+            and (X.dtype.kind == "U" or any(isinstance(v, str) for v in X[:1].flat))
+        ):
+            return as_table(pl.DataFrame(X.astype(str), schema=list(map(str, range(X.shape[1]))), orient="row"))
+        return as_table(X)
+
+    def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
+        """Pieces of `X`, with a frame's columns in the order of training."""
+        table, frame = self._table(X), nw.from_native(X, eager_only=True, pass_through=True)
+        if isinstance(frame, nw.DataFrame) and self.schema_.columns and table.names == tuple(map(str, frame.columns)):
+            names = [table.require(own.name, "though the model was trained with it") for own in self.schema_.columns]
+            X = frame[:, [table.names.index(name) for name in names]].to_native()
+        for rows in row_chunks(len(table), max(width, len(self.label_names_))):
+            yield X if rows == slice(0, len(table)) else take_rows(X, np.arange(rows.start, rows.stop))
+
+    def _check_parts(self) -> None:
+        require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, learner = super().__sklearn_tags__(), self._learner()
+        if hasattr(learner, "__sklearn_tags__"):
+            own = get_tags(learner).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+        return tags
+
+
+class Reduction(Wrapper, LabelEstimator, TargetEstimator):
+    """A classifier or a regressor, as its learner is."""
+
+    def _is_real(self) -> bool:
+        return hasattr(self._learner(), "__sklearn_tags__") and bool(is_regressor(self._learner()))
+
+    def predict(self, X: Any) -> Array:
+        return (TargetEstimator if self._is_real() else LabelEstimator).predict(self, X)
+
+    @available_if(lambda self: not self._is_real())  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        return super().predict_proba(X)
+
+    def score(self, X: Any, y: Any) -> float:
+        return (TargetEstimator if self._is_real() else LabelEstimator).score(self, X, y)
+
+    def _training_targets(self, X: Any, y: Any) -> Targets:
+        """With no out-of-fold errors at hand, a certificate's clip comes from those of the mean."""
+        targets = as_targets(y)
+        self._training_table(X, len(targets))
+        means, self.units_ = self._remember_targets(targets)
+        self.loss_, self.errors_ = Lp(2), targets.matrix[:: 1 + len(targets) // 1000] - means
+        return targets
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self._is_real():
+            tags.estimator_type, tags.classifier_tags, tags.regressor_tags = "regressor", None, RegressorTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.classifier_tags, tags.target_tags.multi_output = ClassifierTags(multi_label=True), False
+        return tags

@@ -1,0 +1,128 @@
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+
+from labelwise import theory
+from labelwise.errors import InputError, LabelwiseWarning
+from labelwise.theory import ERM, FiniteClass, sample_sizes
+
+X = np.random.default_rng(0).normal(size=(7, 2))
+LEVELS = [np.append(column, np.inf) for column in X.T]
+ANGLES = np.linspace(0, 2 * np.pi, 3000)
+LITERAL = {
+    theory.Thresholds(): [X[:, 0] >= a for a in LEVELS[0]],
+    theory.Stumps(): [(X[:, j] >= a) ^ flip for j in (0, 1) for a in LEVELS[j] for flip in (False, True)],
+    theory.Intervals(): [(X[:, 0] >= a) & (X[:, 0] <= b) for a, b in product(LEVELS[0], repeat=2)],
+    theory.Rectangles(): [
+        (((a, c) <= X) & ((b, d) >= X)).all(1) for a, b, c, d in product(LEVELS[0], LEVELS[0], LEVELS[1], LEVELS[1])
+    ],
+    theory.Halfspaces(): [
+        own >= level for own in np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]) @ X.T for level in [*own, np.inf]
+    ],
+}
+
+
+def distinct(table):
+    return {tuple(map(int, np.ravel(row))) for row in table}
+
+
+@pytest.mark.parametrize("H", LITERAL, ids=lambda H: type(H).__name__)
+def test_an_implicit_class_has_its_literal_labelings_and_their_least_loss(H):
+    literal = distinct(LITERAL[H])
+    assert distinct(H.labelings(X).table) == literal
+    assert H.n_labelings(X) in (None, len(literal))
+    rng, table = np.random.default_rng(0), np.array(list(literal))
+    for _ in range(15):
+        rows, y = np.append(np.arange(7), rng.integers(7, size=6)), rng.integers(2, size=13)
+        assert (ERM(H).fit(X[rows], y).predict(X[rows]) != y).sum() == (table[:, rows] != y).sum(1).min()
+
+
+def test_erm_over_halfspaces_warns_when_its_budget_runs_out():
+    rng = np.random.default_rng(0)
+    with pytest.warns(LabelwiseWarning, match="may not be the best"):
+        ERM(theory.Halfspaces(max_nodes=1)).fit(rng.normal(size=(60, 3)), rng.integers(2, size=60))
+
+
+@pytest.mark.parametrize("loss", ["hamming", "subset", "f1"])
+def test_an_implicit_product_has_the_least_loss_of_its_table(loss):
+    H, Y = theory.Product([theory.Thresholds(), theory.Intervals(1)]), np.random.default_rng(1).integers(2, size=(7, 2))
+    table = FiniteClass(LITERAL[theory.Thresholds()]).product(FiniteClass(theory.Intervals(1).labelings(X).table))
+    points = np.arange(7)
+    assert ERM(H, loss=loss).fit(X, Y).score(X, Y) == pytest.approx(
+        ERM(table, loss=loss).fit(points, Y).score(points, Y)
+    )
+
+
+@pytest.mark.parametrize(
+    ("H", "size", "graph"),
+    [(theory.CantorClass(5, 3), 26, 3), (theory.HardClass(3), 84, 3), (theory.HardClass(1, 2), 7, 2)],
+)
+def test_the_constructions_have_ds_dimension_one(H, size, graph):
+    table = FiniteClass(H.labelings(np.arange(H.n_points)).table)
+    assert (len(table), theory.graph_dimension(table).value, theory.ds_dimension(table).value) == (size, graph, 1)
+
+
+def test_the_bad_erm_errs_on_the_smallest_unseen_points():
+    H = theory.CantorClass(10**6, 3)
+    model = ERM(H).fit([0, 2, 3], ["*"] * 3)
+    assert model.predict(np.arange(7)).tolist() == ["*", "{1 4 5}", "*", "*", "{1 4 5}", "{1 4 5}", "*"]
+    assert ERM(H).fit([7], ["{7 9}"]).predict([9, 1]).tolist() == ["{7 9}", "*"]
+
+
+def test_on_the_hard_class_erm_fails_and_the_improper_rule_does_not():
+    H = theory.HardClass(2, 30)
+    hard = H.hard_distribution(0)
+    sample = hard.sample(10, 0)
+    assert hard.risk(ERM(H, random_state=0).fit(*sample).predict) > 0.6
+    assert hard.risk(theory.ImproperRule(H).fit(*sample).predict) == 0
+
+
+def test_tables_take_any_labels_and_can_be_combined():
+    H = FiniteClass([["a", 1, frozenset()], ["a", "1", frozenset()]])
+    assert (H.realises([1], ["1"]), H.realises([1], [2]), len(H.project([0, 2]))) == (True, False, 1)
+    assert FiniteClass([[0.3, 0.29]]).discretise(0.1).table.tolist() == [[3, 2]]
+    signs = FiniteClass([[-1, 1], [1, 1]])
+    assert signs.product(signs).restrict(1).table.tolist() == signs.table.tolist()
+    assert theory.vc_dimension(signs.beside(signs)).value == 2
+    assert ERM(signs).fit([0, 1], [0, 1]).predict([0]).tolist() == [0]
+    with pytest.raises(InputError, match="no point"):
+        ERM(signs).fit([2], [1])
+
+
+def test_leave_one_out_mistakes_are_at_most_the_densest_subgraph():
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        table = np.unique(rng.integers(rng.integers(2, 4), size=(9, 3)), axis=0)
+        points, H = np.arange(3), FiniteClass(table)
+        subsets = (np.array(rows) for size in range(1, len(table) + 1) for rows in combinations(table, size))
+        density = max(
+            sum(len(W) - len(np.unique(np.delete(W, x, 1), axis=0)) for x in points) / len(W) for W in subsets
+        )
+        k, predictor = int(np.ceil(density - 1e-9)), theory.OneInclusion(H)
+        mistakes = [
+            sum(predictor.fit(points[points != x], row[points != x]).predict([x])[0] != row[x] for x in points)
+            for row in table
+        ]
+        assert max(mistakes) == predictor.out_degree(points) == k
+
+
+def test_loss_constants_are_the_papers():
+    subset = theory.loss_constants("subset", 3)
+    assert (subset.a, subset.b, subset.c) == pytest.approx((1 / 3, 1, 1))
+    with pytest.raises(InputError, match="identity of indiscernibles"):
+        theory.loss_constants(lambda Y_true, Y_pred: (Y_true > Y_pred).mean(1), 3)
+
+
+def test_sample_sizes_follow_the_theorems():
+    def rows(epsilon, delta):
+        return round(1 / (epsilon * delta))
+
+    assert sample_sizes.per_label(rows, 0.1, 0.1, 3) == 900
+    cover = sample_sizes.cover(rows, lambda m: 25, 0.1, 0.1, c=2, largest=2)
+    assert (cover.n_cover, cover.n_select) == (800, int(np.ceil(3200 * np.log(1000))))
+    assert sample_sizes.regression_restriction(rows, lambda m: 1, 0.2, 0.1, 5, p=2).alpha == pytest.approx(0.1)
+    assert sample_sizes.linf_cover(rows, lambda m: 1, 0.16, 0.1, 2).n_cover == 4000
+    n = sample_sizes.vc_class(3)(0.1, 0.05)
+    assert [4 * (2 * np.e * m / 3) ** 3 * np.exp(-m * 0.01 / 32) <= 0.05 for m in (n - 1, n)] == [False, True]
+    assert sample_sizes.sauer(7, 2) == theory.Intervals().n_labelings(X)
