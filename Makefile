@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/labelwise predict tickets.lw examples/new_tickets.csv
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -23,12 +23,12 @@ CLASSES = [
 
 OVER_A_CLASS = (lw.CoverAndSelect, lw.RegressionRestriction, lw.Restriction)
 """Their labels are bound to a class or to one coordinate, so arbitrary data do not suit them."""
-LEARNERS = {lw.PerLabel: [LogisticRegression()]}
+LEARNERS = {lw.PerLabel: [LogisticRegression()], lw.MajorityVote: [LogisticRegression()]}
 CLASSES = [cls for cls in CLASSES if cls not in OVER_A_CLASS]
 
 
 def instance(cls, **settings):
-    model = cls(*map(clone, LEARNERS.get(cls, [])))
+    model, settings = cls(*map(clone, LEARNERS.get(cls, []))), settings | {"max_voters": 5}
     return model.set_params(**{name: value for name, value in settings.items() if name in model.get_params()})
 
 

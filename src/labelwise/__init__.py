@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from labelwise.scorers.logistic import MultilabelLogistic
     from labelwise.store.archive import load, save
     from labelwise.tables.dataset import read
+    from labelwise.voting.majority import MajorityVote
 
 __version__ = "0.1.0"
 __all__ = [
     "CoverAndSelect",
+    "MajorityVote",
     "MultilabelClassifier",
     "MultilabelLogistic",
     "MultitargetRegressor",
@@ -38,6 +40,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "MajorityVote": "voting.majority",
     "CoverAndSelect": "reductions.cover",
     "PerLabel": "reductions.per_label",
     "RegressionRestriction": "reductions.restriction",

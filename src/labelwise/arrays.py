@@ -20,6 +20,8 @@ def canonical(matrix: Matrix, dtype: npt.DTypeLike | None = None) -> Matrix:
     """A CSR array with checked, sorted, distinct indices. It shares memory with `matrix` but never changes it."""
     rows = sparse.csr_array(matrix, dtype=dtype)
     rows.check_format(full_check=True)
+    if (np.diff(rows.indptr) < 0).any() or rows.indptr[-1] < 0:  # SciPy skips this where the last pointer says 0.
+        raise ValueError("the row pointers of a sparse matrix must not fall")
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()

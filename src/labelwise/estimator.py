@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,10 +16,12 @@ from labelwise.labels import Labels, as_labels, names_per_row
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.real import RealLoss
+from labelwise.runtime.parts import Parts, Whole
 from labelwise.tables.encoding.numbers import Measurements
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table, check_lengths
 from labelwise.tables.layout import Layout
+from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
 from labelwise.tables.sketch import RowSketch, row_hashes
 from labelwise.tables.table import Table
 from labelwise.targets import Targets, as_targets
@@ -103,13 +106,18 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def predict(self, X: Any) -> Array:
         """Rows x labels of 0/1; or, after a fit on 1-D `y`, one class per row."""
+        if is_partitioned(X):
+            example = np.zeros((1, len(self.label_names_)), np.int64) if self.single_classes_ is None else self.classes_
+            return cast(Array, as_dask_array(X, self.predict, example))
         chosen = self._chosen(X)
         return chosen.astype(np.int64) if self.single_classes_ is None else self.single_classes_[chosen.argmax(1)]
 
     def predict_proba(self, X: Any) -> Array:
         """Rows x labels. With one class per row, each row sums to 1."""
+        if is_partitioned(X):
+            return cast(Array, as_dask_array(X, self.predict_proba, np.zeros((1, len(self.label_names_)))))
         P = np.concatenate([self._probabilities(table) for table in self._chunks(X)]).astype(float, copy=False)
-        return P if self.single_classes_ is None else P / P.sum(1, keepdims=True)
+        return P if self.single_classes_ is None else P / np.maximum(P.sum(1, keepdims=True), 1e-308)
 
     def predict_labels(self, X: Any) -> list[list[str]]:
         """The names of each row's predicted labels."""
@@ -136,11 +144,27 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         labels = as_labels(y)
         table = self._training_table(X, len(labels))
+        self._remember_labels(labels)
+        return table, labels
+
+    def _training_parts(self, X: Any, y: Any, groups: Any = None) -> Parts[tuple[Any, Labels]]:
+        """The same for Dask data. The first partition decides the columns' kinds."""
+        if groups is not None:
+            raise InputError("Partitioned data takes no groups and no sample_weight. Leave them out.")
+        parts, common = with_common_labels(without_empty(paired(X, y)))
+        self._remember_labels(common)
+        read = clone(self)._as_table
+        self.schema_ = schema = parts.first(lambda part: Schema.fit(read(part[0])))
+        sketches = parts.each(lambda part: RowSketch.of(row_hashes(schema.matched(read(part[0])), schema)))
+        self.seen_, self.layout_, self.certificate_ = RowSketch.joined(sketches), None, None
+        kinds = {column.name: column.kind for column in schema.columns}
+        return parts.map(lambda part: (replace(part[0], kinds=kinds), part[1]) if isinstance(part[0], Table) else part)
+
+    def _remember_labels(self, labels: Labels) -> None:
         if labels.n_labels == 0:
             raise InputError("No training row has any label, so there is nothing to learn. Check the labels given.")
         self.label_names_, self.single_classes_ = list(labels.names), labels.classes
         self.loss_ = Hamming() if labels.classes is None else ErrorRate()
-        return table, labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -180,7 +204,7 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
             raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
         self.label_names_, self.single_target_ = list(targets.names), targets.form == "single"
-        found = Measurements.fit(targets.matrix, np.arange(len(targets.names)))
+        found = Measurements.fit(Whole(targets.matrix), np.arange(len(targets.names)))
         return found.means, np.where(found.scales > 0, found.scales, 1)
 
     def __sklearn_tags__(self) -> Any:

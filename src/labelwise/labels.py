@@ -88,6 +88,14 @@ class Labels:
     def rows(self, which: Array | slice) -> Self:
         return replace(self, positive=self.positive[which], unknown=self.unknown[which])
 
+    @staticmethod
+    def stacked(parts: Sequence["Labels"]) -> "Labels":
+        """The rows of several parts that have the same names."""
+        positive, unknown = (
+            sparse.vstack([getattr(part, own) for part in parts], "csr") for own in ("positive", "unknown")
+        )
+        return replace(parts[0], positive=positive, unknown=unknown)
+
     def columns(self, which: Array) -> Self:
         names, classes = tuple(self.names[k] for k in which), None if self.classes is None else self.classes[which]
         positive, unknown = self.positive[:, which], self.unknown[:, which]
@@ -125,6 +133,8 @@ def as_labels(Y: Any) -> Labels:
         return Y
     if Y is None:
         raise InputError(NO_Y)
+    if hasattr(Y, "__dask_graph__"):
+        raise InputError("Y is a Dask collection, but X is not. Partition both alike, or neither.")
     if sparse.issparse(Y):
         return from_indicators(Y)
     if isinstance(Y, NamedColumns) and Y.names is not None:
@@ -190,7 +200,8 @@ def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None)
     return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(names), "sets")
 
 
-def from_classes(y: Array) -> Labels:
+def from_classes(y: Array, declared: bool = False) -> Labels:
+    """`declared` says that the user has called these classes, so that a comma in one is no mistake."""
     if y.dtype.kind == "c":
         raise InputError("Complex data not supported: y must hold classes.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -200,7 +211,9 @@ def from_classes(y: Array) -> Labels:
     if y.dtype == object and not all(isinstance(value, str) for value in y):
         raise InputError("Unknown label type: y has gaps or mixed objects. Give each row a string or an integer.")
     classes, codes = np.unique(y, return_inverse=True)
-    if delimited := [name for name in classes if isinstance(name, str) and re.search(r"\S\s*[,;|\n]\s*\S", name)]:
+    if not declared and (
+        delimited := [name for name in classes if isinstance(name, str) and re.search(r"\S\s*[,;|\n]\s*\S", name)]
+    ):
         raise InputError(
             f"y holds {quoted(delimited[0])}, which looks like several labels in one string. Pass a list of sets, "
             'such as [set(cell.split(",")) for cell in y]. If each string is one class, pass codes for them.'

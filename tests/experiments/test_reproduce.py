@@ -1,7 +1,9 @@
 import pytest
 
 
-@pytest.mark.parametrize(("name", "runs"), [("cover", 1), ("excess-risk", 1)])
+@pytest.mark.parametrize(
+    ("name", "runs"), [("cover", 1), ("excess-risk", 1), ("cantor", 100), ("hard-class", 100), ("confidence", 500)]
+)
 def test_the_measured_figures_agree_with_the_predicted_and_are_drawn(name, runs, cli, tmp_path):
     assert cli.json("reproduce", name, "--runs", runs, "--out", tmp_path / "plot.png")["agrees"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -42,7 +42,7 @@ def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:
     """Our estimator inside a search or a pipeline, if there is one, and `X` as it would reach it."""
     while not isinstance(model, TableEstimator):
         if isinstance(model, Pipeline):
-            X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+            X, model = model[:-1].transform(X) if len(model) > 1 and X is not None else X, model[-1]
         elif (model := getattr(model, "best_estimator_", None)) is None:
             return None, X
     return model, X

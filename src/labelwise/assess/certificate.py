@@ -2,30 +2,27 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_regressor
 
 from labelwise.arrays import Array
-from labelwise.assess.answers import LabelAnswers, label_answers, own_model
-from labelwise.assess.clipping import TargetAnswers, target_answers
-from labelwise.assess.worst_case import worst_losses, worst_risk
+from labelwise.assess.answers import own_model
+from labelwise.assess.measuring import Measured, answers_of, measure, usual_loss
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import InputError, counted, warn
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
-from labelwise.losses.label_sets import ErrorRate, FBeta, Hamming, Jaccard, Subset
-from labelwise.losses.names import LossLike, as_label_loss, as_loss, as_target_loss
-from labelwise.losses.pooled import MicroF1
-from labelwise.losses.real import Lp, RealLoss
+from labelwise.losses.label_sets import FBeta, Jaccard, Subset
+from labelwise.losses.names import LossLike, as_loss
+from labelwise.losses.real import RealLoss
+from labelwise.runtime.parts import Pieces, Whole
 from labelwise.selection.folds import group_codes
+from labelwise.tables.partitions import is_partitioned, paired, without_empty
 from labelwise.tables.sketch import Overlap, row_hashes
-
-Answers: TypeAlias = LabelAnswers | TargetAnswers
-_GROUPED = "The loss is the mean of the groups' means, and n counts groups."
 
 
 @dataclass(frozen=True)
@@ -79,76 +76,66 @@ def certify(
     check_delta(delta)
     if not hasattr(model, "predict"):
         raise InputError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
-    own, rows = own_model(model, X)
     given = None if loss is None else as_loss(loss)
-    answers = answers_of(model, X, Y, given) if own is None else answers_of(own, rows, Y, given)
-    certificate = certify_answers(answers, given or (own.loss_ if own else usual_loss(answers)), delta, groups, clip)
-    return certificate if own is None else with_overlap(certificate, overlap(own, rows), may_be_reused=True)
+    pieces: Pieces[tuple[Any, Any]] = without_empty(paired(X, Y)) if is_partitioned(X) else Whole((X, Y))
+    parts = pieces.each(partial(_measured, model, given, clip))
+    certificate = bounded(Measured.joined([measured for measured, _ in parts]), delta, groups)
+    if (own := own_model(model, None)[0]) is None:
+        return certificate
+    return with_overlap(
+        certificate, own.seen_.overlap(np.concatenate([hashes for _, hashes in parts])), may_be_reused=True
+    )
 
 
-def answers_of(model: Any, X: Any, Y: Any, loss: Loss | None = None) -> Answers:
-    regressor = isinstance(model, BaseEstimator) and is_regressor(model)
-    real = regressor or (isinstance(loss, RealLoss) and not isinstance(model, TableEstimator))
-    return target_answers(model, X, Y) if real else label_answers(model, X, Y)
+def _measured(model: Any, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]) -> tuple[Measured, Array]:
+    own, X = own_model(model, piece[0])
+    if own is None:
+        answers = answers_of(model, *piece, loss)
+        return measure(answers, loss or usual_loss(answers), clip), np.zeros(0)
+    return measure(answers_of(own, X, piece[1]), loss or own.loss_, clip), hashes_of(own, X)
 
 
-def usual_loss(answers: Answers) -> Loss:
-    return Lp(2) if isinstance(answers, TargetAnswers) else ErrorRate() if answers.single_class else Hamming()
-
-
-def certify_answers(answers: Answers, loss: Loss, delta: float, groups: Any, clip: float | None = None) -> Certificate:
-    if isinstance(answers, TargetAnswers):
-        return _certify_targets(answers, as_target_loss(loss), delta, groups, answers.clip_level(loss, clip))
-    if clip is not None:
-        raise InputError("clip is for regression losses. A loss on labels is within [0, 1] already; leave clip out.")
-    return _certify_labels(answers, as_label_loss(loss), delta, groups)
-
-
-def _certify_targets(answers: TargetAnswers, loss: Loss, delta: float, groups: Any, clip: float | None) -> Certificate:
-    codes, values = None if groups is None else group_codes(groups, len(answers)), answers.losses(loss)
-    whole = _group_means(values, codes)
-    if clip is None:
-        reason = f"{loss.name} has no upper limit. Give clip, a level chosen without looking at these rows"
-        return Certificate(loss.name, float(whole.mean()), None, delta, len(whole), "none", reason=reason)
-    partial, notes = np.isnan(answers.truth).any(1), [_GROUPED] * (codes is not None)
-    clipped = _group_means(np.where(partial, clip, np.minimum(values, clip)), codes)
-    if over := int((values > clip).sum()):
-        notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {whole.mean():.4g}.")
-    if partial.any():
-        notes.append(f"A target is not known in {counted(int(partial.sum()), 'row')}; each is counted at its worst.")
-    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), delta)
-    level = clip if isinstance(loss, RealLoss) else None
-    return Certificate(loss.name, risk, max(upper, risk), delta, len(whole), "betting", level, notes=tuple(notes))
-
-
-def _certify_labels(answers: LabelAnswers, loss: Loss, delta: float, groups: Any) -> Certificate:
+def bounded(measured: Measured, delta: float, groups: Any) -> Certificate:
     """The declared loss picks the method. Picking it by the values seen would void the bound."""
-    codes = None if groups is None else group_codes(groups, len(answers))
-    n = len(answers) if codes is None else int(codes.max()) + 1
-    if isinstance(loss, RowLoss):
-        values = _group_means(worst_losses(loss, answers), codes)
-        risk, exact = float(values.mean()), loss.zero_one and codes is None
-        upper = clopper_pearson_upper(round(values.sum()), n, delta) if exact else betting_upper(values, delta)
-        certificate = Certificate(
-            loss.name, risk, max(upper, risk), delta, n, "clopper-pearson" if exact else "betting"
-        )
-    elif isinstance(loss, MicroF1):
-        errors, wholes = (
-            _group_means(term, codes) for term in loss.terms(answers.worst_truth(), answers.chosen, answers.outside)
-        )
-        risk = float(errors.sum() / max(wholes.sum(), 1e-300))
-        upper = ratio_upper(errors, wholes, len(answers.names), delta)
-        certificate = Certificate(loss.name, risk, max(upper, risk), delta, n, "betting-ratio")
-    else:
+    loss, codes = measured.loss, None if groups is None else group_codes(groups, len(measured.values))
+    values = group_means(measured.values, codes)
+    plain = Certificate(
+        loss.name, float(values.mean()), None, delta, len(values), "none", notes=_notes(measured, codes)
+    )
+    if measured.real:
+        return _clipped(plain, measured, codes)
+    if measured.wholes is not None:
+        wholes = group_means(measured.wholes, codes)
+        plain = replace(plain, risk=float(values.sum() / max(wholes.sum(), 1e-300)))
+        upper, method = ratio_upper(values, wholes, measured.n_outputs, delta), "betting-ratio"
+    elif not isinstance(loss, RowLoss):
         reason = f"{loss.name} is not a mean over rows, nor a ratio of two. For a bound, use f1 or micro_f1"
-        certificate = Certificate(loss.name, worst_risk(loss, answers), None, delta, n, "none", reason=reason)
-    if answers.names_from_rows and not isinstance(loss, Subset | FBeta | Jaccard):
-        certificate = certificate.without_bound(f"{loss.name} needs a fixed list of labels, and the model gives none")
-    return replace(certificate, notes=_notes(answers, codes is not None))
+        return replace(plain, risk=loss.risk_of(measured.tally), reason=reason)
+    elif loss.zero_one and codes is None:
+        upper, method = clopper_pearson_upper(round(values.sum()), len(values), delta), "clopper-pearson"
+    else:
+        upper, method = betting_upper(values, delta), "betting"
+    if measured.names_from_rows and not isinstance(loss, Subset | FBeta | Jaccard):
+        return plain.without_bound(f"{loss.name} needs a fixed list of labels, and the model gives none")
+    return replace(plain, upper=max(upper, plain.risk), method=method)
 
 
-def overlap(model: TableEstimator, X: Any) -> Overlap:
-    return model.seen_.overlap(row_hashes(model._table(X), model.schema_))
+def _clipped(plain: Certificate, measured: Measured, codes: Array | None) -> Certificate:
+    clip, notes = measured.clip, list(plain.notes)
+    if clip is None or measured.partial is None:
+        return plain.without_bound(f"{plain.loss} has no upper limit. Give clip, a level chosen without these rows")
+    clipped = group_means(np.where(measured.partial, clip, np.minimum(measured.values, clip)), codes)
+    if over := int((measured.values > clip).sum()):
+        notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {plain.risk:.4g}.")
+    if gaps := int(measured.partial.sum()):
+        notes.append(f"A target is not known in {counted(gaps, 'row')}; each is counted at its worst.")
+    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), plain.delta)
+    level = clip if isinstance(measured.loss, RealLoss) else None
+    return replace(plain, risk=risk, upper=max(upper, risk), method="betting", clip=level, notes=tuple(notes))
+
+
+def hashes_of(model: TableEstimator, X: Any) -> Array:
+    return row_hashes(model._table(X), model.schema_)
 
 
 def with_overlap(certificate: Certificate, found: Overlap, may_be_reused: bool) -> Certificate:
@@ -167,14 +154,14 @@ def check_delta(delta: float) -> None:
         raise InputError(f"delta is {delta!r}. Give the chance that the bound may fail, between 0 and 1, such as 0.05.")
 
 
-def _group_means(values: Array, codes: Array | None) -> Array:
+def group_means(values: Array, codes: Array | None) -> Array:
     return values if codes is None else np.asarray(np.bincount(codes, values) / np.bincount(codes))
 
 
-def _notes(answers: LabelAnswers, grouped: bool) -> tuple[str, ...]:
-    notes = [_GROUPED] * grouped
-    if unknown := int(answers.unknown.sum()):
+def _notes(measured: Measured, codes: Array | None) -> tuple[str, ...]:
+    notes = ["The loss is the mean of the groups' means, and n counts groups."] * (codes is not None)
+    if unknown := measured.n_unknown:
         notes.append(f"The truth is not known for {counted(unknown, 'label')}; each is counted at its worst.")
-    if outside := int(np.count_nonzero(answers.outside)):
+    if outside := measured.n_outside:
         notes.append(f"Labels that the model never saw occur in {counted(outside, 'row')}, and count as missed.")
     return tuple(notes)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.clipping import TargetAnswers
-from labelwise.assess.worst_case import worst_risk
+from labelwise.assess.measuring import Answers
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_loss
@@ -21,26 +22,23 @@ class RowRate:
     rows_left_out: int
 
     @classmethod
-    def of(cls, hits: Array, totals: Array) -> "RowRate":
-        defined = totals > 0
-        return cls(float((hits[defined] / totals[defined]).mean()) if defined.any() else None, int((~defined).sum()))
+    def of(cls, tally: Array) -> "RowRate":
+        total, defined, left_out = tally
+        return cls(float(total / defined) if defined else None, int(left_out))
 
 
-def mean_loss(loss: Loss, answers: LabelAnswers | TargetAnswers) -> float:
-    return float(answers.losses(loss).mean()) if isinstance(answers, TargetAnswers) else worst_risk(loss, answers)
+def usual_losses(answers: Answers) -> list[Loss]:
+    if not isinstance(answers, LabelAnswers):
+        return list(map(as_loss, ("l1", "l2", "linf")))
+    return list(map(as_loss, ("error", "macro_f1") if answers.single_class else _LOSSES))
 
 
-def usual_losses(answers: LabelAnswers | TargetAnswers) -> dict[str, float]:
-    real = isinstance(answers, TargetAnswers)
-    single = isinstance(answers, LabelAnswers) and answers.single_class
-    names = ("l1", "l2", "linf") if real else ("error", "macro_f1") if single else _LOSSES
-    return {name: mean_loss(as_loss(name), answers) for name in names}
-
-
-def row_rates(answers: LabelAnswers) -> dict[str, RowRate]:
+def rate_tallies(answers: Answers) -> dict[str, Array]:
     """Precision leaves out the rows with no predicted label; recall, those with no true one."""
+    if not isinstance(answers, LabelAnswers) or answers.single_class:
+        return {}
     hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
+    totals = {"precision": hits + false_alarms, "recall": hits + misses + answers.outside}
     return {
-        "precision": RowRate.of(hits, hits + false_alarms),
-        "recall": RowRate.of(hits, hits + misses + answers.outside),
+        name: np.array([(hits / np.maximum(n, 1)).sum(), (n > 0).sum(), (n == 0).sum()]) for name, n in totals.items()
     }

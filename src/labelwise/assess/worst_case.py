@@ -4,7 +4,7 @@ import numpy as np
 
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Costs, CountLoss
 
 _MOST_TRIED = 8
@@ -24,9 +24,3 @@ def worst_losses(loss: RowLoss, answers: LabelAnswers) -> Array:
         truths[:, gaps] = (np.arange(len(truths))[:, None] >> np.arange(len(gaps))) & 1
         values[row] = max(values[row], loss.per_row(truths, np.tile(answers.chosen[row], (len(truths), 1))).max())
     return values
-
-
-def worst_risk(loss: Loss, answers: LabelAnswers) -> float:
-    if isinstance(loss, RowLoss):
-        return float(worst_losses(loss, answers).mean())
-    return loss.risk(answers.worst_truth(), answers.chosen, answers.outside)

@@ -5,17 +5,26 @@ from typing import Any, Self
 
 from labelwise.arrays import Array, dense
 from labelwise.auto.label_search import choose
+from labelwise.auto.partitioned import NOTE, partitioned_trial
 from labelwise.auto.roster import Effort, prepare, try_scorers
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.recipes import Recipe, best_constant, decides_jointly, recipes
 from labelwise.decisions.rules import Belief, TopK
+from labelwise.errors import InputError
 from labelwise.estimator import LabelEstimator
+from labelwise.labels import Labels
+from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate, FBeta, Jaccard, Subset
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.runtime import progress
+from labelwise.runtime.cluster import shipment
+from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.scorers.base import Training, Trial
 from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.encoding.encoder import Encoder
+from labelwise.tables.inputs import as_table
+from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
 
 
@@ -50,27 +59,50 @@ class MultilabelClassifier(LabelEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @shipment()
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay in one fold, so that the pick holds for new groups."""
         effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
         loss, seed = as_label_loss(self.loss), as_seed(self.random_state)
-        table, labels = self._training_data(X, y)
+        if is_partitioned(X):
+            training, trials = self._try_parts(X, y, groups, effort, seed)
+        else:
+            training, trials = self._try_table(X, y, groups, loss, effort, estimators, seed)
+        labels = training.outputs
+        assert isinstance(labels, Labels)
         if labels.classes is not None and isinstance(loss, FBeta | Jaccard | Subset):
             loss = ErrorRate()  # With one class per row they are all the same.
-        seen, sets = SeenSets.of(labels) or (None, None)
+        seen, _ = SeenSets.of(labels) or (None, None)
         self.loss_, self.constant_ = loss, best_constant(loss, labels, seen)
-
-        progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(table, self.schema_, self.embed)
-        sets = sets if labels.classes is None and decides_jointly(loss) else None
-        training = prepare(self.encoder_.transform(table), labels, loss, sets, groups, effort, seed, self.n_jobs)
-        trials, self.notes_ = try_scorers(training, estimators)
         rules = recipes(loss, labels.n_labels, seen) if labels.classes is None else [Recipe.fixed(TopK(1))]
         choice = choose(training, loss, trials, rules)
         progress.step(f"Training {choice.trial.name} on all rows")
         self.scorer_, self.calibration_, self.rule_ = choice.trial.finish(), choice.calibration, choice.rule
         self.candidates_ = choice.candidates
         return self
+
+    def _try_table(
+        self, X: Any, y: Any, groups: Any, loss: Loss, effort: Effort, estimators: list[Any], seed: int
+    ) -> tuple[Training, list[Trial]]:
+        table, labels = self._training_data(X, y)
+        progress.step("Encoding the columns")
+        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed)
+        _, sets = (labels.classes is None and decides_jointly(loss) and SeenSets.of(labels)) or (None, None)
+        training = prepare(self.encoder_.transform(table), labels, loss, sets, groups, effort, seed, self.n_jobs)
+        trials, self.notes_ = try_scorers(training, estimators)
+        return training, trials
+
+    def _try_parts(self, X: Any, y: Any, groups: Any, effort: Effort, seed: int) -> tuple[Training, list[Trial]]:
+        if self.estimators or self.embed:
+            raise InputError("Partitioned data takes neither estimators nor embed. Wrap this model in a MajorityVote.")
+        parts, schema = self._training_parts(X, y, groups), self.schema_
+        progress.step("Encoding the columns")
+        tables = parts.map(lambda part: (schema.matched(as_table(part[0])), part[1]))
+        self.encoder_ = encoder = Encoder.fit(tables.map(lambda part: part[0]), schema)
+        self.notes_ = [NOTE] * bool(effort.work)
+        encoded = tables.map(lambda part: (encoder.transform(part[0]), part[1]))
+        training, trial = partitioned_trial(encoded, len(self.label_names_), effort.judged_rows, seed)
+        return training, [trial]
 
     def _belief(self, table: Table) -> Belief:
         scores = self.scorer_.scores(self.encoder_.transform(table))

@@ -15,6 +15,8 @@ from labelwise.estimator import TargetEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.runtime import progress
+from labelwise.runtime.cluster import shipment
+from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.encoding.encoder import Encoder
@@ -56,6 +58,7 @@ class MultitargetRegressor(TargetEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @shipment()
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
         loss, seed, targets = as_target_loss(self.loss), as_seed(self.random_state), as_targets(y)
@@ -70,7 +73,7 @@ class MultitargetRegressor(TargetEstimator):
         )
 
         progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(table, self.schema_, self.embed, as_terms=False)
+        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, as_terms=False)
         each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
         training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
         trials, self.notes_ = try_scorers(training, estimators)

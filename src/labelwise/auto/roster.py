@@ -12,7 +12,8 @@ from labelwise.arrays import Array, Matrix
 from labelwise.errors import check_choice, warn
 from labelwise.labels import Labels
 from labelwise.losses.base import FunctionLoss, Loss
-from labelwise.scorers.base import FEW_ROWS, LeftOut, Scorer, Training, Trial
+from labelwise.runtime.parallel import cluster_client, run_tasks
+from labelwise.scorers.base import FEW_ROWS, LeftOut, Training, Trial
 from labelwise.scorers.blend import OnEmbedding
 from labelwise.scorers.forest import forest_trials, separate_forest_trials
 from labelwise.scorers.kernel import kernel_trials
@@ -69,23 +70,36 @@ def prepare(
 def try_scorers(training: Training, estimators: Sequence[Any]) -> tuple[list[Trial], list[str]]:
     """The trials, linear ones first, and a note on each scorer that was left out or failed."""
     labelled = isinstance(training.outputs, Labels)
-    trials, notes = (logistic_path if labelled else ridge_trials)(training), []
+    trials, notes = (logistic_path if labelled else ridge_trials)(training), list[str]()
     if labelled and (training.work or estimators or training.features.embedded is not None):
         trials = trials[:1]  # Its neighbours on the path add nothing to a blend.
-    for name, method in _methods(training, estimators):
-        try:
-            if len(training) < FEW_ROWS or (training.groups is not None and training.groups.max() < 4):
-                raise LeftOut(f"it takes {FEW_ROWS} rows, in five groups or more, to compare scorers")
-            found = method(training)
-            if not all(np.isfinite(trial.scores.values).all() for trial in found):
-                raise ArithmeticError("its scores are not all finite")
-            trials += found
-        except LeftOut as reason:
-            notes.append(f"The {name} was left out: {reason}.")
-        except Exception as error:  # A user's estimator can raise anything.
-            notes.append(f"The {name} failed, and the rest went on: {type(error).__name__}: {error}")
-            warn(notes[-1])
+    methods = dict(enumerate(_methods(training, estimators)))
+    # A kernel is one piece of work. On one machine BLAS keeps the cores busy; on a cluster each goes to a worker.
+    whole = [at for at, (name, _) in methods.items() if "kernel" in name and cluster_client() is not None]
+    done = dict(
+        zip(whole, run_tasks(_attempt, ((training, *methods[at]) for at in whole), training.n_jobs), strict=True)
+    )
+    for at, (name, method) in methods.items():
+        found, note, failed = done[at] if at in done else _attempt(training, name, method)
+        trials, notes = trials + found, notes + [note] * bool(note)
+        if failed:
+            warn(note)
     return trials, notes
+
+
+def _attempt(training: Training, name: str, method: Method) -> tuple[list[Trial], str, bool]:
+    """The trials, or else a note and whether it tells of a failure."""
+    try:
+        if len(training) < FEW_ROWS or (training.groups is not None and training.groups.max() < 4):
+            raise LeftOut(f"it takes {FEW_ROWS} rows, in five groups or more, to compare scorers")
+        found = method(training)
+        if not all(np.isfinite(trial.scores.values).all() for trial in found):
+            raise ArithmeticError("its scores are not all finite")
+    except LeftOut as reason:
+        return [], f"The {name} was left out: {reason}.", False
+    except Exception as error:  # A user's estimator can raise anything.
+        return [], f"The {name} failed, and the rest went on: {type(error).__name__}: {error}", True
+    return found, "", False
 
 
 def _methods(training: Training, estimators: Sequence[Any]) -> Iterator[tuple[str, Method]]:
@@ -115,7 +129,4 @@ def _on_embedding(method: Method, training: Training) -> list[Trial]:
     assert training.features.embedded is not None
     trial = method(replace(training, features=training.features.embedded))[0]
 
-    def finish() -> Scorer:
-        return OnEmbedding(trial.finish())
-
-    return [Trial(f"embedded {trial.name}", trial.scores, finish)]
+    return [Trial(f"embedded {trial.name}", trial.scores, lambda: OnEmbedding(trial.finish()))]

@@ -7,13 +7,14 @@ import typer
 from labelwise import __version__
 from labelwise.cli.dimensions import dimensions
 from labelwise.cli.evaluate import evaluate
-from labelwise.cli.fit import fit
+from labelwise.cli.fit import FitCommand, fit
 from labelwise.cli.inspect import inspect
 from labelwise.cli.predict import predict
 from labelwise.cli.reproduce import reproduce
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for _command in (fit, predict, evaluate, inspect, dimensions, reproduce):
+app.command(cls=FitCommand)(fit)
+for _command in (predict, evaluate, inspect, dimensions, reproduce):
     app.command()(_command)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from labelwise.theory.dimensions.results import Dimension, Tree
     from labelwise.workflow.class_tables import ClassTable
 
-_TITLES = {"vc": "VC", "ds": "DS", "graph": "graph", "fat_shattering": "fat-shattering"}
+_TITLES = {"vc": "VC", "ds": "DS", "fat_shattering": "Fat-shattering"}
 _SHOWN_LINES = 8
 
 
@@ -47,9 +47,7 @@ def dimensions(
         say(f"Read {table}: {size}; {'a' if read.header else 'no'} header", "bold")
         for name, found in whole.items():
             title = _TITLES.get(name, name.title())
-            heading(
-                f"{title[0].upper()}{title[1:]} dimension: {'none, as the class is not binary' if found is None else found}"
-            )
+            heading(f"{title} dimension: {'none, as the class is not binary' if found is None else found}")
             if found is not None and found.lower:
                 _show_witness(found, read)
         if per_label:

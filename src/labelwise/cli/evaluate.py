@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from labelwise.cli import options as o
-from labelwise.cli.terminal import running, say, show_json
+from labelwise.cli.terminal import on_cluster, running, say, show_json
 from labelwise.cli.views import evaluation_json, show_evaluation
 from labelwise.errors import counted
 
@@ -18,6 +18,8 @@ def evaluate(
     group: o.Group = None,
     labels: o.Labels = None,
     targets: o.Targets = None,
+    classes: o.Classes = None,
+    scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
     encoding: o.Encoding = None,
@@ -27,7 +29,7 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Certify a saved model on new labelled rows."""
-    with running():
+    with running(), on_cluster(scheduler):
         from labelwise.assess.certificate import check_delta
         from labelwise.losses.names import as_loss
         from labelwise.store.archive import load
@@ -36,18 +38,21 @@ def evaluate(
         from labelwise.tables.layout import Roles, no_labels_error
         from labelwise.workflow import evaluating
         from labelwise.workflow.later_files import layout_for, options_like
+        from labelwise.workflow.partitioned import open_tables
 
         check_delta(delta)
         given = None if loss is None else o.stated_loss(loss)
         loaded = load(model, loss=given if callable(given) else None, trusted=trust.split(","), embed=embed)
-        table = read_table(data, options_like(loaded.layout_, ReadOptions(encoding, separator, header)))
-        layout = layout_for(loaded, table, Roles(labels, group=group, label_separator=label_separator, targets=targets))
+        reading = options_like(loaded.layout_, ReadOptions(encoding, separator, header))
+        tables, sample = open_tables(data, lambda path: read_table(path, reading), scheduler is not None)
+        roles = Roles(labels, group=group, label_separator=label_separator, targets=targets, classes=classes)
+        layout = layout_for(loaded, sample, roles)
         if not layout.outputs:
-            raise no_labels_error(table)
+            raise no_labels_error(sample)
         judged_by = loaded.loss_ if given is None else as_loss(given)
-        evaluation = evaluating.evaluate(loaded, table, layout, judged_by, delta, drawn_at_random=False)
+        evaluation = evaluating.evaluate(loaded, tables, layout, judged_by, delta, drawn_at_random=False)
         if json:
-            show_json({"rows": len(table)} | evaluation_json(evaluation))
+            show_json({"rows": evaluation.rows} | evaluation_json(evaluation))
         else:
-            say(f"Evaluated {model} on {table.source}", "bold")
-            show_evaluation(evaluation, f"Loss on {counted(len(table), 'row')}")
+            say(f"Evaluated {model} on {data}", "bold")
+            show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'row')}")

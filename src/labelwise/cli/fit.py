@@ -1,12 +1,15 @@
 """`labelwise fit`."""
 
+import os
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from labelwise.cli import options as o
-from labelwise.cli.terminal import heading, running, say, show_json, show_table
+from labelwise.cli.terminal import heading, on_cluster, running, say, show_json, show_table
 from labelwise.cli.views import column_kinds, evaluation_json, show_evaluation, show_reading
 from labelwise.errors import InputError, counted
 from labelwise.runtime import progress
@@ -25,6 +28,7 @@ def fit(
     data: o.Data,
     labels: o.Labels = None,
     targets: o.Targets = None,
+    classes: o.Classes = None,
     loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
     effort: Annotated[str, typer.Option(help="fast, balanced or best.", metavar="LEVEL")] = "balanced",
     embed: Annotated[
@@ -54,6 +58,14 @@ def fit(
     min_support: Annotated[
         int, typer.Option(help="Set aside labels with fewer training rows.", min=0, metavar="N")
     ] = 0,
+    vote: Annotated[
+        str | None,
+        typer.Option(
+            help="Wrap the model in a vote: bagging (if no name follows), hanneke or three.", metavar="[SPLIT]"
+        ),
+    ] = None,
+    voters: Annotated[int, typer.Option(help="The most voters, each a whole model.", min=1, metavar="N")] = 15,
+    scheduler: o.Scheduler = None,
     seed: o.Seed = 0,
     jobs: Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")] = -1,
     features: o.Features = None,
@@ -68,36 +80,35 @@ def fit(
     json: o.Json = False,
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
-    with running():
+    with running(), on_cluster(scheduler):
         if out is not None:
             check_writable(out, [data, test])
         if test is not None and holdout:
             raise InputError("--test and --holdout both say which rows certify. Give one of them.")
         progress.step(f"Reading {data}")
-        from labelwise.auto.classifier import MultilabelClassifier
-        from labelwise.auto.regressor import MultitargetRegressor
-        from labelwise.losses.names import as_loss
+        from labelwise.runtime.parts import Parts
         from labelwise.store.archive import save
         from labelwise.tables.dataset import with_kinds
         from labelwise.tables.formats.detect import read_table
         from labelwise.tables.formats.options import ReadOptions
         from labelwise.tables.layout import Roles, find_layout
-        from labelwise.workflow.fitting import Protocol, fit_and_certify
+        from labelwise.workflow.fitting import Protocol, default_estimator, fit_and_certify
         from labelwise.workflow.later_files import options_like
+        from labelwise.workflow.partitioned import fit_parts, open_tables, read_parts
 
-        make, usual = (MultilabelClassifier, "f1") if targets is None else (MultitargetRegressor, "l2")
-        estimator = make(
-            as_loss(o.stated_loss(loss or usual)), effort=effort, embed=embed, n_jobs=jobs, random_state=seed
-        )
-        reading = ReadOptions(encoding, separator, header)
-        table = with_kinds(read_table(data, reading), o.stated_kinds(kind))
-        layout = find_layout(
-            table, Roles(labels, features, ignore, id_columns, group, time, label_separator, keep_case, targets)
-        )
-        test_table = None if test is None else read_table(test, options_like(layout, reading))
+        settings = {"effort": effort, "embed": embed, "n_jobs": jobs, "random_state": seed}
+        estimator = default_estimator(loss and o.stated_loss(loss), targets is not None, vote, voters, **settings)
+        reading, stated = ReadOptions(encoding, separator, header), o.stated_kinds(kind)
+        tables, table = open_tables(data, lambda path: with_kinds(read_table(path, reading), stated), bool(scheduler))
+        roles = Roles(labels, features, ignore, id_columns, group, time, label_separator, keep_case, targets, classes)
+        layout = find_layout(table, roles)
+        read_later = partial(read_table, options=options_like(layout, reading))
         protocol = Protocol(0.2 if holdout is None else holdout, delta, seed, min_support, refit)
-        outcome = fit_and_certify(estimator, table, test_table, layout, protocol)
-        model = outcome.model
+        if isinstance(tables, Parts):
+            outcome = fit_parts(estimator, tables, read_parts(test, read_later) if test else None, layout, protocol)
+        else:
+            outcome = fit_and_certify(estimator, table, read_later(test) if test else None, layout, protocol)
+        model, n_rows = outcome.model, sum(tables.each(len))
         if out is not None:
             save(model, out)
 
@@ -105,37 +116,53 @@ def fit(
         if json:
             if outcome.evaluation is None:
                 progress.notice("No certificate: --holdout 0 left no rows to certify on.")
-            summary = {"rows": len(table), "training_rows": outcome.training_rows, "labels": model.label_names_}
+            summary = {"rows": n_rows, "training_rows": outcome.training_rows, "labels": model.label_names_}
             tried = {
                 "columns": kinds,
-                "candidates": [asdict(each) for each in model.candidates_],
-                "notes": model.notes_,
+                "candidates": list(map(asdict, getattr(model, "candidates_", []))),
+                "notes": getattr(model, "notes_", []),
                 "model": out,
             }
             show_json(summary | evaluation_json(outcome.evaluation) | tried)
         else:
-            show_reading(table, layout, kinds)
+            show_reading(table, layout, kinds, n_rows)
             _show_outcome(outcome, out)
 
 
 def _show_outcome(outcome: "Outcome", out: str | None) -> None:
     model, evaluation = outcome.model, outcome.evaluation
-    tried = sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss))
-    best_of_each = {each.scorer: each for each in tried[::-1]}.values()
-    rows, outputs = (
-        counted(outcome.training_rows, "row"),
-        counted(len(model.label_names_), "target" if model.layout_.form == "targets" else "label"),
-    )
-    heading(f"Trained on {rows} and {outputs}; tried {counted(len(tried), 'candidate')}")
-    shown = [
-        ["chosen" * each.chosen, each.scorer, each.rule, f"{each.loss:.4f}"] for each in tried if each in best_of_each
-    ]
-    show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], shown, numeric=(3,))
-    for note in model.notes_:
-        say(f"  {note}")
+    noun = {"targets": "target", "classes": "class"}.get(model.layout_.form, "label")
+    trained = f"Trained on {counted(outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
+    if hasattr(model, "estimators_"):
+        split = "disjoint shards" if model.split_ is None else model.split
+        heading(f"{trained}: a vote of {counted(len(model.estimators_), 'model')}, by {split}")
+    else:
+        heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
+        _show_candidates(model)
     if evaluation is None:
         heading("No certificate: --holdout 0 left no rows to certify on.")
     else:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
     say()
     say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
+
+
+def _show_candidates(model: Any) -> None:
+    """Each scorer with its best rule."""
+    tried = sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss))
+    best = {each.scorer: each for each in tried[::-1]}.values()
+    shown = [["chosen" * each.chosen, each.scorer, each.rule, f"{each.loss:.4f}"] for each in tried if each in best]
+    show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], shown, numeric=(3,))
+    for note in model.notes_:
+        say(f"  {note}")
+
+
+class FitCommand(TyperCommand):
+    """Typer has no option whose value may be left out, so a bare --vote is given its default here."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--vote" in args:
+            after = args.index("--vote") + 1
+            if after == len(args) or args[after].startswith("-") or os.path.exists(args[after]):
+                args = [*args[:after], "bagging", *args[after:]]
+        return super().parse_args(ctx, args)

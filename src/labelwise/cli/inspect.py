@@ -17,6 +17,7 @@ def inspect(
     data: o.Data,
     labels: o.Labels = None,
     targets: o.Targets = None,
+    classes: o.Classes = None,
     features: o.Features = None,
     ignore: o.Ignore = None,
     id_columns: o.Id = None,
@@ -39,7 +40,14 @@ def inspect(
 
         table = with_kinds(read_table(data, ReadOptions(encoding, separator, header)), o.stated_kinds(kind))
         roles = Roles(
-            labels, features, ignore, id_columns, label_separator=label_separator, keep_case=keep_case, targets=targets
+            labels,
+            features,
+            ignore,
+            id_columns,
+            label_separator=label_separator,
+            keep_case=keep_case,
+            targets=targets,
+            classes=classes,
         )
         layout = find_layout(table, roles)
         schema = Schema.fit(table.select(layout.features))
@@ -50,7 +58,7 @@ def inspect(
         if json:
             show_json({"rows": len(table), **counts, "columns": kinds, "reading": dict(table.guesses)})
             return
-        show_reading(table, layout, kinds)
+        show_reading(table, layout, kinds, len(table))
         if isinstance(outputs, Labels):
             _show_labels(counts, len(table))
         elif outputs is None:

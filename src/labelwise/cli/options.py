@@ -30,6 +30,9 @@ Group = Annotated[
         help="A column whose rows belong together, such as a customer.", metavar="COLUMN", rich_help_panel=CERTIFYING
     ),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Run on this Dask cluster. DATA may then be a glob of parts.", metavar="ADDRESS")
+]
 Trust = Annotated[
     str,
     typer.Option(help="The types in your own estimators that may be built.", metavar="TYPE,TYPE", show_default=False),
@@ -43,6 +46,10 @@ Labels = Annotated[
     str | None, _columns("One column of delimited labels, or several 0/1 columns: a comma list, a glob or first:last.")
 ]
 Targets = Annotated[str | None, _columns("Real-valued columns to predict, named in the same ways.")]
+Classes = Annotated[
+    str | None,
+    typer.Option(help="One column with exactly one class per row.", metavar="COLUMN", rich_help_panel=COLUMNS),
+]
 Features = Annotated[str | None, _columns("Learn from these columns only.")]
 Ignore = Annotated[str | None, _columns("Do not learn from these columns.")]
 Id = Annotated[str | None, _columns("Carry these columns to the predictions, and do not learn from them.", "--id")]

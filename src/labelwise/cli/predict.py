@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelwise.cli import options as o
-from labelwise.cli.terminal import running, show_json, visible
+from labelwise.cli.terminal import on_cluster, running, show_json, visible
 from labelwise.errors import counted
 from labelwise.runtime import progress
 from labelwise.runtime.files import check_writable, replacing
@@ -26,6 +26,7 @@ def predict(
     loss: Annotated[
         str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
     ] = None,
+    scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
     id_columns: o.Id = None,
@@ -35,17 +36,18 @@ def predict(
     json: o.Json = False,
 ) -> None:
     """Predict for new rows: a CSV with one row for each row of DATA, in order."""
-    with running():
+    with running(), on_cluster(scheduler):
         if out is not None:
             check_writable(out, [data, model])
         from labelwise.store.archive import load
         from labelwise.tables.formats.options import ReadOptions
         from labelwise.tables.layout import Roles
         from labelwise.tables.writing import csv_text
-        from labelwise.workflow.predicting import predict_file
+        from labelwise.workflow.partitioned import is_pattern
+        from labelwise.workflow.predicting import predict_file, predict_files
 
         loaded = load(model, loss=None if loss is None else o.stated_loss(loss), trusted=trust.split(","), embed=embed)
-        chunks = predict_file(
+        chunks = (predict_files if scheduler is not None and is_pattern(data) else predict_file)(
             loaded, data, ReadOptions(encoding, separator, header), Roles(id=id_columns), scores=scores, top=top
         )
         gathered: dict[str, Any] = {"rows": 0, "labels": loaded.label_names_, "ids": {}, "predictions": []}

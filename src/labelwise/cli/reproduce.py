@@ -36,7 +36,7 @@ def reproduce(
         save_figure(result.draw_titled, out)
         if json:
             table = {"columns": result.columns, "rows": result.rows}
-            return show_json({"name": name, "title": result.title, **table, "agrees": result.agrees, "plot": out})
+            return show_json({"name": name, "title": result.title, **table, "agrees": bool(result.agrees), "plot": out})
         say(result.title, "bold")
         numeric = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
         show_table(result.columns, [list(map(_shown, row)) for row in result.rows], numeric)

@@ -75,6 +75,14 @@ def running() -> Iterator[None]:
         raise typer.Exit(141) from None
 
 
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    from labelwise.runtime.cluster import connected
+
+    with connected(address):
+        yield
+
+
 def _console() -> Console:
     progress.step("")
     return Console(highlight=False, width=None if sys.stdout.isatty() else 120)

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
     kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
     kinds |= dict.fromkeys(layout.ids, "id") | dict.fromkeys(
-        layout.outputs, "targets" if layout.form == "targets" else "labels"
+        layout.outputs, layout.form if layout.form in ("targets", "classes") else "labels"
     )
     kinds |= {column.name: column.kind for column in columns}
     return {name: kinds.get(name, "ignored") for name in table.names}
 
 
-def show_reading(table: "Table", layout: "Layout", kinds: dict[str, str]) -> None:
-    say(f"Read {table.source}: {counted(len(table), 'row')}, {counted(len(table.names), 'column')}", "bold")
+def show_reading(table: "Table", layout: "Layout", kinds: dict[str, str], n_rows: int) -> None:
+    say(f"Read {table.source}: {counted(n_rows, 'row')}, {counted(len(table.names), 'column')}", "bold")
     rows = list(table.guesses.items())
     for kind in dict.fromkeys(kinds.values()):
         names = [name for name, own in kinds.items() if own == kind]

@@ -19,3 +19,8 @@ class Result:
     def draw_titled(self, figure: Any) -> None:
         self.draw(figure)
         figure.suptitle(self.title)
+
+
+def tolerance(usual: float, runs: int, usual_runs: int) -> float:
+    """Fewer runs are noisier."""
+    return float(usual * max(usual_runs / runs, 1) ** 0.5)

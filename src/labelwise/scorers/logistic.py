@@ -15,7 +15,9 @@ from labelwise.errors import InputError, listed
 from labelwise.estimator import LabelEstimator
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.scorers.solver.partitioned import PartitionedProblem
 from labelwise.scorers.solver.problem import Problem, Solution, label_blocks, solve_block
+from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
 
 
@@ -73,6 +75,11 @@ class MultilabelLogistic(LabelEstimator):
                 raise InputError(f"{name} is {value!r}. Give a positive number.")
         if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
             raise InputError(f"max_iter is {self.max_iter!r}. Give a whole number of passes, 1 or more.")
+        if is_partitioned(X):
+            parts, reader = self._training_parts(X, y, sample_weight), copy.copy(self)
+            rows = parts.map(lambda part: (reader._numbers(reader._table(part[0])), part[1], np.ones(len(part[1]))))
+            spread = PartitionedProblem(rows, len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
+            return [(solution,) for solution in spread.path(Cs)]
         table, labels = self._training_data(X, y)
         weights, seed = _checked_weights(sample_weight, len(table)), as_seed(self.random_state)
         problem = Problem(self._numbers(table), weights, tol=self.tol, max_iter=self.max_iter, seed=seed)

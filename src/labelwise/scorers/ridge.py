@@ -9,6 +9,7 @@ from labelwise.arrays import Array, Matrix
 from labelwise.errors import require
 from labelwise.runtime import progress
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.parts import Whole
 from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
 from labelwise.scorers.solver.quasi_newton import Curvature, minimise
 from labelwise.tables.encoding.encoder import Features
@@ -51,7 +52,7 @@ class SmoothError:
 
 def ridge_trials(training: Training) -> list[Trial]:
     X, Y = training.features.matrix.astype(float), training.outputs.values()
-    everything = Curvature.of(X, np.ones(len(Y)))
+    everything = Curvature.of(Whole((X, np.ones(len(Y)))))
     plain = _path(training, X, Y, everything, np.full(training.n_outputs, np.inf), "ridge")
     errors = np.abs(np.nan_to_num(plain.scores.values - training.truth))
     if len(training) < FEW_ROWS or not ((errors**2).mean(0) > _TAIL * errors.mean(0) ** 2).any():

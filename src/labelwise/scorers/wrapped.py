@@ -43,12 +43,12 @@ def seeded(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unset, seed))
 
 
-def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int) -> Any:
+def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any) -> Any:
     """A fitted copy. Many learners refuse labels that never vary, and then the constant stands in."""
     if (y != y[:1]).any():
-        return seeded(estimator, seed).fit(X, y)
+        return seeded(estimator, seed).fit(X, y, **options)
     try:
-        fitted = seeded(estimator, seed).fit(X, y)
+        fitted = seeded(estimator, seed).fit(X, y, **options)
     except ValueError as error:
         if isinstance(error, InputError):
             raise

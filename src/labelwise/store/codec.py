@@ -61,6 +61,8 @@ class Packer:
             settings = part.get_params(deep=False)
             if callable(settings.get("loss")):
                 settings["loss"] = as_loss(settings["loss"])
+            if callable(settings.get("split")):
+                settings["split"] = "given"  # Its lists are stored, and a file holds no code.
             node["fields"] = {name: self.pack(value) for name, value in settings.items()}
             node["state"] = {name: self.pack(value) for name, value in vars(part).items() if _is_state(name)}
         else:

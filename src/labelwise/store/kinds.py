@@ -37,6 +37,8 @@ from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.encoding.terms import Vocabulary
 from labelwise.tables.layout import Layout
 from labelwise.tables.sketch import RowSketch
+from labelwise.voting.majority import MajorityVote
+from labelwise.voting.splits import Split
 
 FORMAT_VERSION = 1
 
@@ -48,6 +50,8 @@ KINDS: dict[str, type] = {
     "model.regression_restriction": RegressionRestriction,
     "model.restriction": Restriction,
     "model.regressor": MultitargetRegressor,
+    "model.vote": MajorityVote,
+    "vote.split": Split,
     "loss.costs": Costs,
     "loss.error": ErrorRate,
     "loss.f_beta": FBeta,

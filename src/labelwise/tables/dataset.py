@@ -35,6 +35,7 @@ def read(
     labels: ColumnChoice = None,
     targets: ColumnChoice = None,
     *,
+    classes: str | None = None,
     features: ColumnChoice = None,
     ignore: ColumnChoice = None,
     id: ColumnChoice = None,
@@ -48,12 +49,21 @@ def read(
     """Read a CSV, TSV or ARFF file, compressed or not.
 
     `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
-    `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in
-    the same ways. The other arguments override the reader's guesses,
-    as the command line's options of the same names do.
+    `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in the
+    same ways, and `classes` one column with a class per row. The other arguments override the reader's guesses, as
+    the command line's options of the same names do.
     """
     table = with_kinds(read_table(path, ReadOptions(encoding, separator, header)), kinds or {})
-    roles = Roles(labels, features, ignore, id, label_separator=label_separator, keep_case=keep_case, targets=targets)
+    roles = Roles(
+        labels,
+        features,
+        ignore,
+        id,
+        label_separator=label_separator,
+        keep_case=keep_case,
+        targets=targets,
+        classes=classes,
+    )
     layout = find_layout(table, roles)
     X = _typed(table.select(layout.features))
     if not layout.outputs:
@@ -75,6 +85,8 @@ def _typed(table: Table) -> Any:
 
 
 def _matrix(labels: Labels) -> Any:
+    if labels.classes is not None:
+        return labels.classes[labels.positive.indices]
     if len(labels) * labels.n_labels > _DENSE_CELLS:
         positive = labels.positive.astype(np.float32)
         return positive + labels.unknown.astype(np.float32) * np.nan if labels.unknown.nnz else positive

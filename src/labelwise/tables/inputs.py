@@ -21,6 +21,11 @@ def as_table(X: Any) -> Table:
         return X
     if isinstance(X, str | bytes):
         raise InputError("X is one string. Give a list of texts, or read a file with labelwise.read.")
+    if is_dask(X):
+        raise InputError(
+            "X is a Dask collection, and this call would gather its rows. Use MultilabelLogistic, MultilabelClassifier "
+            "or MajorityVote with fit, predict, predict_proba and certify; or call X.compute() first."
+        )
     native = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(native, nw.LazyFrame):
         raise InputError("X is a lazy frame. Collect it first.")
@@ -34,6 +39,10 @@ def as_table(X: Any) -> Table:
         return Table(len(texts), frame, names=(TEXT_COLUMN,), kinds={TEXT_COLUMN: "text"}, header=False)
     matrix = as_matrix(X)
     return Table(matrix.shape[0], block=matrix)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
 
 
 def as_matrix(X: Any) -> Matrix:

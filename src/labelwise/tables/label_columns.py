@@ -9,7 +9,7 @@ import polars as pl
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.labels import Labels, from_indicators, from_sets
+from labelwise.labels import Labels, from_classes, from_indicators, from_sets
 from labelwise.tables import cells
 from labelwise.tables.table import Table
 
@@ -46,6 +46,14 @@ def _indicator(table: Table, column: pl.Series) -> Array:
         )
         raise table.bad_cell(column, wrong, complaint)
     return np.where(on, 1, np.where(off, 0, np.nan)).astype(np.float32)
+
+
+def class_labels(table: Table, name: str) -> Labels:
+    classes = cells.as_text(table.column(name))
+    if classes.has_nulls():
+        place = table.place(int(classes.is_null().arg_true()[0]))
+        raise InputError(f"{place}: column {quoted(name)} is empty. Give every row a class, or use --labels.")
+    return from_classes(classes.to_numpy(), declared=True)
 
 
 def listed_labels(column: pl.Series, separator: str | None, keep_case: bool, known: Sequence[str] = ()) -> Labels:

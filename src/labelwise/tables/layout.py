@@ -13,7 +13,13 @@ from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.labels import Labels
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
-from labelwise.tables.label_columns import indicator_labels, is_indicator, likely_label_columns, listed_labels
+from labelwise.tables.label_columns import (
+    class_labels,
+    indicator_labels,
+    is_indicator,
+    likely_label_columns,
+    listed_labels,
+)
 from labelwise.tables.table import Table
 from labelwise.targets import Targets
 
@@ -35,6 +41,11 @@ class Roles:
     label_separator: str | None = None
     keep_case: bool = False
     targets: ColumnChoice = None
+    classes: str | None = None
+
+    @property
+    def names_outputs(self) -> bool:
+        return any(choice is not None for choice in (self.labels, self.targets, self.classes))
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ class Layout:
 
     outputs: tuple[str, ...]
     form: str
-    """"indicators" (a 0/1 column per label), "list" (one column of names), "targets" (real values) or "none"."""
+    """"indicators" (a 0/1 column per label), "list" (one column of names), "classes", "targets" or "none"."""
     features: tuple[str, ...]
     ids: tuple[str, ...] = ()
     group: str | None = None
@@ -66,6 +77,8 @@ class Layout:
         columns = [table.require(name, "for the labels") for name in self.outputs]
         if self.form == "indicators":
             labels = replace(indicator_labels(table, columns), names=self.outputs)
+        elif self.form == "classes":
+            return class_labels(table, columns[0])
         else:
             column, separator = table.column(columns[0]), self.label_separator
             if separator is None and not isinstance(column.dtype, pl.List | pl.Array):
@@ -79,9 +92,11 @@ def find_layout(table: Table, roles: Roles) -> Layout:
     def chosen(choice: ColumnChoice, option: str) -> list[str]:
         return [] if choice is None else table.match(choice, option)
 
-    if roles.labels is not None and roles.targets is not None:
-        raise InputError("--labels and --targets both name the outputs. Give one of them.")
-    outputs = chosen(roles.labels, "--labels") or chosen(roles.targets, "--targets") or list(table.label_columns)
+    named = {"labels": roles.labels, "targets": roles.targets, "classes": roles.classes}
+    given = {kind: chosen(choice, f"--{kind}") for kind, choice in named.items() if choice is not None}
+    kind, outputs = next(iter(given.items()), ("labels", list(table.label_columns)))
+    if len(given) > 1 or (kind == "classes" and len(outputs) > 1):
+        raise InputError("Name the outputs once: with --labels, with --targets, or as one column with --classes.")
     group, time = (
         table.require(n, f"for {o}") if n else None for n, o in ((roles.group, "--group"), (roles.time, "--time"))
     )
@@ -100,9 +115,7 @@ def find_layout(table: Table, roles: Roles) -> Layout:
             ids, features = ids or guessed, [name for name in features if name not in guessed]
     if not features:
         raise InputError(f"{table.source} has no column left to learn from. Check --labels, --ignore and --features.")
-    form, separator = (
-        ("targets", None) if roles.targets is not None else _label_form(table, outputs, roles.label_separator)
-    )
+    form, separator = (kind, None) if kind != "labels" else _label_form(table, outputs, roles.label_separator)
     return Layout(
         tuple(outputs), form, tuple(features), tuple(ids), group, time, separator, roles.keep_case, table.header
     )

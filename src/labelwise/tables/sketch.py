@@ -1,7 +1,7 @@
 """A sketch of the rows that a model saw, so that a certificate is not given on them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +45,12 @@ class RowSketch:
     def of(cls, hashes: Array) -> "RowSketch":
         distinct, counts = np.unique(hashes, return_counts=True)
         return cls(distinct[:_MOST_HASHES].copy(), counts[:_MOST_HASHES].copy(), _digest(hashes))
+
+    @classmethod
+    def joined(cls, parts: Sequence["RowSketch"]) -> "RowSketch":
+        distinct, back = np.unique(np.concatenate([part.hashes for part in parts]), return_inverse=True)
+        counts = np.bincount(back, np.concatenate([part.counts for part in parts])).astype(np.int64)
+        return cls(distinct[:_MOST_HASHES], counts[:_MOST_HASHES], parts[0].digest if len(parts) == 1 else "")
 
     def overlap(self, hashes: Array) -> Overlap:
         """Independent draws repeat too, but then a pair of equal rows is as likely to lie anywhere.

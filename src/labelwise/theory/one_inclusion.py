@@ -84,13 +84,12 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Sorted points and patterns, because the orientation must not know which point is the query.
         points: list[Any] = [*self.seen_, query]
         points.sort()
-        labels, patterns = self._projection(np.array(points))
-        at, position = points.index(query), {label: code for code, label in enumerate(labels)}
-        wanted = [position[self.seen_[point]] for point in points if point != query]
+        (projected, patterns), at = self._projection(np.array(points)), points.index(query)
+        wanted = [projected.positions[self.seen_[point]] for point in points if point != query]
         member = (np.delete(patterns, at, 1) == wanted).all(1).argmax()
         orientation = orient(patterns)
-        return labels[patterns[orientation.owners[orientation.edges[member, at]], at]]
+        return projected.labels[patterns[orientation.owners[orientation.edges[member, at]], at]]
 
-    def _projection(self, points: Array) -> tuple[list[Any], Array]:
+    def _projection(self, points: Array) -> tuple[FiniteClass, Array]:
         projected = FiniteClass(self.hypotheses.labelings(points).table)
-        return projected.labels, np.unique(projected.codes, axis=0)
+        return projected, np.unique(projected.codes, axis=0)

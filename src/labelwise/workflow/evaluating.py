@@ -1,17 +1,19 @@
-"""A model on a table of rows that it has not seen: its certificate, and the figures beside it."""
+"""A model on rows that it has not seen: its certificate, and the figures beside it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.certificate import Answers, Certificate, answers_of, certify_answers, overlap, with_overlap
-from labelwise.assess.metrics import RowRate, mean_loss, row_rates, usual_losses
+from labelwise.arrays import Array
+from labelwise.assess.certificate import Certificate, bounded, hashes_of, with_overlap
+from labelwise.assess.measuring import Measured, answers_of, measure
+from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
 from labelwise.errors import counted, quoted
 from labelwise.losses.base import Loss
-from labelwise.losses.real import RealLoss
 from labelwise.runtime import progress
+from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
 from labelwise.tables.sketch import text_hashes
 from labelwise.tables.table import Table
@@ -23,19 +25,46 @@ class Evaluation:
     rows: int
     certificate: Certificate
     losses: dict[str, float]
+    """Over rows, with no clip and no groups."""
     constant_losses: dict[str, float]
     """Those of the best constant answer on the training rows; empty if the model has none."""
     rates: dict[str, RowRate]
 
 
+@dataclass(frozen=True)
+class _Findings:
+    """From one piece of the rows."""
+
+    measured: Measured
+    hashes: Array
+    groups: Array | None
+    losses: list[Loss]
+    tallies: list[list[Array]]
+    """For each loss: the model's, and the constant answer's if there is one."""
+    rates: dict[str, Array]
+
+
 def evaluate(
-    model: Any, table: Table, layout: Layout, loss: Loss, delta: float, *, drawn_at_random: bool
+    model: Any, tables: Pieces[Table], layout: Layout, loss: Loss, delta: float, *, drawn_at_random: bool
 ) -> Evaluation:
     """`drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance."""
-    progress.step(f"Certifying on {counted(len(table), 'row')}")
-    X, groups = features(table, layout), group_names(table, layout)
-    answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
-    certificate = with_overlap(certify_answers(answers, loss, delta, groups), overlap(model, X), not drawn_at_random)
+    progress.step("Certifying")
+    parts = [each for each in tables.each(partial(_findings, model, layout, loss)) if each is not None]
+    measured, hashes = Measured.joined([each.measured for each in parts]), np.concatenate([e.hashes for e in parts])
+    groups = (
+        None if layout.group is None else np.concatenate([each.groups for each in parts if each.groups is not None])
+    )
+    certificate = with_overlap(bounded(measured, delta, groups), model.seen_.overlap(hashes), not drawn_at_random)
+    figures: tuple[dict[str, float], ...] = {}, {}
+    for at, own in enumerate(parts[0].losses):
+        for figure, tally in zip(figures, np.sum([each.tallies[at] for each in parts], axis=0), strict=False):
+            figure[own.name] = own.risk_of(tally)
+    rates = {name: RowRate.of(np.sum([each.rates[name] for each in parts], axis=0)) for name in parts[0].rates}
+    return Evaluation(len(hashes), under_layout(certificate, layout, groups), figures[0], figures[1], rates)
+
+
+def under_layout(certificate: Certificate, layout: Layout, groups: Array | None) -> Certificate:
+    """What the file's roles take away from a bound."""
     if layout.time is not None:
         reason = f"rows ordered by {quoted(layout.time)} are not independent draws, and later rows may differ again"
         certificate = certificate.without_bound(reason)
@@ -46,16 +75,18 @@ def evaluate(
     if layout.set_aside:
         note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
         certificate = replace(certificate, notes=(*certificate.notes, note))
+    return certificate
 
-    def figures(own: Answers) -> dict[str, float]:
-        real = isinstance(loss, RealLoss)  # The table shows these unclipped.
-        return usual_losses(own) | {
-            loss.name: mean_loss(loss, own) if real else certify_answers(own, loss, delta, groups).risk
-        }
 
-    constant = figures(answers.constant(model.constant_)) if hasattr(model, "constant_") else {}
-    rates = row_rates(answers) if isinstance(answers, LabelAnswers) and not answers.single_class else {}
-    return Evaluation(len(table), certificate, figures(answers), constant, rates)
+def _findings(model: Any, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
+    if len(table) == 0:
+        return None
+    X = features(table, layout)
+    answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
+    both = [answers, *([answers.constant(model.constant_)] if hasattr(model, "constant_") else [])]
+    measured, losses = measure(answers, loss), [*usual_losses(answers), loss]
+    tallies = [[measure(each, own).tally for each in both] for own in losses]
+    return _Findings(measured, hashes_of(model, X), group_names(table, layout), losses, tallies, rate_tallies(answers))
 
 
 def features(table: Table, layout: Layout) -> Table:

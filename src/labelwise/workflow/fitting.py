@@ -7,11 +7,18 @@ import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.certificate import check_delta
-from labelwise.errors import InputError, listed, warn
+from labelwise.auto.classifier import MultilabelClassifier
+from labelwise.auto.regressor import MultitargetRegressor
+from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.labels import Labels
+from labelwise.losses.label_sets import Subset
+from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
+from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.sketch import text_hashes
 from labelwise.tables.table import Table
+from labelwise.voting.majority import MajorityVote
+from labelwise.voting.splits import SPLITS
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.splitting import group_names, split
 
@@ -25,6 +32,7 @@ class Protocol:
     seed: int = 0
     min_support: int = 0
     refit: bool = False
+    demands: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,23 @@ class Outcome:
     model: Any
     training_rows: int
     evaluation: Evaluation | None
+
+
+def default_estimator(loss: LossLike | None, real: bool, split: str | None, n_voters: int, **settings: Any) -> Any:
+    if real and split is not None:
+        raise InputError("--vote is for labels and classes. The model for --targets is an average already.")
+    if real:
+        return MultitargetRegressor(as_target_loss(loss or "l2"), **settings)
+    model = MultilabelClassifier(as_label_loss(loss or "f1"), **settings)
+    if split is None:
+        return model
+    check_choice("--vote", split, SPLITS)
+    shared = {name: settings[name] for name in ("n_jobs", "random_state")}
+    # Files are often sorted. Whole label sets are worth voting on only if the loss asks for the whole set.
+    per_label = not isinstance(model.loss, Subset)
+    return MajorityVote(
+        model.set_params(n_jobs=None), split, per_label=per_label, max_voters=n_voters, shuffle=True, **shared
+    )
 
 
 def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: Layout, protocol: Protocol) -> Outcome:
@@ -46,7 +71,9 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
     model = _fit(estimator, training, layout, protocol.min_support)
     if held_out is None:
         return Outcome(model, len(training), None)
-    evaluation = evaluate(model, held_out, model.layout_, model.loss_, protocol.delta, drawn_at_random=test is None)
+    evaluation = evaluate(
+        model, Whole(held_out), model.layout_, model.loss_, protocol.delta, drawn_at_random=test is None
+    )
     if not protocol.refit:
         model.certificate_ = evaluation.certificate
         return Outcome(model, len(training), evaluation)
@@ -61,10 +88,12 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
 
 def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
     outputs, groups = layout.read_outputs(table), group_names(table, layout)
-    if isinstance(outputs, Labels):
+    if isinstance(outputs, Labels) and outputs.classes is None:
         outputs, layout = _supported(outputs, table, layout, min_support)
     elif min_support:
-        raise InputError("--min-support sets rare labels aside, and has no meaning for --targets. Leave it out.")
+        raise InputError(
+            "--min-support sets rare labels aside, and has no meaning for --targets or --classes. Leave it out."
+        )
     model = clone(estimator).fit(features(table, layout), outputs, groups=groups)
     model.layout_ = replace(layout, group_hashes=None if groups is None else np.unique(text_hashes(groups)))
     return model

@@ -23,7 +23,7 @@ def layout_for(model: Any, table: Table, roles: Roles) -> Layout:
         return _layout_from_schema(model, table, roles)
     ids = stored.ids if roles.id is None else tuple(table.match(roles.id, "--id"))
     layout = replace(stored, ids=ids, group=roles.group or stored.group)
-    if roles.labels is None and roles.targets is None:
+    if not roles.names_outputs:
         return layout
     found = find_layout(table, replace(roles, keep_case=stored.keep_case))
     return replace(layout, outputs=found.outputs, form=found.form, label_separator=found.label_separator)
@@ -31,8 +31,7 @@ def layout_for(model: Any, table: Table, roles: Roles) -> Layout:
 
 def _layout_from_schema(model: Any, table: Table, roles: Roles) -> Layout:
     names = tuple(column.name for column in model.schema_.columns)
-    named = roles.labels is not None or roles.targets is not None
-    if not named and all(table.find(name) for name in model.label_names_) and table.header:
+    if not roles.names_outputs and all(table.find(name) for name in model.label_names_) and table.header:
         own = list(model.label_names_)
         roles = replace(roles, targets=own) if is_regressor(model) else replace(roles, labels=own)
     found = find_layout(table, roles)

@@ -17,6 +17,7 @@ from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Roles
 from labelwise.workflow.evaluating import features
 from labelwise.workflow.later_files import layout_for, options_like
+from labelwise.workflow.partitioned import read_parts
 
 _CHUNK_CELLS = 2_000_000
 
@@ -28,6 +29,20 @@ class Predictions:
     answers: list[list[Any]]
     """Per row, the names of its labels, or its targets' values."""
     scores: Array | None
+    numbered: bool
+
+
+def predict_files(
+    model: Any, pattern: str, options: ReadOptions, roles: Roles, *, scores: bool, top: int | None
+) -> Iterator[Predictions]:
+    """Each file is read and answered on a worker. Row numbers run on from one to the next."""
+    answered = read_parts(pattern, lambda path: list(predict_file(model, path, options, roles, scores=scores, top=top)))
+    done = 0
+    for chunks in answered.one_by_one(lambda chunks: chunks):
+        for chunk in chunks:
+            numbers = {"row": [str(done + row + 1) for row in range(len(chunk.answers))]}
+            yield replace(chunk, ids=numbers) if chunk.numbered else chunk
+            done += len(chunk.answers)
 
 
 def predict_file(
@@ -52,7 +67,7 @@ def predict_file(
         present = [found for name in layout.ids if (found := table.find(name))]
         ids = {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}
         yield Predictions(
-            ids or {"row": [str(done + row + 1) for row in range(len(table))]}, answers, P if scores else None
+            ids or {"row": [str(done + row + 1) for row in range(len(table))]}, answers, P if scores else None, not ids
         )
         done += len(table)
         progress.step(f"Predicted {done:,} rows")

@@ -13,8 +13,7 @@ from labelwise.tables.table import Table
 
 def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table, Table | None]:
     """The training rows and the held-out ones, each in the file's order."""
-    if not 0 <= share < 1:
-        raise InputError(f"--holdout is {share:g}. Give a share of the rows from 0 up to but not 1, such as 0.2.")
+    check_share(share)
     if share == 0:
         return table, None
     names = group_names(table, layout)
@@ -27,6 +26,11 @@ def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table,
         )
     held = held_out_units(n_units, share, seed) if layout.time is None else _latest(table, layout.time, units, share)
     return table.rows(np.flatnonzero(~held[units])), table.rows(np.flatnonzero(held[units]))
+
+
+def check_share(share: float) -> None:
+    if not 0 <= share < 1:
+        raise InputError(f"--holdout is {share:g}. Give a share of the rows from 0 up to but not 1, such as 0.2.")
 
 
 def group_names(table: Table, layout: Layout) -> Array | None:

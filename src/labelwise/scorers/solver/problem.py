@@ -8,6 +8,7 @@ import numpy as np
 
 from labelwise.arrays import Array, Matrix, canonical, dense, filled_share
 from labelwise.labels import Labels
+from labelwise.runtime.parts import Whole
 from labelwise.scorers.solver.dual import DualAscent, SparseRows
 from labelwise.scorers.solver.dual_kernels import LANES
 from labelwise.scorers.solver.quasi_newton import Curvature, LogLoss, minimise
@@ -64,7 +65,7 @@ class Problem:
     def _by_quasi_newton(self, labels: Labels, W: Array, C: float, budget: int) -> tuple[Array, int, bool]:
         """Single precision is three times as fast, and enough for well-scaled rows. Double finishes the others."""
         X, kept, curvature = self._quasi_newton
-        signs, weights, passes, ending = _signs(labels)[kept], self.weights[kept], 0, "max_iter"
+        signs, weights, passes, ending = label_signs(labels)[kept], self.weights[kept], 0, "max_iter"
         if X.dtype == np.float32:
             rough = LogLoss(X, signs, weights)
             W, passes, ending = minimise(rough, curvature, W, C, self.tol, min(budget, _SINGLE_PASSES), 1e-10)
@@ -90,10 +91,10 @@ class Problem:
         kept = slice(None) if self.weights.all() else np.flatnonzero(self.weights)
         X = self.X if isinstance(kept, slice) else self.X[kept]
         single = self.tol >= 1e-6 and max(X.max(), -X.min()) < 100
-        return X.astype(np.float32 if single else float, copy=False), kept, Curvature.of(X, self.weights[kept])
+        return X.astype(np.float32 if single else float, copy=False), kept, Curvature.of(Whole((X, self.weights[kept])))
 
 
-def _signs(labels: Labels) -> Array:
+def label_signs(labels: Labels) -> Array:
     signs = np.ones((len(labels), labels.n_labels), np.int8)
     signs[labels.positive.nonzero()] = -1
     signs[labels.unknown.nonzero()] = 0

@@ -6,12 +6,14 @@ faster for a block of labels than one at a time.
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, dense, row_chunks, with_values
+from labelwise.arrays import Array, Matrix, row_chunks, with_values
+from labelwise.runtime.parts import Pieces
 
 _HISTORY = 10
 _FULL_WIDTH = 1200
@@ -66,18 +68,16 @@ class Curvature:
     spread: Array
 
     @classmethod
-    def of(cls, X: Matrix, weights: Array) -> "Curvature":
-        X, total = X.astype(float, copy=False), max(weights.sum(), 1e-300)
-        means = X.T @ weights / total
-        if sparse.issparse(X) or X.shape[1] > _FULL_WIDTH:
-            squares = (with_values(X, X.data**2) if sparse.issparse(X) else X**2).T @ weights
-            spread = np.append(np.maximum(squares - total * means**2, 0), total)
+    def of(cls, pieces: Pieces[tuple[Matrix, Array]]) -> "Curvature":
+        """Each piece is some rows and their weights."""
+        sums = pieces.each(lambda piece: (piece[1].sum(), piece[1] @ piece[0], sparse.issparse(piece[0])))
+        total = max(sum(own[0] for own in sums), 1e-300)
+        means: Array = np.sum([own[1] for own in sums], axis=0) / total
+        if any(own[2] for own in sums) or len(means) > _FULL_WIDTH:
+            spread = np.append(np.maximum(sum(pieces.each(_squares)) - total * means**2, 0), total)
             return cls(means, None, np.append(np.ones(len(means)), 1 + means @ means), spread)
-        moments = np.zeros((X.shape[1] + 1,) * 2)
-        for rows in row_chunks(len(X), X.shape[1], 500_000):
-            centred = (dense(X[rows]) - means) * np.sqrt(weights[rows])[:, None]
-            moments[:-1, :-1] += centred.T @ centred
-        moments[-1, -1] = total
+        moments = np.zeros((len(means) + 1,) * 2)
+        moments[:-1, :-1], moments[-1, -1] = np.sum(pieces.each(partial(_centred_moments, means)), axis=0), total
         # In centred coordinates the true intercept is b - means . w, and it is that which is penalised.
         intercept = np.append(-means, 1)
         penalty = np.diag(np.append(np.ones(len(means)), 0)) + np.outer(intercept, intercept)
@@ -95,6 +95,19 @@ class Curvature:
         step: Array = centred / diagonal if self.basis is None else self.basis @ (self.basis.T @ centred / diagonal)
         step[-1] -= self.means @ step[:-1]
         return step
+
+
+def _squares(piece: tuple[Matrix, Array]) -> Array:
+    X = piece[0].astype(float, copy=False)
+    return np.asarray(piece[1] @ (with_values(X, X.data**2) if sparse.issparse(X) else X**2))
+
+
+def _centred_moments(means: Array, piece: tuple[Matrix, Array]) -> Array:
+    (X, weights), moments = piece, np.zeros((len(means), len(means)))
+    for rows in row_chunks(len(X), len(means), 500_000):
+        centred = (X[rows] - means) * np.sqrt(weights[rows])[:, None]
+        moments += centred.T @ centred
+    return moments
 
 
 def minimise(

@@ -11,6 +11,7 @@ import numpy as np
 
 from labelwise.arrays import Array, Matrix, dense, side_by_side, with_values
 from labelwise.errors import InputError, require
+from labelwise.runtime.parts import Pieces
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.encoding.embedding import Embedder
@@ -68,19 +69,21 @@ class Encoder:
         require(covered, "each column of numbers to be scaled once")
 
     @classmethod
-    def fit(cls, table: Table, schema: Schema, embed: str | None = None, as_terms: bool = True) -> "Encoder":
+    def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, as_terms: bool = True) -> "Encoder":
         """`as_terms` lets sparse counts be weighted as words are, which a linear relation would not survive."""
         texts = [column for column in schema.worded if column.kind == "text" and embed is not None]
         if embed is not None and not texts:
             raise InputError("--embed needs a text column, and none was found. Name one with --kind COLUMN=text.")
-        texts.sort(key=lambda column: -cells.as_text(column.raw(table)).str.len_bytes().sum())
-        numbers = schema.numbers(table)
+        texts.sort(
+            key=lambda column: -sum(tables.each(lambda table: cells.as_text(column.raw(table)).str.len_bytes().sum()))
+        )
+        numbers = tables.map(schema.numbers)
         measured, thin = split_columns(numbers)
         return cls(
             schema,
             Measurements.fit(numbers, measured),
             SparseBlock.fit(numbers, thin, as_terms) if len(thin) else None,
-            tuple(Vocabulary.fit(column, table) for column in schema.worded),
+            tuple(Vocabulary.fit(column, tables) for column in schema.worded),
             None if embed is None else Embedder.fetch(str(embed)),
             tuple(texts),
         )

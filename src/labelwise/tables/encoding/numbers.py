@@ -1,12 +1,15 @@
 """Columns of numbers, which are of two sorts: measurements, and wide sparse blocks such as word counts."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from labelwise.arrays import Array, Matrix, canonical, dense, squared_lengths, with_values
 from labelwise.errors import require
+from labelwise.runtime.parts import Pieces
 from labelwise.tables.encoding.terms import inverse_frequency, unit_rows, weighted_counts
 
 _WIDE = 64
@@ -28,15 +31,15 @@ class Measurements:
         require(self.positions.shape == self.means.shape == self.scales.shape == self.gapped.shape, "equal lengths")
 
     @classmethod
-    def fit(cls, matrix: Matrix, positions: Array) -> "Measurements":
-        values = dense(matrix[:, positions]).astype(float, copy=False)
-        known = ~np.isnan(values)
-        counts = np.maximum(known.sum(0), 1)
-        largest = np.maximum(np.abs(values).max(0, where=known, initial=0), 1e-300)
-        values = values / largest  # So that squares cannot overflow.
-        means = values.sum(0, where=known) / counts
-        scales = np.sqrt(((values - means) ** 2).sum(0, where=known) / counts)
-        return cls(positions, means * largest, np.where(scales > 1e-12, scales * largest, 0), ~known.all(0))
+    def fit(cls, pieces: Pieces[Matrix], positions: Array) -> "Measurements":
+        sizes, counts, largest, means, squares = map(
+            np.array, zip(*pieces.each(partial(_moments, positions)), strict=True)
+        )
+        unit, total = largest.max(0), np.maximum(counts.sum(0), 1)
+        means, squares = means * (largest / unit), squares * (largest / unit) ** 2
+        mean = (counts * means).sum(0) / total
+        scales = np.sqrt((squares + counts * (means - mean) ** 2).sum(0) / total)
+        return cls(positions, mean * unit, np.where(scales > 1e-12, scales * unit, 0), counts.sum(0) < sizes.sum())
 
     @property
     def n_varying(self) -> int:
@@ -66,16 +69,16 @@ class SparseBlock:
         require(self.positions.shape == self.scales.shape, "one scale per column")
 
     @classmethod
-    def fit(cls, matrix: Matrix, positions: Array, as_terms: bool) -> "SparseBlock":
-        block = _sparse_columns(matrix, positions)
-        filled = np.bincount(block.indices, minlength=len(positions))
-        if as_terms and (block.data > 0).all() and (block.data == np.round(block.data)).all():
-            return cls(positions, inverse_frequency(filled, block.shape[0]), True)
-        lengths = squared_lengths(block)
-        if np.allclose(lengths[lengths > 0], 1, atol=1e-3):  # The user has weighted them already.
+    def fit(cls, pieces: Pieces[Matrix], positions: Array, as_terms: bool) -> "SparseBlock":
+        summaries = pieces.each(partial(_sparse_summary, positions))
+        n_rows, filled, squares, not_counts, not_unit = (
+            np.sum(terms, axis=0) for terms in zip(*summaries, strict=True)
+        )
+        if as_terms and not not_counts:
+            return cls(positions, inverse_frequency(filled, n_rows), True)
+        if not not_unit:  # The user has weighted them already.
             return cls(positions, np.ones(len(positions), np.float32), False)
-        squares = np.bincount(block.indices, block.data.astype(float) ** 2, len(positions))
-        typical = np.sqrt(squares / np.maximum(filled, 1) * block.nnz / block.shape[0])
+        typical = np.sqrt(squares / np.maximum(filled, 1) * filled.sum() / n_rows)
         return cls(positions, np.divide(1, typical, out=np.zeros(len(positions)), where=typical > 0), False)
 
     def transform(self, matrix: Matrix) -> Matrix:
@@ -87,14 +90,9 @@ class SparseBlock:
         )
 
 
-def split_columns(matrix: Matrix) -> tuple[Array, Array]:
+def split_columns(pieces: Pieces[Matrix]) -> tuple[Array, Array]:
     """The positions of the measurements and of the sparse block. The values decide, not the matrix's type."""
-    n_rows, width = matrix.shape
-    if sparse.issparse(matrix):
-        marks = (matrix.data != 0, matrix.data == 1, np.isnan(matrix.data))
-        filled, ones, gaps = (np.bincount(matrix.indices[mark], minlength=width) for mark in marks)
-    else:
-        filled, ones, gaps = (matrix != 0).sum(0), (matrix == 1).sum(0), np.isnan(matrix).sum(0)
+    n_rows, filled, ones, gaps = (np.sum(terms, axis=0) for terms in zip(*pieces.each(_value_counts), strict=True))
     thin = ((filled <= n_rows / 2) | (filled == ones)) & (gaps == 0)
     if thin.sum() < _WIDE or filled[thin].mean() > _SPARSE_SHARE * n_rows:
         thin[:] = False
@@ -107,3 +105,29 @@ def _sparse_columns(matrix: Matrix, positions: Array) -> Matrix:
         block = with_values(block, np.nan_to_num(block.data)).copy()
         block.eliminate_zeros()
     return block
+
+
+def _value_counts(matrix: Matrix) -> tuple[Any, ...]:
+    """The rows, and per column the values that are not 0, that are 1, and that are gaps."""
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    marks = (values != 0, values == 1, np.isnan(values))
+    if sparse.issparse(matrix):
+        return matrix.shape[0], *(np.bincount(matrix.indices[mark], minlength=matrix.shape[1]) for mark in marks)
+    return matrix.shape[0], *(mark.sum(0) for mark in marks)
+
+
+def _moments(positions: Array, matrix: Matrix) -> tuple[Any, ...]:
+    """The means and squares are in units of the largest value, so that they cannot overflow."""
+    values = dense(matrix[:, positions]).astype(float, copy=False)
+    known = ~np.isnan(values)
+    largest = np.maximum(np.abs(values).max(0, where=known, initial=0), 1e-300)
+    values = values / largest
+    means = values.sum(0, where=known) / np.maximum(known.sum(0), 1)
+    return len(values), known.sum(0), largest, means, ((values - means) ** 2).sum(0, where=known)
+
+
+def _sparse_summary(positions: Array, matrix: Matrix) -> tuple[Any, ...]:
+    block = _sparse_columns(matrix, positions)
+    counts, lengths = (block.data > 0).all() and (block.data == np.round(block.data)).all(), squared_lengths(block)
+    filled, squares = (np.bincount(block.indices, own, len(positions)) for own in (None, block.data.astype(float) ** 2))
+    return block.shape[0], filled, squares, not counts, not np.allclose(lengths[lengths > 0], 1, atol=1e-3)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from labelwise.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
 from labelwise.errors import require
+from labelwise.runtime.parts import Pieces
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.table import Table
@@ -34,11 +35,12 @@ class Vocabulary:
         require(len(set(self.terms)) == len(self.terms), "distinct terms")
 
     @classmethod
-    def fit(cls, column: Column, table: Table) -> "Vocabulary":
-        counts = term_rows(column, table).unique().group_by("term").len()
-        counts = counts.filter(pl.col("len") >= (1 if len(table) < _FEW_ROWS else 2))
+    def fit(cls, column: Column, tables: Pieces[Table]) -> "Vocabulary":
+        parts = tables.each(lambda table: (len(table), term_rows(column, table).unique().group_by("term").len()))
+        n_rows, counts = sum(n for n, _ in parts), pl.concat(own for _, own in parts).group_by("term").sum()
+        counts = counts.filter(pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2))
         kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
-        return cls(column, tuple(kept["term"]), inverse_frequency(kept["len"].to_numpy(), len(table)))
+        return cls(column, tuple(kept["term"]), inverse_frequency(kept["len"].to_numpy(), n_rows))
 
     def transform(self, table: Table) -> Matrix:
         """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""

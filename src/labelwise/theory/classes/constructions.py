@@ -13,7 +13,8 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.runtime.seeds import RandomState, as_seed
-from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, point_numbers, refuse_over
+from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, Labelings, point_numbers, refuse_over
+from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.distributions import Distribution
 
 STAR, ELSEWHERE = "*", "$"
@@ -48,6 +49,21 @@ class SetClass(HypothesisClass):
     def _unnamed(self, X: Array, y: Array, rng: np.random.Generator | None) -> Iterable[int]:
         """The set to choose when no label names one."""
 
+    @abstractmethod
+    def _sets(self) -> list[tuple[range, int]]:
+        """The hypotheses' sets are all those of one of these sizes, within its range of points."""
+
+    def labelings(self, X: Any, most: int = MOST_LABELINGS) -> Labelings:
+        """Each set has its own label, so there is nothing to prune: every hypothesis is listed."""
+        refuse_over(sum(comb(len(block), size) for block, size in self._sets()), max(most, MOST_LABELINGS), "up to ")
+        points = self.points(X)
+        members = (self.hypothesis(own) for block, size in self._sets() for own in combinations(block, size))
+        table = FiniteClass([each(points) for each in members if each is not None])
+        return table.labelings(np.arange(len(points)), most)
+
+    def labels_at(self, point: Array) -> Sequence[str]:
+        return list(self.labelings(point).table[:, 0])
+
     def points(self, X: Any) -> Array:
         return point_numbers(X, self.n_points)
 
@@ -77,10 +93,8 @@ class CantorClass(SetClass):
         sound = len(own) <= self.d and all(0 <= point < self.n_points for point in own)
         return SetHypothesis(own, set_label(own), STAR, range(self.n_points)) if sound else None
 
-    def labels_at(self, point: Array) -> Sequence[str]:
-        refuse_over(sum(comb(self.n_points - 1, size) for size in range(self.d)), MOST_LABELINGS, "at least ")
-        others = [each for each in range(self.n_points) if each != point[0]]
-        return [STAR, *(set_label([point[0], *rest]) for size in range(self.d) for rest in combinations(others, size))]
+    def _sets(self) -> list[tuple[range, int]]:
+        return [(range(self.n_points), size) for size in range(self.d + 1)]
 
     def hard_distribution(self) -> Distribution:
         """Uniform, with every label "*"."""
@@ -110,10 +124,8 @@ class HardClass(SetClass):
         blocks = [block for size, block in self.blocks if len(own) == size and own[0] in block and own[-1] in block]
         return SetHypothesis(own, STAR, set_label(own), blocks[0]) if blocks else None
 
-    def labels_at(self, point: Array) -> Sequence[str]:
-        size, block = next(each for each in self.blocks if int(point[0]) in each[1])
-        refuse_over(comb(len(block) - 1, size), MOST_LABELINGS, "at least ")
-        return [STAR, ELSEWHERE, *map(set_label, combinations([each for each in block if each != point[0]], size))]
+    def _sets(self) -> list[tuple[range, int]]:
+        return [(block, size) for size, block in self.blocks]
 
     def hard_distribution(self, random_state: RandomState = None, *, block: int = -1) -> Distribution:
         """Uniform on a random set of the block, with every label "*"."""

@@ -69,10 +69,13 @@ class FiniteClass(HypothesisClass):
         return distinct
 
     @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        return {label: at for at, label in enumerate(self.labels)}
+
+    @cached_property
     def codes(self) -> Array:
         """The table as positions in `labels`."""
-        position = {label: at for at, label in enumerate(self.labels)}
-        return np.array([position[cell] for cell in self._cells], np.int32).reshape(self.table.shape[:2])
+        return np.array([self.positions[cell] for cell in self._cells], np.int32).reshape(self.table.shape[:2])
 
     @cached_property
     def distinct_rows(self) -> Array:
@@ -123,9 +126,8 @@ class FiniteClass(HypothesisClass):
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Row | None:
         """The first such row."""
         rows = np.arange(len(self))
-        position = {label: at for at, label in enumerate(self.labels)}
         for point, label in set(zip(X[:, 0].tolist(), label_keys(y), strict=True)):
-            rows = rows[self.codes[rows, point] == position.get(label, -1)]
+            rows = rows[self.codes[rows, point] == self.positions.get(label, -1)]
         return Row(int(rows[0]), self.table[rows[0]]) if len(rows) else None
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Row:
@@ -148,7 +150,7 @@ class FiniteClass(HypothesisClass):
     def _cells(self) -> list[Hashable]:
         return label_keys(self.table.reshape(-1, *self.table.shape[2:]))
 
-    @property
+    @cached_property
     def _spelling(self) -> Array:
         return label_array(self.labels)
 

@@ -31,8 +31,8 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
     H = table_for(H, len(function))
     if len(function) != H.n_points:
         raise InputError(f"f has {len(function)} labels, but the class has {H.n_points} points. Give one for each.")
-    keys, position = tuple(label_keys(function)), {label: code for code, label in enumerate(H.labels)}
-    agree = H.codes == [position.get(key, -1) for key in keys]
+    keys = tuple(label_keys(function))
+    agree = H.codes == [H.positions.get(key, -1) for key in keys]
     if not agree.any(0).all():
         return Dimension("properness", math.inf, math.inf, Cover(keys, None))
     rows, nodes = _greedy(agree), int(new_account(budget)[0] // _NODE)

@@ -1,0 +1,1 @@
+"""Majority votes of copies of one learner, each trained on rows chosen by index alone."""

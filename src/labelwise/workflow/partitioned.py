@@ -1,0 +1,92 @@
+"""The main job on many files, each read by a worker."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from labelwise.errors import InputError
+from labelwise.runtime.parts import Parts, Pieces, Whole, later
+from labelwise.tables.layout import Layout, no_labels_error
+from labelwise.tables.table import Table
+from labelwise.workflow.evaluating import evaluate, features
+from labelwise.workflow.fitting import Outcome, Protocol
+from labelwise.workflow.splitting import check_share
+
+_SAMPLE_ROWS = 5000
+
+
+def is_pattern(path: str) -> bool:
+    return not os.path.isfile(path) and glob.has_magic(path)
+
+
+def paths_of(pattern: str) -> list[str]:
+    """The workers must see the files at these same paths."""
+    paths = sorted(map(os.path.abspath, glob.glob(pattern, recursive=True) if is_pattern(pattern) else [pattern]))
+    if not paths:
+        raise InputError(f"No file matches {pattern}. Check the path.")
+    return paths
+
+
+def read_parts(pattern: str, read: Callable[[str], Any]) -> Parts[Any]:
+    return Parts[str]([later(str, path) for path in paths_of(pattern)]).map(read)
+
+
+def open_tables(data: str, read: Callable[[str], Table], on_cluster: bool) -> tuple[Pieces[Table], Table]:
+    """The rows, and a table to find the columns' roles in: the one file, or the start of the first of many."""
+    if on_cluster and is_pattern(data):
+        tables = read_parts(data, read)
+        return tables, tables.first(lambda table: replace(table.rows(slice(_SAMPLE_ROWS)), source=data))
+    if is_pattern(data) and glob.glob(data):
+        raise InputError(f"{data} names several files, and those are read on a cluster. Add --scheduler, or join them.")
+    table = read(data)
+    return Whole(table), table
+
+
+def fit_parts(
+    estimator: Any, tables: Parts[Table], test: Parts[Table] | None, layout: Layout, protocol: Protocol
+) -> Outcome:
+    if (
+        layout.group
+        or layout.time
+        or layout.form == "targets"
+        or protocol.refit
+        or protocol.min_support
+        or protocol.demands
+    ):
+        raise InputError(
+            "Partitioned data takes none of --targets, --group, --time, --refit, --min-support, --guarantee and "
+            "--max-loss. Leave them out, or give one file. To keep groups apart, put some in other files as --test."
+        )
+    if not layout.outputs:
+        raise tables.first(no_labels_error)
+    check_share(protocol.holdout)
+    share = protocol.holdout if test is None else 0
+    training = tables.numbered(partial(_drawn, share, protocol.seed, False)) if share else tables
+    held_out = tables.numbered(partial(_drawn, share, protocol.seed, True)) if share else test
+    counts = training.each(partial(_label_counts, layout))
+    spellings = [name for name, _ in sum((own for own, _ in counts), Counter[str]()).most_common()]
+    X = training.map(lambda table: features(table, layout))
+    model = clone(estimator).fit(X, training.map(lambda table: layout.labels(table, spellings)))
+    model.layout_, evaluation = layout, None
+    if held_out is not None:
+        evaluation = evaluate(model, held_out, layout, model.loss_, protocol.delta, drawn_at_random=test is None)
+        model.certificate_ = evaluation.certificate
+    return Outcome(model, sum(n for _, n in counts), evaluation)
+
+
+def _drawn(share: float, seed: int, held_out: bool, table: Table, number: int) -> Table:
+    """Each row is held out by its own coin, so the draw is plain whatever the order of the files."""
+    coins = np.random.default_rng([seed, 1, number]).random(len(table)) < share
+    return table.rows(np.flatnonzero(coins == held_out))
+
+
+def _label_counts(layout: Layout, table: Table) -> tuple[Counter[str], int]:
+    labels = layout.labels(table)
+    return Counter(dict(zip(labels.names, (labels.support + 1).tolist(), strict=True))), len(table)
