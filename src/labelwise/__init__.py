@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labelwise import errors, losses, theory
+    from labelwise import errors, losses, online, theory
     from labelwise.assess.certificate import certify
     from labelwise.auto.classifier import MultilabelClassifier
     from labelwise.auto.regressor import MultitargetRegressor
@@ -34,6 +34,7 @@ __all__ = [
     "errors",
     "load",
     "losses",
+    "online",
     "read",
     "save",
     "theory",

@@ -44,11 +44,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def n_features_in_(self) -> int:
-        return self.schema_.width
+        return self.schema_.n_numbers + len(self.schema_.worded)
 
     @property
     def feature_names_in_(self) -> Array:
-        if not self.schema_.columns:
+        if not self.schema_.columns or self.schema_.vectors:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
         return np.array([column.name for column in self.schema_.columns], dtype=object)
 

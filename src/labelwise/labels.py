@@ -80,6 +80,11 @@ class Labels:
     def n_known(self) -> Array:
         return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
 
+    @property
+    def n_empty(self) -> int:
+        """The rows that are known to have no label."""
+        return int((np.diff(self.positive.indptr) + np.diff(self.unknown.indptr) == 0).sum())
+
     @cached_property
     def filled(self) -> Matrix:
         """As numbers, with 0 where not known."""
@@ -124,7 +129,12 @@ class Labels:
         move = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(self.n_labels, len(names)))
         positive = canonical(self.positive @ move)
         outside = np.diff(self.positive.indptr) - np.diff(positive.indptr)
-        return Labels(positive, canonical(self.unknown @ move), tuple(names), self.form), outside
+        unknown = self.unknown @ move
+        if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known may have any label.
+            unknown = sparse.csr_array(np.diff(self.unknown.indptr)[:, None] > 0) @ sparse.csr_array(
+                np.ones((1, len(names)), bool)
+            )
+        return Labels(positive, canonical(unknown), tuple(names), self.form), outside
 
 
 def as_labels(Y: Any) -> Labels:

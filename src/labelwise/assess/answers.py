@@ -34,6 +34,12 @@ class LabelAnswers:
         """Every unknown label taken as the opposite of the answer."""
         return np.where(self.unknown, ~self.chosen, self.truth)
 
+    def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
+        truth, chosen, unknown = (own[rows, :n_labels] for own in (self.truth, self.chosen, self.unknown))
+        return replace(
+            self, truth=truth, chosen=chosen, unknown=unknown, outside=self.outside[rows], names=self.names[:n_labels]
+        )
+
     def constant(self, answer: Array) -> "LabelAnswers":
         return replace(self, chosen=np.tile(answer, (len(self), 1)))
 

@@ -24,6 +24,7 @@ from labelwise.scorers.base import Training, Trial
 from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.encoding.encoder import Encoder
 from labelwise.tables.inputs import as_table
+from labelwise.tables.leaks import warn_of_leaks
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
 
@@ -88,7 +89,8 @@ class MultilabelClassifier(LabelEstimator):
         progress.step("Encoding the columns")
         self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed)
         _, sets = (labels.classes is None and decides_jointly(loss) and SeenSets.of(labels)) or (None, None)
-        training = prepare(self.encoder_.transform(table), labels, loss, sets, groups, effort, seed, self.n_jobs)
+        warn_of_leaks(self.encoder_, features := self.encoder_.transform(table), labels)
+        training = prepare(features, labels, loss, sets, groups, effort, seed, self.n_jobs)
         trials, self.notes_ = try_scorers(training, estimators)
         return training, trials
 

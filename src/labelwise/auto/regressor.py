@@ -20,6 +20,7 @@ from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.encoding.encoder import Encoder
+from labelwise.tables.leaks import warn_of_leaks
 from labelwise.tables.table import Table
 from labelwise.targets import as_targets
 
@@ -76,6 +77,7 @@ class MultitargetRegressor(TargetEstimator):
         self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, as_terms=False)
         each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
         training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
+        warn_of_leaks(self.encoder_, training.features, standard)
         trials, self.notes_ = try_scorers(training, estimators)
         own = isinstance(loss, FunctionLoss)
         choice = choose(

@@ -10,12 +10,19 @@ from labelwise.cli.evaluate import evaluate
 from labelwise.cli.fit import FitCommand, fit
 from labelwise.cli.inspect import inspect
 from labelwise.cli.predict import predict
+from labelwise.cli.reading import with_reading
 from labelwise.cli.reproduce import reproduce
+from labelwise.cli.stream import stream
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command(cls=FitCommand)(fit)
-for _command in (predict, evaluate, inspect, dimensions, reproduce):
-    app.command()(_command)
+_ROLES = "labels targets classes features ignore gather kind label_separator keep_case empty_unknown"
+app.command(cls=FitCommand)(with_reading(fit))
+app.command()(with_reading(predict, without=_ROLES))
+app.command()(with_reading(evaluate, without="features ignore id kind keep_case"))
+app.command()(with_reading(inspect))
+app.command()(with_reading(stream, without="targets classes gather"))
+app.command()(with_reading(dimensions, only="encoding separator header sheet"))
+app.command()(reproduce)
 
 
 def _show_version(wanted: bool) -> None:

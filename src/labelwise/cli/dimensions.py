@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.errors import counted
 
@@ -21,19 +22,16 @@ _SHOWN_LINES = 8
 
 def dimensions(
     table: Annotated[str, typer.Argument(help="A CSV: one row per hypothesis, one column per point; vectors as 0|1.")],
+    reading: Reading,
     gamma: Annotated[float | None, typer.Option(help="Also find the fat-shattering dimension at this margin.")] = None,
     budget: Annotated[float, typer.Option(help="Steps for each search; past them the answer is an interval.")] = 2e10,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    header: o.Header = None,
     json: o.Json = False,
 ) -> None:
     """Find every dimension of a finite class, each with a witness."""
     with running():
-        from labelwise.tables.formats.options import ReadOptions
         from labelwise.workflow.class_tables import all_dimensions, consequences, read_class
 
-        read = read_class(table, ReadOptions(encoding, separator, header))
+        read = read_class(table, reading.options())
         H = read.H
         whole = all_dimensions(H, gamma, budget)
         labels = range(H.table.shape[2] if H.table.ndim == 3 else 0)

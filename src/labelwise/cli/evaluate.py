@@ -5,27 +5,22 @@ from typing import Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import on_cluster, running, say, show_json
 from labelwise.cli.views import evaluation_json, show_evaluation
-from labelwise.errors import counted
+from labelwise.errors import InputError, counted
 
 
 def evaluate(
     model: o.Model,
     data: o.Data,
+    reading: Reading,
     loss: Annotated[str | None, typer.Option(help="Certify this loss, not the model's own.", metavar="NAME")] = None,
     delta: o.Delta = 0.05,
     group: o.Group = None,
-    labels: o.Labels = None,
-    targets: o.Targets = None,
-    classes: o.Classes = None,
     scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    header: o.Header = None,
-    label_separator: o.LabelSeparator = None,
     json: o.Json = False,
 ) -> None:
     """Certify a saved model on new labelled rows."""
@@ -33,9 +28,7 @@ def evaluate(
         from labelwise.assess.certificate import check_delta
         from labelwise.losses.names import as_loss
         from labelwise.store.archive import load
-        from labelwise.tables.formats.detect import read_table
-        from labelwise.tables.formats.options import ReadOptions
-        from labelwise.tables.layout import Roles, no_labels_error
+        from labelwise.tables.layout import no_labels_error
         from labelwise.workflow import evaluating
         from labelwise.workflow.later_files import layout_for, options_like
         from labelwise.workflow.partitioned import open_tables
@@ -43,10 +36,11 @@ def evaluate(
         check_delta(delta)
         given = None if loss is None else o.stated_loss(loss)
         loaded = load(model, loss=given if callable(given) else None, trusted=trust.split(","), embed=embed)
-        reading = options_like(loaded.layout_, ReadOptions(encoding, separator, header))
-        tables, sample = open_tables(data, lambda path: read_table(path, reading), scheduler is not None)
-        roles = Roles(labels, group=group, label_separator=label_separator, targets=targets, classes=classes)
-        layout = layout_for(loaded, sample, roles)
+        if not hasattr(loaded, "seen_"):
+            raise InputError("A stream's checkpoint does not know which rows it saw, so it gets no certificate here.")
+        options = options_like(loaded.layout_, reading.options())
+        tables, sample = open_tables(data, lambda path: reading.table(path, options), scheduler is not None)
+        layout = layout_for(loaded, sample, reading.roles(group=group))
         if not layout.outputs:
             raise no_labels_error(sample)
         judged_by = loaded.loss_ if given is None else as_loss(given)

@@ -9,8 +9,9 @@ import typer
 from typer.core import TyperCommand
 
 from labelwise.cli import options as o
+from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, on_cluster, running, say, show_json, show_table
-from labelwise.cli.views import column_kinds, evaluation_json, show_evaluation, show_reading
+from labelwise.cli.views import EMPTY_HINT, column_kinds, evaluation_json, show_evaluation, show_reading
 from labelwise.errors import InputError, counted
 from labelwise.runtime import progress
 from labelwise.runtime.files import check_writable
@@ -26,9 +27,7 @@ _LOSS_HELP = (
 
 def fit(
     data: o.Data,
-    labels: o.Labels = None,
-    targets: o.Targets = None,
-    classes: o.Classes = None,
+    reading: Reading,
     loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
     effort: Annotated[str, typer.Option(help="fast, balanced or best.", metavar="LEVEL")] = "balanced",
     embed: Annotated[
@@ -68,41 +67,30 @@ def fit(
     scheduler: o.Scheduler = None,
     seed: o.Seed = 0,
     jobs: Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")] = -1,
-    features: o.Features = None,
-    ignore: o.Ignore = None,
-    id_columns: o.Id = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    header: o.Header = None,
-    kind: o.Kind = None,
-    label_separator: o.LabelSeparator = None,
-    keep_case: o.KeepCase = False,
     json: o.Json = False,
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
     with running(), on_cluster(scheduler):
-        if out is not None:
-            check_writable(out, [data, test])
+        check_writable([out], [data, test])
         if test is not None and holdout:
             raise InputError("--test and --holdout both say which rows certify. Give one of them.")
         progress.step(f"Reading {data}")
         from labelwise.runtime.parts import Parts
         from labelwise.store.archive import save
-        from labelwise.tables.dataset import with_kinds
-        from labelwise.tables.formats.detect import read_table
-        from labelwise.tables.formats.options import ReadOptions
-        from labelwise.tables.layout import Roles, find_layout
+        from labelwise.tables.layout import find_layout
         from labelwise.workflow.fitting import Protocol, default_estimator, fit_and_certify
         from labelwise.workflow.later_files import options_like
         from labelwise.workflow.partitioned import fit_parts, open_tables, read_parts
 
         settings = {"effort": effort, "embed": embed, "n_jobs": jobs, "random_state": seed}
-        estimator = default_estimator(loss and o.stated_loss(loss), targets is not None, vote, voters, **settings)
-        reading, stated = ReadOptions(encoding, separator, header), o.stated_kinds(kind)
-        tables, table = open_tables(data, lambda path: with_kinds(read_table(path, reading), stated), bool(scheduler))
-        roles = Roles(labels, features, ignore, id_columns, group, time, label_separator, keep_case, targets, classes)
+        estimator = default_estimator(
+            loss and o.stated_loss(loss), reading.targets is not None, vote, voters, **settings
+        )
+        roles = reading.roles(group=group, time=time)
+        options = reading.options().looking_for(reading.labels or reading.targets or reading.classes)
+        tables, table = open_tables(data, lambda path: roles.prepared(reading.table(path, options)), bool(scheduler))
         layout = find_layout(table, roles)
-        read_later = partial(read_table, options=options_like(layout, reading))
+        read_later = partial(reading.table, options=options_like(layout, options))
         protocol = Protocol(0.2 if holdout is None else holdout, delta, seed, min_support, refit)
         if isinstance(tables, Parts):
             outcome = fit_parts(estimator, tables, read_parts(test, read_later) if test else None, layout, protocol)
@@ -125,7 +113,9 @@ def fit(
             }
             show_json(summary | evaluation_json(outcome.evaluation) | tried)
         else:
-            show_reading(table, layout, kinds, n_rows)
+            show_reading(table, layout, model.schema_.columns, n_rows)
+            if layout.form == "list" and (empty := layout.labels(table).n_empty):
+                say(f"  {counted(empty, 'row')} with no label. {EMPTY_HINT}")
             _show_outcome(outcome, out)
 
 

@@ -8,18 +8,9 @@ import typer
 
 from labelwise.errors import InputError, quoted, suggestion
 
-COLUMNS, READING, CERTIFYING = "Columns", "Overriding how the file is read", "Certificate"
+CERTIFYING = "Certificate"
 
-
-def _columns(text: str, *flags: str) -> Any:
-    return typer.Option(*flags, help=text, metavar="COLUMNS", rich_help_panel=COLUMNS)
-
-
-def _reading(text: str, *flags: str, metavar: str | None = None) -> Any:
-    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=READING, show_default=False)
-
-
-Data = Annotated[str, typer.Argument(help="A CSV, TSV or ARFF file, compressed or not; - for standard input.")]
+Data = Annotated[str, typer.Argument(help="CSV, xlsx, Parquet, JSON, ARFF, LIBSVM or fastText; - for standard input.")]
 Model = Annotated[str, typer.Argument(help="A model file, from fit --out or labelwise.save.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(help="For all that is drawn at random.", min=0, max=2**32 - 1, metavar="N")]
@@ -41,36 +32,6 @@ EmbedAgain = Annotated[
     str | None,
     typer.Option("--embed", help="The embedding model, if it has moved or may be downloaded.", metavar="MODEL"),
 ]
-
-Labels = Annotated[
-    str | None, _columns("One column of delimited labels, or several 0/1 columns: a comma list, a glob or first:last.")
-]
-Targets = Annotated[str | None, _columns("Real-valued columns to predict, named in the same ways.")]
-Classes = Annotated[
-    str | None,
-    typer.Option(help="One column with exactly one class per row.", metavar="COLUMN", rich_help_panel=COLUMNS),
-]
-Features = Annotated[str | None, _columns("Learn from these columns only.")]
-Ignore = Annotated[str | None, _columns("Do not learn from these columns.")]
-Id = Annotated[str | None, _columns("Carry these columns to the predictions, and do not learn from them.", "--id")]
-
-Encoding = Annotated[str | None, _reading("Such as utf-8, utf-16 or cp1252.", metavar="NAME")]
-Separator = Annotated[
-    str | None, _reading("Between cells: comma, tab, semicolon, pipe or a character.", metavar="MARK")
-]
-Header = Annotated[bool | None, _reading("Whether the first row names the columns.", "--header/--no-header")]
-Kind = Annotated[
-    list[str] | None, _reading("number, date, category, list or text. May be repeated.", metavar="COLUMN=KIND")
-]
-LabelSeparator = Annotated[str | None, _reading("Between the labels in a cell: a character, or space.", metavar="MARK")]
-KeepCase = Annotated[bool, _reading("Treat IT and it as two labels.", "--keep-case")]
-
-
-def stated_kinds(given: list[str] | None) -> dict[str, str]:
-    for text in given or []:
-        if "=" not in text:
-            raise InputError(f"--kind is {quoted(text)}. Write COLUMN=KIND, such as zip=category.")
-    return {text.rpartition("=")[0]: text.rpartition("=")[2].strip().lower() for text in given or []}
 
 
 def stated_loss(given: str) -> Any:

@@ -1,6 +1,5 @@
 """`labelwise predict`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelwise.cli import options as o
-from labelwise.cli.terminal import on_cluster, running, show_json, visible
+from labelwise.cli.reading import Reading
+from labelwise.cli.terminal import on_cluster, running, show_csv, show_json
 from labelwise.errors import counted
 from labelwise.runtime import progress
 from labelwise.runtime.files import check_writable, replacing
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def predict(
     model: o.Model,
     data: o.Data,
+    reading: Reading,
     out: Annotated[str | None, typer.Option(help="Write the CSV here, not to standard output.", metavar="FILE")] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each label's probability.")] = False,
     top: Annotated[int | None, typer.Option(help="Give each row's K likeliest labels.", min=1, metavar="K")] = None,
@@ -29,26 +30,19 @@ def predict(
     scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
-    id_columns: o.Id = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    header: o.Header = None,
     json: o.Json = False,
 ) -> None:
     """Predict for new rows: a CSV with one row for each row of DATA, in order."""
     with running(), on_cluster(scheduler):
-        if out is not None:
-            check_writable(out, [data, model])
+        check_writable([out], [data, model])
         from labelwise.store.archive import load
-        from labelwise.tables.formats.options import ReadOptions
-        from labelwise.tables.layout import Roles
         from labelwise.tables.writing import csv_text
         from labelwise.workflow.partitioned import is_pattern
         from labelwise.workflow.predicting import predict_file, predict_files
 
         loaded = load(model, loss=None if loss is None else o.stated_loss(loss), trusted=trust.split(","), embed=embed)
         chunks = (predict_files if scheduler is not None and is_pattern(data) else predict_file)(
-            loaded, data, ReadOptions(encoding, separator, header), Roles(id=id_columns), scores=scores, top=top
+            loaded, data, reading.options(), reading.roles(), scores=scores, top=top
         )
         gathered: dict[str, Any] = {"rows": 0, "labels": loaded.label_names_, "ids": {}, "predictions": []}
         with ExitStack() as stack:
@@ -59,10 +53,7 @@ def predict(
                 if file is not None:
                     file.write(csv_text(rows).encode())
                 elif not json:
-                    progress.step("")
-                    sys.stdout.write(
-                        csv_text([list(map(visible, row)) for row in rows] if sys.stdout.isatty() else rows)
-                    )
+                    show_csv(csv_text(rows))
                 if json:
                     _gather(gathered, chunk)
         if json:
@@ -77,7 +68,7 @@ def _csv_rows(model: Any, chunk: "Predictions", with_header: bool) -> Iterator[l
     from labelwise.tables.writing import list_cell, list_separator
 
     real = is_regressor(model)
-    mark = list_separator(model.label_names_, model.layout_.label_separator if model.layout_ else None)
+    mark = list_separator(model.label_names_, getattr(getattr(model, "layout_", None), "label_separator", None))
     if with_header:
         yield [
             *chunk.ids,

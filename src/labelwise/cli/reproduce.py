@@ -31,7 +31,7 @@ def reproduce(
 
         out = out or f"{name}.png"
         picture_format(out)
-        check_writable(out)
+        check_writable([out])
         result = catalogue.reproduce(name, runs, seed)
         save_figure(result.draw_titled, out)
         if json:

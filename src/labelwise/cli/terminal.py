@@ -1,5 +1,6 @@
 """Results go to standard output; progress, warnings and errors to standard error. Users' text stays text."""
 
+import io
 import json
 import os
 import re
@@ -48,6 +49,17 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], numeric
     _console().print(Padding.indent(table, 2))
 
 
+def show_csv(text: str) -> None:
+    """As UTF-8 whatever the locale, unless a person is watching."""
+    progress.step("")
+    if sys.stdout.isatty():
+        sys.stdout.write("\n".join(map(visible, text.split("\n"))))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()
+
+
 def show_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, allow_nan=False))
 
@@ -55,6 +67,8 @@ def show_json(value: dict[str, Any]) -> None:
 @contextmanager
 def running() -> Iterator[None]:
     """Around every command: show progress and warnings, and turn our errors into a message and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale that lacks a character must not lose the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     reporter = _Reporter()
     try:
         with warnings.catch_warnings(), progress.listening(reporter):
@@ -65,6 +79,7 @@ def running() -> Iterator[None]:
                 reporter.stop()
             sys.stdout.flush()
     except LabelwiseError as error:
+        reporter.noticed.clear()
         reporter.notice(f"Error: {error}")
         raise typer.Exit(2) from None
     except MemoryError:
@@ -108,7 +123,7 @@ class _Reporter:
             self.console.print(Text(visible(text) + " ..."), soft_wrap=True)
 
     def notice(self, text: str) -> None:
-        if text not in self.noticed:
+        if text not in self.noticed and len(self.noticed) < 1000:
             self.noticed.add(text)
             self.console.print(Text(visible(text)), soft_wrap=True)
 

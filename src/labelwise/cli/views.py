@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from labelwise.tables.table import Table
     from labelwise.workflow.evaluating import Evaluation
 
+EMPTY_HINT = "If an empty cell means that the row is not yet labelled, use --empty-unknown."
+
 
 def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
     kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
@@ -23,21 +25,42 @@ def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) 
     return {name: kinds.get(name, "ignored") for name in table.names}
 
 
-def show_reading(table: "Table", layout: "Layout", kinds: dict[str, str], n_rows: int) -> None:
+def guesses(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
+    found = dict(table.guesses)
+    for title, spelling in (("decimal comma", ","), ("day first", "dmy"), ("month first", "mdy")):
+        found[title] = _some([column.name for column in (*columns, *layout.targets) if column.spelling == spelling])
+    found["units"] = _some([f"{column.name} in {column.unit}" for column in columns if column.unit])
+    found["index base"] = _some([str(column.base) for column in columns if column.name in table.sparse])
+    if layout.form in ("indicators", "vector", "list"):
+        found["label form"] = _label_form(layout)
+    if layout.form == "list":
+        found["label case"] = "kept apart" if layout.keep_case else "IT and it are one label"
+    return {name: text for name, text in found.items() if text}
+
+
+def show_reading(table: "Table", layout: "Layout", columns: Sequence["Column"], n_rows: int) -> None:
     say(f"Read {table.source}: {counted(n_rows, 'row')}, {counted(len(table.names), 'column')}", "bold")
-    rows = list(table.guesses.items())
-    for kind in dict.fromkeys(kinds.values()):
-        names = [name for name, own in kinds.items() if own == kind]
-        text = ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
-        rows.append((kind, text + _label_form(layout) if kind == "labels" else text))
-    show_table(["", ""], rows)
+    kinds = column_kinds(table, layout, columns)
+    by_kind = [
+        (kind, _some([name for name, own in kinds.items() if own == kind])) for kind in dict.fromkeys(kinds.values())
+    ]
+    show_table(["", ""], [*by_kind, *guesses(table, layout, columns).items()])
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
 
 
 def _label_form(layout: "Layout") -> str:
-    if layout.form == "indicators":
-        return " (0/1, one column per label)"
-    marks = {None: " (one per row)", "[]": " (lists in brackets)", "\n": " (one per line)"}
-    return marks.get(layout.label_separator, f' (split on "{layout.label_separator}")')
+    if layout.form != "list":
+        return (
+            "0/1, one column per label"
+            if layout.form == "indicators"
+            else f"{layout.vector_width} values of 0/1 a cell"
+        )
+    one = "names" if layout.format in ("libsvm", "fasttext") else "one name a cell"
+    marks = {None: one, "\0": one, "[]": "lists of names", "\n": "one name a line", " ": "names, split on spaces"}
+    return marks.get(layout.label_separator, f'names, split on "{layout.label_separator}"')
 
 
 def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:

@@ -18,8 +18,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "rea
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the result on disk if any cache folder can be written.
 
-    A kernel checks no bounds, so its caller must. The cache does not notice edits in other files, so a kernel
-    calls only what its own file defines, and `bit_count`.
+    A kernel checks no bounds, so its caller must. The cache does not notice edits in other files: after changing
+    a kernel that another file's kernels call, as in `online/`, delete the `__pycache__` folders.
     """
     try:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
@@ -31,6 +31,18 @@ def kernel(function: Function) -> Function:
 def bit_count(_: Any, word: Any) -> Any:
     """For kernels: the number of set bits in a 64-bit word, in one instruction."""
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def rough_inverse_root(_: Any, value: Any) -> Any:
+    """For kernels: one over the square root of a positive float32, within 4%, by halving its exponent."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integer = context.get_value_type(types.int32)
+        halved = builder.lshr(builder.bitcast(arguments[0], integer), integer(1))
+        return builder.bitcast(builder.sub(integer(0x5F37642F), halved), arguments[0].type)
+
+    return types.float32(types.float32), build
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

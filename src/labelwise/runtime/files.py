@@ -4,11 +4,12 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from labelwise.errors import InputError, MissingFileError, suggestion
+from labelwise.errors import InputError, MissingFileError, listed, suggestion
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -25,8 +26,16 @@ def open_for_reading(path: PathLike) -> BinaryIO:
         raise InputError(f"{path} cannot be read: {error.strerror}. Give the path of a readable file.") from None
 
 
-def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse an output path before the work that would be lost on it."""
+def check_writable(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse the output paths before the work that would be lost on them."""
+    given, read = [path for path in outputs if path is not None], list(inputs)
+    if len({os.path.realpath(path) for path in given}) < len(given):
+        raise InputError(f"Two of the outputs {listed(given)} are one file. Give each its own name.")
+    for path in given:
+        _check_output(path, read)
+
+
+def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
@@ -34,6 +43,8 @@ def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> No
         raise InputError(f"{path} is also an input, and would be overwritten. Choose another name for the output.")
     if _is_device(target):
         return
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"{path} is read-only. Choose another name, or allow writing to it.")
     if not target.resolve().parent.is_dir():
         raise InputError(f"{path} cannot be written: the folder {target.parent} does not exist. Create it first.")
     with _reporting(path):
@@ -74,13 +85,45 @@ def _beside(target: Path) -> Path:
 
 
 @contextmanager
-def _reporting(path: PathLike) -> Iterator[None]:
+def _reporting(path: PathLike, comfort: str = "Any earlier file of that name is unchanged. ") -> Iterator[None]:
     try:
         yield
     except (InputError, BrokenPipeError):
         raise
     except OSError as error:
         raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. Any earlier file of that name is unchanged. "
-            "Choose another place, or make room."
+            f"{path} cannot be written: {error.strerror or error}. {comfort}Choose another place, or make room."
         ) from None
+
+
+class Appender(AbstractContextManager["Appender"]):
+    """A file that grows as a stream runs. It is first cut back to `length`, what a checkpoint vouches for."""
+
+    def __init__(self, path: PathLike, length: int) -> None:
+        self.path, self.length = path, length
+        if length and (not os.path.isfile(path) or os.path.getsize(path) < length):
+            raise InputError(f"{path} lacks predictions that the checkpoint has counted. Restore it, or start anew.")
+
+    @cached_property
+    def _file(self) -> BinaryIO:
+        """Opened on first use, so that a run that is refused leaves the file as it was."""
+        file = open(self.path, "ab", buffering=0)  # noqa: SIM115
+        if not _is_device(Path(self.path)):
+            file.truncate(self.length)
+        return file
+
+    def write(self, text: str) -> None:
+        data = memoryview(text.encode())
+        with _reporting(self.path, ""):
+            while data:
+                written = self._file.write(data)
+                data, self.length = data[written:], self.length + written
+
+    def sync(self) -> int:
+        with _reporting(self.path, ""):
+            os.fsync(self._file.fileno())
+        return self.length
+
+    def __exit__(self, *_: object) -> None:
+        if "_file" in vars(self):
+            self._file.close()

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import numpy as np
+from polars.exceptions import PanicException
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,12 +21,15 @@ from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.errors import InputError, MissingExtraError, ModelFileError, require
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import FunctionLoss
+from labelwise.online.bandit import BanditClassifier
+from labelwise.online.classifier import OnlineClassifier
 from labelwise.runtime.files import PathLike, open_for_reading, replacing
 from labelwise.store import foreign
 from labelwise.store.codec import Packer, Unpacker
 from labelwise.store.kinds import FORMAT_VERSION
 from labelwise.tables.encoding.embedding import Embedder
 
+MODELS = (TableEstimator, OnlineClassifier, BanditClassifier)
 _MANIFEST = "manifest.json"
 _MOST_GROWTH = 1100
 """Deflate cannot shrink data by more than this factor, so an archive that claims more is lying."""
@@ -32,7 +37,7 @@ _MOST_GROWTH = 1100
 
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted model. An earlier file at `path` is replaced only once the new one is complete."""
-    if not isinstance(model, TableEstimator):
+    if not isinstance(model, MODELS):
         raise InputError(f"save takes a labelwise model, then a path, but was given a {type(model).__name__}.")
     try:
         check_is_fitted(model)
@@ -86,10 +91,13 @@ def load(
     with _refusing_damage(path):
         unpacker = Unpacker(arrays, [foreign.loaded(member, needed) for member in members], supplied)
         model = unpacker.unpack(tree)
-        require(isinstance(model, TableEstimator), "a model")
+        require(isinstance(model, MODELS), "a model")
     for part in unpacker.parts:
-        if isinstance(part, LeastExpectedLoss) and isinstance(part.loss, FunctionLoss):
-            part.loss.require_function()
+        used = (
+            part.loss if isinstance(part, LeastExpectedLoss) else part.loss_ if isinstance(part, MODELS[1:]) else None
+        )
+        if isinstance(used, FunctionLoss):
+            used.require_function()
     with _refusing_damage(path):
         model._check_parts()
     return model
@@ -121,12 +129,23 @@ def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array], list[bytes]
         )
     with _refusing_damage(path):
         files = (io.BytesIO(archive.read(f"arrays/{number}.npy")) for number in range(manifest["arrays"]))
-        arrays = [np.lib.format.read_array(each, allow_pickle=False) for each in files]
+        arrays = list(map(_array, files))
         members = [archive.read(f"estimators/{number}.skops") for number in range(manifest["estimators"])]
         require(
             checksum(manifest["model"], arrays, members) == manifest["checksum"], "contents that match their checksum"
         )
         return manifest["model"], arrays, members
+
+
+def _array(file: io.BytesIO) -> Array:
+    """NumPy would allocate whatever size the header claims, before it finds the bytes missing."""
+    version = np.lib.format.read_magic(file)
+    shape, _, kind = (
+        np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    )(file)
+    require(math.prod(shape) * max(kind.itemsize, 1) <= len(file.getvalue()), "arrays of the size that they claim")
+    file.seek(0)
+    return np.lib.format.read_array(file, allow_pickle=False)
 
 
 @contextmanager
@@ -135,7 +154,7 @@ def _refusing_damage(path: PathLike) -> Iterator[None]:
         yield
     except MissingExtraError:
         raise
-    except Exception as error:  # A damaged file can make any of the readers below fail, in any way.
+    except (Exception, PanicException) as error:  # A damaged file can make any of the readers below fail, in any way.
         raise ModelFileError(
             f"{path} is damaged, or is not a labelwise model file ({error or type(error).__name__}). "
             "Copy it again, or train the model again."

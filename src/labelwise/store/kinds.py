@@ -7,6 +7,7 @@ default, raise `FORMAT_VERSION` and migrate the older manifests.
 from labelwise.assess.certificate import Certificate
 from labelwise.auto.classifier import MultilabelClassifier
 from labelwise.auto.regressor import MultitargetRegressor
+from labelwise.bounds.sequence import RunningLoss
 from labelwise.decisions.centres import Centre
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
@@ -15,6 +16,12 @@ from labelwise.losses.base import FunctionLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
 from labelwise.losses.real import Linf, Lp
+from labelwise.online.bandit import BanditClassifier
+from labelwise.online.classifier import OnlineClassifier
+from labelwise.online.fused import Mixture
+from labelwise.online.history import History
+from labelwise.online.linear import Linear
+from labelwise.online.policies import Shortlist, Standings
 from labelwise.reductions.cover import CoverAndSelect
 from labelwise.reductions.per_label import PerLabel
 from labelwise.reductions.restriction import RegressionRestriction, Restriction
@@ -51,6 +58,14 @@ KINDS: dict[str, type] = {
     "model.restriction": Restriction,
     "model.regressor": MultitargetRegressor,
     "model.vote": MajorityVote,
+    "model.online": OnlineClassifier,
+    "model.bandit": BanditClassifier,
+    "online.history": History,
+    "online.linear": Linear,
+    "online.mixture": Mixture,
+    "online.running_loss": RunningLoss,
+    "online.shortlist": Shortlist,
+    "online.standings": Standings,
     "vote.split": Split,
     "loss.costs": Costs,
     "loss.error": ErrorRate,

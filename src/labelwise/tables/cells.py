@@ -1,17 +1,22 @@
-"""What the text in a cell stands for: a gap, a number, a date, or a list of names."""
+"""The text in a cell, and the list of names that it may stand for."""
 
 import ast
 import json
+import re
+import warnings
+from typing import Any
 
 import polars as pl
 
 from labelwise.tables.inputs import cell_text
 
-_GAPS = ["", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a"]
-_DATE_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%Y/%m/%d")
 LIST_SEPARATORS = ("\n", "|", ";", ",")
-BRACKETS = "[]"
-"""Stands for a separator where each cell is a JSON or Python list."""
+BRACKETS, WHOLE = "[]", "\0"
+"""These stand for a separator where each cell is a JSON or Python list, and where no cell is to be split."""
+_ENCLOSED = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
+_QUOTED = re.compile(r"""'([^'\\]*)'|"([^"\\]*)\"""")
+_LONGEST_LITERAL = 100_000
+"""Python's own parser takes far more memory than the text that it reads."""
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -19,56 +24,73 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() or column.dtype == pl.Object:
         cells = [None if cell is None or cell != cell else cell_text(cell) for cell in column]
         column = pl.Series(column.name, cells, pl.String)
+    elif column.dtype.is_nested():
+        cells = [
+            None if cell is None else json.dumps(cell, default=str, ensure_ascii=False) for cell in column.to_list()
+        ]
+        column = pl.Series(column.name, cells, pl.String)
     return column.cast(pl.String).str.strip_chars().replace("", None)
-
-
-def is_gap(text: pl.Series) -> pl.Series:
-    """Where a column of numbers or dates has no value. In a column of names, "NA" is a name."""
-    return text.str.to_lowercase().is_in(_GAPS).fill_null(True)
-
-
-def to_numbers(text: pl.Series) -> pl.Series:
-    """Floats, null where the text is not a number."""
-    return text.cast(pl.Float64, strict=False).fill_nan(None)
-
-
-def to_seconds(text: pl.Series) -> pl.Series:
-    """Seconds since 1970 for dates written with the year first; null for anything else."""
-    stamps = text.str.replace(" ", "T", literal=True)
-    tries = (stamps.str.to_datetime(form, strict=False, time_unit="ms").dt.epoch("ms") for form in _DATE_FORMATS)
-    return pl.select(pl.coalesce(tries) / 1000).to_series().alias(text.name)
 
 
 def guess_separator(text: pl.Series) -> str | None:
     """The mark that the column's lists use, if any. A comma is the last choice, as names often hold one."""
     filled = text.drop_nulls()
-    enclosed = filled.str.contains(r"(?s)^(\[.*\]|\{.*\}|\(.*[,'\"]\)|\(\))$").all()
-    if len(filled) and enclosed and all(_bracketed(cell) is not None for cell in filled.head(100)):
+    enclosed = filled.str.contains(_ENCLOSED)
+    if enclosed.sum() > len(filled) / 2 and all(
+        _bracketed(cell) is not None for cell in filled.filter(enclosed).head(100)
+    ):
         return BRACKETS
-    return next((mark for mark in LIST_SEPARATORS if filled.str.contains(mark, literal=True).any()), None)
+    plain = filled.filter(~enclosed)
+    counts = {mark: int(plain.str.contains(mark, literal=True).sum()) for mark in LIST_SEPARATORS}
+    # One stray line break or semicolon does not outweigh a column of commas.
+    return next((mark for mark, count in counts.items() if count > max(counts.values()) / 20), None)
+
+
+def split(column: pl.Series, separator: str | None) -> pl.Series:
+    """Lists of trimmed strings, empty ones included. A list in brackets is one whatever the separator."""
+    if (
+        isinstance(column.dtype, pl.List | pl.Array)
+        and not column.dtype.inner.is_nested()
+        and not column.dtype.inner.is_float()
+    ):
+        lists = column.cast(pl.List(pl.String))
+    else:
+        text = as_text(column).str.replace_all("\r\n?", "\n")
+        marks = text.str.replace_all(r"\s+", " ") if separator == " " else text
+        lists = marks.str.split(WHOLE if separator in (None, BRACKETS) else str(separator))
+        if separator != WHOLE and (enclosed := text.str.contains(_ENCLOSED).fill_null(False)).any():
+            parsed = {cell: _bracketed(cell) for cell in text.filter(enclosed).unique()}
+            found = pl.Series([parsed.get(cell) for cell in text], dtype=pl.List(pl.String))
+            lists = pl.select(pl.coalesce(found, lists)).to_series().alias(column.name)
+    return lists.list.eval(pl.element().str.strip_chars().fill_null(""))
 
 
 def to_lists(column: pl.Series, separator: str | None) -> pl.Series:
     """Lists of trimmed names, none of them empty."""
-    if isinstance(column.dtype, pl.List | pl.Array):
-        lists = column.cast(pl.List(pl.String))
-    elif separator == BRACKETS:
-        cells = [None if cell is None else _bracketed(cell) for cell in as_text(column)]
-        whole = [[own] if cell is None else cell for cell, own in zip(cells, as_text(column), strict=True)]
-        lists = pl.Series(column.name, whole, pl.List(pl.String))
-    else:
-        text = as_text(column).str.replace_all("\r\n?", "\n")
-        lists = text.str.split(separator or "\0")
-    name = pl.element().str.strip_chars()
-    return lists.list.eval(name.filter(name != "")).fill_null([])
+    return split(column, separator).list.eval(pl.element().filter(pl.element() != "")).fill_null([])
 
 
 def _bracketed(cell: str) -> list[str] | None:
-    for parse in (json.loads, ast.literal_eval):
+    """JSON; Python; NumPy's ['a' 'b'] and [0 1]; or [a, b] and {a,b} with no quotes."""
+    inside = cell[1:-1].strip() if cell != "set()" else ""
+    if len(quoted := _QUOTED.findall(inside)) > 1 and not _QUOTED.sub("", inside).strip():
+        return [single or double for single, double in quoted]
+    items: Any = None
+    try:
+        items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: "")
+    except (ValueError, RecursionError):
+        if not re.search("""['"{\\[:]""", inside):
+            return inside.split(",") if "," in inside or re.search("[a-df-zA-DF-Z]", inside) else inside.split()
         try:
-            items = parse(cell)
+            with warnings.catch_warnings(action="ignore"):
+                items = ast.literal_eval(cell) if len(cell) < _LONGEST_LITERAL else None
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        if isinstance(items, list | tuple | set):
-            return [str(item) for item in items if item is not None]
-    return None
+            return None
+    if not isinstance(items, list | tuple | set):
+        return None if inside else []
+    return [_name(item).encode(errors="replace").decode() for item in items]
+
+
+def _name(item: Any) -> str:
+    item = item["name"] if isinstance(item, dict) and "name" in item else item
+    return "" if item is None else str(item).lower() if isinstance(item, bool) else str(item)

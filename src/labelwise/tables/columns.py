@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from labelwise.arrays import Array
-from labelwise.errors import InputError, check_choice, quoted
-from labelwise.tables import cells
+from labelwise.arrays import Array, Matrix
+from labelwise.errors import InputError, check_choice, quoted, require, warn
+from labelwise.tables import cells, dates, numerals
 from labelwise.tables.table import Table
 
-KINDS = ("number", "date", "category", "list", "text")
+KINDS = ("number", "date", "category", "list", "vector", "text")
 _MOSTLY = 0.8
 """A column in which more than this share of cells are numbers is a column of numbers with mistakes in it."""
 
@@ -20,9 +21,18 @@ class Column:
     name: str
     kind: str
     separator: str | None = None
+    spelling: str | None = None
+    """A number's decimal mark or a date's order, for a later file whose own cells do not show theirs."""
+    unit: str | None = None
+    width: int = 1
+    base: int = 0
+    """The index that a sparse file gives a vector's first entry."""
 
     def __post_init__(self) -> None:
         check_choice(f"The kind of column {quoted(self.name)}", self.kind, KINDS)
+        require(
+            self.spelling in (None, ".", ",", "dmy", "mdy") and self.base in (0, 1) and self.width >= 1, "a reading"
+        )
 
     def raw(self, table: Table) -> pl.Series:
         return table.column(table.require(self.name, "though the model was trained with it"))
@@ -37,44 +47,111 @@ class Column:
             values = column.cast(pl.Float64)
         else:
             text = cells.as_text(column)
-            values = cells.to_seconds(text) if self.kind == "date" else cells.to_numbers(text)
-            if values.has_nulls() and (wrong := values.is_null() & ~cells.is_gap(text)).any():
+            values = self._seconds(text, table) if self.kind == "date" else self._numbers(text, table)
+            if values.has_nulls() and (wrong := values.is_null() & ~numerals.is_gap(text)).any():
                 remedy = f"Mend the cell or leave it empty, or train with --kind {quoted(self.name + '=category')}."
+                if table.header and wrong.arg_true().to_list() == [0] and len(table) > 1:
+                    remedy += " If this row holds units, delete it."
                 raise table.bad_cell(column, wrong, f"but it is read as a column of {self.kind}s. {remedy}")
         if (infinite := values.is_infinite().fill_null(False)).any():
             raise table.bad_cell(column, infinite, "which is infinite. Give a finite number, or leave the cell empty.")
         return values.to_numpy()
 
+    def vectors(self, table: Table) -> Matrix:
+        """Rows x `width`. A sparse file may be narrower or wider than the one that trained the model."""
+        if (name := table.require(self.name, "though the model was trained with it")) in table.sparse:
+            given = sparse.csr_array(table.sparse[name].matrix)
+            kept = sparse.csr_array(given[:, self.base : self.base + self.width])
+            if kept.nnz < given.nnz:
+                warn(f"{table.source} has features outside those that the model was trained with. They are not used.")
+            return sparse.csr_array((kept.data, kept.indices, kept.indptr), shape=(len(table), self.width))
+        lists = cells.split(self.raw(table), self._separator(table))
+        sizes, values = lists.list.len().fill_null(0).to_numpy(), np.full((len(table), self.width), np.nan)
+        text = lists.filter(sizes == self.width).explode().cast(pl.String)
+        found, wrong = text.cast(pl.Float64, strict=False), (sizes != self.width) & (sizes > 0)
+        values[sizes == self.width] = found.to_numpy()[: (sizes == self.width).sum() * self.width].reshape(
+            -1, self.width
+        )
+        faulty = (~found.is_finite().fill_null(False) & ~numerals.is_gap(text)).to_numpy()
+        wrong[np.flatnonzero(sizes == self.width)[np.flatnonzero(faulty) // self.width]] = True
+        if (wrong := wrong & ~numerals.is_gap(lists.list.join("")).to_numpy()).any():
+            raise table.bad_cell(
+                self.raw(table), wrong, f"but takes {self.width} finite numbers. Mend it or leave it empty."
+            )
+        return values
+
     def lists(self, table: Table) -> pl.Series:
-        """A model trained on real lists knows no separator, so in a file it has to be found."""
-        column = self.raw(table)
-        unknown = self.separator is None and not column.dtype.is_nested()
-        return cells.to_lists(column, cells.guess_separator(cells.as_text(column)) if unknown else self.separator)
+        return cells.to_lists(self.raw(table), self._separator(table))
 
     def typed(self, table: Table) -> pl.Series:
         """The column in the Polars type of its kind."""
         if self.kind == "list":
             return self.lists(table)
+        if self.kind == "vector":
+            return pl.Series(self.name, self.vectors(table))
         if self.kind in ("category", "text"):
-            return cells.as_text(self.raw(table)).cast(pl.String if self.kind == "text" else pl.Categorical)
+            text = cells.as_text(self.raw(table))
+            return text.fill_null("") if self.kind == "text" else text.cast(pl.Categorical)
         values = pl.Series(self.name, self.numbers(table), nan_to_null=True)
-        return values if self.kind == "number" else (values * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
+        return values if self.kind == "number" else (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+
+    def _separator(self, table: Table) -> str | None:
+        """The training file's, unless these cells never have it and show another."""
+        if (column := self.raw(table)).dtype.is_nested():
+            return None
+        text, own = cells.as_text(column), self.separator
+        if own not in (None, cells.BRACKETS) and text.str.contains(str(own), literal=True).any():
+            return own
+        guessed = cells.guess_separator(text)
+        return own if guessed == "," and own in ("\n", "|", ";") else guessed or own
+
+    def _numbers(self, text: pl.Series, table: Table) -> pl.Series:
+        if (plain := text.cast(pl.Float64, strict=False).fill_nan(None)).null_count() == text.null_count():
+            if "," not in (table.decimal, table.stated_decimal, self.spelling):
+                return plain
+        mark = table.stated_decimal or numerals.decimal_mark(text) or table.decimal or self.spelling
+        if mark is None and (doubtful := numerals.is_ambiguous(text, ",")).any():
+            cell = text.filter(doubtful)[0]
+            warn(f"In column {quoted(self.name)}, {cell} is read with a thousands comma. If not, use --decimal comma.")
+        return numerals.to_numbers(text, mark or ".", self.unit)
+
+    def _seconds(self, text: pl.Series, table: Table) -> pl.Series:
+        order = table.stated_dates or dates.day_order(text) or "dmy"
+        if order == "either" and self.spelling is None:
+            doubtful = text.str.contains(r"^\d{1,2}[/-]").fill_null(False)
+            raise table.bad_cell(
+                text, doubtful, "and no date shows whether the day comes first. Use --dates dmy or mdy."
+            )
+        return dates.to_seconds(text, str(self.spelling if order == "either" else order), serials=True)
 
 
 def infer_column(table: Table, name: str) -> Column:
     stated = table.kinds.get(name)
+    if name in table.sparse:
+        own = table.sparse[name]
+        return Column(name, "vector", width=max(own.matrix.shape[1] - own.base, 1), base=own.base)
     if name in table.block_positions:
         return Column(name, stated or "number")
     column = table.column(name)
     if isinstance(column.dtype, pl.Struct) or column.dtype == pl.Binary:
         raise InputError(f"{table.source}: column {quoted(name)} has the type {column.dtype}. Unpack it or drop it.")
-    if kind := _kind_of_type(column):
+    if (kind := _kind_of_type(column)) and stated != "vector":
         return Column(name, stated or kind)
-    text = cells.as_text(column)
-    sample = text.drop_nulls()
-    sample = sample.gather_every(max(1, len(sample) // 5000))
-    kind = stated or _kind_of_text(sample)
-    return Column(name, kind, cells.guess_separator(sample) if kind == "list" else None)
+    sample = cells.as_text(column.drop_nulls().gather_every(max(1, len(column) // 5000))).drop_nulls()
+    sample = sample if len(sample) > 50 else cells.as_text(column.drop_nulls()).drop_nulls().head(5000)
+    values = sample.filter(~numerals.is_gap(sample))
+    mark, unit = table.stated_decimal or numerals.decimal_mark(values) or table.decimal, numerals.common_unit(values)
+    kind = stated or _kind_of_text(sample, values, mark or ".", unit, table.guesses.get("separator") == "comma")
+    if kind == "number":
+        return Column(name, kind, spelling=mark, unit=unit)
+    if kind == "date":
+        order = table.stated_dates or dates.day_order(cells.as_text(column))
+        return Column(name, kind, spelling=None if order == "either" else order)
+    separator = cells.guess_separator(values) if kind in ("list", "vector") else None
+    if kind != "vector":
+        return Column(name, kind, separator)
+    sizes = cells.split(values, separator or " ").list.len()
+    return Column(name, kind, separator or " ", width=max(int(sizes.mode().sort()[-1]) if len(sizes) else 1, 1))
 
 
 def _kind_of_type(column: pl.Series) -> str | None:
@@ -82,18 +159,24 @@ def _kind_of_type(column: pl.Series) -> str | None:
         return "number"
     if column.dtype in (pl.Date, pl.Datetime):
         return "date"
-    if isinstance(column.dtype, pl.List | pl.Array):
-        return "list"
     return "category" if column.dtype in (pl.Categorical, pl.Enum) else None
 
 
-def _kind_of_text(sample: pl.Series) -> str:
-    values = sample.filter(~cells.is_gap(sample))
-    if len(values) == 0 or _share(cells.to_numbers(values).is_not_null()) > _MOSTLY:
+def _kind_of_text(sample: pl.Series, values: pl.Series, mark: str, unit: str | None, comma_separated: bool) -> str:
+    if len(values) == 0 or numerals.are_flags(values):
         return "number"
-    if _share(cells.to_seconds(values).is_not_null()) > _MOSTLY:
+    # Codes such as 007 are names; and where commas separate the cells, "1,2" among "3" and "4,5,6" is a list.
+    coded = _share(values.str.contains(r"^0\d+$")) > 0.05
+    listing = comma_separated and mark == "," and values.str.contains(r"^\d+,\d{1,2},").any()
+    numbers = numerals.to_numbers(values, mark, unit).is_not_null() & values.str.contains(r"\d|(?i:inf)")
+    if _share(numbers) > _MOSTLY and not coded and not listing:
+        return "number"
+    first = values.head(200)
+    if _share(dates.to_seconds(first, "mdy" if dates.day_order(first) == "mdy" else "dmy").is_not_null()) > _MOSTLY:
         return "date"
-    separator = cells.guess_separator(sample)
+    separator = cells.guess_separator(values)
+    if _is_vector(values.head(500), separator or " "):
+        return "vector"
     if separator == cells.BRACKETS or (separator and _is_list(sample, separator)):
         return "list"
     words = _share(sample.str.count_matches(r"\S+"))
@@ -101,6 +184,16 @@ def _kind_of_text(sample: pl.Series) -> str:
     long = words > 4 or _share(sample.str.len_bytes()) > 40 or (words > 2.5 and sample.n_unique() > 50)
     unspaced = _share(sample.str.contains(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}")) > 0.5
     return "text" if long or ((words > 1.2 or unspaced) and repeated < 0.3) else "category"
+
+
+def _is_vector(values: pl.Series, separator: str) -> bool:
+    lists = cells.split(values, separator)
+    sizes, entries = lists.list.len(), lists.explode().drop_nulls()
+    numbers = entries.filter(~numerals.is_gap(entries)).cast(pl.Float64, strict=False)
+    if len(numbers) == 0 or numbers.has_nulls() or (usual := sizes.mode().max()) in (0, 1):
+        return False
+    # Lists of whole numbers that differ in length are lists of ids.
+    return _share(sizes == usual) > (0.999 if (numbers == numbers.round()).all() else _MOSTLY)
 
 
 def _is_list(sample: pl.Series, separator: str) -> bool:

@@ -1,7 +1,7 @@
 """`labelwise.read`: a file as `X` and `Y`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from labelwise.labels import Labels, NamedColumns
 from labelwise.runtime.files import PathLike
 from labelwise.tables.columns import infer_column
 from labelwise.tables.formats.detect import read_table
-from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.formats.options import Limits, ReadOptions
+from labelwise.tables.inputs import FROM_INDEX
 from labelwise.tables.layout import ColumnChoice, Roles, find_layout
 from labelwise.tables.table import Table
 
@@ -39,31 +40,46 @@ def read(
     features: ColumnChoice = None,
     ignore: ColumnChoice = None,
     id: ColumnChoice = None,
-    kinds: Mapping[str, str] | None = None,
+    gather: str | None = None,
+    format: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     header: bool | None = None,
+    skip_rows: int | None = None,
+    sheet: str | None = None,
+    kinds: Mapping[str, str] | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    index_base: int | None = None,
     label_separator: str | None = None,
     keep_case: bool = False,
+    empty_unknown: bool = False,
+    limits: Mapping[str, int] | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV or ARFF file, compressed or not.
+    """Read CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, compressed or not.
 
     `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
     `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in the
     same ways, and `classes` one column with a class per row. The other arguments override the reader's guesses, as
     the command line's options of the same names do.
     """
-    table = with_kinds(read_table(path, ReadOptions(encoding, separator, header)), kinds or {})
     roles = Roles(
-        labels,
-        features,
-        ignore,
-        id,
-        label_separator=label_separator,
-        keep_case=keep_case,
-        targets=targets,
-        classes=classes,
+        labels, targets, classes, features, ignore, id, None, None, gather, label_separator, keep_case, empty_unknown
     )
+    options = ReadOptions(
+        format,
+        encoding,
+        separator,
+        header,
+        skip_rows,
+        sheet,
+        decimal,
+        dates,
+        index_base,
+        kinds or {},
+        Limits.of(limits),
+    )
+    table = roles.prepared(read_table(path, options.looking_for(labels or targets or classes)))
     layout = find_layout(table, roles)
     X = _typed(table.select(layout.features))
     if not layout.outputs:
@@ -73,12 +89,10 @@ def read(
     return Dataset(X, Y, list(found.names))
 
 
-def with_kinds(table: Table, kinds: Mapping[str, str]) -> Table:
-    stated = {name: kind for choice, kind in kinds.items() for name in table.match(choice, "--kind")}
-    return replace(table, kinds={**table.kinds, **stated})
-
-
 def _typed(table: Table) -> Any:
+    if table.sparse:
+        column = infer_column(table, next(iter(table.sparse)))
+        return FROM_INDEX[column.base](column.vectors(table))
     if table.block_names == table.names and not set(table.kinds) & set(table.names):
         return table.block
     return pl.DataFrame([infer_column(table, name).typed(table) for name in table.names])
@@ -88,7 +102,6 @@ def _matrix(labels: Labels) -> Any:
     if labels.classes is not None:
         return labels.classes[labels.positive.indices]
     if len(labels) * labels.n_labels > _DENSE_CELLS:
-        positive = labels.positive.astype(np.float32)
-        return positive + labels.unknown.astype(np.float32) * np.nan if labels.unknown.nnz else positive
+        return labels.filled + labels.unknown.astype(np.float32) * np.nan if labels.unknown.nnz else labels.filled
     values = labels.values().astype(float) if labels.unknown.nnz else labels.positive.astype(np.int64).toarray()
     return NamedColumns.of(values, labels.names, listed=labels.form == "sets")

@@ -10,9 +10,23 @@ from sklearn.utils import _safe_indexing, check_array  # The first is public, de
 
 from labelwise.arrays import Array, Matrix, canonical, entry_rows
 from labelwise.errors import InputError, quoted
-from labelwise.tables.table import Table
+from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
+
+
+class FromZero(sparse.csr_array):  # type: ignore[misc]
+    """The `X` of a sparse file. Its type says what the file counted from, and stays when rows are taken.
+
+    A model can then line up a second file that is narrower or wider, or that happens to have no feature 0.
+    """
+
+
+class FromOne(sparse.csr_array):  # type: ignore[misc]
+    pass
+
+
+FROM_INDEX = (FromZero, FromOne)
 
 
 def as_table(X: Any) -> Table:
@@ -38,6 +52,12 @@ def as_table(X: Any) -> Table:
         frame = pl.DataFrame([pl.Series(TEXT_COLUMN, texts, pl.String)])
         return Table(len(texts), frame, names=(TEXT_COLUMN,), kinds={TEXT_COLUMN: "text"}, header=False)
     matrix = as_matrix(X)
+    if isinstance(X, FROM_INDEX):
+        base, shape = FROM_INDEX.index(type(X)), matrix.shape
+        as_written = sparse.csr_array(
+            (matrix.data, matrix.indices + base, matrix.indptr), shape=(shape[0], shape[1] + base)
+        )
+        return Table(shape[0], names=(SPARSE_COLUMN,), sparse={SPARSE_COLUMN: Indexed(as_written, base)})
     return Table(matrix.shape[0], block=matrix)
 
 
@@ -66,6 +86,8 @@ def take_rows(X: Any, rows: Array) -> Any:
     """Some rows of `X` in the form in which it was given, for another library's estimator."""
     if isinstance(X, Table):
         return X.rows(rows)
+    if type(X) is np.ndarray:
+        return X[rows]
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X if hasattr(X, "__getitem__") else np.asarray(X), rows)
 
 

@@ -1,28 +1,27 @@
 """From a table's label columns to labels."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from labelwise.arrays import Array
-from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.labels import Labels, from_classes, from_indicators, from_sets
+from labelwise.errors import InputError, quoted
+from labelwise.labels import Labels, from_classes, from_indicators, position_names
 from labelwise.tables import cells
+from labelwise.tables.numerals import is_gap
 from labelwise.tables.table import Table
 
-_ON = ["1", "+1", "1.0", "true", "yes", "y", "t"]
-_OFF = ["0", "-1", "0.0", "-1.0", "false", "no", "n", "f"]
+_ON = ["1", "+1", "1.0", "true", "yes", "y", "t", "1,0", "1.00"]
+_OFF = ["0", "-1", "0.0", "-1.0", "false", "no", "n", "f", "0,0", "0.00"]
 
 
 def is_indicator(column: pl.Series) -> bool:
-    if isinstance(column.dtype, pl.List | pl.Array):
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
         return False
     text = cells.as_text(column).str.to_lowercase()
-    given = text.filter(~cells.is_gap(text))
-    return len(given) > 0 and given.is_in(_ON + _OFF).all()
+    given = text.filter(~is_gap(text))
+    return len(given) > 0 and (given.is_in(_ON[:-2] + _OFF[:-2]).all() or _is_ticked(text))
 
 
 def indicator_labels(table: Table, columns: Sequence[str]) -> Labels:
@@ -32,20 +31,28 @@ def indicator_labels(table: Table, columns: Sequence[str]) -> Labels:
             return from_indicators(table.numbers(columns), columns)
         except InputError:
             pass  # The slower way below names the line.
-    return from_indicators(np.column_stack([_indicator(table, table.column(name)) for name in columns]), columns)
+    own = [table.column(name) for name in columns]
+    values = np.column_stack([_indicator(table, column) for column in own])
+    if any(_is_ticked(cells.as_text(column).str.to_lowercase()) for column in own):
+        values[:, np.isnan(values).all(0)] = 0  # Among ticked columns, a blank one has no tick.
+    return from_indicators(values, columns)
 
 
 def _indicator(table: Table, column: pl.Series) -> Array:
     text = cells.as_text(column).str.to_lowercase()
-    if text.drop_nulls().unique().to_list() == ["x"]:
+    if _is_ticked(text):
         return text.is_not_null().to_numpy().astype(np.float32)
     on, off = text.is_in(_ON).fill_null(False), text.is_in(_OFF).fill_null(False)
-    if (wrong := ~(on | off | cells.is_gap(text))).any():
+    if (wrong := ~(on | off | is_gap(text))).any():
         complaint = (
             "but a label column takes 0/1, yes/no or true/false. Leave the cell empty if the label is not known."
         )
         raise table.bad_cell(column, wrong, complaint)
     return np.where(on, 1, np.where(off, 0, np.nan)).astype(np.float32)
+
+
+def _is_ticked(text: pl.Series) -> bool:
+    return text.drop_nulls().unique().to_list() in (["x"], ["\u2713"], ["\u2714"])
 
 
 def class_labels(table: Table, name: str) -> Labels:
@@ -56,34 +63,41 @@ def class_labels(table: Table, name: str) -> Labels:
     return from_classes(classes.to_numpy(), declared=True)
 
 
-def listed_labels(column: pl.Series, separator: str | None, keep_case: bool, known: Sequence[str] = ()) -> Labels:
-    """Labels from one column of delimited names. Other spellings of a `known` label take its spelling."""
-    rows: list[list[str]] = cells.to_lists(column, separator).to_list()
-    counts = Counter(name for row in rows for name in row)
-    spelling: dict[str, str] = {}
-    for name in (*known, *(name for name, _ in counts.most_common())):
-        spelling.setdefault(_identity(name, keep_case), name)
-    respelt = {name: spelling[_identity(name, keep_case)] for name in counts}
-    if merged := [f"{name} = {usual}" for name, usual in respelt.items() if name != usual]:
-        warn(
-            f"In column {quoted(column.name)}, spellings that differ only in case or Unicode form are one label: "
-            f"{listed(merged, 4)}. Use --keep-case to keep cases apart."
-        )
-    return from_sets([[respelt[name] for name in row] for row in rows])
+def vector_width(column: pl.Series) -> int:
+    """The length of the column's lists, if all have the same and hold only 0/1; else 0."""
+    text = cells.as_text(column.head(5000)).drop_nulls()
+    separator = cells.guess_separator(text)
+    lists = cells.split(text, separator or " ")
+    sizes, values = lists.list.len().unique(), lists.explode().str.to_lowercase()
+    numeric = (values.is_in(_ON[:4] + _OFF[:5]) | is_gap(values)).all() and not is_gap(values).all()
+    return int(sizes[0]) if len(sizes) == 1 and numeric and (sizes[0] > 1 or separator == cells.BRACKETS) else 0
 
 
-def _identity(name: str, keep_case: bool) -> str:
-    return unicodedata.normalize("NFC", name if keep_case else name.casefold())
+def vector_labels(table: Table, name: str, width: int) -> Labels:
+    """Labels are named by position from 0. A row with no vector has no known label."""
+    text = cells.as_text(table.column(name))
+    lists = cells.split(text, cells.guess_separator(text) or " ")
+    given, values = text.is_not_null().to_numpy(), np.full((len(table), width), np.nan, np.float32)
+    wrong = given & (lists.list.len().fill_null(0).to_numpy() != width)
+    if not wrong.any() and given.any():
+        flat = lists.filter(given).explode().str.to_lowercase()
+        values[given] = np.where(
+            flat.is_in(_ON), 1, np.where(flat.is_in(_OFF), 0, np.where(is_gap(flat), np.nan, 2))
+        ).reshape(-1, width)
+        wrong = (values == 2).any(1)
+    if wrong.any():
+        raise table.bad_cell(text, wrong, f"but takes {width} values of 0 or 1, as the other rows have.")
+    return from_indicators(values, position_names(width))
 
 
 def likely_label_columns(table: Table) -> list[str]:
     """Values for --labels that would make sense, the likeliest first."""
     indicators, scored = [], []
-    for name in table.names[-2000:]:
+    for name in (name for name in table.names[-2000:] if name not in table.sparse):
         column = table.column(name).head(2000)
         if is_indicator(column):
             indicators.append(name)
-        elif column.dtype == pl.String and (separator := cells.guess_separator(cells.as_text(column))):
+        elif column.dtype in (pl.String, pl.List) and (separator := cells.guess_separator(cells.as_text(column))):
             names = cells.to_lists(column, separator).explode().drop_nulls()
             if names.n_unique() < len(names) / 3:
                 scored.append((names.n_unique() / len(names), name))

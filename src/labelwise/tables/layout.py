@@ -11,21 +11,24 @@ import polars as pl
 from labelwise.arrays import Array
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.labels import Labels
-from labelwise.tables import cells
-from labelwise.tables.columns import Column
+from labelwise.tables import cells, dates, numerals
+from labelwise.tables.columns import Column, infer_column
 from labelwise.tables.label_columns import (
     class_labels,
     indicator_labels,
     is_indicator,
     likely_label_columns,
-    listed_labels,
+    vector_labels,
+    vector_width,
 )
+from labelwise.tables.label_lists import find_separator, gathered, later_separator, listed_labels
 from labelwise.tables.table import Table
 from labelwise.targets import Targets
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
 
 _ID_NAME = re.compile(r"(.*[\s_.-])?(?i:id|uuid|guid)|.*[a-z]I[dD]|(?i:index|key|row|#|column 0|unnamed: 0)")
+_MARKS = {"space": " ", "none": cells.WHOLE, "comma": ",", "semicolon": ";", "pipe": "|", r"\n": "\n", r"\t": "\t"}
 
 
 @dataclass(frozen=True)
@@ -33,19 +36,33 @@ class Roles:
     """What the user said about the columns."""
 
     labels: ColumnChoice = None
+    targets: ColumnChoice = None
+    classes: str | None = None
     features: ColumnChoice = None
     ignore: ColumnChoice = None
     id: ColumnChoice = None
     group: str | None = None
     time: str | None = None
+    gather: str | None = None
     label_separator: str | None = None
     keep_case: bool = False
-    targets: ColumnChoice = None
-    classes: str | None = None
+    empty_unknown: bool = False
 
     @property
     def names_outputs(self) -> bool:
         return any(choice is not None for choice in (self.labels, self.targets, self.classes))
+
+    def outputs(self, table: Table) -> tuple[str, list[str]]:
+        """Which option named them, and their columns."""
+        named = {"labels": self.labels, "targets": self.targets, "classes": self.classes}
+        given = {kind: table.match(choice, f"--{kind}") for kind, choice in named.items() if choice is not None}
+        kind, outputs = next(iter(given.items()), ("labels", list(table.label_columns)))
+        if len(given) > 1 or (kind == "classes" and len(outputs) > 1):
+            raise InputError("Name the outputs once: with --labels, with --targets, or as one column with --classes.")
+        return kind, outputs
+
+    def prepared(self, table: Table) -> Table:
+        return table if self.gather is None else gathered(table, self.gather, self.outputs(table)[1])
 
 
 @dataclass(frozen=True)
@@ -54,7 +71,7 @@ class Layout:
 
     outputs: tuple[str, ...]
     form: str
-    """"indicators" (a 0/1 column per label), "list" (one column of names), "classes", "targets" or "none"."""
+    """"indicators" (a 0/1 column each), "vector" (of 0/1), "list" (of names), "classes", "targets" or "none"."""
     features: tuple[str, ...]
     ids: tuple[str, ...] = ()
     group: str | None = None
@@ -66,41 +83,49 @@ class Layout:
     """Labels too rare to keep. They count neither in training nor in a certificate."""
     group_hashes: Array | None = None
     """Of the groups that trained the model."""
+    format: str | None = None
+    gather: str | None = None
+    empty_unknown: bool = False
+    vector_width: int = 0
+    targets: tuple[Column, ...] = ()
 
     def read_outputs(self, table: Table, known: Sequence[str] = ()) -> Labels | Targets:
         if self.form != "targets":
             return self.labels(table, known)
-        columns = (Column(table.require(name, "for the targets"), "number") for name in self.outputs)
-        return Targets(np.column_stack([column.numbers(table) for column in columns]), self.outputs)
+        return Targets(np.column_stack([column.numbers(table) for column in self.targets]), self.outputs)
 
     def labels(self, table: Table, known: Sequence[str] = ()) -> Labels:
-        columns = [table.require(name, "for the labels") for name in self.outputs]
+        columns, known = [table.require(name, "for the labels") for name in self.outputs], (*known, *self.set_aside)
+        if self.form == "classes":
+            return class_labels(table, columns[0])
         if self.form == "indicators":
             labels = replace(indicator_labels(table, columns), names=self.outputs)
-        elif self.form == "classes":
-            return class_labels(table, columns[0])
+        elif self.form == "vector":
+            labels = vector_labels(table, columns[0], self.vector_width)
         else:
-            column, separator = table.column(columns[0]), self.label_separator
-            if separator is None and not isinstance(column.dtype, pl.List | pl.Array):
-                separator = cells.guess_separator(cells.as_text(column))
-            labels = listed_labels(column, separator, self.keep_case, (*known, *self.set_aside))
+            mark = later_separator(table.column(columns[0]), self.label_separator, known)
+            labels = listed_labels(
+                table, columns[0], mark, known, keep_case=self.keep_case, empty_unknown=self.empty_unknown
+            )
         rare = set(self.set_aside)
         return labels.columns(np.flatnonzero([name not in rare for name in labels.names])) if rare else labels
+
+    def prepared(self, table: Table) -> Table:
+        """A later file of labelled rows, gathered as the training file was unless it has a row per id already."""
+        if self.gather is None or table.column(table.require(self.gather, "for --gather")).is_unique().all():
+            return table
+        return gathered(table, self.gather, [table.require(name, "for the labels") for name in self.outputs])
 
 
 def find_layout(table: Table, roles: Roles) -> Layout:
     def chosen(choice: ColumnChoice, option: str) -> list[str]:
         return [] if choice is None else table.match(choice, option)
 
-    named = {"labels": roles.labels, "targets": roles.targets, "classes": roles.classes}
-    given = {kind: chosen(choice, f"--{kind}") for kind, choice in named.items() if choice is not None}
-    kind, outputs = next(iter(given.items()), ("labels", list(table.label_columns)))
-    if len(given) > 1 or (kind == "classes" and len(outputs) > 1):
-        raise InputError("Name the outputs once: with --labels, with --targets, or as one column with --classes.")
+    kind, outputs = roles.outputs(table)
     group, time = (
         table.require(n, f"for {o}") if n else None for n, o in ((roles.group, "--group"), (roles.time, "--time"))
     )
-    ids, wanted = chosen(roles.id, "--id"), chosen(roles.features, "--features")
+    ids, wanted = chosen(roles.id or roles.gather, "--id"), chosen(roles.features, "--features")
     if both := [name for name in wanted if name in outputs]:
         raise InputError(f"{listed(both)} cannot be both a label and a feature. Take it out of --features.")
     if unused := [name for name in table.label_columns if name not in outputs and name not in wanted]:
@@ -115,10 +140,12 @@ def find_layout(table: Table, roles: Roles) -> Layout:
             ids, features = ids or guessed, [name for name in features if name not in guessed]
     if not features:
         raise InputError(f"{table.source} has no column left to learn from. Check --labels, --ignore and --features.")
-    form, separator = (kind, None) if kind != "labels" else _label_form(table, outputs, roles.label_separator)
-    return Layout(
-        tuple(outputs), form, tuple(features), tuple(ids), group, time, separator, roles.keep_case, table.header
-    )
+    layout = Layout(tuple(outputs), kind, tuple(features), tuple(ids), group, time, None, roles.keep_case, table.header)
+    layout = replace(layout, format=table.format, gather=roles.gather, empty_unknown=roles.empty_unknown)
+    if kind == "targets":
+        numeric = replace(table, kinds=dict.fromkeys(outputs, "number"))
+        return replace(layout, targets=tuple(infer_column(numeric, name) for name in outputs))
+    return layout if kind == "classes" else _with_label_form(layout, table, roles.label_separator)
 
 
 def no_labels_error(table: Table) -> InputError:
@@ -127,30 +154,49 @@ def no_labels_error(table: Table) -> InputError:
     return InputError(f"{table.source} does not say which columns are labels. {remedy}")
 
 
-def _label_form(table: Table, outputs: list[str], separator: str | None) -> tuple[str, str | None]:
-    if not outputs:
-        return "none", None
-    column = table.column(outputs[0])
-    if len(outputs) > 1 or outputs[0] in table.label_columns or (separator is None and is_indicator(column)):
-        return "indicators", None
-    if separator is not None or isinstance(column.dtype, pl.List | pl.Array):
-        return "list", {"space": " ", r"\n": "\n", r"\t": "\t"}.get(separator or "", separator)
-    return "list", cells.guess_separator(cells.as_text(column))
+def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Layout:
+    if not layout.outputs:
+        return replace(layout, form="none")
+    name = layout.outputs[0]
+    if name in table.label_columns and table.column(name).dtype.is_nested():
+        return replace(layout, form="list")
+    if (
+        len(layout.outputs) > 1
+        or name in table.label_columns
+        or (separator is None and is_indicator(table.column(name)))
+    ):
+        return replace(layout, form="indicators")
+    if separator is not None:
+        return replace(layout, form="list", label_separator=_MARKS.get(separator, separator) or cells.WHOLE)
+    if width := vector_width(table.column(name)):
+        return replace(layout, form="vector", vector_width=width)
+    found = find_separator(table, name)
+    repeated = (own for own in layout.features if _ID_NAME.fullmatch(own) and own in table.frame.columns)
+    if found is None and (key := next((own for own in repeated if table.frame[own].is_duplicated().any()), None)):
+        warn(f"Rows share values of {quoted(key)}. If the table has a row for each label, use --gather {quoted(key)}.")
+    return replace(layout, form="list", label_separator=found)
 
 
 def _is_identifier(table: Table, name: str) -> bool:
     """Different in every row, and either named like an id, a running count, or a code with no spaces."""
-    if name in table.block_positions or name in table.kinds or table.frame[name].dtype.is_nested():
+    if (
+        name in table.block_positions
+        or name in table.sparse
+        or name in table.kinds
+        or table.frame[name].dtype.is_nested()
+    ):
+        return False
+    if table.frame[name].dtype == pl.Binary or (table.frame[name].dtype.is_float() and not _ID_NAME.fullmatch(name)):
         return False
     text = cells.as_text(table.frame[name])
-    if text.has_nulls() or text.n_unique() < 0.98 * len(text):
+    if text.null_count() > 0.02 * len(text) or text.n_unique() < 0.98 * len(text):
         return False
     if _ID_NAME.fullmatch(name):
         return True
     if len(text) < 20:
         return False
-    numbers = cells.to_numbers(text)
+    numbers = numerals.to_numbers(text, unit=numerals.common_unit(text))
     if not numbers.has_nulls():
         return numbers[0] in (0, 1) and name == table.names[0] and bool((np.diff(numbers.to_numpy()) == 1).all())
     coded = text.str.contains(r"^[A-Za-z0-9_#:-]+$").all() and text.str.contains(r"\d").any()
-    return coded and numbers.null_count() > len(text) / 2 and cells.to_seconds(text.head(20)).has_nulls()
+    return coded and numbers.null_count() > len(text) / 2 and dates.to_seconds(text.head(20)).null_count() > 15

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -100,8 +100,9 @@ def _dealt(n_shards: int, seed: int, part: tuple[Any, Labels], number: int) -> l
 
 def _joined(*hands: tuple[Any, Labels]) -> tuple[Any, Labels]:
     rows = [hand[0] for hand in hands]
+    X: Any
     if isinstance(rows[0], Table):
-        X = reduce(Table.followed_by, rows)
+        X = Table.stacked(rows)
     elif sparse.issparse(rows[0]) or isinstance(rows[0], np.ndarray):
         X = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.concatenate(rows)
     elif isinstance(first := nw.from_native(rows[0], allow_series=True), nw.Series):

@@ -1,23 +1,39 @@
 """The one form in which rows travel, whether they came from a file, a frame, an array or a list of texts."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy.sparse import csr_array, issparse, vstack
 
 from labelwise.arrays import Array, Matrix, dense
 from labelwise.errors import InputError, listed, quoted, suggestion
+from labelwise.tables.formats.options import Limits
+
+SPARSE_COLUMN = "features"
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """The vectors of a sparse file. The matrix's columns are the indices as written."""
+
+    matrix: Matrix
+    base: int
+    """What this file alone seems to count from."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of numbers may sit together in `block`, dense or sparse; all others are in `frame`."""
+    """Columns of numbers may sit together in `block`, dense or sparse. A column of vectors may be in `sparse`.
+
+    All others are in `frame`.
+    """
 
     n_rows: int
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -35,6 +51,14 @@ class Table:
     guesses: Mapping[str, str] = field(default_factory=dict)
     """How the file was read, for `inspect`."""
     header: bool = True
+    sparse: Mapping[str, Indexed] = field(default_factory=dict)
+    declared_labels: tuple[str, ...] = ()
+    format: str | None = None
+    decimal: str | None = None
+    """The decimal mark that the file as a whole shows."""
+    stated_decimal: str | None = None
+    stated_dates: str | None = None
+    limits: Limits = field(default_factory=Limits)
 
     def __len__(self) -> int:
         return self.n_rows
@@ -46,13 +70,19 @@ class Table:
             frame=self.frame[which] if self.frame.width else self.frame,
             block=None if self.block is None else self.block[which],
             lines=None if self.lines is None else self.lines[which],
+            sparse={name: replace(own, matrix=own.matrix[which]) for name, own in self.sparse.items()},
         )
 
     def select(self, names: Sequence[str]) -> Self:
         in_block = tuple(name for name in names if name in self.block_positions)
-        frame = pl.DataFrame([self.frame[name] for name in names if name not in self.block_positions])
+        frame = pl.DataFrame(
+            [self.frame[name] for name in names if name not in self.block_positions and name not in self.sparse]
+        )
+        vectors = {name: own for name, own in self.sparse.items() if name in names}
         block = self.numbers(in_block) if in_block else None
-        return replace(self, frame=frame, block=block, block_names=in_block, names=tuple(names), label_columns=())
+        return replace(
+            self, frame=frame, block=block, block_names=in_block, names=tuple(names), label_columns=(), sparse=vectors
+        )
 
     def renamed(self, names: Sequence[str]) -> Self:
         new = dict(zip(self.names, names, strict=True))
@@ -61,13 +91,44 @@ class Table:
         block_names = tuple(new[name] for name in self.block_names)
         return replace(self, frame=frame, block_names=block_names, names=tuple(names), kinds=kinds)
 
-    def followed_by(self, other: "Table") -> Self:
-        """These rows, then those of another table with the same columns."""
-        blocks: list[Matrix] = [self.block, other.numbers(self.block_names)] if self.block_names else []
-        stack = partial(sparse.vstack, format="csr") if any(map(sparse.issparse, blocks)) else np.vstack
-        frames = [self.frame, pl.DataFrame([other.column(name) for name in self.frame.columns])]
-        frame, block = pl.concat(frames, how="vertical_relaxed"), stack(blocks) if blocks else None
-        return replace(self, n_rows=len(self) + len(other), frame=frame, block=block, lines=None)
+    @staticmethod
+    def stacked(tables: Sequence["Table"]) -> "Table":
+        """The rows of several tables. The last has every column, as a reader only ever finds more."""
+        last = tables[-1]
+        if len(tables) == 1:
+            return last
+        if any(own.block_names != last.block_names for own in tables):
+            frames = [pl.DataFrame([own.column(name) for name in own.names]) for own in tables]
+            return Table.stacked(
+                [
+                    replace(own, frame=frame, block=None, block_names=())
+                    for own, frame in zip(tables, frames, strict=True)
+                ]
+            )
+        blocks, lines = (
+            [own.block for own in tables if own.block is not None],
+            [own.lines for own in tables if own.lines is not None],
+        )
+        block = (
+            None
+            if not blocks
+            else vstack(list(map(csr_array, blocks)), "csr")
+            if any(map(issparse, blocks))
+            else np.vstack(blocks)
+        )
+        vectors = {}
+        for name in last.sparse:
+            parts = [own.sparse[name].matrix for own in tables]
+            width = max(part.shape[1] for part in parts)
+            widened = [
+                csr_array((part.data, part.indices, part.indptr), shape=(part.shape[0], width)) for part in parts
+            ]
+            vectors[name] = Indexed(vstack(widened, "csr"), min(own.sparse[name].base for own in tables))
+        frame = pl.concat([own.frame for own in tables], how="diagonal_relaxed", rechunk=True)
+        numbered = (
+            np.concatenate(lines) if len(lines) == len(tables) and len({own.source for own in tables}) == 1 else None
+        )
+        return replace(last, n_rows=sum(map(len, tables)), frame=frame, block=block, lines=numbered, sparse=vectors)
 
     def numbers(self, names: Sequence[str]) -> Matrix:
         """Columns of the block."""
@@ -77,6 +138,8 @@ class Table:
         return self.block[:, [self.block_positions[name] for name in names]]
 
     def column(self, name: str) -> pl.Series:
+        if name in self.sparse:
+            raise InputError(f"{self.source}: {quoted(name)} holds the sparse features, and can be nothing else.")
         if name in self.block_positions:
             return pl.Series(name, dense(self.numbers([name]))[:, 0], nan_to_null=True)
         return self.frame[name]
@@ -91,7 +154,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its case and spacing."""
-        return name if name in self._exact else self._loose.get(_loosely(name))
+        return name if name in self._exact else self._loose.get(loosely(name))
 
     def require(self, name: str, purpose: str) -> str:
         if (found := self.find(name)) is None:
@@ -118,7 +181,8 @@ class Table:
                 raise InputError(f"{option} {text}: {quoted(last)} comes before {quoted(first)}. Swap them.")
             return list(self.names[start : stop + 1])
         globbed = [name for name in self.names if fnmatchcase(name.casefold(), text.casefold())]
-        return globbed or [self.require(text, purpose)]
+        nested = [name for name in self.names if name.casefold().startswith(f"{text.casefold()}.")]
+        return globbed or nested or [self.require(text, purpose)]
 
     @cached_property
     def block_positions(self) -> dict[str, int]:
@@ -133,9 +197,9 @@ class Table:
         """Two columns that differ only in case or spacing must be named exactly."""
         loose: dict[str, str | None] = {}
         for name in self.names:
-            loose[_loosely(name)] = None if _loosely(name) in loose else name
+            loose[loosely(name)] = None if loosely(name) in loose else name
         return loose
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name).casefold()
+def loosely(name: str) -> str:
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()

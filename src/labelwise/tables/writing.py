@@ -23,10 +23,10 @@ def inert(cell: str) -> str:
     return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) else cell
 
 
-def list_separator(names: Sequence[str], preferred: str | None) -> str | None:
-    """A mark that no name holds, or None if there is none."""
-    marks = [preferred] if preferred in (",", ";", "|") else []
-    return next((mark for mark in (*marks, ",", "|", ";") if not any(mark in name for name in names)), None)
+def list_separator(names: Sequence[str], preferred: str | None, only: bool = False) -> str | None:
+    """A mark that no name holds, or None if there is none. With `only`, just the first choice is tried."""
+    marks = [*([preferred] if preferred in (",", ";", "|") else []), ",", "|", ";"]
+    return next((mark for mark in marks[: 1 if only else None] if not any(mark in name for name in names)), None)
 
 
 def list_cell(names: Sequence[str], separator: str | None) -> str:

@@ -31,17 +31,17 @@ class Ballots:
             new = np.flatnonzero(classes[own] != vote)
             own[new] = [others.setdefault(label, len(classes) + len(others)) for label in vote[new].tolist()]
             choices.append(own.astype(np.int32))
-        return cls._counted(label_array([*classes.tolist(), *others]) if others else classes, np.array(choices))
+        return cls.counted(label_array([*classes.tolist(), *others]) if others else classes, np.array(choices))
 
     @classmethod
     def of_vectors(cls, votes: Iterable[Array], n_labels: int) -> "Ballots":
         packed = np.array([np.packbits(vote, axis=1) for vote in votes])
         distinct, choices = np.unique(packed.view(f"V{packed.shape[2]}").ravel(), return_inverse=True)
         options = np.unpackbits(distinct.view(np.uint8).reshape(len(distinct), -1), axis=1, count=n_labels)
-        return cls._counted(options.astype(np.int64), choices.reshape(packed.shape[:2]))
+        return cls.counted(options.astype(np.int64), choices.reshape(packed.shape[:2]))
 
     @classmethod
-    def _counted(cls, options: Array, choices: Array) -> "Ballots":
+    def counted(cls, options: Array, choices: Array) -> "Ballots":
         n_voters, n_rows = choices.shape
         entries = np.ones(choices.size, np.int32), np.sort(choices.T, axis=1).ravel(), np.arange(n_rows + 1) * n_voters
         counts = sparse.csr_array(entries, shape=(n_rows, len(options)))

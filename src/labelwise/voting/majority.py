@@ -1,7 +1,7 @@
 """`MajorityVote`."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from labelwise.selection.folds import group_codes
 from labelwise.tables.inputs import take_rows
 from labelwise.tables.partitions import is_partitioned, shuffled
 from labelwise.theory.costs import spelt_like
+from labelwise.voting import trees
 from labelwise.voting.ballots import Ballots
 from labelwise.voting.splits import Split, Splitter
 from labelwise.wrapping import Wrapper
@@ -77,6 +78,7 @@ class MajorityVote(Wrapper, LabelEstimator):
         check_choice("vote", self.vote, ("plurality", "half"))
         if hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator):
             raise InputError("estimator is a regressor, and real values cannot be voted on. Give a classifier.")
+        self.__dict__.pop("_node_choices", None)
         seed, self.split_ = as_seed(self.random_state), None
         if is_partitioned(X):
             parts = self._training_parts(X, y, groups)
@@ -89,6 +91,7 @@ class MajorityVote(Wrapper, LabelEstimator):
             options = {"most": self.max_voters, "rho": self.rho, "delta": self.delta, "shuffle": self.shuffle}
             self.split_ = Split.of(self.split, len(labels), seed, **options)  # type: ignore[arg-type]
             codes = None if groups is None else group_codes(groups, len(labels))
+            X = X if (rows := trees.plain_rows(self.estimator, X)) is None else rows
             tasks = ((self.estimator, X, labels, codes, self.split_, voter) for voter in range(len(self.split_)))
             self.estimators_ = run_tasks(_fit_voter, tasks, self.n_jobs)
         if isinstance(first := self.estimators_[0], LabelEstimator):
@@ -144,12 +147,23 @@ class MajorityVote(Wrapper, LabelEstimator):
 
     def _count(self, X: Any) -> Ballots:
         size, classes = 32, self.single_classes_
+        if (
+            classes is not None
+            and (rows := trees.plain_rows(self.estimator, X)) is not None
+            and not self.schema_.columns
+        ):
+            tasks = ((voter, own, rows) for voter, own in zip(self.estimators_, self._node_choices, strict=True))
+            return Ballots.counted(classes, np.array(run_tasks(trees.choices, tasks, self.n_jobs)))
         batches = (self.estimators_[start : start + size] for start in range(0, len(self.estimators_), size))
         votes = (vote for batch in batches for vote in run_tasks(_ask, ((voter, X) for voter in batch), self.n_jobs))
         if classes is not None:
             return Ballots.of_classes((spelt_like(vote.ravel(), classes) for vote in votes), classes)
         width = len(self.label_names_)
         return Ballots.of_vectors((vote.reshape(-1, width) > 0 for vote in votes), width)
+
+    @cached_property
+    def _node_choices(self) -> list[Array]:
+        return [trees.node_choices(voter, self.classes_) for voter in self.estimators_]
 
     def _shares(self, ballots: Ballots) -> Array:
         if self.single_classes_ is None:
@@ -179,20 +193,21 @@ def _fit_voter(estimator: Any, X: Any, labels: Labels, groups: Array | None, spl
     if isinstance(estimator, LabelEstimator) and has_fit_parameter(estimator, "groups"):
         # A row's repeats must share a fold, or it would be judged by a model that has seen it.
         options["groups"] = groups[rows] if groups is not None else rows if counts.max() > 1 else None
-    return _fit(estimator, take_rows(X, rows), labels.rows(rows), seed, options)
+    return _fit(estimator, take_rows(X, rows), labels, rows, seed, options)
 
 
 def _fit_shard(estimator: Any, seed: int, shard: tuple[Any, Labels], number: int) -> Any:
-    return _fit(estimator, *shard, (seed + 1 + number) % 2**32, {}) if len(shard[1]) > 1 else None
+    return _fit(estimator, *shard, slice(None), (seed + 1 + number) % 2**32, {}) if len(shard[1]) > 1 else None
 
 
-def _fit(estimator: Any, X: Any, labels: Labels, seed: int, options: dict[str, Any]) -> Any:
+def _fit(estimator: Any, X: Any, labels: Labels, rows: Array | slice, seed: int, options: dict[str, Any]) -> Any:
+    """`X` holds the voter's rows only, and `labels` all rows."""
     if isinstance(estimator, LabelEstimator):
-        return seeded(estimator, seed).fit(X, labels, **options)
+        return seeded(estimator, seed).fit(X, labels.rows(rows), **options)
     if labels.classes is not None:
         classes = labels.classes.astype(str) if labels.classes.dtype == object else labels.classes
-        return fit_or_constant(estimator, X, classes[labels.positive.indices], seed, **options)
-    if labels.unknown.nnz:
+        return fit_or_constant(estimator, X, classes[labels.positive.indices[rows]], seed, **options)
+    if (labels := labels.rows(rows)).unknown.nnz:
         return PerLabel(estimator, random_state=seed).fit(X, labels)
     Y = labels.positive.astype(np.int64).toarray()
     try:

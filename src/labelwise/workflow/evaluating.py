@@ -81,6 +81,7 @@ def under_layout(certificate: Certificate, layout: Layout, groups: Array | None)
 def _findings(model: Any, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
     if len(table) == 0:
         return None
+    table = layout.prepared(table)
     X = features(table, layout)
     answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
     both = [answers, *([answers.constant(model.constant_)] if hasattr(model, "constant_") else [])]

@@ -64,6 +64,7 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
     check_delta(protocol.delta)
     if not layout.outputs:
         raise no_labels_error(table)
+    test = None if test is None else layout.prepared(test)
     training, held_out = (table, test) if test is not None else split(table, layout, protocol.holdout, protocol.seed)
     if held_out is not None:  # A missing column should not cost a whole training run to find.
         for name in (*layout.outputs, *layout.features, *([layout.group] if layout.group else [])):
@@ -80,7 +81,7 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
 
     if test is not None:
         used = list(dict.fromkeys([*layout.outputs, *layout.features, *([layout.group] if layout.group else [])]))
-        table = table.select(used).followed_by(features(test, replace(layout, features=tuple(used))))
+        table = Table.stacked([features(test, replace(layout, features=tuple(used))), table.select(used)])
     reason = "--refit trained the saved model on the held-out rows too. The loss shown is that of the model before it"
     evaluation = replace(evaluation, certificate=evaluation.certificate.without_bound(reason))
     return Outcome(_fit(estimator, table, layout, protocol.min_support), len(table), evaluation)

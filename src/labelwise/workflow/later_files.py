@@ -12,25 +12,32 @@ from labelwise.tables.table import Table
 
 
 def options_like(layout: Layout | None, options: ReadOptions) -> ReadOptions:
-    """A file of one row gives no sign of whether it has a header, so the training file's answer stands."""
-    return options if layout is None or options.header is not None else replace(options, header=layout.header)
+    """A file of one row gives no sign of its format or header, so the training file's answers stand."""
+    if layout is None:
+        return options
+    header = layout.header if options.header is None and layout.format in ("csv", "xlsx") else options.header
+    usual = layout.format if layout.format in ("libsvm", "fasttext") else None
+    return replace(options, header=header, names=layout.features, usual_format=usual)
 
 
 def layout_for(model: Any, table: Table, roles: Roles) -> Layout:
     """The model's own layout, with whatever the user says anew. A model fitted in Python has none to start from."""
-    stored: Layout | None = model.layout_
+    stored: Layout | None = getattr(model, "layout_", None)
     if stored is None:
         return _layout_from_schema(model, table, roles)
     ids = stored.ids if roles.id is None else tuple(table.match(roles.id, "--id"))
-    layout = replace(stored, ids=ids, group=roles.group or stored.group)
-    if not roles.names_outputs:
+    layout = replace(stored, ids=ids, group=roles.group or stored.group, gather=roles.gather or stored.gather)
+    layout = replace(layout, empty_unknown=roles.empty_unknown or stored.empty_unknown)
+    if not roles.names_outputs and roles.label_separator is None:
         return layout
-    found = find_layout(table, replace(roles, keep_case=stored.keep_case))
-    return replace(layout, outputs=found.outputs, form=found.form, label_separator=found.label_separator)
+    named = roles if roles.names_outputs else replace(roles, labels=list(stored.outputs))
+    found = find_layout(table, replace(named, keep_case=stored.keep_case))
+    own = {name: getattr(found, name) for name in ("outputs", "form", "label_separator", "vector_width", "targets")}
+    return replace(layout, **own)
 
 
 def _layout_from_schema(model: Any, table: Table, roles: Roles) -> Layout:
-    names = tuple(column.name for column in model.schema_.columns)
+    names = tuple(column.name for column in model.schema_.columns) if hasattr(model, "schema_") else ()
     if not roles.names_outputs and all(table.find(name) for name in model.label_names_) and table.header:
         own = list(model.label_names_)
         roles = replace(roles, targets=own) if is_regressor(model) else replace(roles, labels=own)

@@ -14,7 +14,8 @@ from labelwise.runtime.files import PathLike
 from labelwise.tables import cells
 from labelwise.tables.formats.detect import read_chunks
 from labelwise.tables.formats.options import ReadOptions
-from labelwise.tables.layout import Roles
+from labelwise.tables.layout import Layout, Roles
+from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import features
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.partitioned import read_parts
@@ -51,8 +52,12 @@ def predict_file(
     """With `top`, each row gets that many of its likeliest labels, likeliest first, in place of the model's choice."""
     if is_regressor(model) and (scores or top):
         raise InputError("--scores and --top are for labels, and this model predicts real values. Leave them out.")
-    width = max(len(model.label_names_), min(model.n_features_in_, 2000), 100)
-    options = replace(options_like(model.layout_, options), chunk_rows=max(100, _CHUNK_CELLS // width))
+    if not hasattr(model, "predict"):
+        raise InputError("A bandit's checkpoint only chooses, and waits for the loss. Use stream --resume.")
+    width = max(len(model.label_names_), min(getattr(model, "n_features_in_", 0), 2000), 100)
+    options = replace(
+        options_like(getattr(model, "layout_", None), options), chunk_rows=max(100, _CHUNK_CELLS // width)
+    )
     done, layout = 0, None
     for table in read_chunks(path, options):
         layout = layout or layout_for(model, table, roles)
@@ -64,10 +69,14 @@ def predict_file(
             answers = model.predict(X).reshape(len(table), -1).tolist()
         else:
             answers = model.predict_labels(X)
-        present = [found for name in layout.ids if (found := table.find(name))]
-        ids = {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}
+        ids = identifiers(table, layout)
         yield Predictions(
             ids or {"row": [str(done + row + 1) for row in range(len(table))]}, answers, P if scores else None, not ids
         )
         done += len(table)
         progress.step(f"Predicted {done:,} rows")
+
+
+def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:
+    present = [found for name in layout.ids if (found := table.find(name))]
+    return {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}

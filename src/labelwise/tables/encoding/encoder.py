@@ -65,8 +65,8 @@ class Encoder:
     def __post_init__(self) -> None:
         thin = [] if self.sparse_block is None else [self.sparse_block.positions]
         positions = np.sort(np.concatenate([self.measurements.positions, *thin]))
-        covered = len(positions) == self.schema.n_numbers and np.array_equal(positions, np.arange(len(positions)))
-        require(covered, "each column of numbers to be scaled once")
+        sound = positions.dtype.kind == "i" and (np.diff([-1, *positions.tolist(), self.schema.n_numbers]) > 0).all()
+        require(sound, "each column of numbers to be scaled at most once")
 
     @classmethod
     def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, as_terms: bool = True) -> "Encoder":
@@ -116,14 +116,11 @@ class Encoder:
     @property
     def feature_names(self) -> list[str]:
         """What each column of the matrix stands for."""
-        numbers = [column.name for column in self.schema.numeric] or [f"x{at}" for at in range(self.schema.n_numbers)]
-        measured = self.measurements.positions
-        names = [numbers[at] for at in measured] + [
-            f"{numbers[at]} is missing" for at in measured[self.measurements.gapped]
-        ]
+        names = self.schema.number_names(self.measurements.positions)
+        names += [f"{names[at]} is missing" for at in np.flatnonzero(self.measurements.gapped).tolist()]
         for categories in (True, False):
             if not categories and self.sparse_block is not None:
-                names += [numbers[at] for at in self.sparse_block.positions]
+                names += self.schema.number_names(self.sparse_block.positions)
             own = [each for each in self.vocabularies if (each.column.kind == "category") == categories]
             names += [f"{each.column.name}: {term}" for each in own for term in each.terms]
         return names or ["constant"]

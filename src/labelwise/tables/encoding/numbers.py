@@ -96,7 +96,7 @@ def split_columns(pieces: Pieces[Matrix]) -> tuple[Array, Array]:
     thin = ((filled <= n_rows / 2) | (filled == ones)) & (gaps == 0)
     if thin.sum() < _WIDE or filled[thin].mean() > _SPARSE_SHARE * n_rows:
         thin[:] = False
-    return np.flatnonzero(~thin), np.flatnonzero(thin)
+    return np.flatnonzero(~thin), np.flatnonzero(thin & (filled > 0))
 
 
 def _sparse_columns(matrix: Matrix, positions: Array) -> Matrix:

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.arrays import Matrix, side_by_side
+from labelwise.arrays import Array, Matrix, side_by_side
 from labelwise.errors import InputError, counted, listed, require
 from labelwise.tables.columns import Column, infer_column
 from labelwise.tables.inputs import TEXT_COLUMN
-from labelwise.tables.table import Table
+from labelwise.tables.table import Indexed, Table
 
 
 @dataclass(frozen=True)
@@ -35,29 +35,50 @@ class Schema:
 
     @cached_property
     def worded(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.kind not in ("number", "date"))
+        return tuple(column for column in self.columns if column.kind in ("category", "list", "text"))
+
+    @cached_property
+    def vectors(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.kind == "vector")
 
     @property
     def n_numbers(self) -> int:
-        return self.width - len(self.worded)
+        return self.width - len(self.worded) + sum(column.width - 1 for column in self.vectors)
+
+    def number_names(self, positions: Array) -> list[str]:
+        """Of some columns of `numbers`."""
+        columns = (*self.numeric, *self.vectors)
+        starts = np.cumsum([0, *(column.width for column in columns)])
+        own = zip(positions.tolist(), (np.searchsorted(starts, positions, "right") - 1).tolist(), strict=True)
+        return [
+            f"x{at}"
+            if not columns
+            else columns[k].name + f"[{at - starts[k] + columns[k].base}]" * (columns[k].kind == "vector")
+            for at, k in own
+        ]
 
     def blank_row(self) -> Table:
         numbers, texts = (tuple(column.name for column in columns) for columns in (self.numeric, self.worded))
         frame = pl.DataFrame([pl.Series(name, [None], pl.String) for name in texts])
-        return Table(1, frame, sparse.csr_array((1, self.n_numbers)), numbers, (*numbers, *texts))
+        vectors = {own.name: Indexed(sparse.csr_array((1, own.width + own.base)), own.base) for own in self.vectors}
+        block = sparse.csr_array((1, len(numbers) if self.columns else self.width))
+        return Table(1, frame, block, numbers, (*numbers, *texts, *vectors), sparse=vectors)
 
     def matched(self, table: Table, owner: str = "the model") -> Table:
         """Named columns go by name. Where either side has no names, they go by position."""
         if self.columns and table.names:
             return self._with_texts_renamed(table)
+        if table.sparse and len(table.names) == 1:
+            base = next(iter(table.sparse.values())).base
+            return Table(len(table), block=Column(table.names[0], "vector", width=self.width, base=base).vectors(table))
         width = len(table.names) or (0 if table.block is None else table.block.shape[1])
         if self.worded:
             raise InputError(
                 f"X is a bare matrix, but the model reads {listed([c.name for c in self.columns])}. Pass a frame."
             )
-        if width != self.width:
+        if width != self.n_numbers:
             raise InputError(
-                f"{table.source} has {width} features, but {owner} is expecting {self.width} features as input. "
+                f"{table.source} has {width} features, but {owner} is expecting {self.n_numbers} features as input. "
                 "Give the columns that it was trained on, in the same order."
             )
         return table
@@ -75,9 +96,13 @@ class Schema:
         return table
 
     def numbers(self, table: Table) -> Matrix:
-        """The number and date columns of a matched table, in the order of training, with NaN for gaps."""
+        """The number, date and vector columns of a matched table, in the order of training, with NaN for gaps."""
         if not table.names:
             return table.block
+        scalars = [self._scalars(table)] if self.numeric or not self.vectors else []
+        return side_by_side([*scalars, *(column.vectors(table) for column in self.vectors)])
+
+    def _scalars(self, table: Table) -> Matrix:
         columns = self.numeric if self.columns else tuple(Column(name, "number") for name in table.names)
         names = [table.require(column.name, "though the model was trained with it") for column in columns]
         in_block = np.array([name in table.block_positions for name in names], bool)

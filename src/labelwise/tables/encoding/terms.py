@@ -17,7 +17,7 @@ from labelwise.tables.table import Table
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # In a script without spaces each character is a word, so word pairs become character pairs.
 _WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[!?\p{{So}}\p{{Sc}}]"
-_STEM_LETTERS = 5
+STEM_LETTERS = 5
 _MOST_TERMS = 200_000
 _FEW_ROWS = 50
 """A term must occur in two rows to be kept, unless there are fewer rows than this."""
@@ -63,14 +63,20 @@ def term_rows(column: Column, table: Table) -> pl.DataFrame:
     if column.kind == "text":
         frame = frame.with_columns(term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD))
     if column.kind == "category":
-        return frame.with_columns(term.str.normalize("NFC").str.to_lowercase().fill_null(""))
+        return frame.with_columns(_plain(term).fill_null(""))
     found = frame.filter(term.list.len() > 0).explode("term")
     if column.kind == "list":
-        return found.with_columns(term.str.normalize("NFC").str.to_lowercase())
+        return found.with_columns(_plain(term))
     pairs = found.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
     # A word's first letters stand in for a stemmer, in any language.
-    stems = found.filter(term.str.len_chars() >= _STEM_LETTERS).with_columns(term.str.head(_STEM_LETTERS) + "*")
+    stems = found.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + "*")
     return pl.concat([found, pairs, stems])
+
+
+def _plain(name: pl.Expr) -> pl.Expr:
+    """One spelling of a name: 3.0 is 3, and case, spacing and a full stop at the end make no difference."""
+    tidy = name.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return tidy.str.replace(r"^(-?\d+)\.0*$|^(\pL+)\.$", "${1}${2}")
 
 
 def inverse_frequency(rows_with_term: Array, n_rows: int) -> Array:

@@ -5,9 +5,7 @@ quotes in it is split in Python.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -16,7 +14,7 @@ from scipy import sparse
 from labelwise.arrays import Array, Matrix
 from labelwise.errors import InputError, counted, listed, quoted, warn
 from labelwise.tables.formats.arff_header import Attribute, find_labels, read_header, split_cells, uncommented, unquoted
-from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.formats.chunks import Chunks, chunks
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table
 
@@ -24,16 +22,17 @@ _WEIGHT = re.compile(r",?\s*\{\s*([\d.eE+-]+)\s*\}")
 _CELL = pl.col("cell")
 
 
-def read_arff(source: Source, options: ReadOptions) -> Iterator[Table]:
-    lines = ((number, text) for number, line in enumerate(source.lines, 1) if (text := uncommented(line)))
+def read_arff(source: Source) -> Chunks:
+    lines = ((number, text) for number, line in enumerate(source.lines(), 1) if (text := uncommented(line)))
     relation, attributes = read_header(lines, source.name)
     names = tuple(attribute.name for attribute in attributes)
     labels, dialect = find_labels(source, relation, names)
-    while chunk := list(islice(lines, options.chunk_rows)):
+
+    def build(chunk: list[tuple[int, str]]) -> Table:
         rows = _Rows(source.name, attributes, np.array([number for number, _ in chunk]))
         texts = rows.without_weights([text for _, text in chunk])
         entries = rows.entries(texts)
-        yield Table(
+        return Table(
             len(chunk),
             rows.text_columns(entries),
             rows.numbers(entries, keep_sparse=any(text[0] == "{" for text in texts)),
@@ -45,6 +44,8 @@ def read_arff(source: Source, options: ReadOptions) -> Iterator[Table]:
             label_columns=labels,
             guesses={"format": f"ARFF ({dialect})", "encoding": source.encoding},
         )
+
+    return chunks(source, lines, build)
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,82 @@
-"""Pick the reader for a file, by its content."""
+"""Pick the reader for a file, by its content before its name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib import import_module
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, check_choice
 from labelwise.runtime.files import PathLike
-from labelwise.tables.formats.arff import read_arff
-from labelwise.tables.formats.delimited import read_delimited
+from labelwise.tables.formats.chunks import BadRow, Chunks
+from labelwise.tables.formats.fasttext import PREFIX
+from labelwise.tables.formats.libsvm import looks_like_libsvm
 from labelwise.tables.formats.options import ReadOptions
-from labelwise.tables.formats.source import open_source
+from labelwise.tables.formats.source import Source, open_source
 from labelwise.tables.table import Table
 
+_READERS = {
+    "csv": "delimited.read_delimited",
+    "xlsx": "workbook.read_workbook",
+    "parquet": "parquet.read_parquet",
+    "json": "json_rows.read_json",
+    "jsonl": "json_rows.read_json_lines",
+    "arff": "arff.read_arff",
+    "libsvm": "libsvm.read_libsvm",
+    "fasttext": "fasttext.read_fasttext",
+}
+_MARKS = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
+_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".arff": "arff", ".svm": "libsvm", ".libsvm": "libsvm", ".ndjson": "jsonl"}
 _ARFF = re.compile(r"(?:\s++|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_OBJECT_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{")
+
+
+def read_rows(path: PathLike, options: ReadOptions) -> Chunks:
+    """Tables of at most `chunk_rows` rows. Only a live reading reports malformed rows among them."""
+    with open_source(path, options) as source:
+        form = _format_of(source)
+        module, function = _READERS[form].split(".")
+        read: Callable[[Source], Chunks] = getattr(import_module(f"labelwise.tables.formats.{module}"), function)
+        empty = True
+        for chunk in read(source):
+            empty = False
+            yield chunk if isinstance(chunk, BadRow) else _as_stated(chunk, form, options)
+        if empty:
+            raise InputError(f"{source.name} has no rows of data. Give a file with rows in it, below any header.")
 
 
 def read_chunks(path: PathLike, options: ReadOptions) -> Iterator[Table]:
-    with open_source(path, options.encoding) as source:
-        is_arff = _ARFF.match(source.head) or source.unpacked_name.suffix.lower() == ".arff"
-        tables = (read_arff if is_arff else read_delimited)(source, options)
-        if (first := next(tables, None)) is None:
-            raise InputError(f"{source.name} has no rows below its header. Give a file with data in it.")
-        yield first
-        yield from tables
+    return (chunk for chunk in read_rows(path, replace(options, live=False)) if isinstance(chunk, Table))
 
 
 def read_table(path: PathLike, options: ReadOptions) -> Table:
-    (table,) = read_chunks(path, options)
+    (table,) = read_chunks(path, replace(options, chunk_rows=None))
     return table
+
+
+def _as_stated(table: Table, form: str, options: ReadOptions) -> Table:
+    kinds = {name: kind for choice, kind in options.kinds.items() for name in table.match(choice, "--kind")}
+    decimal = {"point": ".", "comma": ","}.get(options.decimal or "", options.decimal)
+    stated = {"stated_decimal": decimal, "stated_dates": options.dates, "limits": options.limits}
+    return replace(table, kinds={**table.kinds, **kinds}, format=form, **stated)  # type: ignore[arg-type]
+
+
+def _format_of(source: Source) -> str:
+    options = source.options
+    if options.format is not None:
+        check_choice("--format", options.format, [*_READERS, "tsv"])
+        return options.format.replace("tsv", "csv")
+    if binary := next((form for mark, form in _MARKS.items() if source.start.startswith(mark)), None):
+        return binary
+    head, named = source.head, _SUFFIXES.get(source.suffix, source.suffix[1:])
+    if _ARFF.match(head):
+        return "arff"
+    if named in ("json", "jsonl") or _JSON.match(head):
+        lines = _OBJECT_LINES.match(head) or (named == "jsonl" and re.match(r"\s*\{[^\r\n]*\}\s*?[\r\n]", head))
+        return "jsonl" if lines else "json"
+    if named in ("arff", "libsvm") or (named == "csv" and not head.startswith(PREFIX)):
+        return named
+    first = [line for line in head.splitlines()[:20] if line.strip()]
+    if first and re.search(rf"(^|\s){PREFIX}", "\n".join(first[: 1 if "\t" in first[0] else 20])):
+        return "fasttext"
+    return "libsvm" if looks_like_libsvm(head) else options.usual_format or "csv"

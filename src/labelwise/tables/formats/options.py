@@ -1,11 +1,77 @@
-"""What a user may say about a file, where the reader would otherwise guess."""
+"""What a user may say about a file, where the reader would otherwise guess or refuse."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from typing import Any
+
+from labelwise.errors import InputError, check_choice
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes past which a file is refused, before it takes the memory."""
+
+    line: int = 16_000_000
+    """Characters in a line or a cell."""
+    depth: int = 32
+    """Levels of JSON."""
+    features: int = 20_000_000
+    """Columns of a sparse file, declared or implied by an index."""
+    labels: int = 50_000
+    unpacking: int = 250
+    """How many times its packed size a file may unpack to, once that is over 64 MB."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, float] | None) -> "Limits":
+        for name, value in (given or {}).items():
+            check_choice("The limit's name", name, [each.name for each in fields(cls)])
+            if not isinstance(value, Real) or not 1 <= value < 2**62:
+                raise InputError(f"The limit {name} is {value!r}. Give a number, 1 or more.")
+        return cls(**{name: int(value) for name, value in (given or {}).items()})
+
+    def passed(self, name: str, finding: str) -> InputError:
+        return InputError(
+            f"{finding}, over the limit of {getattr(self, name):,}. If that is right, raise it with --limit {name}=N."
+        )
+
+    def check_unpacking(self, source: str, packed: int, unpacked: int) -> None:
+        if unpacked > max(64 << 20, self.unpacking * packed):
+            raise self.passed("unpacking", f"{source} unpacks to {unpacked // max(packed, 1):,} times its size or more")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    format: str | None = None
     encoding: str | None = None
     separator: str | None = None
     header: bool | None = None
+    skip_rows: int | None = None
+    """Lines above the header."""
+    sheet: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    index_base: int | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    names: tuple[str, ...] = ()
+    """Columns that the file should have. A row that names them all is the header."""
+    usual_format: str | None = None
+    """The training file's, for a file whose content does not show its own."""
     chunk_rows: int | None = None
+    live: bool = False
+    """Whether rows are wanted as they arrive, and a malformed one is to be reported in its place."""
+
+    def __post_init__(self) -> None:
+        for option, value, choices in (
+            ("--decimal", self.decimal, ("point", "comma", ".", ",")),
+            ("--dates", self.dates, ("dmy", "mdy")),
+        ):
+            check_choice(option, value or choices[0], choices)
+        if self.index_base not in (None, 0, 1) or (self.skip_rows or 0) < 0:
+            raise InputError("--index-base takes 0 or 1, and --skip-rows a number of lines, 0 or more.")
+
+    def looking_for(self, outputs: Any) -> "ReadOptions":
+        """The outputs' column, if it is given by its plain name, helps to find the header."""
+        plain = isinstance(outputs, str) and not set(outputs) & set(",:*?[")
+        return replace(self, names=(outputs,)) if plain else self

@@ -1,121 +1,189 @@
-"""From a path to lines of text: standard input, compression and encoding."""
+"""From a path to bytes and lines of text: standard input, compression, encoding and their limits."""
 
 import bz2
 import codecs
 import gzip
 import io
 import lzma
+import re
+import select
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from labelwise.errors import InputError, quoted
 from labelwise.runtime.files import PathLike, open_for_reading
+from labelwise.tables.formats.options import ReadOptions
 
-_HEAD_BYTES = 1 << 20
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 16
+_UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9](1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
-@dataclass(frozen=True)
 class Source:
-    name: str
-    path: Path | None
-    encoding: str
-    head: str
-    """The start of the text, in whole lines, from which the format is guessed."""
-    lines: Iterator[str]
-    """All the text, with its line ends."""
+    def __init__(self, name: str, path: Path | None, stream: Any, options: ReadOptions) -> None:
+        self.name, self.path, self.options, self._stream = name, path, options, stream
+        self._live, self._packed = options.live and not (path and path.is_file()), False
+        self.held = 0
+        """Rows that a reader has taken to look at, and not yet passed on."""
+        self._waiting: deque[str] = deque()
+        self._blocks = self._read(stream)
+        self.start = self._start()
+        """The first bytes, unpacked."""
+        if unpack := next((own for mark, own in _UNPACKERS.items() if re.match(mark, self.start)), None):
+            self._blocks, self._live, self._packed = (
+                self._unpacked(unpack, chain([self.start], self._blocks)),
+                False,
+                True,
+            )
+            self.start = self._start()
+
+    @property
+    def suffix(self) -> str:
+        return self.unpacked_name.suffix.lower()
 
     @property
     def unpacked_name(self) -> Path:
         path = Path(self.name)
         return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
 
+    @cached_property
+    def encoding(self) -> str:
+        return _checked(self.options.encoding) if self.options.encoding else _guess_encoding(self.start, self.name)
 
-class _Rewound(io.RawIOBase):
-    """A stream whose first bytes were already read. A pipe cannot seek back to them."""
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, in whole lines, from which the format is guessed."""
+        text = self.start.decode(self.encoding, errors="ignore").lstrip("\ufeff")
+        cut_short = self._live or len(self.start) >= _HEAD_BYTES
+        return (cut_short and text[: max(text.rfind("\n"), text.rfind("\r")) + 1]) or text
 
-    def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self.head, self.rest = io.BytesIO(head), rest
+    def whole(self) -> Path | bytes:
+        """For a library that must seek: the file's path if it is a plain file, or else its bytes."""
+        plain = self.path is not None and self.path.is_file() and not self._packed
+        return self.path if self.path is not None and plain else b"".join(chain([self.start], self._blocks))
+
+    def texts(self) -> Iterator[str]:
+        decoder, first = codecs.getincrementaldecoder(self.encoding)(), True
+        try:
+            for block in chain([self.start], self._blocks, [b""]):
+                text = decoder.decode(block, final=not block)
+                yield text.lstrip("\ufeff") if first else text
+                first = first and not text
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not {self.encoding} throughout. Name its encoding with --encoding, such as cp1252."
+            ) from None
+
+    def lines(self) -> Iterator[str]:
+        """With their line ends."""
+        open_line, length, number = list[str](), 0, 0
+        for text in self.texts():
+            open_line.append(text)
+            length += len(text)
+            if "\n" in text or "\r" in text:
+                *whole, last = io.StringIO("".join(open_line), newline="").readlines()
+                # A last carriage return may be the first half of a line end.
+                whole, open_line = ([*whole, last], []) if last.endswith("\n") else (whole, [last])
+                if length > self.options.limits.line and max(map(len, whole), default=0) > self.options.limits.line:
+                    break
+                self._waiting.extend(whole)
+                length, number = sum(map(len, open_line)), number + len(whole)
+                while self._waiting:
+                    yield self._waiting.popleft()
+            if length > self.options.limits.line:
+                break
+        else:
+            yield from filter(None, ["".join(open_line)])
+            return
+        raise self.options.limits.passed(
+            "line", f"{self.name}, line {number + 1}: the line has {length:,} characters or more"
+        )
+
+    def idle(self) -> bool:
+        """Whether asking for another line would mean waiting for a writer."""
+        return self._live and self.held <= 0 and not self._waiting and not self._ready()
+
+    def _ready(self) -> bool:
+        try:
+            return bool(select.select([self._stream], [], [], 0)[0])
+        except (OSError, ValueError):  # Not every stream can be asked.
+            return True
+
+    def _start(self) -> bytes:
+        start = b""
+        for block in self._blocks:
+            start += block
+            if len(start) >= _HEAD_BYTES or (self._live and start.count(b"\n") >= 2 and not self._ready()):
+                break
+        return start
+
+    def _read(self, stream: Any) -> Iterator[bytes]:
+        try:
+            yield from iter(lambda: stream.read1(_BLOCK_BYTES), b"")
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{self.name} is damaged or cut short ({error}). Copy or compress it again.") from None
+
+    def _unpacked(self, unpack: Any, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        packed, unpacked = _Joined(blocks), 0
+        for block in self._read(unpack(packed)):
+            unpacked += len(block)
+            self.options.limits.check_unpacking(self.name, packed.count, unpacked)
+            yield block
+
+
+class _Joined(io.RawIOBase):
+    """Blocks as a stream again. A pipe cannot seek back to the bytes that showed it to be compressed."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self.blocks, self.current, self.count = blocks, io.BytesIO(), 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.head.read(len(buffer)) or self.rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        size = self.current.readinto(buffer)
+        if size < len(buffer):
+            self.current = io.BytesIO(next(self.blocks, b""))
+            size += self.current.readinto(memoryview(buffer)[size:])
+        self.count += size
+        return size
 
 
 @contextmanager
-def open_source(path: PathLike, encoding: str | None) -> Iterator[Source]:
-    piped = str(path) == "-"
-    name = "standard input" if piped else str(path)
+def open_source(path: PathLike, options: ReadOptions) -> Iterator[Source]:
     with ExitStack() as stack:
-        stream: BinaryIO = sys.stdin.buffer if piped else stack.enter_context(open_for_reading(path))
-        with _unpacking(name):
-            head = stream.read(_HEAD_BYTES)
-            for mark, unpack in _UNPACKERS.items():
-                if head.startswith(mark) or (mark.startswith(b"BZh") and head[:3] + head[4:7] == b"BZh1AY"):
-                    stream = unpack(io.BufferedReader(_Rewound(head, stream)))
-                    head = stream.read(_HEAD_BYTES)
-                    break
-        encoding = _checked(encoding) if encoding else _guess_encoding(head, name)
-        start = head.decode(encoding, errors="ignore").removeprefix("\ufeff")
-        if len(head) == _HEAD_BYTES:
-            start = start[: max(start.rfind("\n"), start.rfind("\r")) + 1] or start
-        text = io.TextIOWrapper(io.BufferedReader(_Rewound(head, stream), 1 << 16), encoding, newline="")
-        yield Source(name, None if piped else Path(path), encoding, start, _lines(text, name))
-
-
-def _lines(text: io.TextIOWrapper, name: str) -> Iterator[str]:
-    with _unpacking(name):
-        try:
-            if first := text.readline().removeprefix("\ufeff"):
-                yield first
-            yield from text
-        except UnicodeError:
-            raise InputError(
-                f"{name} is not {text.encoding} throughout. Name its encoding with --encoding, such as cp1252."
-            ) from None
-
-
-@contextmanager
-def _unpacking(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{name} is damaged or cut short ({error}). Copy or compress it again.") from None
+        if str(path) == "-":
+            yield Source("standard input", None, sys.stdin.buffer, options)
+        else:
+            yield Source(str(path), Path(path), stack.enter_context(open_for_reading(path)), options)
 
 
 def _checked(encoding: str) -> str:
     try:
         "".encode(encoding)
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16 or cp1252.") from None
     return encoding
 
 
 def _guess_encoding(head: bytes, name: str) -> str:
-    if b"\0" not in head:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        return "utf-32" if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)) else "utf-16"
+    if head.count(0) <= len(head) // 20:
         try:
-            codecs.getincrementaldecoder("utf-8")().decode(head, final=len(head) < _HEAD_BYTES)
+            codecs.getincrementaldecoder("utf-8")().decode(head)
         except UnicodeDecodeError:
-            pass
-        else:
-            return "utf-8"
+            return "cp1252"
+        return "utf-8"
     from charset_normalizer import from_bytes
 
-    wide = b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not wide:
-        return "cp1252"
-    if best := from_bytes(
-        head[: len(head) // 4 * 4], cp_isolation=["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-    ).best():
+    if best := from_bytes(head[: min(len(head), 1 << 14) // 4 * 4], cp_isolation=["utf_16_le", "utf_16_be"]).best():
         return best.encoding.replace("_", "-")
     raise InputError(f"{name} does not look like text. If it is, name its encoding with --encoding.")

@@ -1,0 +1,79 @@
+"""OnlineClassifier's loss over the best of River's and Vowpal Wabbit's (as recorded), and its speed beside theirs.
+
+--develop runs on the training rows alone, shuffled, and prints the bare losses.
+"""
+
+import sys
+
+import numpy as np
+from river import linear_model, multioutput
+from scipy import sparse
+from sets import as_numbers, geometric_mean, labelled, timed
+from vowpalwabbit import Workspace
+
+import labelwise as lw
+from labelwise.losses.names import as_loss
+
+LOSSES = ("hamming", "subset", "f1")
+BEST = {
+    "emotions": (0.220, 0.766, 0.401),
+    "scene": (0.113, 0.504, 0.371),
+    "yeast": (0.210, 0.867, 0.409),
+    "enron": (0.0487, 0.901, 0.496),
+    "medical": (0.0187, 0.588, 0.392),
+    "bibtex": (0.0136, 0.944, 0.845),
+}
+
+
+def stream(name, develop=False):
+    X, Y, X_test, Y_test = labelled(name)
+    if not develop:
+        X, Y = (sparse.vstack if sparse.issparse(X) else np.vstack)([X, X_test]), np.vstack([Y, Y_test])
+    order = np.random.default_rng(0).permutation(len(Y)) if name == "scene" or develop else np.arange(len(Y))
+    order = order[:2000] if name == "bibtex" else order
+    return as_numbers(X)[order], Y[order]
+
+
+def losses(X, Y):
+    return [as_loss(loss)(Y, lw.online.progressive(lw.online.OnlineClassifier(loss), X, Y)).mean() for loss in LOSSES]
+
+
+def speeds(name):
+    """Every learner's rows are put in its own form beforehand."""
+    X, Y = stream(name)
+    rows = [dict(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in sparse.csr_matrix(X)]
+    lines = ["| " + " ".join(f"{at}:{value:g}" for at, value in row.items()) for row in rows]
+    told = [f"{','.join(map(str, np.flatnonzero(y)))} {line}" for y, line in zip(Y, lines, strict=True)]
+
+    def one_by_one(model, xs, ys):
+        for x, y in zip(xs, ys, strict=True):
+            model.predict_one(x)
+            model.learn_one(x, y)
+
+    def wabbit():
+        model = Workspace(f"--multilabel_oaa {Y.shape[1]} --quiet")
+        for line, labelled_line in zip(lines, told, strict=True):
+            model.predict(line)
+            model.learn(labelled_line)
+
+    own, named = list(X), [dict(enumerate(y)) for y in (Y > 0).tolist()]
+    runs = {
+        "River": lambda: one_by_one(multioutput.PerOutputClassifier(linear_model.LogisticRegression()), rows, named),
+        "Vowpal Wabbit": wabbit,
+        "one by one": lambda: one_by_one(lw.online.OnlineClassifier(), own, Y),
+        "from dictionaries": lambda: one_by_one(lw.online.OnlineClassifier(), rows, named),
+        "progressive": lambda: lw.online.progressive(lw.online.OnlineClassifier(), X, Y),
+    }
+    print(
+        f"{name}, rows a second: " + ", ".join(f"{who} {len(Y) / timed(run, 5)[1]:,.0f}" for who, run in runs.items())
+    )
+
+
+if __name__ == "__main__":
+    develop, ratios = "--develop" in sys.argv, []
+    for name, best in BEST.items():
+        ratios.append(np.array(losses(*stream(name, develop))) / (1 if develop else best))
+        print(f"{name:10}" + "  ".join(f"{loss} {ratio:.4g}" for loss, ratio in zip(LOSSES, ratios[-1], strict=True)))
+    print(f"geometric mean {geometric_mean(ratios):.4f}, the worst {np.max(ratios):.3f}")
+    for name in () if develop else ("yeast", "enron"):
+        speeds(name)

@@ -1,0 +1,45 @@
+"""An interval that holds at every moment at once (Howard, Ramdas, McAuliffe and Sekhon's empirical Bernstein bound).
+
+Let S be the sum of the losses minus their expectations given the past, and V the sum of their squared distances from
+any forecast made in advance. For each rate r in [0, 1), exp(r S - (-ln(1 - r) - r) V) is a supermartingale. So is a
+mixture over rates, and by Ville's inequality it ever reaches 2 / delta with probability at most delta / 2.
+
+What is bounded is the running mean of the expected losses, which may drift. So each interval stands alone: to
+intersect it with earlier ones would assume a fixed mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from labelwise.arrays import Array
+
+_RATES = 0.9 * 0.7 ** np.arange(36)
+_SHARES = 1 / (np.arange(36) + 3.0) ** 1.2
+
+
+@dataclass(frozen=True)
+class RunningLoss:
+    n: int = 0
+    total: float = 0.0
+    variation: float = 0.0
+
+    @property
+    def mean(self) -> float | None:
+        return self.total / self.n if self.n else None
+
+    def after(self, losses: Array) -> "RunningLoss":
+        """Sums are taken in order, so the result does not depend on how the losses were cut into batches."""
+        totals = np.cumsum(np.append(self.total, losses))
+        forecasts = (totals[:-1] + 0.5) / (self.n + np.arange(len(losses)) + 1)
+        variation = np.cumsum(np.append(self.variation, (losses - forecasts) ** 2))[-1]
+        return RunningLoss(self.n + len(losses), float(totals[-1]), float(variation))
+
+    def interval(self, delta: float) -> tuple[float, float]:
+        if self.n == 0:
+            return 0.0, 1.0
+        logs = np.log(_SHARES / _SHARES.sum()) + (np.log1p(-_RATES) + _RATES) * self.variation - np.log(2 / delta)
+        furthest = float((-logs / _RATES).min()) + 1
+        margin = optimize.brentq(lambda s: special.logsumexp(logs + _RATES * s), 0, furthest) + 1e-9
+        return max((self.total - margin) / self.n, 0.0), min((self.total + margin) / self.n, 1.0)

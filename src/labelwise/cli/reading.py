@@ -1,0 +1,125 @@
+"""The options that say how a file is read, declared once for every command that reads one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from labelwise.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from labelwise.tables.formats.chunks import Chunks
+    from labelwise.tables.formats.options import ReadOptions
+    from labelwise.tables.layout import Roles
+    from labelwise.tables.table import Table
+
+COLUMNS, READING = "Columns", "Overriding how the file is read"
+
+
+def _columns(text: str, metavar: str = "COLUMNS") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=COLUMNS)
+
+
+def _reading(text: str, metavar: str | None = None, *flags: str) -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel=READING, show_default=False)
+
+
+@dataclass(frozen=True)
+class Reading:
+    labels: Annotated[
+        str | None,
+        _columns("One column of delimited labels, or several 0/1 columns: a comma list, a glob or first:last."),
+    ] = None
+    targets: Annotated[str | None, _columns("Real-valued columns to predict, named in the same ways.")] = None
+    classes: Annotated[str | None, _columns("One column with exactly one class per row.", "COLUMN")] = None
+    features: Annotated[str | None, _columns("Learn from these columns only.")] = None
+    ignore: Annotated[str | None, _columns("Do not learn from these columns.")] = None
+    id: Annotated[str | None, _columns("Carry these columns to the predictions, and do not learn from them.")] = None
+    gather: Annotated[
+        str | None, _columns("The table has a row per label; join the rows that share this id.", "COLUMN")
+    ] = None
+    format: Annotated[str | None, _reading("csv, xlsx, parquet, json, jsonl, arff, libsvm or fasttext.", "NAME")] = None
+    encoding: Annotated[str | None, _reading("Such as utf-8, utf-16 or cp1252.", "NAME")] = None
+    separator: Annotated[str | None, _reading("Between cells: comma, tab, semicolon, pipe or a character.", "MARK")] = (
+        None
+    )
+    header: Annotated[
+        bool | None, _reading("Whether the first row names the columns.", None, "--header/--no-header")
+    ] = None
+    skip_rows: Annotated[int | None, _reading("Lines above the table.", "N")] = None
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None
+    kind: Annotated[
+        list[str] | None, _reading("number, date, category, list, vector or text. May be repeated.", "COLUMN=KIND")
+    ] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: point or comma.", "MARK")] = None
+    dates: Annotated[str | None, _reading("What 01/02/2024 means: dmy or mdy.", "ORDER")] = None
+    index_base: Annotated[int | None, _reading("Whether LIBSVM features count from 0 or 1.", "N")] = None
+    label_separator: Annotated[
+        str | None, _reading("Between the labels in a cell: a character, space or none.", "MARK")
+    ] = None
+    keep_case: Annotated[bool, _reading("Treat IT and it as two labels.", None, "--keep-case")] = False
+    empty_unknown: Annotated[bool, _reading("An empty label cell means not yet labelled.", None, "--empty-unknown")] = (
+        False
+    )
+    limit: Annotated[
+        list[str] | None, _reading("Raise a limit: line, depth, features, labels or unpacking.", "NAME=N")
+    ] = None
+
+    def options(self) -> "ReadOptions":
+        from labelwise.tables.formats.options import Limits, ReadOptions
+
+        try:
+            limits = Limits.of(
+                {name: float(value) for name, value in _pairs("--limit", self.limit, "line=1e9").items()}
+            )
+        except ValueError as error:
+            raise InputError(f"--limit: {error}") from None
+        own = {each.name: getattr(self, each.name) for each in fields(ReadOptions) if hasattr(self, each.name)}
+        return ReadOptions(**own, kinds=_pairs("--kind", self.kind, "zip=category"), limits=limits)
+
+    def roles(self, **more: Any) -> "Roles":
+        from labelwise.tables.layout import Roles
+
+        return Roles(
+            **{each.name: getattr(self, each.name) for each in fields(Roles) if hasattr(self, each.name)}, **more
+        )
+
+    def table(self, path: str, options: "ReadOptions | None" = None) -> "Table":
+        from labelwise.tables.formats.detect import read_table
+
+        return read_table(path, options or self.options())
+
+    def chunks(self, path: str, options: "ReadOptions") -> "Chunks":
+        from labelwise.tables.formats.detect import read_rows
+
+        return read_rows(path, options)
+
+
+def with_reading(command: Callable[..., None], only: str = "", without: str = "") -> Callable[..., None]:
+    """Typer sees the fields of `Reading` as options, and the command gets them as its one argument `reading`."""
+    shared = [
+        each
+        for each in inspect.signature(Reading).parameters.values()
+        if each.name not in without.split() and (not only or each.name in only.split())
+    ]
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
+
+    @functools.wraps(command)
+    def wrapped(**given: Any) -> None:
+        reading = Reading(**{each.name: given.pop(each.name) for each in shared})
+        command(reading=reading, **given)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapped
+
+
+def _pairs(option: str, given: list[str] | None, example: str) -> dict[str, str]:
+    for text in given or []:
+        if "=" not in text:
+            raise InputError(f"{option} is {quoted(text)}. Write it with an equals sign, such as {example}.")
+    return {text.rpartition("=")[0]: text.rpartition("=")[2].strip().lower() for text in given or []}

@@ -1,0 +1,158 @@
+"""Rows of cells, from delimited text or a spreadsheet: where the table starts, and whether it has a header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from labelwise.errors import InputError, counted, listed, quoted, warn
+from labelwise.tables.formats.chunks import Chunks, chunks, take
+from labelwise.tables.formats.source import Source
+from labelwise.tables.numerals import decimal_mark, is_numeral
+from labelwise.tables.table import Table, loosely
+
+SAMPLE_ROWS = 200
+_BATCH_CELLS = 1_000_000
+_MOST_TITLE_ROWS = 30
+_FOOTER = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+ rows?( affected)?\)|```", re.IGNORECASE)
+Record = tuple[int, list[str] | InputError]
+"""The line on which a row starts, and its cells, or why they could not be read."""
+
+
+def read_grid(source: Source, records: Iterator[Record], guesses: dict[str, str], advice: str) -> Chunks:
+    options = source.options
+    records = (record for record in records if record[0] > (options.skip_rows or 0))
+    sample = take(source, records, SAMPLE_ROWS, 2)
+    if not sample:
+        raise InputError(f"{source.name} has no rows. Give a file with a header and at least two rows.")
+    rows = [[] if isinstance(cells, InputError) else cells for _, cells in sample]
+    start = 0 if options.skip_rows is not None else _title_rows(rows, options.names)
+    line, first = sample[start]
+    if isinstance(first, InputError):
+        raise first
+    header = _has_header(rows[start:], options.names) if options.header is None else options.header
+    width = len(first)
+    while header and width > 1 and not any(width <= len(row) and row[width - 1].strip() for row in rows[start:]):
+        width -= 1  # A separator at the end of each line makes no column.
+    names = _column_names(first[:width], f"{source.name}, line {line}") if header else tuple(map(str, range(width)))
+    guesses["header"] = f"line {line}" if header else "none; columns are named by position from 0"
+    if start and header:
+        guesses["title rows"] = f"{counted(start, 'row')} skipped above line {line}"
+        warn(f"{source.name}: the table is taken to start on line {line}, below a title. If not, use --skip-rows.")
+    # In a comma-separated file, a cell such as "1,2" says little about the decimals of other columns.
+    some = pl.Series(
+        [cell for row in rows[start + header :] for cell in row[:300] if is_numeral(cell)], dtype=pl.String
+    )
+    mark = decimal_mark(some)
+    mark = None if mark == "," and guesses.get("separator") != "semicolon" else mark
+    template = Table(0, names=names, source=source.name, guesses=guesses, header=header, decimal=mark)
+
+    def build(batch: list[Record]) -> Table:
+        columns = zip(*(_even(record, width, source.name, advice) for record in batch), strict=True)
+        frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)])
+        return replace(template, n_rows=len(batch), frame=frame, lines=np.array([line for line, _ in batch]))
+
+    body = _without_footer(
+        _without_repeats(chain(sample[start + header :], records), first if header else None, source.name), source.name
+    )
+    source.held = len(sample) - start - header
+    yield from chunks(source, body, build, max(1, _BATCH_CELLS // width))
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _title_rows(rows: list[list[str]], expected: tuple[str, ...]) -> int:
+    """How many rows stand above the table. A title has at most two cells, and the header below it has more."""
+    if (known := next((at for at, row in enumerate(rows) if _names_all(row, expected)), None)) is not None:
+        return known
+    usual = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+    widest = max(map(_filled, rows))
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        narrow = len(row) < usual or _filled(row) <= min(2, widest / 2) or row[0].startswith("#")
+        if not narrow or (row and row[0].startswith("#") and len(row) == usual and _filled(row) == widest):
+            headed = _filled(row) >= widest - 1 and not any(map(is_numeral, row)) and len(rows) > at + 1
+            return at if headed and _has_header(rows[at:], ()) else 0
+    return 0
+
+
+def _names_all(row: list[str], expected: tuple[str, ...]) -> bool:
+    named = expected and not expected[0].isdigit()
+    return bool(named and set(map(loosely, expected)) <= set(map(loosely, row)))
+
+
+def _has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
+    """A first row is a header unless it looks like the rows below it."""
+    first, like_data = rows[0], False
+    if _names_all(first, expected) or (first == [str(position) for position in range(len(first))] and len(first) > 1):
+        return True
+    for position, name in enumerate(first):
+        below = [row[position] for row in rows[1:] if position < len(row) and row[position].strip() and row != first]
+        numeric = bool(below) and sum(map(is_numeral, below)) > 0.9 * len(below)
+        if numeric and name.strip() and not is_numeral(name):
+            return True
+        like_data |= (numeric and bool(name.strip())) or below.count(name) > 1
+    return not like_data
+
+
+def _column_names(cells: list[str], place: str) -> tuple[str, ...]:
+    names = tuple(cell.strip() or f"column {position}" for position, cell in enumerate(cells))
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(
+            f"{place}: {times} columns are named {quoted(name)}. Give each its own name, or use --no-header if this "
+            "line is data."
+        )
+    return names
+
+
+def _without_repeats(records: Iterator[Record], header: list[str] | None, source: str) -> Iterator[Record]:
+    """Files that were joined end to end repeat their header."""
+    for line, cells in records:
+        if (
+            header is not None
+            and isinstance(cells, list)
+            and cells[1:] == header[1:]
+            and len(header) > 1
+            and cells[0].lstrip("\ufeff") == header[0]
+        ):
+            warn(f"{source}: a repeat of the header, {listed(header, 3)}, is not read as a row.")
+        else:
+            yield line, cells
+
+
+def _without_footer(records: Iterator[Record], source: str) -> Iterator[Record]:
+    """A last row that says "Total" and has only numbers besides. One that turns out not to be the last is kept."""
+    held = None
+    for record in records:
+        yield from [held] if held else []
+        cells = record[1] if isinstance(record[1], list) else []
+        first, *rest = [cell.strip() for cell in cells[:3] if cell.strip()] or [""]
+        footer = _FOOTER.fullmatch(first) and all(is_numeral(cell) for cell in cells if cell.strip() not in ("", first))
+        held = (
+            record
+            if footer and (len(cells) > 2 or not first[0].isalpha()) and (_filled(cells) < len(cells) or not rest)
+            else None
+        )
+        yield from [] if held else [record]
+    if held:
+        warn(f"{source}, line {held[0]}: this last line is taken for a total or a footer, and is not read as a row.")
+
+
+def _even(record: Record, width: int, source: str, advice: str) -> list[str]:
+    line, cells = record
+    if isinstance(cells, InputError):
+        raise cells
+    if len(cells) > width and not _filled(cells[width:]):
+        cells = cells[:width]
+    if len(cells) != width:
+        raise InputError(
+            f"{source}, line {line}: the row has {counted(len(cells), 'cell')}, but the first has {width}. "
+            f"Give every row {width}{advice}."
+        )
+    return cells

@@ -1,0 +1,210 @@
+"""JSON and JSON Lines. Each object is a row; a nested one gives columns such as user.age; a missing key is a gap."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.tables.formats.chunks import Chunks, chunks
+from labelwise.tables.formats.source import Source
+from labelwise.tables.table import Table, loosely
+
+Record = tuple[int, Any]
+"""The line on which a row starts, and its object."""
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+class Numeral(str):
+    """A number kept as it was typed, since it may be a label or an id."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f"an object has the key {quoted(max(found, key=[key for key, _ in pairs].count))} twice")
+    return found
+
+
+_DECODER = json.JSONDecoder(
+    parse_int=Numeral, parse_float=Numeral, parse_constant=Numeral, object_pairs_hook=_object, strict=False
+)
+
+
+def read_json_lines(source: Source) -> Chunks:
+    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip())
+    builder = _Builder(source, "JSON Lines")
+    return chunks(source, lines, lambda batch: builder([(at, _parsed(source, at, line)) for at, line in batch]))
+
+
+def read_json(source: Source) -> Chunks:
+    """A list of objects, or one after another, is read an object at a time. Any other layout is read whole."""
+    values = _values(source, in_list=source.head.lstrip().startswith("["))
+    first, second = next(values, None), next(values, None)
+    records: Iterator[Record] = (each for each in chain([first, second], values) if each is not None)
+    if first is not None and second is None and not source.head.lstrip().startswith("["):
+        records = ((0, row) for row in _rows_within(first[1], source))
+    return chunks(source, records, _Builder(source, "JSON"))
+
+
+def _values(source: Source, in_list: bool) -> Iterator[Record]:
+    texts, buffer, line, at, ended = source.texts(), "", 1, 0, False
+    opened = not in_list
+    while True:
+        start = (_BETWEEN.match(buffer, at) or re.Match()).end()
+        line, at = line + buffer.count("\n", at, start), start
+        if at < len(buffer) and in_list and buffer[at] == "[]"[opened]:
+            at, in_list, opened = at + 1, not opened, True
+            continue
+        try:
+            value, end = _DECODER.raw_decode(buffer, at)
+        except (ValueError, RecursionError) as error:
+            if ended and at == len(buffer) and not in_list:
+                return
+            cut_short = isinstance(error, json.JSONDecodeError) and (
+                error.pos > len(buffer) - 12 or "Unterminated" in error.msg
+            )
+            if ended or not cut_short:
+                raise _unreadable(source, line + buffer.count("\n", at, getattr(error, "pos", at)), error) from None
+            if (size := len(buffer) - at) > source.options.limits.line * (1 if in_list else 16):
+                raise source.options.limits.passed(
+                    "line", f"{source.name}, line {line}: one value has {size:,} characters"
+                ) from None
+            parts, at, ended = [buffer[at:]], 0, True
+            for text in texts:  # Doubling keeps the retries linear in all.
+                parts.append(text)
+                if (size := size - len(text)) < 0:
+                    ended = False
+                    break
+            buffer = "".join(parts)
+            continue
+        yield line, value
+        line, at = line + buffer.count("\n", at, end), end
+
+
+def _rows_within(document: Any, source: Source) -> list[Any]:
+    """{"data": [rows]}; pandas' columns, index and split layouts; or else one row."""
+    if not isinstance(document, dict) or not document:
+        return [document]
+    values = list(document.values())
+    if isinstance(names := document.get("columns"), list) and isinstance(rows := document.get("data"), list):
+        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    expected = set(map(loosely, source.options.names))
+    tables = [key for key, own in document.items() if isinstance(own, list) and own and isinstance(own[0], dict)]
+    if tables and not expected & set(map(loosely, document)):
+        if len(tables) > 1:
+            raise InputError(
+                f"{source.name} has several lists of rows: {listed(tables)}. Put the one to read in its own file."
+            )
+        return list(document[tables[0]])
+    if all(isinstance(own, list) for own in values) and len(set(map(len, values))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if all(isinstance(own, dict) for own in values):
+        if all(key.isdigit() for own in values for key in own) or expected & set(map(loosely, document)):
+            keys = dict.fromkeys(key for own in values for key in own)
+            return [{name: own.get(key) for name, own in document.items()} for key in keys]
+        return [{"key": key, **own} for key, own in document.items()]
+    return [document]
+
+
+def _parsed(source: Source, line: int, text: str) -> Any:
+    try:
+        return _DECODER.decode(text.strip().lstrip("\ufeff").removesuffix(","))
+    except (ValueError, RecursionError) as error:
+        raise _unreadable(source, line, error) from None
+
+
+def _unreadable(source: Source, line: int, error: Exception) -> InputError:
+    if isinstance(error, RecursionError):
+        return source.options.limits.passed("depth", f"{source.name}, line {line}: the JSON is hundreds of levels deep")
+    cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
+    return InputError(
+        f"{source.name}, line {line}: this is not JSON ({cause}). Check that the file is complete, with double "
+        "quotes, no comments, and no comma before a closing brace."
+    )
+
+
+class _Builder:
+    """It remembers the keys, so that a chunk in which one never occurs still has its column."""
+
+    def __init__(self, source: Source, form: str) -> None:
+        self.source, self.guesses = source, {"format": form, "encoding": source.encoding}
+        self.names: dict[str, str] = {}
+
+    def __call__(self, batch: list[Record]) -> Table:
+        rows = []
+        for number, (line, record) in enumerate(batch):
+            place = f"{self.source.name}, line {line}" if line else f"{self.source.name}, row {number}"
+            if not isinstance(record, dict):
+                raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(record)}.')
+            rows.append(dict(self._flattened(record, "", place, 1)))
+        first, keys = not self.names, dict.fromkeys(key for row in rows for key in row)
+        for key in keys:
+            self.names.setdefault(key, key)
+        if len(self.names) > 1000 and len(self.names) * len(rows) > 50 * sum(map(len, rows)):
+            raise InputError(
+                f"{self.source.name} has {len(self.names):,} keys, and few in each row. Give them as one list."
+            )
+        found, expected = set(map(loosely, self.names)), self.source.options.names
+        absent = [name for name in expected if loosely(name) not in found]
+        if first and self.source.options.chunk_rows and 0 < len(absent) < len(expected):
+            warn(f"{self.source.name}: no row so far has the key {listed(absent)}. It is read as a gap.")
+            self.names |= {name: name for name in absent}
+        # A null where others have an object is a gap in each of the object's columns, and no column of its own.
+        parents = {name.rpartition(".")[0] for name in self.names}
+        names = tuple(name for name in self.names if name not in parents or any(row.get(name) for row in rows))
+        if not names:
+            raise InputError(f"{self.source.name} has only empty objects. Give each row its keys.")
+        frame = pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+        lines = np.array([line for line, _ in batch])
+        return Table(
+            len(rows),
+            frame,
+            names=names,
+            source=self.source.name,
+            lines=lines if lines.all() else None,
+            guesses=self.guesses,
+            decimal=".",
+        )
+
+    def _flattened(
+        self, record: dict[str, Any], prefix: str, place: str, depth: int
+    ) -> Iterator[tuple[str, str | None]]:
+        for key, value in record.items():
+            name = _clean(prefix + key.strip()) or "(no name)"
+            if isinstance(value, dict):
+                yield from self._flattened(value, name + ".", place, self._deeper(depth, place))
+            else:
+                yield (
+                    name,
+                    None
+                    if value is None
+                    else _clean(value if isinstance(value, str) else self._text(value, place, depth)),
+                )
+
+    def _text(self, value: Any, place: str, depth: int) -> str:
+        if isinstance(value, list):
+            deeper = self._deeper(depth, place)
+            return "[" + ", ".join(self._text(item, place, deeper) for item in value) + "]"
+        if isinstance(value, dict):
+            deeper = self._deeper(depth, place)
+            return (
+                "{"
+                + ", ".join(f"{json.dumps(key)}: {self._text(own, place, deeper)}" for key, own in value.items())
+                + "}"
+            )
+        return str(value) if isinstance(value, Numeral) else json.dumps(value, ensure_ascii=False)
+
+    def _deeper(self, depth: int, place: str) -> int:
+        if depth >= min(self.source.options.limits.depth, 200):
+            raise self.source.options.limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
+        return depth + 1
+
+
+def _clean(text: str) -> str:
+    """JSON can spell half of a character, which no table can hold."""
+    return str(text) if text.isascii() else text.encode(errors="replace").decode()

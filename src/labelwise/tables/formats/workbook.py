@@ -1,0 +1,97 @@
+"""One sheet of an Excel workbook."""
+
+import io
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import fastexcel
+import polars as pl
+
+from labelwise.errors import InputError, listed, quoted, suggestion, warn
+from labelwise.tables.formats.chunks import Chunks
+from labelwise.tables.formats.grid import read_grid
+from labelwise.tables.formats.source import Source
+from labelwise.tables.table import loosely
+
+_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Za-z]+)(\d+)""")
+_CELL_BYTES = 32
+"""What the library takes for each cell of a sheet's rectangle, filled or not."""
+
+
+def read_workbook(source: Source) -> Chunks:
+    content = source.whole()
+    try:
+        _check_size(content, source)
+        book = fastexcel.read_excel(content)
+        name = _sheet_name(book, source)
+        # As text a number keeps only nine decimals, and as a number a date or a name is lost: so both are read.
+        text, exact = (
+            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars() for kind in ("string", "float")
+        )
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+        RuntimeError,
+        pl.exceptions.PanicException,
+    ) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
+        ) from None
+    columns = [_merged(own, exact[own.name]) for own in text]
+    rows = enumerate(pl.DataFrame(columns).fill_null("").iter_rows(), 1)
+    records = ((line, list(row)) for line, row in rows if any(map(str.strip, row)))
+    return read_grid(source, records, {"format": "workbook", "sheet": name}, "")
+
+
+def _merged(text: pl.Series, exact: pl.Series) -> pl.Series:
+    rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    return exact.cast(pl.String).zip_with(
+        rounded, text.cast(pl.String).str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    )
+
+
+def _sheet_name(book: Any, source: Source) -> str:
+    names: list[str] = book.sheet_names
+    if (wanted := source.options.sheet) is not None:
+        if (found := next((name for name in names if loosely(name) == loosely(wanted)), None)) is None:
+            raise InputError(
+                f"{source.name} has no sheet {quoted(wanted)}.{suggestion(wanted, names)} It has {listed(names)}."
+            )
+        return found
+    sheets = [book.load_sheet(name, header_row=None, n_rows=40, dtypes="string") for name in names]
+    filled = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"]
+    if not filled:
+        raise InputError(f"{source.name} has no rows on any sheet. Give a workbook with data in it.")
+    expected = set(map(loosely, source.options.names))
+    fitting = [
+        own
+        for own in filled
+        if expected <= {loosely(cell or "") for row in own.to_polars().iter_rows() for cell in row}
+    ]
+    chosen = str((fitting or filled)[0].name)
+    if len(filled) > 1:
+        warn(
+            f"{source.name} has the sheets {listed([own.name for own in filled])}. {quoted(chosen)} is read; see --sheet."
+        )
+    return chosen
+
+
+def _check_size(content: Path | bytes, source: Source) -> None:
+    """One cell in the far corner would make the library ask for hundreds of gigabytes."""
+    if not source.start.startswith(b"PK"):
+        return
+    packed, limits = len(content) if isinstance(content, bytes) else content.stat().st_size, source.options.limits
+    with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
+        limits.check_unpacking(source.name, packed, sum(entry.file_size for entry in archive.infolist()))
+        for entry in (entry for entry in archive.infolist() if "worksheets/" in entry.filename):
+            width = height = 0
+            for cell in _CELL.finditer(archive.read(entry)):
+                width, height = max(width, int(cell[1][:4], 36) - 9), max(height, int(cell[2][:12]))
+            limits.check_unpacking(source.name, packed, width * height * _CELL_BYTES // 16)

@@ -1,0 +1,140 @@
+"""Labels from one column that lists each row's."""
+
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from labelwise.errors import InputError, counted, listed, quoted, warn
+from labelwise.labels import Labels, from_sets, natural_order
+from labelwise.tables import cells
+from labelwise.tables.table import Table
+
+_ENOUGH_CELLS = 8
+
+
+def listed_labels(
+    table: Table, name: str, separator: str | None, known: Sequence[str], *, keep_case: bool, empty_unknown: bool
+) -> Labels:
+    """Other spellings of a `known` label take its spelling."""
+    column = table.column(name)
+    rows: list[list[str]] = cells.to_lists(column, separator).to_list()
+    counts = Counter(each for row in rows for each in row)
+    if len(counts) > table.limits.labels:
+        raise table.limits.passed(
+            "labels", f"{table.source}: column {quoted(name)} has {len(counts):,} distinct labels"
+        )
+    spelling: dict[str, str] = {}
+    for each in (*known, *table.declared_labels, *(each for each, _ in counts.most_common())):
+        spelling.setdefault(_identity(each, keep_case), each)
+    respelt = {each: spelling[_identity(each, keep_case)] for each in counts}
+    if merged := [f"{each} = {usual}" for each, usual in respelt.items() if each != usual]:
+        warn(
+            f"In column {quoted(name)}, spellings that differ only in case, spacing or Unicode form are one label: "
+            f"{listed(merged, 4)}. Use --keep-case to keep cases apart."
+        )
+    # Text has no way to tell a gap from an empty list; JSON and Parquet have.
+    gaps = cells.as_text(column).is_null().to_numpy() if empty_unknown else column.is_null().to_numpy()
+    if gaps.any() and not empty_unknown:
+        warn(
+            f"{table.source}: where {quoted(name)} is missing or null, the row's labels are not known. For none, write []."
+        )
+    names = sorted({*respelt.values(), *table.declared_labels, *(known if gaps.any() else ())}, key=natural_order)
+    labels = from_sets([[respelt[each] for each in row] for row in rows], names)
+    unknown = sparse.csr_array(gaps[:, None]) @ sparse.csr_array(np.ones((1, len(names)), bool))
+    return replace(labels, unknown=unknown) if gaps.any() else labels
+
+
+def find_separator(table: Table, name: str) -> str | None:
+    """The mark between a training file's labels. It warns of what it doubts, and refuses prose."""
+    text = cells.as_text(table.column(name)).drop_nulls()
+    text = text.gather_every(max(1, len(text) // 20_000))
+    separator = cells.guess_separator(text) or (" " if _spaces_separate(text, name) else None)
+    names = cells.to_lists(text, separator).explode().drop_nulls()
+    if len(text) >= _ENOUGH_CELLS and len(names) and table.limits.labels == type(table.limits).labels:
+        lone = float(np.mean(names.is_unique().to_numpy()))
+        wordy = (
+            np.mean(names.str.count_matches(r"\S+").to_numpy()) > 3 or np.mean(names.str.len_bytes().to_numpy()) > 40
+        )
+        if lone > (0.5 if wordy else 0.95 if len(text) >= 50 else 1):
+            raise InputError(
+                f"{table.source}: column {quoted(name)} looks like free text or an id, not labels: {lone:.0%} of its "
+                f"names occur once, such as {quoted(names[0])}. Choose another column, or insist with --limit labels=N."
+            )
+    distinct = set(names)
+    for mark in (mark for mark in cells.LIST_SEPARATORS if mark != separator):
+        if both := [
+            each for each in distinct if mark in each and all(part.strip() in distinct for part in each.split(mark))
+        ]:
+            warn(
+                f"Column {quoted(name)} mixes separators: {listed(sorted(both), 3)} is read as one label. Keep to one mark."
+            )
+    return separator
+
+
+def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]) -> str | None:
+    """A later file may use another mark than the training file did, but not one that is part of a label."""
+    text = cells.as_text(column)
+    if trained == cells.WHOLE or (trained not in (None, " ") and text.str.contains(str(trained), literal=True).any()):
+        return trained
+    guessed = cells.guess_separator(text)
+    if guessed is None or any(guessed in name for name in known):
+        return trained
+    parts = cells.to_lists(text.filter(text.str.contains(guessed, literal=True)), guessed).explode().drop_nulls()
+    return guessed if trained in (None, cells.BRACKETS) or parts.is_in(list(known)).any() else trained
+
+
+def gathered(table: Table, id_column: str, outputs: Sequence[str]) -> Table:
+    """A long table, with a row for each id and label, as one row for each id."""
+    key = table.require(id_column, "for --gather")
+    if len(outputs) != 1 or table.sparse:
+        raise InputError("--gather joins the rows of a plain table with one column of labels. Name it with --labels.")
+    ids = cells.as_text(table.column(key))
+    if ids.has_nulls():
+        raise InputError(
+            f"{table.place(int(ids.is_null().arg_true()[0]))}: {quoted(key)} is empty. --gather needs every id."
+        )
+    _, first, group = np.unique(ids.to_numpy(), return_index=True, return_inverse=True)
+    for name in (name for name in table.names if name != outputs[0]):
+        own = cells.as_text(table.column(name))
+        if (differs := own.ne_missing(own.gather(first[group]))).any():
+            complaint = (
+                f"unlike an earlier row with the same {quoted(key)}. To gather rows, all but their labels must agree."
+            )
+            raise table.bad_cell(own, differs, complaint)
+    names: list[list[str]] = [[] for _ in first]
+    for at, label in zip(group.tolist(), cells.as_text(table.column(outputs[0])), strict=True):
+        names[at] += [label] * (label is not None)
+    whole = table.rows(np.sort(first)).select([name for name in table.names if name != outputs[0]])
+    lists = pl.Series(outputs[0], [json.dumps(names[at]) for at in np.argsort(first)])
+    guesses = {**table.guesses, "gathered": f"{counted(len(table), 'row')} by {key}"}
+    return replace(whole, frame=pl.DataFrame([*whole.frame, lists]), names=table.names, guesses=guesses)
+
+
+def _spaces_separate(text: pl.Series, name: str) -> bool:
+    """They do if the words of the longer cells stand alone elsewhere, or make far more cells than there are words."""
+    lists = cells.to_lists(text.unique(), " ")
+    several, alone = lists.filter(lists.list.len() > 1), lists.filter(lists.list.len() == 1).explode()
+    if len(several) == 0:
+        return False
+    words = several.explode()
+    recurring = float(np.mean(words.is_duplicated().to_numpy()))
+    if np.mean(words.is_in(alone.implode()).to_numpy()) > 0.7 or (
+        len(several) > 1.5 * words.n_unique() and several.list.len().mean() < 8
+    ):  # type: ignore[operator]
+        return True
+    if recurring > 0.3 or words.is_in(alone.implode()).any():
+        warn(
+            f"In column {quoted(name)}, {quoted(' '.join(several[0]))} is one label. If not, use --label-separator space."
+        )
+    return False
+
+
+def _identity(name: str, keep_case: bool) -> str:
+    plain = unicodedata.normalize("NFC", " ".join(name.replace("\u200b", "").split()))
+    return plain if keep_case else unicodedata.normalize("NFKC", plain).casefold()

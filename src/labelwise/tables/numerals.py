@@ -1,0 +1,74 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, with a currency, a percent sign or a unit."""
+
+import re
+
+import polars as pl
+
+_GAPS = ["", "na", "n/a", "nan", "null", "none", "?", "-", "\u2013", "\u2014", "#n/a", "<na>", "nat", "\\n"]
+_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_DECORATION = r"[\p{Sc}%\s'\u2019]|^(?:US|R|C|A)\$"
+_NUMERAL = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£)]?\s*")
+_FORMS = {
+    ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
+    ",": r"^[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?$",
+}
+_EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_UNIT = r"\d\s?(\p{L}[\p{L}/°²³]{0,5}|°\p{L}?)$"
+
+
+def is_numeral(cell: str) -> bool:
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def is_gap(text: pl.Series) -> pl.Series:
+    """Where a column of numbers or dates has no value. In a column of names, "NA" is a name."""
+    return text.str.to_lowercase().is_in(_GAPS).fill_null(True)
+
+
+def are_flags(text: pl.Series) -> bool:
+    return text.str.to_lowercase().is_in(list(_FLAGS)).all()
+
+
+def common_unit(text: pl.Series) -> str | None:
+    """The unit that follows every number, if there is one."""
+    units = text.str.extract(_UNIT).unique()
+    return str(units[0]) if len(units) == 1 and units[0] is not None else None
+
+
+def decimal_mark(text: pl.Series) -> str | None:
+    """The mark that the cells show, if they agree. 1,234 shows none, and nor does 1,2, which may be a list."""
+    bare = _bare(text, None)
+    telling = bare.filter(bare.str.contains("[.,]") & ~bare.str.contains(_EITHER_WAY))
+    points, commas = (int(telling.str.contains(_FORMS[mark]).sum()) for mark in ".,")
+    return "." if points > commas else "," if commas > points else None
+
+
+def is_ambiguous(text: pl.Series, mark: str) -> pl.Series:
+    """The cells whose value depends on whether `mark` groups thousands or starts the decimals."""
+    bare = _bare(text, None)
+    return (bare.str.contains(_EITHER_WAY) & bare.str.contains(mark, literal=True)).fill_null(False)
+
+
+def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> pl.Series:
+    """Floats, null where the text is no number. 12% is 0.12, and true and yes are 1."""
+    plain = text.cast(pl.Float64, strict=False).fill_nan(None)
+    if decimal == "." and plain.null_count() == text.null_count():
+        return plain
+    bare = _bare(text, unit)
+    digits = bare.str.replace_all("," if decimal == "." else ".", "", literal=True).str.replace(",", ".", literal=True)
+    # A cell that cannot be in this form is still read if it is a plain number: 0.5 among 1,5 and 2,5.
+    value = pl.when(bare.str.contains(_FORMS[decimal])).then(digits.cast(pl.Float64, strict=False))
+    scaled = value.otherwise(bare.cast(pl.Float64, strict=False)) / pl.when(text.str.contains("%")).then(100).otherwise(
+        1
+    )
+    flags = text.str.to_lowercase().replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
+    return pl.select(pl.coalesce(scaled, flags).fill_nan(None)).to_series().alias(text.name)
+
+
+def _bare(text: pl.Series, unit: str | None) -> pl.Series:
+    signed = (
+        (text.str.strip_suffix(unit) if unit else text).str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    )
+    # A space groups thousands only before three digits; "3 4" is no number.
+    spaced = signed.str.replace(r"(\d)\s+(\d{1,2}\b|\d{4})", "${1}x${2}")
+    return spaced.str.replace_all(_DECORATION, "").str.replace(r"^\((.*)\)$", "-${1}")

@@ -1,0 +1,72 @@
+"""The model with which a stream begins, and how its first rows say that the rest are to be read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from labelwise.errors import InputError
+from labelwise.labels import natural_order
+from labelwise.losses.names import LossLike
+from labelwise.online.bandit import BanditClassifier
+from labelwise.online.classifier import OnlineClassifier
+from labelwise.online.history import History
+from labelwise.tables.cells import as_text
+from labelwise.tables.encoding.schema import Schema
+from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
+from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
+from labelwise.tables.table import Table
+from labelwise.workflow.streaming import Learner
+
+
+def first_table(chunks: Chunks) -> tuple[Table, Chunks]:
+    """And the stream again, from its start."""
+    passed = list[Table | BadRow]()
+    for chunk in chunks:
+        passed.append(chunk)
+        if isinstance(chunk, Table):
+            return chunk, chain(passed, chunks)
+        if len(passed) == 1000:
+            break
+    raise InputError(f"The stream starts with no row that can be read. {getattr(passed[0], 'message', '')}")
+
+
+def begin(
+    table: Table, roles: Roles, loss: LossLike, start: Any, bandit: Callable[[Layout], Sequence[str]] | None, seed: int
+) -> Learner:
+    """`bandit` gives the names of all the labels, which a bandit must know beforehand."""
+    layout = find_layout(table, roles)
+    if not layout.outputs:
+        raise no_labels_error(table)
+    if bandit is not None and start is not None:
+        raise InputError("--start is for full feedback. Leave it out, or leave out --feedback bandit.")
+    model: Learner
+    if bandit is not None:
+        names = list(layout.outputs if layout.form == "indicators" else bandit(layout))
+        model = BanditClassifier(len(names), loss, random_state=seed)
+        model.label_names_ = names
+    elif isinstance(start, OnlineClassifier):
+        model = start
+    else:
+        model = OnlineClassifier(loss, start=start)
+    model._begin()
+    model.layout_, model.history_ = layout, History()
+    model.schema_ = getattr(model, "schema_", None) or _schema(table.select(layout.features))
+    return model
+
+
+def scanned_names(chunks: Chunks, layout: Layout) -> list[str]:
+    names: set[str] = set()
+    for chunk in chunks:
+        if isinstance(chunk, Table):
+            for found in sifted_rows(chunk, lambda table: layout.labels(table, sorted(names))):
+                names.update(() if isinstance(found, BadRow) else found.names)
+    return sorted(names, key=natural_order)
+
+
+def _schema(table: Table) -> Schema:
+    """A column that has been empty so far may hold anything later, and text can hold anything."""
+    empty = [own.name for own in table.frame if own.dtype == pl.String and as_text(own).is_null().all()]
+    return Schema.fit(replace(table, kinds={**dict.fromkeys(empty, "text"), **table.kinds}))
