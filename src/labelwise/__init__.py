@@ -8,8 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from labelwise import errors, losses, online, theory
+    from labelwise import errors, losses, online, plots, theory
     from labelwise.assess.certificate import certify
+    from labelwise.assess.diagnosis import diagnose
+    from labelwise.assess.guarantees.testing import guarantee
     from labelwise.auto.classifier import MultilabelClassifier
     from labelwise.auto.regressor import MultitargetRegressor
     from labelwise.reductions.cover import CoverAndSelect
@@ -31,10 +33,13 @@ __all__ = [
     "RegressionRestriction",
     "Restriction",
     "certify",
+    "diagnose",
     "errors",
+    "guarantee",
     "load",
     "losses",
     "online",
+    "plots",
     "read",
     "save",
     "theory",
@@ -50,6 +55,8 @@ _HOMES = {
     "MultilabelLogistic": "scorers.logistic",
     "MultitargetRegressor": "auto.regressor",
     "certify": "assess.certificate",
+    "diagnose": "assess.diagnosis",
+    "guarantee": "assess.guarantees.testing",
     "load": "store.archive",
     "read": "tables.dataset",
     "save": "store.archive",

@@ -1,10 +1,13 @@
 """Our exceptions and warnings, and the wording that their messages share."""
 
 import difflib
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 
-__all__ = ["InputError", "LabelwiseError", "LabelwiseWarning", "ModelFileError"]
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+__all__ = ["GuaranteeError", "InputError", "LabelwiseError", "LabelwiseWarning", "ModelFileError"]
 
 
 class LabelwiseError(Exception):
@@ -23,6 +26,15 @@ class ModelFileError(InputError):
     """A model file is damaged, too new, or needs something from the caller."""
 
 
+class GuaranteeError(InputError):
+    """The rows cannot support a demand."""
+
+    best_levels: tuple[float, ...] = ()
+    """For each demand, a level that they can support. A level chosen by looking at them needs new rows to test it."""
+    rows_needed: int | None = None
+    """About how many rows the demand would take; None if it takes a better model."""
+
+
 class MissingExtraError(LabelwiseError, ImportError):
     """A package that one of our extras installs is missing."""
 
@@ -39,6 +51,11 @@ def require(condition: object, claim: str) -> None:
     """Check an invariant of a stored part. A model file may hold anything, and the kernels check no bounds."""
     if not condition:
         raise ModelFileError(f"expected {claim}")
+
+
+def visible(text: object) -> str:
+    """A terminal or a page would act on a control character, so it is shown as its escape."""
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -1,7 +1,9 @@
 """`labelwise.certify`: a model's risk on held-out rows, and how much higher its true risk can be."""
 
+import html
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -13,7 +15,7 @@ from labelwise.assess.answers import own_model
 from labelwise.assess.measuring import Measured, answers_of, measure, usual_loss
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
-from labelwise.errors import InputError, counted, warn
+from labelwise.errors import InputError, counted, visible, warn
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta, Jaccard, Subset
@@ -51,10 +53,33 @@ class Certificate:
         loss = f"{self.loss} loss" + ("" if self.clip is None else f", clipped at {self.clip:.4g} a row,")
         return f"With {100 * (1 - self.delta):.10g}% confidence the true {loss} is at most {rounded_up:.4f}."
 
+    def _repr_html_(self) -> str:
+        given = {name: value for name, value in asdict(self).items() if value not in (None, ())}
+        return html_table(list(given), [list(given.values())])
+
     def __str__(self) -> str:
         return " ".join(
             [f"The held-out {self.loss} loss is {self.risk:.4f} (n = {self.n:,}).", self.sentence(), *self.notes]
         )
+
+
+def html_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """For notebooks. The classes keep their typesetters away from dollar signs."""
+
+    def text(cell: Any) -> str:
+        if isinstance(cell, tuple):
+            return ", ".join(map(text, cell))
+        return f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else html.escape(visible(cell))
+
+    lines = [
+        [f"<th>{text(name)}</th>" for name in names],
+        *([f"<td>{text(cell)}</td>" for cell in row] for row in rows),
+    ]
+    return (
+        '<table class="tex2jax_ignore mathjax_ignore">'
+        + "".join(f"<tr>{''.join(line)}</tr>" for line in lines)
+        + "</table>"
+    )
 
 
 def certify(

@@ -79,7 +79,7 @@ class MultilabelClassifier(LabelEstimator):
         choice = choose(training, loss, trials, rules)
         progress.step(f"Training {choice.trial.name} on all rows")
         self.scorer_, self.calibration_, self.rule_ = choice.trial.finish(), choice.calibration, choice.rule
-        self.candidates_ = choice.candidates
+        self.candidates_, self.out_of_fold_ = choice.candidates, choice.out_of_fold
         return self
 
     def _try_table(

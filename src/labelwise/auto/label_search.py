@@ -17,6 +17,18 @@ from labelwise.scorers.blend import blended
 from labelwise.scorers.calibration import Calibration
 from labelwise.selection.pick import CAUTION, Candidate, pick, tallies
 
+_KEPT_CELLS = 300_000
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """The winner on a sample of the training rows, from which a guarantee plans its tests. Each is rows x labels."""
+
+    probabilities: Array
+    chosen: Array
+    truth: Array
+    unknown: Array
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -24,6 +36,7 @@ class Choice:
     calibration: Calibration
     rule: Rule
     candidates: list[Candidate]
+    out_of_fold: OutOfFold
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,7 @@ class _Attempt:
     recipe: Recipe
     rule: Rule
     tallies: Array
+    out_of_fold: OutOfFold
 
 
 def choose(training: Training, loss: Loss, trials: Sequence[Trial], recipes: Sequence[Recipe]) -> Choice:
@@ -53,7 +67,7 @@ def choose(training: Training, loss: Loss, trials: Sequence[Trial], recipes: Seq
         Candidate(each.trial.name, each.rule.describe(), loss.risk_of(each.tallies.sum(0)), each is winner)
         for each in (*attempts, *rivals[1:])
     ]
-    return Choice(winner.trial, winner.calibration, winner.rule, candidates)
+    return Choice(winner.trial, winner.calibration, winner.rule, candidates, winner.out_of_fold)
 
 
 def _attempts(training: Training, loss: Loss, trial: Trial, recipes: Sequence[Recipe]) -> list[_Attempt]:
@@ -68,8 +82,10 @@ def _attempts(training: Training, loss: Loss, trial: Trial, recipes: Sequence[Re
     for recipe in recipes:
         rule = recipe.make(evidence if recipe.tuned else everything)
         chosen = _cross_fitted(recipe, evidence) if recipe.tuned else rule.decide(evidence.belief)
+        parts = evidence.belief.probabilities, chosen, evidence.truth, ~evidence.known
+        kept = OutOfFold(*(part[: max(_KEPT_CELLS // labels.n_labels, 300)].copy() for part in parts))
         attempts.append(
-            _Attempt(trial, calibration, recipe, rule, tallies(loss, evidence.truth, chosen & evidence.known))
+            _Attempt(trial, calibration, recipe, rule, tallies(loss, evidence.truth, chosen & evidence.known), kept)
         )
     return attempts
 

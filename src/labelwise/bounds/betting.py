@@ -5,6 +5,8 @@ is true the game is at best fair, so by Ville's inequality the wealth ever reach
 delta. Wealth grows with r, so the refuted claims form an interval, and its lower end is the bound.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from labelwise.arrays import Array
@@ -20,6 +22,20 @@ def betting_upper(values: Array, delta: float) -> float:
 
 def ratio_upper(parts: Array, wholes: Array, largest: float, delta: float) -> float:
     """An upper bound on E[part] / E[whole], where 0 <= part <= whole and part <= `largest` in every possible draw."""
+    refuted = _test(parts, wholes, largest, delta)
+    low, high = float(parts.sum() / max(wholes.sum(), 1e-300)), 1.0
+    while high - low > 1e-7:
+        middle = (low + high) / 2
+        low, high = (low, middle) if refuted(middle) else (middle, high)
+    return high
+
+
+def ratio_at_most(parts: Array, wholes: Array, largest: float, level: float, delta: float) -> bool:
+    """Whether that bound is at most `level`, at the cost of one test."""
+    return bool(parts.sum() <= level * wholes.sum()) and _test(parts, wholes, largest, delta)(level)
+
+
+def _test(parts: Array, wholes: Array, largest: float, delta: float) -> Callable[[float], bool]:
     # Files are often sorted, and the proof needs an order that does not depend on the values.
     order = np.random.default_rng(0).permutation(len(parts))
     parts, wholes = np.asarray(parts, float)[order], np.asarray(wholes, float)[order]
@@ -29,11 +45,7 @@ def ratio_upper(parts: Array, wholes: Array, largest: float, delta: float) -> fl
         capped = np.minimum(bets, _STAKE / (largest * (1 - ratio)))
         return bool(np.cumsum(np.log1p(capped * (ratio * wholes - parts))).max() >= goal)
 
-    low, high = float(parts.sum() / max(wholes.sum(), 1e-300)), 1.0
-    while high - low > 1e-7:
-        middle = (low + high) / 2
-        low, high = (low, middle) if refuted(middle) else (middle, high)
-    return high
+    return refuted
 
 
 def _bets(parts: Array, wholes: Array, delta: float) -> Array:

@@ -1,5 +1,6 @@
 """`labelwise fit`."""
 
+import glob
 import os
 from dataclasses import asdict
 from functools import partial
@@ -11,7 +12,15 @@ from typer.core import TyperCommand
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, on_cluster, running, say, show_json, show_table
-from labelwise.cli.views import EMPTY_HINT, column_kinds, evaluation_json, show_evaluation, show_reading
+from labelwise.cli.views import (
+    EMPTY_HINT,
+    column_kinds,
+    evaluation_json,
+    promises_json,
+    show_evaluation,
+    show_promises,
+    show_reading,
+)
 from labelwise.errors import InputError, counted
 from labelwise.runtime import progress
 from labelwise.runtime.files import check_writable
@@ -54,6 +63,22 @@ def fit(
     refit: Annotated[
         bool, typer.Option("--refit", help="Train once more on all rows; uncertified.", rich_help_panel=o.CERTIFYING)
     ] = False,
+    guarantee: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Such as recall>=0.9 or precision(LABEL)>=0.8. May be repeated.",
+            metavar="DEMAND",
+            rich_help_panel=o.CERTIFYING,
+        ),
+    ] = None,
+    max_loss: Annotated[
+        float | None,
+        typer.Option(
+            help="Answer the rows that keep the loss under this; mark the rest for review.",
+            rich_help_panel=o.CERTIFYING,
+        ),
+    ] = None,
+    report: o.Report = None,
     min_support: Annotated[
         int, typer.Option(help="Set aside labels with fewer training rows.", min=0, metavar="N")
     ] = 0,
@@ -71,7 +96,9 @@ def fit(
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
     with running(), on_cluster(scheduler):
-        check_writable([out], [data, test])
+        check_writable([out, report], [data, test])
+        if report is not None and (refit or (holdout == 0 and test is None) or (scheduler and glob.has_magic(data))):
+            raise InputError("--report needs held-out rows on this machine: no --refit, --holdout 0 or glob of parts.")
         if test is not None and holdout:
             raise InputError("--test and --holdout both say which rows certify. Give one of them.")
         progress.step(f"Reading {data}")
@@ -81,6 +108,7 @@ def fit(
         from labelwise.workflow.fitting import Protocol, default_estimator, fit_and_certify
         from labelwise.workflow.later_files import options_like
         from labelwise.workflow.partitioned import fit_parts, open_tables, read_parts
+        from labelwise.workflow.reporting import write_report
 
         settings = {"effort": effort, "embed": embed, "n_jobs": jobs, "random_state": seed}
         estimator = default_estimator(
@@ -91,7 +119,9 @@ def fit(
         tables, table = open_tables(data, lambda path: roles.prepared(reading.table(path, options)), bool(scheduler))
         layout = find_layout(table, roles)
         read_later = partial(reading.table, options=options_like(layout, options))
-        protocol = Protocol(0.2 if holdout is None else holdout, delta, seed, min_support, refit)
+        protocol = Protocol(
+            0.2 if holdout is None else holdout, delta, seed, min_support, refit, tuple(guarantee or ()), max_loss
+        )
         if isinstance(tables, Parts):
             outcome = fit_parts(estimator, tables, read_parts(test, read_later) if test else None, layout, protocol)
         else:
@@ -99,6 +129,8 @@ def fit(
         model, n_rows = outcome.model, sum(tables.each(len))
         if out is not None:
             save(model, out)
+        if report is not None and outcome.held_out is not None and outcome.evaluation is not None:
+            write_report(report, model, outcome.held_out, model.layout_, outcome.evaluation)
 
         kinds = column_kinds(table, layout, model.schema_.columns)
         if json:
@@ -111,21 +143,26 @@ def fit(
                 "notes": getattr(model, "notes_", []),
                 "model": out,
             }
-            show_json(summary | evaluation_json(outcome.evaluation) | tried)
+            show_json(summary | evaluation_json(outcome.evaluation) | promises_json(model) | tried)
         else:
             show_reading(table, layout, model.schema_.columns, n_rows)
             if layout.form == "list" and (empty := layout.labels(table).n_empty):
                 say(f"  {counted(empty, 'row')} with no label. {EMPTY_HINT}")
             _show_outcome(outcome, out)
+            if report is not None:
+                say(f"Wrote the report to {report}")
 
 
 def _show_outcome(outcome: "Outcome", out: str | None) -> None:
     model, evaluation = outcome.model, outcome.evaluation
     noun = {"targets": "target", "classes": "class"}.get(model.layout_.form, "label")
     trained = f"Trained on {counted(outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
-    if hasattr(model, "estimators_"):
-        split = "disjoint shards" if model.split_ is None else model.split
-        heading(f"{trained}: a vote of {counted(len(model.estimators_), 'model')}, by {split}")
+    if not hasattr(model, "candidates_"):
+        vote = model
+        while not hasattr(vote, "estimators_"):
+            vote = vote.estimator
+        split = "disjoint shards" if vote.split_ is None else vote.split
+        heading(f"{trained}: a vote of {counted(len(vote.estimators_), 'model')}, by {split}")
     else:
         heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
         _show_candidates(model)
@@ -133,6 +170,7 @@ def _show_outcome(outcome: "Outcome", out: str | None) -> None:
         heading("No certificate: --holdout 0 left no rows to certify on.")
     else:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
+    show_promises(model)
     say()
     say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
 

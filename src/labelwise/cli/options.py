@@ -21,6 +21,7 @@ Group = Annotated[
         help="A column whose rows belong together, such as a customer.", metavar="COLUMN", rich_help_panel=CERTIFYING
     ),
 ]
+Report = Annotated[str | None, typer.Option(help="Write an HTML page of what holds the model back.", metavar="PAGE")]
 Scheduler = Annotated[
     str | None, typer.Option(help="Run on this Dask cluster. DATA may then be a glob of parts.", metavar="ADDRESS")
 ]

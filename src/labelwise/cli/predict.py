@@ -73,11 +73,14 @@ def _csv_rows(model: Any, chunk: "Predictions", with_header: bool) -> Iterator[l
         yield [
             *chunk.ids,
             *(model.label_names_ if real else ["labels"]),
+            *["review", "candidates"] * bool(chunk.review),
             *(f"p({name})" for name in model.label_names_ if chunk.scores is not None),
         ]
     for row, answer in enumerate(chunk.answers):
         scores = [] if chunk.scores is None else [f"{p:.6g}" for p in chunk.scores[row]]
         cells = [f"{value:.10g}" for value in answer] if real else [list_cell(answer, mark)]
+        if chunk.review:
+            cells += ["no" if chunk.review[row] is None else "yes", list_cell(chunk.review[row] or [], mark)]
         yield [*(column[row] for column in chunk.ids.values()), *cells, *scores]
 
 
@@ -85,5 +88,8 @@ def _gather(gathered: dict[str, Any], chunk: "Predictions") -> None:
     gathered["predictions"] += chunk.answers
     for name, column in chunk.ids.items():
         gathered["ids"].setdefault(name, []).extend(column)
+    if chunk.review:
+        gathered.setdefault("review", []).extend(each is not None for each in chunk.review)
+        gathered.setdefault("candidates", []).extend(each or [] for each in chunk.review)
     if chunk.scores is not None:
         gathered.setdefault("scores", []).extend(chunk.scores.tolist())

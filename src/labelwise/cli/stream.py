@@ -83,8 +83,12 @@ def stream(
             first = None if start is None else load(start, loss=function)
             model = begin(table, reading.roles(), given or "f1", first, names if feedback == "bandit" else None, seed)
         appender = None if file is None else stack.enter_context(Appender(file, model.history_.written or 0))
-        Run(model, appender, checkpoint, every, skip_bad, delta, show_csv if out == "-" else None).through(chunks)
+        finished = Run(model, appender, checkpoint, every, skip_bad, delta, show_csv if out == "-" else None).through(
+            chunks
+        )
         _report(model, delta, curve, json, quiet=out == "-")
+        if not finished:
+            raise KeyboardInterrupt
 
 
 def _check_same(model: Any, feedback: str, loss: Any, out: str | None) -> None:

@@ -1,9 +1,9 @@
 """Results go to standard output; progress, warnings and errors to standard error. Users' text stays text."""
 
+import errno
 import io
 import json
 import os
-import re
 import sys
 import time
 import warnings
@@ -18,16 +18,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from labelwise.errors import LabelwiseError
+from labelwise.errors import LabelwiseError, visible
 from labelwise.runtime import progress
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 3
-
-
-def visible(text: object) -> str:
-    """A terminal would act on a control character, so it is shown as its escape."""
-    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -85,9 +79,17 @@ def running() -> Iterator[None]:
     except MemoryError:
         reporter.notice("Error: the memory ran out. Use fewer rows or labels (--min-support), or --effort fast.")
         raise typer.Exit(2) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it exits.
         raise typer.Exit(141) from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        reporter.notice(f"Error: the output cannot be written: {error.strerror}. Make room, and run this again.")
+        raise typer.Exit(2) from None
 
 
 @contextmanager
@@ -118,6 +120,7 @@ class _Reporter:
         elif self.console.is_terminal:
             self.status.update(Text(visible(text)))
             self.status.start()
+            self.console.show_cursor(True)  # Ctrl-C would leave it hidden.
         elif time.monotonic() - self.last_line > _QUIET_SECONDS:
             self.last_line = time.monotonic()
             self.console.print(Text(visible(text) + " ..."), soft_wrap=True)

@@ -68,10 +68,21 @@ def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:
         return {"certificate": None}
     return {
         "certificate": asdict(evaluation.certificate),
+        **({} if evaluation.review is None else {"review": evaluation.review}),
         "losses": evaluation.losses,
         "constant_losses": evaluation.constant_losses,
         **{name: asdict(rate) for name, rate in evaluation.rates.items()},
     }
+
+
+def promises_json(model: Any) -> dict[str, Any]:
+    return {"guarantees": list(map(asdict, model.promises_))} if hasattr(model, "promises_") else {}
+
+
+def show_promises(model: Any) -> None:
+    for promise in getattr(model, "promises_", ()):
+        heading(str(promise))
+        say(f"Tested on rows of its own (n = {promise.n:,}), where it is {promise.observed:.4f}.")
 
 
 def show_evaluation(evaluation: "Evaluation", title: str) -> None:
@@ -90,6 +101,9 @@ def show_evaluation(evaluation: "Evaluation", title: str) -> None:
             f", leaving out {counted(rate.rows_left_out, 'row')} with no {kind} label" if rate.rows_left_out else ""
         )
         say(f"  Mean {name} per row: {'none' if rate.mean is None else format(rate.mean, '.3f')}{left_out}.")
+    if (review := evaluation.review) is not None:
+        own = "" if review["loss"] is None else f", with {certificate.loss} loss {review['loss']:.4f}"
+        say(f"  The model answers {review['answered']:.0%} of these rows by itself{own}; the rest go to review.")
     heading(certificate.sentence())
     if certificate.upper is not None:
         basis = f"n = {certificate.n:,}; {certificate.method} bound"

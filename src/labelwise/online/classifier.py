@@ -67,7 +67,7 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
         self._learn(Rows(np.array([0, len(row[0])]), *row), *self._named(y), self._offsets_of(x)[None], False)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """The same as `learn_one` on each row in turn. `classes` is accepted for scikit-learn's sake, and not needed."""
+        """The same as `learn_one` on each row in turn. `classes` is there for scikit-learn, and not needed."""
         progressive(self, X, y)
         return self
 

@@ -19,6 +19,7 @@ from joblib import parallel_config
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.runtime.extras import import_extra
+from labelwise.runtime.interrupts import tidily
 
 _LARGE_BYTES = 1 << 14
 _CONNECT_SECONDS, _WORKER_SECONDS = 3, 10
@@ -127,7 +128,7 @@ def connected(address: str | None) -> Iterator[None]:
             f"--scheduler: no Dask scheduler answers at {address} ({str(error).splitlines()[0]}). "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from None
-    with client, parallel_config(backend="dask"):
+    with tidily(), client, parallel_config(backend="dask"):
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:

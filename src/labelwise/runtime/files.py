@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from labelwise.errors import InputError, MissingFileError, listed, suggestion
+from labelwise.runtime.interrupts import tidily
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -62,7 +63,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         return
     target = Path(path).resolve()
     temporary = _beside(target)
-    with _reporting(path):
+    with tidily(), _reporting(path):
         try:
             with open(temporary, "xb") as file:
                 yield file

@@ -99,7 +99,10 @@ def load(
         if isinstance(used, FunctionLoss):
             used.require_function()
     with _refusing_damage(path):
-        model._check_parts()
+        for part in unpacker.parts:  # Also the voters, and the model inside a guarantee.
+            if isinstance(part, MODELS) and any(name.endswith("_") for name in vars(part)):
+                part._check_parts()
+        check_is_fitted(model)
     return model
 
 

@@ -5,7 +5,9 @@ default, raise `FORMAT_VERSION` and migrate the older manifests.
 """
 
 from labelwise.assess.certificate import Certificate
+from labelwise.assess.guarantees.model import Cut, GuaranteedModel, Promise
 from labelwise.auto.classifier import MultilabelClassifier
+from labelwise.auto.label_search import OutOfFold
 from labelwise.auto.regressor import MultitargetRegressor
 from labelwise.bounds.sequence import RunningLoss
 from labelwise.decisions.centres import Centre
@@ -58,6 +60,7 @@ KINDS: dict[str, type] = {
     "model.restriction": Restriction,
     "model.regressor": MultitargetRegressor,
     "model.vote": MajorityVote,
+    "model.guaranteed": GuaranteedModel,
     "model.online": OnlineClassifier,
     "model.bandit": BanditClassifier,
     "online.history": History,
@@ -102,10 +105,13 @@ KINDS: dict[str, type] = {
     "scorer.warped": WarpedScorer,
     "scorer.wrapped": WrappedScorer,
     "rule.centre": Centre,
+    "rule.cut": Cut,
     "rule.least_expected_loss": LeastExpectedLoss,
     "rule.seen_sets": SeenSets,
     "rule.threshold": Threshold,
     "rule.top_k": TopK,
+    "out_of_fold": OutOfFold,
+    "promise": Promise,
     "candidate": Candidate,
     "certificate": Certificate,
 }

@@ -11,7 +11,7 @@ from labelwise.assess.certificate import Certificate, bounded, hashes_of, with_o
 from labelwise.assess.measuring import Measured, answers_of, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
 from labelwise.errors import counted, quoted
-from labelwise.losses.base import Loss
+from labelwise.losses.base import Loss, RowLoss
 from labelwise.runtime import progress
 from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
@@ -29,6 +29,8 @@ class Evaluation:
     constant_losses: dict[str, float]
     """Those of the best constant answer on the training rows; empty if the model has none."""
     rates: dict[str, RowRate]
+    review: dict[str, float | None] | None = None
+    """If the model marks rows for review: the share that it answers by itself, and their loss."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class _Findings:
     tallies: list[list[Array]]
     """For each loss: the model's, and the constant answer's if there is one."""
     rates: dict[str, Array]
+    answered: Array | None
 
 
 def evaluate(
@@ -60,7 +63,12 @@ def evaluate(
         for figure, tally in zip(figures, np.sum([each.tallies[at] for each in parts], axis=0), strict=False):
             figure[own.name] = own.risk_of(tally)
     rates = {name: RowRate.of(np.sum([each.rates[name] for each in parts], axis=0)) for name in parts[0].rates}
-    return Evaluation(len(hashes), under_layout(certificate, layout, groups), figures[0], figures[1], rates)
+    review = None
+    if marks := [each.answered for each in parts if each.answered is not None]:
+        own_rows = measured.values[np.concatenate(marks)]
+        mean = float(own_rows.mean()) if len(own_rows) and isinstance(loss, RowLoss) else None
+        review = {"answered": len(own_rows) / len(hashes), "loss": mean}
+    return Evaluation(len(hashes), under_layout(certificate, layout, groups), figures[0], figures[1], rates, review)
 
 
 def under_layout(certificate: Certificate, layout: Layout, groups: Array | None) -> Certificate:
@@ -87,7 +95,19 @@ def _findings(model: Any, layout: Layout, loss: Loss, table: Table) -> _Findings
     both = [answers, *([answers.constant(model.constant_)] if hasattr(model, "constant_") else [])]
     measured, losses = measure(answers, loss), [*usual_losses(answers), loss]
     tallies = [[measure(each, own).tally for each in both] for own in losses]
-    return _Findings(measured, hashes_of(model, X), group_names(table, layout), losses, tallies, rate_tallies(answers))
+    return _Findings(
+        measured,
+        hashes_of(model, X),
+        group_names(table, layout),
+        losses,
+        tallies,
+        rate_tallies(answers),
+        ~model.needs_review(X) if reviews(model) else None,
+    )
+
+
+def reviews(model: Any) -> bool:
+    return hasattr(model, "cut_") and model.cut_.most_doubt is not None
 
 
 def features(table: Table, layout: Layout) -> Table:

@@ -7,12 +7,15 @@ import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.certificate import check_delta
+from labelwise.assess.guarantees.demands import as_demands
+from labelwise.assess.guarantees.testing import guarantee
 from labelwise.auto.classifier import MultilabelClassifier
 from labelwise.auto.regressor import MultitargetRegressor
 from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.labels import Labels
 from labelwise.losses.label_sets import Subset
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
+from labelwise.runtime import progress
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.sketch import text_hashes
@@ -21,6 +24,8 @@ from labelwise.voting.majority import MajorityVote
 from labelwise.voting.splits import SPLITS
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.splitting import group_names, split
+
+_GUARANTEE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Protocol:
     min_support: int = 0
     refit: bool = False
     demands: tuple[str, ...] = ()
+    max_loss: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Outcome:
     model: Any
     training_rows: int
     evaluation: Evaluation | None
+    held_out: Table | None = None
 
 
 def default_estimator(loss: LossLike | None, real: bool, split: str | None, n_voters: int, **settings: Any) -> Any:
@@ -69,7 +76,10 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
     if held_out is not None:  # A missing column should not cost a whole training run to find.
         for name in (*layout.outputs, *layout.features, *([layout.group] if layout.group else [])):
             held_out.require(name, f"though {table.source} has")
-    model = _fit(estimator, training, layout, protocol.min_support)
+    if protocol.demands or protocol.max_loss is not None:
+        model, training = _fit_guaranteed(estimator, training, layout, protocol)
+    else:
+        model = _fit(estimator, training, layout, protocol.min_support)
     if held_out is None:
         return Outcome(model, len(training), None)
     evaluation = evaluate(
@@ -77,7 +87,7 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
     )
     if not protocol.refit:
         model.certificate_ = evaluation.certificate
-        return Outcome(model, len(training), evaluation)
+        return Outcome(model, len(training), evaluation, held_out)
 
     if test is not None:
         used = list(dict.fromkeys([*layout.outputs, *layout.features, *([layout.group] if layout.group else [])]))
@@ -85,6 +95,32 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
     reason = "--refit trained the saved model on the held-out rows too. The loss shown is that of the model before it"
     evaluation = replace(evaluation, certificate=evaluation.certificate.without_bound(reason))
     return Outcome(_fit(estimator, table, layout, protocol.min_support), len(table), evaluation)
+
+
+def _fit_guaranteed(estimator: Any, table: Table, layout: Layout, protocol: Protocol) -> tuple[Any, Table]:
+    """The model, and the rows that trained it. Each kind of guarantee is tested on a part of its own."""
+    if layout.time is not None or layout.form == "targets" or protocol.refit:
+        raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
+    wanted: list[dict[str, Any]] = [{"demand": list(protocol.demands)}] * bool(protocol.demands)
+    wanted += [{"max_loss": protocol.max_loss}] * (protocol.max_loss is not None)
+    own = as_label_loss(getattr(estimator, "estimator", estimator).loss)
+    for each in wanted:  # A slip of the pen should not cost a training run to find.
+        as_demands(each.get("demand") or (own, each["max_loss"]), own, layout.labels(table).names)
+    parts = []
+    for number in range(len(wanted)):
+        table, part = split(table, layout, _GUARANTEE_SHARE, (protocol.seed + 1 + number) % 2**32)
+        parts.append(part)
+    model = _fit(estimator, table, layout, protocol.min_support)
+    layout = model.layout_
+    for each, part in zip(wanted, parts, strict=True):
+        assert part is not None
+        progress.step(f"Testing decision rules on {len(part):,} rows")
+        labels, groups = layout.labels(part, model.label_names_), group_names(part, layout)
+        model = guarantee(model, features(part, layout), labels, **each, delta=protocol.delta, groups=groups)
+        if groups is not None and layout.group_hashes is not None:
+            layout = replace(layout, group_hashes=np.union1d(layout.group_hashes, text_hashes(groups)))
+    model.layout_ = layout
+    return model, table
 
 
 def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:

@@ -59,6 +59,7 @@ def fit_parts(
         or protocol.refit
         or protocol.min_support
         or protocol.demands
+        or protocol.max_loss is not None
     ):
         raise InputError(
             "Partitioned data takes none of --targets, --group, --time, --refit, --min-support, --guarantee and "

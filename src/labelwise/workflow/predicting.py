@@ -16,7 +16,7 @@ from labelwise.tables.formats.detect import read_chunks
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.evaluating import features, reviews
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.partitioned import read_parts
 
@@ -31,6 +31,8 @@ class Predictions:
     """Per row, the names of its labels, or its targets' values."""
     scores: Array | None
     numbered: bool
+    review: list[list[str] | None] | None
+    """If the model marks rows for review: the candidate labels of those rows, and None for the others."""
 
 
 def predict_files(
@@ -69,9 +71,16 @@ def predict_file(
             answers = model.predict(X).reshape(len(table), -1).tolist()
         else:
             answers = model.predict_labels(X)
-        ids = identifiers(table, layout)
+        ids, review = identifiers(table, layout), None
+        if reviews(model):
+            pairs = zip(model.needs_review(X), model.predict_candidates(X), strict=True)
+            review = [candidates if marked else None for marked, candidates in pairs]
         yield Predictions(
-            ids or {"row": [str(done + row + 1) for row in range(len(table))]}, answers, P if scores else None, not ids
+            ids or {"row": [str(done + row + 1) for row in range(len(table))]},
+            answers,
+            P if scores else None,
+            not ids,
+            review,
         )
         done += len(table)
         progress.step(f"Predicted {done:,} rows")

@@ -8,6 +8,7 @@ import os
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +27,7 @@ from labelwise.online.inputs import Rows, as_rows
 from labelwise.online.linear import are_usable, refuse_values
 from labelwise.runtime import progress
 from labelwise.runtime.files import Appender
+from labelwise.runtime.interrupts import tidily, uninterrupted
 from labelwise.store.archive import save
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
 from labelwise.tables.table import Table
@@ -57,17 +59,19 @@ class Run:
     show: Callable[[str], None] | None
     """Where the predictions go if there is no output file."""
 
-    def through(self, chunks: Chunks) -> None:
-        saved_rows, saved_at = self._history.read, time.monotonic()
-        for item in self._unread(self._batches(chunks)):
-            if isinstance(item, BadRow):
-                self._bad(item)
-            else:
-                self._learn(item)
-            if self._history.read - saved_rows >= self.every or time.monotonic() - saved_at > _SAVE_SECONDS:
-                self._save()
-                saved_rows, saved_at = self._history.read, time.monotonic()
+    def through(self, chunks: Chunks) -> bool:
+        """Whether it reached the end. Ctrl-C stops it between batches, with the state saved."""
+        saved_rows, saved_at, finished = self._history.read, time.monotonic(), False
+        with tidily(), suppress(KeyboardInterrupt):
+            for item in self._unread(self._batches(chunks)):
+                with uninterrupted():
+                    self._bad(item) if isinstance(item, BadRow) else self._learn(item)
+                if self._history.read - saved_rows >= self.every or time.monotonic() - saved_at > _SAVE_SECONDS:
+                    self._save()
+                    saved_rows, saved_at = self._history.read, time.monotonic()
+            finished = True
         self._save()
+        return finished
 
     @property
     def _history(self) -> History:

@@ -1,0 +1,182 @@
+"""`labelwise.guarantee`.
+
+Rules are tested in a fixed order, each at level delta, until one fails. To return a rule that misses a demand, the
+first such rule in the order must have passed its test, which has chance at most delta. A rule passes only if every
+demand does, so several demands share one delta at no cost.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from labelwise.arrays import Array
+from labelwise.assess.answers import LabelAnswers, label_answers, own_model
+from labelwise.assess.beliefs import probabilities_of
+from labelwise.assess.certificate import check_delta, group_means, hashes_of
+from labelwise.assess.guarantees.demands import Demand, Terms, as_demands
+from labelwise.assess.guarantees.model import Cut, GuaranteedModel, Promise
+from labelwise.assess.guarantees.sequences import Scored, planned_sequence, recall_sequence, review_sequence
+from labelwise.assess.measuring import usual_loss
+from labelwise.bounds.betting import ratio_at_most
+from labelwise.bounds.binomial import clopper_pearson_upper
+from labelwise.errors import GuaranteeError, InputError
+from labelwise.estimator import LabelEstimator
+from labelwise.labels import as_labels
+from labelwise.losses.base import RowLoss
+from labelwise.selection.folds import group_codes, held_out_units
+from labelwise.tables.sketch import RowSketch
+
+_PLANNING_SHARE = 0.25
+_CARRIED = ("constant_", "candidates_", "notes_", "encoder_", "layout_")
+
+
+def guarantee(
+    model: Any,
+    X: Any,
+    Y: Any,
+    demand: Any = None,
+    *,
+    max_loss: float | None = None,
+    delta: float = 0.05,
+    groups: Any = None,
+) -> GuaranteedModel:
+    """A new model that meets `demand` with probability 1 - `delta`, and otherwise has as little loss as it can.
+
+    A demand is a text such as "recall>=0.9", "pooled_precision>=0.8", "recall[billing]>=0.95" or "hamming<=0.05";
+    a pair (loss, most); or a list of those. With `max_loss` instead, the answers stay as they are, and `needs_review`
+    marks as few rows as it can so that the loss on the rest is at most that.
+
+    The rows must be independent draws that did not train the model; certify it on others again. If they cannot
+    support the demand, a `GuaranteeError` gives the best level that they can, and about how many rows it would take.
+    """
+    check_delta(delta)
+    if (demand is None) == (max_loss is None):
+        raise InputError("Give either a demand or max_loss. For both, call guarantee twice, on different rows.")
+    inner = model.estimator if isinstance(model, GuaranteedModel) and demand is not None else model
+    answers, (own, rows) = label_answers(inner, X, Y), own_model(model, X)
+    if own is not None and own.seen_.overlap(hashes_of(own, rows)).reused:
+        raise InputError(
+            "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
+        )
+    loss = own.loss_ if own is not None else usual_loss(answers)
+    if max_loss is not None and not isinstance(loss, RowLoss):
+        raise InputError(f"max_loss needs a loss for each row, and {loss.name} pools them. Train for f1 or subset.")
+    demands = as_demands(demand if max_loss is None else (loss, max_loss), loss, answers.names)
+    if answers.single_class and any(each.loss is None for each in demands):
+        raise InputError("With one class per row there is no threshold to move. Use max_loss, or train on label sets.")
+    scored = Scored(answers, probabilities_of(inner, X, answers.names), loss)
+    codes = None if groups is None else group_codes(groups, len(scored))
+
+    planning = _out_of_fold(inner, scored)
+    if planning is None and recall_sequence(demands) is None:
+        units = np.arange(len(scored)) if codes is None else codes
+        aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, 0)[units]
+        planning, scored = scored.rows(aside), scored.rows(~aside)
+        codes = None if codes is None else group_codes(codes[~aside], len(scored))
+
+    def sequence(own: Sequence[Demand]) -> list[Cut]:
+        if planning is None or len(planning) == 0:
+            return recall_sequence(own) or [Cut()]
+        return planned_sequence(planning, own) if max_loss is None else review_sequence(planning, own[0])
+
+    def passes(own: Sequence[Demand], cut: Cut) -> bool:
+        return all(_shown(scored.terms(each, cut), codes, each.allowed, delta) for each in own)
+
+    cuts = sequence(demands)
+    if not (passed := list(takewhile(lambda cut: passes(demands, cut), cuts))):
+        raise _refusal(demands, scored, cuts[0], delta, len(answers), lambda own: passes(own, sequence(own)[0]))
+    n = len(scored) if codes is None else int(codes.max()) + 1
+    promises = tuple(_promise(each, scored, passed[-1], delta, n, codes is not None) for each in demands)
+    return _wrapped(model, inner, X, Y, answers, scored, passed[-1], promises)
+
+
+def _out_of_fold(model: Any, like: Scored) -> Scored | None:
+    if (kept := getattr(model, "out_of_fold_", None)) is None or len(kept.truth) < 20:
+        return None
+    outside = np.zeros(len(kept.truth), int)
+    answers = replace(like.answers, truth=kept.truth, chosen=kept.chosen, unknown=kept.unknown, outside=outside)
+    return Scored(answers, kept.probabilities.astype(float), like.loss)
+
+
+def _shown(terms: Terms, groups: Array | None, allowed: float, delta: float) -> bool:
+    """Rows that add nothing to either sum are dropped. The rest are still independent draws, of the same ratio."""
+    parts, wholes = group_means(terms.parts, groups), group_means(terms.wholes, groups)
+    parts, wholes = parts[wholes > 0], wholes[wholes > 0]
+    if terms.zero_one and groups is None:
+        return clopper_pearson_upper(round(parts.sum()), len(parts), delta) <= allowed
+    return allowed >= 1 or (len(parts) > 0 and ratio_at_most(parts, wholes, terms.largest, allowed, delta))
+
+
+def _observed(demand: Demand, scored: Scored, cut: Cut) -> tuple[float, float]:
+    """The ratio on these rows, and the share of them that count toward it."""
+    terms = scored.terms(demand, cut)
+    return float(terms.parts.sum() / max(terms.wholes.sum(), 1e-300)), float(
+        (terms.wholes > 0).sum() / max(len(scored), 1)
+    )
+
+
+def _promise(demand: Demand, scored: Scored, cut: Cut, delta: float, n: int, grouped: bool) -> Promise:
+    (risk, counted), reviewing = _observed(demand, scored, cut), cut.most_doubt is not None
+    sentence = demand.in_words() + " on the rows that need no review" * reviewing + ", weighing groups alike" * grouped
+    return Promise(str(demand), sentence, delta, n, demand.level(risk), counted if reviewing else 1.0)
+
+
+def _refusal(
+    demands: Sequence[Demand], scored: Scored, safest: Cut, delta: float, n: int, passes: Callable[[list[Demand]], bool]
+) -> GuaranteeError:
+    low, high = 0, 200
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if passes([each.relaxed(middle / 200) for each in demands]) else (middle, high)
+    best, needed = [each.relaxed(high / 200) for each in demands], []
+    for each in demands:
+        risk, counted = _observed(each, scored, safest)
+        distance = special.rel_entr(risk, each.allowed) + special.rel_entr(1 - risk, 1 - each.allowed)
+        rate = min(distance, 0.9 * (each.allowed - risk) / scored.terms(each, safest).largest * 2) * counted
+        needed.append(
+            1.5 * math.log(1 / delta) / rate * n / len(scored) if risk < each.allowed and rate > 0 else math.inf
+        )
+    rows = None if math.isinf(max(needed)) else max(math.ceil(max(needed)), 3 * n // 2)
+    supported = "no level" if any(each.allowed >= 1 for each in best) else f"at best {', '.join(map(str, best))}"
+    remedy = (
+        "No rule meets it even on these rows, so it takes a better model."
+        if rows is None
+        else f"It would take about {rows:,} rows."
+    )
+    message = f"{n:,} rows cannot guarantee {', '.join(map(str, demands))} with {100 * (1 - delta):.10g}% confidence."
+    error = GuaranteeError(f"{message} They support {supported}. {remedy}")
+    error.best_levels, error.rows_needed = tuple(each.level(each.allowed) for each in best), rows
+    return error
+
+
+def _wrapped(
+    model: Any,
+    inner: Any,
+    X: Any,
+    Y: Any,
+    answers: LabelAnswers,
+    scored: Scored,
+    cut: Cut,
+    promises: tuple[Promise, ...],
+) -> GuaranteedModel:
+    new = GuaranteedModel(inner)
+    if isinstance(model, LabelEstimator):
+        new.schema_, new.layout_, new.certificate_ = model.schema_, None, None
+        new.seen_ = RowSketch.joined([model.seen_, RowSketch.of(hashes_of(model, X))])
+        new.single_classes_ = model.single_classes_
+        for name in (name for name in _CARRIED if hasattr(model, name)):
+            setattr(new, name, getattr(model, name))
+    else:
+        new._training_table(X, len(answers))
+        new.single_classes_ = given = as_labels(Y).classes
+        if given is not None:
+            values = {str(each): each for each in (*getattr(model, "classes_", ()), *given)}
+            new.single_classes_ = np.array([values.get(name, name) for name in answers.names])
+    new.label_names_, new.loss_, new.cut_ = list(answers.names), scored.loss, cut
+    new.promises_ = (*getattr(inner, "promises_", ()), *promises)
+    return new

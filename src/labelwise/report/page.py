@@ -1,0 +1,71 @@
+"""One HTML page that needs nothing else."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from labelwise import plots
+from labelwise.assess.certificate import Certificate
+from labelwise.assess.diagnosis import Diagnosis
+from labelwise.errors import visible
+from labelwise.report.advice import next_steps
+from labelwise.report.figures import rendered
+
+_PLOTS = (
+    ("Precision and recall", "What moving one threshold would trade.", plots.precision_recall),
+    ("Calibration", "Whether the probabilities mean what they say.", plots.calibration),
+    ("Coverage and loss", "The loss if only the surest rows were answered.", plots.coverage),
+)
+
+
+def page(
+    title: str,
+    model: Any,
+    certificate: Certificate,
+    losses: dict[str, float],
+    constant: dict[str, float],
+    diagnosis: Diagnosis,
+    rows: Sequence[tuple[str, str]],
+    reviewing: bool,
+) -> str:
+    """`rows` has the place and the contents of each of the diagnosis's suspects."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("labelwise.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+        trim_blocks=True,
+    )
+    promises, noun = getattr(model, "promises_", ()), "target" if diagnosis.curves is None else "label"
+    wanted = [
+        (f"Loss by {noun}", "Where the loss comes from.", plots.loss_by_label),
+        *(_PLOTS if diagnosis.curves else ()),
+    ]
+    return templates.get_template("page.html").render(
+        title=title,
+        version=version("labelwise"),
+        noun=noun,
+        certificate=certificate,
+        promises=promises,
+        steps=next_steps(diagnosis, certificate, constant.get(certificate.loss), reviewing),
+        figures=[(name, caption, _svg(plot, diagnosis)) for name, caption, plot in wanted],
+        losses=losses,
+        constant=constant,
+        diagnosis=diagnosis,
+        suspects=list(zip(diagnosis.suspects, rows, strict=True)),
+        candidates=getattr(model, "candidates_", []),
+        notes=getattr(model, "notes_", []),
+    )
+
+
+def _svg(plot: Callable[[Diagnosis, Any], Any], diagnosis: Diagnosis) -> Markup:
+    """Its text stays text, drawn by the browser, so a glyph that Matplotlib's font lacks does not matter."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
+        text = rendered(lambda figure: plot(diagnosis, figure.subplots()), "svg", (4.4, 3.5)).decode()
+    return Markup(re.sub(r"<metadata>.*?</metadata>", "", text[text.index("<svg") :], count=1, flags=re.DOTALL))

@@ -1,0 +1,44 @@
+"""Ctrl-C. Python hears it only between calls, and one call to LAPACK can take many seconds.
+
+So the command line lets the signal end the process outright, except where there is something to tidy up.
+"""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+def stop_at_once() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+@contextmanager
+def tidily() -> Iterator[None]:
+    """Inside this, Ctrl-C raises KeyboardInterrupt as usual."""
+    with _swapped(signal.SIG_DFL, signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A KeyboardInterrupt waits until this ends."""
+    heard = []
+    with _swapped(signal.default_int_handler, lambda *_: heard.append(True)):
+        yield
+    if heard:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def _swapped(expected: Any, handler: Any) -> Iterator[None]:
+    swap = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is expected
+    if swap:
+        signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        if swap:
+            signal.signal(signal.SIGINT, expected)

@@ -1,0 +1,155 @@
+"""On a population of twenty kinds of row, each with known chances, so that any rule's true figures are exact."""
+
+import re
+from itertools import product
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.tree import DecisionTreeClassifier
+
+import labelwise as lw
+from labelwise.errors import GuaranteeError, InputError
+
+CHANCES = np.random.default_rng(0).beta(0.25, 0.35, size=(20, 3))
+CHANCES[:4] = 0.01
+SETS = np.array(list(product([False, True], repeat=3)))
+MASS = np.where(SETS, CHANCES[:, None], 1 - CHANCES[:, None]).prod(2) / 20
+KINDS = np.arange(20)[:, None]
+
+
+class Oracle:
+    """Its scores are the true chances, blurred."""
+
+    scores = (CHANCES + np.random.default_rng(1).normal(scale=0.1, size=CHANCES.shape)).clip(0.001, 0.999)
+
+    def predict_proba(self, X):
+        return self.scores[X[:, 0]]
+
+    def predict(self, X):
+        return (self.predict_proba(X) > 0.5).astype(int)
+
+
+def sample(n, rng):
+    X = rng.integers(20, size=(n, 1))
+    return X, (rng.random((n, 3)) < CHANCES[X[:, 0]]).astype(int)
+
+
+def true_figures(model):
+    chosen = model.predict(KINDS)[:, None] > 0
+    hits, said, there, wrong = (chosen & SETS).sum(2), chosen.sum(2), SETS.sum(1), (chosen != SETS).mean(2)
+    answered = ~model.needs_review(KINDS)[:, None]
+
+    def ratio(parts, wholes):
+        return (MASS * parts).sum() / max((MASS * wholes).sum(), 1e-300)
+
+    return {
+        "recall": ratio(hits / np.maximum(there, 1), there > 0),
+        "precision": ratio(hits / np.maximum(said, 1), said > 0),
+        "pooled_recall": ratio(hits, there),
+        "pooled_precision": ratio(hits, said),
+        "recall[0]": ratio(chosen[..., 0] & SETS[:, 0], SETS[:, 0]),
+        "precision[1]": ratio(chosen[..., 1] & SETS[:, 1], chosen[..., 1]),
+        "hamming": ratio(wrong * answered, answered),
+    }
+
+
+def simulate(demand, n, runs, delta):
+    """How many runs gave a model, and how many of those broke their promise."""
+    rng, given, broken = np.random.default_rng(0), 0, 0
+    for _ in range(runs):
+        try:
+            model = lw.guarantee(Oracle(), *sample(n, rng), **demand, delta=delta)
+        except GuaranteeError:
+            continue
+        truth, claims = (
+            true_figures(model),
+            (re.fullmatch(r"(.*)([<>])=(.*)", each.demand).groups() for each in model.promises_),
+        )
+        given, broken = (
+            given + 1,
+            broken + any((truth[name] < float(level)) == (side == ">") for name, side, level in claims),
+        )
+    return given, broken
+
+
+DEMANDS = [
+    *({"demand": text} for text in ("recall>=0.93", "precision>=0.88", "pooled_recall>=0.9", "pooled_precision>=0.88")),
+    *(
+        {"demand": text}
+        for text in ("recall[0]>=0.9", "precision[1]>=0.85", "hamming<=0.12", "recall>=0.85, precision>=0.75")
+    ),
+    {"max_loss": 0.09},
+]
+
+
+@pytest.mark.parametrize("demand", DEMANDS, ids=str)
+def test_a_guarantee_is_broken_no_more_often_than_delta(demand):
+    given, broken = simulate(demand, 100, 100, 0.2)
+    assert broken <= 20
+    assert given + simulate(demand, 1500, 5, 0.2)[0] > 0
+
+
+@pytest.mark.parametrize(
+    "demand", [{"demand": "precision>=0.85"}, {"demand": "pooled_precision>=0.85"}, {"max_loss": 0.09}], ids=str
+)
+def test_refusing_is_no_way_out(demand):
+    assert simulate(demand, 2000, 20, 0.05) in ((20, 0), (20, 1))
+
+
+def test_a_refusal_gives_a_level_that_passes_and_the_rows_it_would_take():
+    X, Y = sample(20, np.random.default_rng(0))
+    with pytest.raises(GuaranteeError, match="at best recall>=") as refusal:
+        lw.guarantee(Oracle(), X, Y, "recall>=0.99")
+    assert lw.guarantee(Oracle(), X, Y, f"recall>={refusal.value.best_levels[0]}").promises_
+    assert lw.guarantee(
+        Oracle(), *sample(refusal.value.rows_needed, np.random.default_rng(1)), "recall>=0.99"
+    ).promises_
+
+
+def test_training_guarantee_and_certifying_rows_must_differ_and_a_loose_demand_changes_nothing(logistic_rows, tmp_path):
+    train, own, new = (logistic_rows(n=500, seed=seed)[:2] for seed in range(3))
+    model = lw.MultilabelClassifier(effort="fast").fit(*train)
+    with pytest.raises(InputError, match="has not seen"):
+        lw.guarantee(model, *train, "recall>=0.9")
+    np.testing.assert_array_equal(lw.guarantee(model, *own, "recall>=0.3").predict(new[0]), model.predict(new[0]))
+    lw.save(strict := lw.guarantee(model, *own, ["recall>=0.9", "recall[2]>=97%"]), tmp_path / "m.lw")
+    np.testing.assert_array_equal(lw.load(tmp_path / "m.lw").predict(new[0]), strict.predict(new[0]))
+    assert lw.certify(strict, *new).upper is not None
+    with pytest.warns(lw.errors.LabelwiseWarning):
+        assert lw.certify(strict, *own).upper is None
+
+
+def test_review_works_on_the_shares_of_a_vote():
+    X, y = load_digits(return_X_y=True)
+    vote = lw.MajorityVote(DecisionTreeClassifier(), max_voters=25).fit(X[::4], y[::4])
+    model = lw.guarantee(vote, X[1::2], y[1::2], max_loss=0.03)
+    answered = ~model.needs_review(X[2::4])
+    assert 0.6 < answered.mean() < 1
+    assert (model.predict(X[2::4]) != y[2::4])[answered].mean() < 0.03 < 1 - vote.score(X[2::4], y[2::4])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("recall<=0.9", "worse"),
+        ("recal>=0.9", '"recall"'),
+        ("recall>=1", "between"),
+        ("recall[9]>=0.5", "no label"),
+        ("high", "cannot be read"),
+    ],
+)
+def test_a_bad_demand_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        lw.guarantee(Oracle(), *sample(50, np.random.default_rng(0)), text)
+
+
+def test_the_command_line_guarantees_and_marks_rows_for_review(cli, tickets, tmp_path):
+    options = "--labels", "tags", "--effort", "fast", "--out", tmp_path / "m.lw"
+    fit = cli.json("fit", tickets, *options, "--guarantee", "recall>=0.9", "--max-loss", 0.27)
+    assert [each["demand"] for each in fit["guarantees"]] == ["recall>=0.9", "f1<=0.27"]
+    assert fit["training_rows"] + sum(each["n"] for each in fit["guarantees"]) + fit["certificate"]["n"] <= 1500
+    assert cli.json("fit", tickets, *options, "--max-loss", 0.12)["review"]["answered"] > 0.3
+    marked = cli.json("predict", tmp_path / "m.lw", tickets)
+    assert 0 < sum(marked["review"]) == sum(map(bool, marked["candidates"])) < 1000
+    assert "would take" in cli.error("fit", tickets, *options, "--guarantee", "recall>=0.999")
