@@ -56,5 +56,5 @@ if __name__ == "__main__":
     for title, names in (("labels", sets.LABEL_SETS), ("targets without enb", set(sets.TARGET_SETS) - {"enb"})):
         if cells := [ratio for name in names for ratio in results.get(name, [])]:
             mean, share = sets.geometric_mean(cells), np.mean(np.array(cells) <= 1)
-            print(f"{title}: geometric mean {mean:.3f}; {share:.0%} of cells at or under 1; the worst {max(cells):.3f}")
+            print(f"{title}: geometric mean {mean:.4f}; {share:.0%} of cells at or under 1; the worst {max(cells):.3f}")
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")

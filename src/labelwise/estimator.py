@@ -22,9 +22,13 @@ from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table, check_lengths
 from labelwise.tables.layout import Layout
 from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
-from labelwise.tables.sketch import RowSketch, row_hashes
+from labelwise.tables.sketch import RowSketch, row_hashes, text_hashes
 from labelwise.tables.table import Table
 from labelwise.targets import Targets, as_targets
+
+
+def group_hashes(groups: Any) -> Array:
+    return np.unique(text_hashes(map(str, set(np.asarray(groups).tolist()))))
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -40,6 +44,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     certificate_: Any
     """The certificate that the command line gave this very model, if any."""
 
+    groups_: Array | None
+    """Hashes of the groups that trained it, if it was given any."""
     _least_rows = 2
 
     @property
@@ -62,8 +68,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
         self.schema_ = Schema.fit(table)
         self.seen_ = RowSketch.of(row_hashes(table, self.schema_))
-        self.layout_ = self.certificate_ = None
+        self.layout_ = self.certificate_ = self.groups_ = None
         return table
+
+    def _remember_groups(self, groups: Any) -> None:
+        self.groups_ = None if groups is None else group_hashes(groups)
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
@@ -156,7 +165,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         read = clone(self)._as_table
         self.schema_ = schema = parts.first(lambda part: Schema.fit(read(part[0])))
         sketches = parts.each(lambda part: RowSketch.of(row_hashes(schema.matched(read(part[0])), schema)))
-        self.seen_, self.layout_, self.certificate_ = RowSketch.joined(sketches), None, None
+        self.seen_, self.layout_, self.certificate_, self.groups_ = RowSketch.joined(sketches), None, None, None
         kinds = {column.name: column.kind for column in schema.columns}
         return parts.map(lambda part: (replace(part[0], kinds=kinds), part[1]) if isinstance(part[0], Table) else part)
 

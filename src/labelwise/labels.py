@@ -230,7 +230,12 @@ def from_classes(y: Array, declared: bool = False) -> Labels:
         )
     shape = (len(y), len(classes))
     positive = sparse.csr_array((np.ones(len(y), bool), codes, np.arange(len(y) + 1)), shape=shape)
-    return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(map(str, classes)), "classes", classes)
+    return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(map(class_name, classes)), "classes", classes)
+
+
+def class_name(value: Any) -> str:
+    """1.0 and 1 are one class."""
+    return str(int(value) if isinstance(value, float | np.floating) else value)
 
 
 def position_names(count: int) -> tuple[str, ...]:

@@ -102,3 +102,18 @@ def test_rows_that_repeat_by_chance_are_warned_of_kept_and_bounded(features):
 def test_bad_arguments_are_refused(Y, options, message):
     with pytest.raises(InputError, match=message):
         lw.certify(Echo(), np.zeros((3, 2)), Y, **options)
+
+
+def test_rows_sorted_by_their_loss_are_covered_too():
+    class Silent:
+        def predict(self, X):
+            return np.zeros((len(X), 1))
+
+    rng = np.random.default_rng(0)
+    samples = ((rng.random((50, 1)), np.sort(rng.random((50, 1)) < 0.3, axis=0)[::side]) for side in (1, -1) * 500)
+    assert sum(lw.certify(Silent(), X, Y).upper < 0.3 for X, Y in samples) <= 73
+
+
+def test_whole_floats_and_integers_are_the_same_classes(logistic_rows):
+    X, Y, _ = logistic_rows()
+    assert lw.certify(lw.MultilabelLogistic().fit(X[:200], Y[:200, 0] * 1.0), X[200:], Y[200:, 0]).risk < 0.4

@@ -6,6 +6,8 @@ from itertools import product
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import labelwise as lw
@@ -153,3 +155,25 @@ def test_the_command_line_guarantees_and_marks_rows_for_review(cli, tickets, tmp
     marked = cli.json("predict", tmp_path / "m.lw", tickets)
     assert 0 < sum(marked["review"]) == sum(map(bool, marked["candidates"])) < 1000
     assert "would take" in cli.error("fit", tickets, *options, "--guarantee", "recall>=0.999")
+
+
+def test_a_promise_that_a_later_one_voids_is_dropped():
+    rng, model = np.random.default_rng(0), Oracle()
+    steps = [{"demand": "recall>=0.9"}, {"max_loss": 0.2}, {"max_loss": 0.3}, {"demand": "precision>=0.8"}]
+    kept = []
+    for step in steps:
+        model = lw.guarantee(model, *sample(800, rng), **step)
+        kept.append([each.demand for each in model.promises_])
+    assert kept[2:] == [["recall>=0.9", "hamming<=0.3"], ["precision>=0.8"]]
+
+
+def test_a_guarantee_still_knows_the_rows_and_groups_that_trained_the_model(logistic_rows):
+    (X, Y, _), (X_new, Y_new, _), groups = logistic_rows(), logistic_rows(seed=1), np.arange(400) // 4
+    pipeline = make_pipeline(StandardScaler(), lw.MultilabelLogistic()).fit(X, Y)
+    few = lw.MultilabelLogistic().fit(X[:, :4] > 0, Y)
+    for model, view in ((pipeline, lambda rows: rows), (few, lambda rows: rows[:, :4] > 0)):
+        with pytest.warns(lw.errors.LabelwiseWarning):
+            assert lw.certify(lw.guarantee(model, view(X_new), Y_new, "recall>=0.8"), view(X), Y).upper is None
+    grouped = lw.MultilabelClassifier(effort="fast").fit(X, Y, groups=groups)
+    assert "groups also trained" in lw.certify(grouped, X_new, Y_new, groups=groups).reason
+    assert lw.certify(grouped, X_new, Y_new, groups=groups + 100).upper is not None

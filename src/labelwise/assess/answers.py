@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.estimator import LabelEstimator, TableEstimator
-from labelwise.labels import Labels, as_labels, natural_order
+from labelwise.labels import Labels, as_labels, class_name, natural_order
 from labelwise.tables.inputs import check_lengths
 
 
@@ -81,7 +81,8 @@ def _foreign_names(model: Any, predicted: Labels, labels: Labels) -> tuple[tuple
     if predicted.form in ("sets", "classes"):
         if labels.form == "array":
             raise InputError("The model predicts names, but Y is a bare matrix. Give Y as sets of names.")
-        return tuple(sorted({*predicted.names, *labels.names}, key=natural_order)), True
+        known = map(class_name, getattr(model, "classes_", ())) if predicted.form == "classes" else ()
+        return tuple(sorted({*predicted.names, *labels.names, *known}, key=natural_order)), True
     if predicted.form == "columns":
         return predicted.names, False
     if (names := getattr(model, "label_names_", None)) is not None:

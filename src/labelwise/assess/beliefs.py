@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from labelwise.arrays import Array, dense
+from labelwise.assess.answers import own_model
 from labelwise.errors import InputError
 from labelwise.estimator import LabelEstimator
-from labelwise.labels import as_labels
+from labelwise.labels import as_labels, class_name
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import Costs, CountLoss, Jaccard
 
@@ -21,8 +22,8 @@ def probabilities_of(model: Any, X: Any, names: Sequence[str]) -> Array:
     if isinstance(given, list):
         own = classes if classes is not None else [np.arange(2)] * len(given)
         given = np.column_stack([np.asarray(P) @ (np.asarray(each) == 1) for P, each in zip(given, own, strict=True)])
-    elif isinstance(classes, np.ndarray) and classes.ndim == 1 and set(map(str, classes)) <= set(names):
-        given = dense(given) @ (classes.astype(str)[:, None] == np.array(names))
+    elif isinstance(classes, np.ndarray) and classes.ndim == 1 and set(map(class_name, classes)) <= set(names):
+        given = dense(given) @ (np.array(list(map(class_name, classes)))[:, None] == np.array(names))
     P = dense(given).astype(float, copy=False)
     if P.shape[1:] != (len(names),) or not ((P >= 0) & (P <= 1 + 1e-6)).all():
         raise InputError(f"predict_proba must give a number from 0 to 1 for each of the {len(names)} labels.")
@@ -30,8 +31,9 @@ def probabilities_of(model: Any, X: Any, names: Sequence[str]) -> Array:
 
 
 def chosen_by(model: Any, X: Any, names: Sequence[str]) -> Array:
-    if isinstance(model, LabelEstimator):
-        return model._chosen(X)
+    own, rows = own_model(model, X)
+    if isinstance(own, LabelEstimator):
+        return own._chosen(rows)
     return np.asarray(as_labels(model.predict(X)).aligned(names)[0].positive.toarray())
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import joblib
 import numpy as np
 
 from labelwise.arrays import Array
@@ -15,16 +16,17 @@ from labelwise.assess.answers import own_model
 from labelwise.assess.measuring import Measured, answers_of, measure, usual_loss
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
-from labelwise.errors import InputError, counted, visible, warn
-from labelwise.estimator import TableEstimator
+from labelwise.errors import InputError, counted, quoted, visible, warn
+from labelwise.estimator import TableEstimator, group_hashes
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta, Jaccard, Subset
 from labelwise.losses.names import LossLike, as_loss
 from labelwise.losses.real import RealLoss
 from labelwise.runtime.parts import Pieces, Whole
 from labelwise.selection.folds import group_codes
+from labelwise.tables.layout import Layout
 from labelwise.tables.partitions import is_partitioned, paired, without_empty
-from labelwise.tables.sketch import Overlap, row_hashes
+from labelwise.tables.sketch import Overlap, row_hashes, text_hashes
 
 
 @dataclass(frozen=True)
@@ -104,23 +106,42 @@ def certify(
     given = None if loss is None else as_loss(loss)
     pieces: Pieces[tuple[Any, Any]] = without_empty(paired(X, Y)) if is_partitioned(X) else Whole((X, Y))
     parts = pieces.each(partial(_measured, model, given, clip))
-    certificate = bounded(Measured.joined([measured for measured, _ in parts]), delta, groups)
+    hashes = np.concatenate([hashes for _, hashes in parts])
+    certificate = bounded(Measured.joined([measured for measured, _ in parts]), delta, groups, hashes)
     if (own := own_model(model, None)[0]) is None:
-        return certificate
-    return with_overlap(
-        certificate, own.seen_.overlap(np.concatenate([hashes for _, hashes in parts])), may_be_reused=True
-    )
+        unchecked = "A stream learner keeps no sketch of its rows, so it is for you to know that these are new."
+        return replace(certificate, notes=(*certificate.notes, *[unchecked] * hasattr(model, "learn_one")))
+    certificate = with_overlap(certificate, own.seen_.overlap(hashes), may_be_reused=True)
+    if hasattr(own, "cut_") and (inner := own_model(own.estimator, None)[0]) and inner is not own.estimator:
+        # A pipeline inside a guarantee has its own sketch, of the rows as they reach its last step.
+        within = pieces.each(lambda piece: hashes_of(inner, own_model(own.estimator, piece[0])[1]))
+        certificate = with_overlap(certificate, inner.seen_.overlap(np.concatenate(within)), may_be_reused=True)
+    return certificate if (reason := dependence(own, groups)) is None else certificate.without_bound(reason)
+
+
+def dependence(model: TableEstimator, groups: Any, layout: Layout | None = None) -> str | None:
+    """Why these rows are not independent draws for this model, if the way in which it was trained shows that."""
+    layout = layout or model.layout_
+    if layout is not None and layout.time is not None:
+        return f"rows ordered by {quoted(layout.time)} are not independent draws, and later rows may differ again"
+    if groups is None:
+        grouped = layout is not None and layout.group is not None
+        return "the model's training rows came in groups, and none were given for these" if grouped else None
+    shared = 0 if model.groups_ is None else int(np.isin(group_hashes(groups), model.groups_).sum())
+    return f"{shared:,} of these groups also trained the model" if shared else None
 
 
 def _measured(model: Any, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]) -> tuple[Measured, Array]:
+    """And the rows' hashes; for a model with no sketch, one hash of them all."""
     own, X = own_model(model, piece[0])
-    if own is None:
-        answers = answers_of(model, *piece, loss)
-        return measure(answers, loss or usual_loss(answers), clip), np.zeros(0)
-    return measure(answers_of(own, X, piece[1]), loss or own.loss_, clip), hashes_of(own, X)
+    if own is not None:
+        return measure(answers_of(own, X, piece[1]), loss or own.loss_, clip), hashes_of(own, X)
+    answers, trained_for = answers_of(model, *piece, loss), getattr(model, "loss_", None)
+    usual = trained_for if isinstance(trained_for, Loss) else usual_loss(answers)
+    return measure(answers, loss or usual, clip), text_hashes([joblib.hash(piece[0]) or ""])
 
 
-def bounded(measured: Measured, delta: float, groups: Any) -> Certificate:
+def bounded(measured: Measured, delta: float, groups: Any, hashes: Array) -> Certificate:
     """The declared loss picks the method. Picking it by the values seen would void the bound."""
     loss, codes = measured.loss, None if groups is None else group_codes(groups, len(measured.values))
     values = group_means(measured.values, codes)
@@ -128,24 +149,24 @@ def bounded(measured: Measured, delta: float, groups: Any) -> Certificate:
         loss.name, float(values.mean()), None, delta, len(values), "none", notes=_notes(measured, codes)
     )
     if measured.real:
-        return _clipped(plain, measured, codes)
+        return _clipped(plain, measured, codes, hashes.tobytes())
     if measured.wholes is not None:
         wholes = group_means(measured.wholes, codes)
         plain = replace(plain, risk=float(values.sum() / max(wholes.sum(), 1e-300)))
-        upper, method = ratio_upper(values, wholes, measured.n_outputs, delta), "betting-ratio"
+        upper, method = ratio_upper(values, wholes, measured.n_outputs, delta, hashes.tobytes()), "betting-ratio"
     elif not isinstance(loss, RowLoss):
         reason = f"{loss.name} is not a mean over rows, nor a ratio of two. For a bound, use f1 or micro_f1"
         return replace(plain, risk=loss.risk_of(measured.tally), reason=reason)
     elif loss.zero_one and codes is None:
         upper, method = clopper_pearson_upper(round(values.sum()), len(values), delta), "clopper-pearson"
     else:
-        upper, method = betting_upper(values, delta), "betting"
+        upper, method = betting_upper(values, delta, hashes.tobytes()), "betting"
     if measured.names_from_rows and not isinstance(loss, Subset | FBeta | Jaccard):
         return plain.without_bound(f"{loss.name} needs a fixed list of labels, and the model gives none")
     return replace(plain, upper=max(upper, plain.risk), method=method)
 
 
-def _clipped(plain: Certificate, measured: Measured, codes: Array | None) -> Certificate:
+def _clipped(plain: Certificate, measured: Measured, codes: Array | None, salt: bytes) -> Certificate:
     clip, notes = measured.clip, list(plain.notes)
     if clip is None or measured.partial is None:
         return plain.without_bound(f"{plain.loss} has no upper limit. Give clip, a level chosen without these rows")
@@ -154,7 +175,7 @@ def _clipped(plain: Certificate, measured: Measured, codes: Array | None) -> Cer
         notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {plain.risk:.4g}.")
     if gaps := int(measured.partial.sum()):
         notes.append(f"A target is not known in {counted(gaps, 'row')}; each is counted at its worst.")
-    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), plain.delta)
+    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), plain.delta, salt)
     level = clip if isinstance(measured.loss, RealLoss) else None
     return replace(plain, risk=risk, upper=max(upper, risk), method="betting", clip=level, notes=tuple(notes))
 

@@ -1,7 +1,7 @@
 """`labelwise.diagnose`: which labels hold a model back."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, overload
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta, hashes_of, html_table
+from labelwise.assess.certificate import check_delta, dependence, hashes_of, html_table
 from labelwise.assess.clipping import TargetAnswers
 from labelwise.assess.curves import Curves, label_curves
 from labelwise.assess.measuring import answers_of, usual_loss
@@ -106,8 +106,10 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     check_delta(delta)
     own, rows = own_model(model, X)
     model, X = (model, X) if own is None else (own, rows)
-    if own is not None and own.seen_.overlap(hashes_of(own, X)).reused:
-        warn("These rows trained the model, so the verdicts flatter it. Diagnose on rows that it has not seen.")
+    reused = own is not None and own.seen_.overlap(hashes_of(own, X)).reused
+    doubt = "these rows trained the model" if reused else None if own is None else dependence(own, groups)
+    if doubt:
+        warn(f"The verdicts are only a guide, and no intervals are given: {doubt}.")
     answers = answers_of(model, X, Y)
     loss, order = (
         own.loss_ if own is not None else usual_loss(answers),
@@ -117,7 +119,9 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     if isinstance(answers, TargetAnswers):
         return _of_targets(answers, loss, delta, alone, strongest_features(model, X, answers.chosen))
     P = probabilities_of(model, X, answers.names) if hasattr(model, "predict_proba") else answers.chosen * 1.0
-    return _of_labels(answers, P, loss, delta, alone, strongest_features(model, X, P))
+    found = _of_labels(answers, P, loss, delta, alone, strongest_features(model, X, P))
+    bare = tuple(replace(record, precision_interval=None, recall_interval=None) for record in found)
+    return replace(found, records=bare) if doubt else found
 
 
 def _verdicts(truth: Array, scores: Array, known: Array, delta: float) -> tuple[list[str], Array]:

@@ -91,6 +91,7 @@ class MultilabelClassifier(LabelEstimator):
         _, sets = (labels.classes is None and decides_jointly(loss) and SeenSets.of(labels)) or (None, None)
         warn_of_leaks(self.encoder_, features := self.encoder_.transform(table), labels)
         training = prepare(features, labels, loss, sets, groups, effort, seed, self.n_jobs)
+        self._remember_groups(groups)
         trials, self.notes_ = try_scorers(training, estimators)
         return training, trials
 

@@ -78,6 +78,7 @@ class MultitargetRegressor(TargetEstimator):
         each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
         training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
         warn_of_leaks(self.encoder_, training.features, standard)
+        self._remember_groups(groups)
         trials, self.notes_ = try_scorers(training, estimators)
         own = isinstance(loss, FunctionLoss)
         choice = choose(

@@ -13,7 +13,7 @@ from labelwise.scorers.base import Scorer, Scores, Training, Trial
 from labelwise.tables.encoding.encoder import Features
 
 _LEAST_SHARE = 0.03
-_EVEN_LABELS, _EVEN_TARGETS = 6, 30
+_EVEN_LABELS, _EVEN_TARGETS = 6, 50
 """Shares are drawn toward equal ones as if by this many rows on which the scorers err independently. A few rows can
 make most of the error on real targets, so there the pull is stronger."""
 _POOLED = 100

@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.labels import Labels
 from labelwise.tables import cells, dates, numerals
@@ -81,8 +80,6 @@ class Layout:
     header: bool = True
     set_aside: tuple[str, ...] = ()
     """Labels too rare to keep. They count neither in training nor in a certificate."""
-    group_hashes: Array | None = None
-    """Of the groups that trained the model."""
     format: str | None = None
     gather: str | None = None
     empty_unknown: bool = False

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.labels import Labels, as_labels, natural_order
+from labelwise.labels import Labels, as_labels, class_name, natural_order
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.parts import Parts, later
 from labelwise.tables.inputs import check_lengths, count_rows, is_dask, take_rows
@@ -56,7 +56,7 @@ def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, 
     common = heads[0]
     if common.classes is not None:
         classes = np.unique(np.concatenate([head.classes for head in heads if head.classes is not None]))
-        common = replace(common, names=tuple(map(str, classes)), classes=classes)
+        common = replace(common, names=tuple(map(class_name, classes)), classes=classes)
     elif any(head.form == "sets" for head in heads):
         names = sorted({name for head in heads for name in head.names}, key=natural_order)
         common = replace(common, names=tuple(names), form="sets")

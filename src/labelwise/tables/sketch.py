@@ -50,7 +50,7 @@ class RowSketch:
     def joined(cls, parts: Sequence["RowSketch"]) -> "RowSketch":
         distinct, back = np.unique(np.concatenate([part.hashes for part in parts]), return_inverse=True)
         counts = np.bincount(back, np.concatenate([part.counts for part in parts])).astype(np.int64)
-        return cls(distinct[:_MOST_HASHES], counts[:_MOST_HASHES], parts[0].digest if len(parts) == 1 else "")
+        return cls(distinct[:_MOST_HASHES], counts[:_MOST_HASHES], " ".join(part.digest for part in parts))
 
     def overlap(self, hashes: Array) -> Overlap:
         """Independent draws repeat too, but then a pair of equal rows is as likely to lie anywhere.
@@ -65,7 +65,7 @@ class RowSketch:
         expected = 2 * n_seen * n_new / max((n_seen + n_new) * (n_seen + n_new - 1), 1)
         chance = special.bdtrc(across - 1, len(pairs), expected) if across else 1.0
         surprise = -float(self.counts @ np.log(self.counts / n_seen))
-        reused = bool(chance < _CHANCE) or (self.digest == _digest(hashes) and surprise > -np.log(_CHANCE))
+        reused = bool(chance < _CHANCE) or (_digest(hashes) in self.digest and surprise > -np.log(_CHANCE))
         return Overlap(round(shared * len(hashes) / max(len(covered), 1)), reused)
 
 

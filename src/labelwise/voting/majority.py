@@ -91,6 +91,7 @@ class MajorityVote(Wrapper, LabelEstimator):
             options = {"most": self.max_voters, "rho": self.rho, "delta": self.delta, "shuffle": self.shuffle}
             self.split_ = Split.of(self.split, len(labels), seed, **options)  # type: ignore[arg-type]
             codes = None if groups is None else group_codes(groups, len(labels))
+            self._remember_groups(groups)
             X = X if (rows := trees.plain_rows(self.estimator, X)) is None else rows
             tasks = ((self.estimator, X, labels, codes, self.split_, voter) for voter in range(len(self.split_)))
             self.estimators_ = run_tasks(_fit_voter, tasks, self.n_jobs)

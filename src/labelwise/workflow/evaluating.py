@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.assess.certificate import Certificate, bounded, hashes_of, with_overlap
+from labelwise.assess.certificate import Certificate, bounded, dependence, hashes_of, with_overlap
 from labelwise.assess.measuring import Measured, answers_of, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
-from labelwise.errors import counted, quoted
+from labelwise.errors import counted
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.runtime import progress
 from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
-from labelwise.tables.sketch import text_hashes
 from labelwise.tables.table import Table
 from labelwise.workflow.splitting import group_names
 
@@ -57,7 +56,14 @@ def evaluate(
     groups = (
         None if layout.group is None else np.concatenate([each.groups for each in parts if each.groups is not None])
     )
-    certificate = with_overlap(bounded(measured, delta, groups), model.seen_.overlap(hashes), not drawn_at_random)
+    certificate = with_overlap(
+        bounded(measured, delta, groups, hashes), model.seen_.overlap(hashes), not drawn_at_random
+    )
+    if (reason := dependence(model, groups, layout)) is not None:
+        certificate = certificate.without_bound(reason)
+    if layout.set_aside:
+        note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
+        certificate = replace(certificate, notes=(*certificate.notes, note))
     figures: tuple[dict[str, float], ...] = {}, {}
     for at, own in enumerate(parts[0].losses):
         for figure, tally in zip(figures, np.sum([each.tallies[at] for each in parts], axis=0), strict=False):
@@ -68,22 +74,7 @@ def evaluate(
         own_rows = measured.values[np.concatenate(marks)]
         mean = float(own_rows.mean()) if len(own_rows) and isinstance(loss, RowLoss) else None
         review = {"answered": len(own_rows) / len(hashes), "loss": mean}
-    return Evaluation(len(hashes), under_layout(certificate, layout, groups), figures[0], figures[1], rates, review)
-
-
-def under_layout(certificate: Certificate, layout: Layout, groups: Array | None) -> Certificate:
-    """What the file's roles take away from a bound."""
-    if layout.time is not None:
-        reason = f"rows ordered by {quoted(layout.time)} are not independent draws, and later rows may differ again"
-        certificate = certificate.without_bound(reason)
-    elif groups is not None and layout.group_hashes is not None:
-        shared = int(np.isin(text_hashes(set(groups)), layout.group_hashes).sum())
-        if shared:
-            certificate = certificate.without_bound(f"{shared:,} of these groups also trained the model")
-    if layout.set_aside:
-        note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
-        certificate = replace(certificate, notes=(*certificate.notes, note))
-    return certificate
+    return Evaluation(len(hashes), certificate, figures[0], figures[1], rates, review)
 
 
 def _findings(model: Any, layout: Layout, loss: Loss, table: Table) -> _Findings | None:

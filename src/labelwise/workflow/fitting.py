@@ -18,7 +18,6 @@ from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
 from labelwise.runtime import progress
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
-from labelwise.tables.sketch import text_hashes
 from labelwise.tables.table import Table
 from labelwise.voting.majority import MajorityVote
 from labelwise.voting.splits import SPLITS
@@ -117,8 +116,6 @@ def _fit_guaranteed(estimator: Any, table: Table, layout: Layout, protocol: Prot
         progress.step(f"Testing decision rules on {len(part):,} rows")
         labels, groups = layout.labels(part, model.label_names_), group_names(part, layout)
         model = guarantee(model, features(part, layout), labels, **each, delta=protocol.delta, groups=groups)
-        if groups is not None and layout.group_hashes is not None:
-            layout = replace(layout, group_hashes=np.union1d(layout.group_hashes, text_hashes(groups)))
     model.layout_ = layout
     return model, table
 
@@ -132,7 +129,7 @@ def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
             "--min-support sets rare labels aside, and has no meaning for --targets or --classes. Leave it out."
         )
     model = clone(estimator).fit(features(table, layout), outputs, groups=groups)
-    model.layout_ = replace(layout, group_hashes=None if groups is None else np.unique(text_hashes(groups)))
+    model.layout_ = layout
     return model
 
 

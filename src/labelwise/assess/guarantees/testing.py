@@ -5,6 +5,7 @@ first such rule in the order must have passed its test, which has chance at most
 demand does, so several demands share one delta at no cost.
 """
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from scipy import special
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, label_answers, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta, group_means, hashes_of
+from labelwise.assess.certificate import check_delta, dependence, group_means, hashes_of
 from labelwise.assess.guarantees.demands import Demand, Terms, as_demands
 from labelwise.assess.guarantees.model import Cut, GuaranteedModel, Promise
 from labelwise.assess.guarantees.sequences import Scored, planned_sequence, recall_sequence, review_sequence
@@ -26,7 +27,7 @@ from labelwise.bounds.betting import ratio_at_most
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import GuaranteeError, InputError
 from labelwise.estimator import LabelEstimator
-from labelwise.labels import as_labels
+from labelwise.labels import as_labels, class_name
 from labelwise.losses.base import RowLoss
 from labelwise.selection.folds import group_codes, held_out_units
 from labelwise.tables.sketch import RowSketch
@@ -57,12 +58,19 @@ def guarantee(
     check_delta(delta)
     if (demand is None) == (max_loss is None):
         raise InputError("Give either a demand or max_loss. For both, call guarantee twice, on different rows.")
-    inner = model.estimator if isinstance(model, GuaranteedModel) and demand is not None else model
-    answers, (own, rows) = label_answers(inner, X, Y), own_model(model, X)
-    if own is not None and own.seen_.overlap(hashes_of(own, rows)).reused:
-        raise InputError(
-            "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
-        )
+    inner = model
+    # A new threshold voids every earlier promise, and a new max_loss voids an earlier one.
+    while isinstance(inner, GuaranteedModel) and (demand is not None or inner.cut_.most_doubt is not None):
+        inner = inner.estimator
+    own, rows = own_model(inner, X)
+    answers = label_answers(inner, X, Y) if own is None else label_answers(own, rows, Y)
+    for seer, seen in ((own, rows), (model if isinstance(model, GuaranteedModel) else None, X)):
+        if seer is not None and seer.seen_.overlap(hashes_of(seer, seen)).reused:
+            raise InputError(
+                "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
+            )
+        if seer is not None and (reason := dependence(seer, groups)):
+            raise InputError(f"Nothing can be guaranteed: {reason}. Give independent rows, or new groups.")
     loss = own.loss_ if own is not None else usual_loss(answers)
     if max_loss is not None and not isinstance(loss, RowLoss):
         raise InputError(f"max_loss needs a loss for each row, and {loss.name} pools them. Train for f1 or subset.")
@@ -72,27 +80,32 @@ def guarantee(
     scored = Scored(answers, probabilities_of(inner, X, answers.names), loss)
     codes = None if groups is None else group_codes(groups, len(scored))
 
-    planning = _out_of_fold(inner, scored)
+    planning, salt = _out_of_fold(own, scored), hashlib.sha256(scored.P.tobytes()).digest()
     if planning is None and recall_sequence(demands) is None:
         units = np.arange(len(scored)) if codes is None else codes
         aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, 0)[units]
         planning, scored = scored.rows(aside), scored.rows(~aside)
         codes = None if codes is None else group_codes(codes[~aside], len(scored))
 
-    def sequence(own: Sequence[Demand]) -> list[Cut]:
+    def sequence(asked: Sequence[Demand]) -> list[Cut]:
         if planning is None or len(planning) == 0:
-            return recall_sequence(own) or [Cut()]
-        return planned_sequence(planning, own) if max_loss is None else review_sequence(planning, own[0])
+            return recall_sequence(asked) or [Cut()]
+        return planned_sequence(planning, asked) if max_loss is None else review_sequence(planning, asked[0])
 
     def passes(own: Sequence[Demand], cut: Cut) -> bool:
-        return all(_shown(scored.terms(each, cut), codes, each.allowed, delta) for each in own)
+        return all(_shown(scored.terms(each, cut), codes, each.allowed, delta, salt) for each in own)
 
     cuts = sequence(demands)
     if not (passed := list(takewhile(lambda cut: passes(demands, cut), cuts))):
         raise _refusal(demands, scored, cuts[0], delta, len(answers), lambda own: passes(own, sequence(own)[0]))
     n = len(scored) if codes is None else int(codes.max()) + 1
     promises = tuple(_promise(each, scored, passed[-1], delta, n, codes is not None) for each in demands)
-    return _wrapped(model, inner, X, Y, answers, scored, passed[-1], promises)
+    new = _wrapped(model, inner, X, Y, answers, scored, passed[-1], promises)
+    earlier = getattr(model if hasattr(model, "groups_") else own, "groups_", None)
+    new._remember_groups(groups)
+    if earlier is not None:
+        new.groups_ = earlier if new.groups_ is None else np.union1d(earlier, new.groups_)
+    return new
 
 
 def _out_of_fold(model: Any, like: Scored) -> Scored | None:
@@ -103,13 +116,13 @@ def _out_of_fold(model: Any, like: Scored) -> Scored | None:
     return Scored(answers, kept.probabilities.astype(float), like.loss)
 
 
-def _shown(terms: Terms, groups: Array | None, allowed: float, delta: float) -> bool:
+def _shown(terms: Terms, groups: Array | None, allowed: float, delta: float, salt: bytes) -> bool:
     """Rows that add nothing to either sum are dropped. The rest are still independent draws, of the same ratio."""
     parts, wholes = group_means(terms.parts, groups), group_means(terms.wholes, groups)
     parts, wholes = parts[wholes > 0], wholes[wholes > 0]
     if terms.zero_one and groups is None:
         return clopper_pearson_upper(round(parts.sum()), len(parts), delta) <= allowed
-    return allowed >= 1 or (len(parts) > 0 and ratio_at_most(parts, wholes, terms.largest, allowed, delta))
+    return allowed >= 1 or (len(parts) > 0 and ratio_at_most(parts, wholes, terms.largest, allowed, delta, salt))
 
 
 def _observed(demand: Demand, scored: Scored, cut: Cut) -> tuple[float, float]:
@@ -175,7 +188,7 @@ def _wrapped(
         new._training_table(X, len(answers))
         new.single_classes_ = given = as_labels(Y).classes
         if given is not None:
-            values = {str(each): each for each in (*getattr(model, "classes_", ()), *given)}
+            values = {class_name(each): each for each in (*getattr(model, "classes_", ()), *given)}
             new.single_classes_ = np.array([values.get(name, name) for name in answers.names])
     new.label_names_, new.loss_, new.cut_ = list(answers.names), scored.loss, cut
     new.promises_ = (*getattr(inner, "promises_", ()), *promises)

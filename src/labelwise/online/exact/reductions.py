@@ -9,7 +9,7 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.online.inputs import label_vector
-from labelwise.online.weights import check_count
+from labelwise.online.weights import Exp4IX, check_count
 from labelwise.reductions.restriction import check_label
 from labelwise.runtime.seeds import RandomState, as_seed
 
@@ -64,6 +64,11 @@ class OnlineRestriction:
 
     def regret_bound(self) -> float:
         """On the expected number of mistakes. The learner's own bound is on a mean over the labels."""
+        loss, master = getattr(self.learner, "loss", None), getattr(self.learner, "master", None)
+        if getattr(loss, "name", "hamming") != "hamming" or isinstance(master, Exp4IX):
+            raise InputError("The bound carries over only from a learner of Hamming loss with full feedback.")
+        if isinstance(self.learner, PerLabelOnline):  # Its bound is on the number of wrong labels already.
+            return self.learner.regret_bound()
         return float(self.n_labels * self.learner.regret_bound())
 
     def predict_one(self, x: Any) -> int:
