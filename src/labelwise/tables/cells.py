@@ -24,6 +24,11 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float() or column.dtype == pl.Object:
         cells = [None if cell is None or cell != cell else cell_text(cell) for cell in column]
         column = pl.Series(column.name, cells, pl.String)
+    elif column.dtype == pl.Duration:
+        column = column.dt.to_string()
+    elif column.dtype == pl.Binary:  # Bytes that are no text stay distinct, as an id's must.
+        cells = [None if cell is None else cell.decode(errors="backslashreplace") for cell in column]
+        column = pl.Series(column.name, cells, pl.String)
     elif column.dtype.is_nested():
         cells = [
             None if cell is None else json.dumps(cell, default=str, ensure_ascii=False) for cell in column.to_list()
@@ -36,11 +41,10 @@ def guess_separator(text: pl.Series) -> str | None:
     """The mark that the column's lists use, if any. A comma is the last choice, as names often hold one."""
     filled = text.drop_nulls()
     enclosed = filled.str.contains(_ENCLOSED)
-    if enclosed.sum() > len(filled) / 2 and all(
-        _bracketed(cell) is not None for cell in filled.filter(enclosed).head(100)
-    ):
+    lists = all(_bracketed(cell, bare=True) is not None for cell in filled.filter(enclosed).head(100))
+    if lists and enclosed.sum() > len(filled) / 2:
         return BRACKETS
-    plain = filled.filter(~enclosed)
+    plain = filled.filter(~enclosed) if lists else filled
     counts = {mark: int(plain.str.contains(mark, literal=True).sum()) for mark in LIST_SEPARATORS}
     # One stray line break or semicolon does not outweigh a column of commas.
     return next((mark for mark, count in counts.items() if count > max(counts.values()) / 20), None)
@@ -59,7 +63,7 @@ def split(column: pl.Series, separator: str | None) -> pl.Series:
         marks = text.str.replace_all(r"\s+", " ") if separator == " " else text
         lists = marks.str.split(WHOLE if separator in (None, BRACKETS) else str(separator))
         if separator != WHOLE and (enclosed := text.str.contains(_ENCLOSED).fill_null(False)).any():
-            parsed = {cell: _bracketed(cell) for cell in text.filter(enclosed).unique()}
+            parsed = {cell: _bracketed(cell, bare=separator == BRACKETS) for cell in text.filter(enclosed).unique()}
             found = pl.Series([parsed.get(cell) for cell in text], dtype=pl.List(pl.String))
             lists = pl.select(pl.coalesce(found, lists)).to_series().alias(column.name)
     return lists.list.eval(pl.element().str.strip_chars().fill_null(""))
@@ -70,8 +74,8 @@ def to_lists(column: pl.Series, separator: str | None) -> pl.Series:
     return split(column, separator).list.eval(pl.element().filter(pl.element() != "")).fill_null([])
 
 
-def _bracketed(cell: str) -> list[str] | None:
-    """JSON; Python; NumPy's ['a' 'b'] and [0 1]; or [a, b] and {a,b} with no quotes."""
+def _bracketed(cell: str, bare: bool) -> list[str] | None:
+    """JSON; Python; NumPy's ['a' 'b'] and [0 1]; or, if `bare`, [a, b] and {a,b}. Otherwise [WIP] is a name."""
     inside = cell[1:-1].strip() if cell != "set()" else ""
     if len(quoted := _QUOTED.findall(inside)) > 1 and not _QUOTED.sub("", inside).strip():
         return [single or double for single, double in quoted]
@@ -80,7 +84,8 @@ def _bracketed(cell: str) -> list[str] | None:
         items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: "")
     except (ValueError, RecursionError):
         if not re.search("""['"{\\[:]""", inside):
-            return inside.split(",") if "," in inside or re.search("[a-df-zA-DF-Z]", inside) else inside.split()
+            words = re.search("[a-df-zA-DF-Z]", inside)
+            return None if words and not bare else inside.split(",") if "," in inside or words else inside.split()
         try:
             with warnings.catch_warnings(action="ignore"):
                 items = ast.literal_eval(cell) if len(cell) < _LONGEST_LITERAL else None

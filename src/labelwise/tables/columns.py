@@ -27,9 +27,15 @@ class Column:
     width: int = 1
     base: int = 0
     """The index that a sparse file gives a vector's first entry."""
+    commas: bool = False
+    """Whether a list's names hold commas, so that a later file's commas do not separate them."""
 
     def __post_init__(self) -> None:
         check_choice(f"The kind of column {quoted(self.name)}", self.kind, KINDS)
+        require(isinstance(self.name, str) and isinstance(self.width, int) and isinstance(self.base, int), "a column")
+        require(
+            self.separator != "" and all(isinstance(own, str | None) for own in (self.separator, self.unit)), "marks"
+        )
         require(
             self.spelling in (None, ".", ",", "dmy", "mdy") and self.base in (0, 1) and self.width >= 1, "a reading"
         )
@@ -45,6 +51,7 @@ class Column:
             return (stamps / 1000).to_numpy()
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             values = column.cast(pl.Float64)
+            values = dates.from_serials(values).fill_null(values) if self.kind == "date" else values
         else:
             text = cells.as_text(column)
             values = self._seconds(text, table) if self.kind == "date" else self._numbers(text, table)
@@ -103,16 +110,19 @@ class Column:
         if own not in (None, cells.BRACKETS) and text.str.contains(str(own), literal=True).any():
             return own
         guessed = cells.guess_separator(text)
-        return own if guessed == "," and own in ("\n", "|", ";") else guessed or own
+        return own if guessed == "," and self.commas else guessed or own
 
     def _numbers(self, text: pl.Series, table: Table) -> pl.Series:
-        if (plain := text.cast(pl.Float64, strict=False).fill_nan(None)).null_count() == text.null_count():
-            if "," not in (table.decimal, table.stated_decimal, self.spelling):
+        mark, semicolons = table.decimal or self.spelling, table.guesses.get("separator") == "semicolon"
+        if (table.stated_decimal or mark) == "." or (table.stated_decimal is mark is None and not semicolons):
+            plain = text.cast(pl.Float64, strict=False).fill_nan(None)
+            if plain.null_count() == text.null_count():
                 return plain
-        mark = table.stated_decimal or numerals.decimal_mark(text) or table.decimal or self.spelling
-        if mark is None and (doubtful := numerals.is_ambiguous(text, ",")).any():
-            cell = text.filter(doubtful)[0]
-            warn(f"In column {quoted(self.name)}, {cell} is read with a thousands comma. If not, use --decimal comma.")
+        mark = table.stated_decimal or numerals.decimal_mark(text) or mark
+        for sign, reading in ((",", "thousands comma"), (".", "decimal point"))[: 0 if mark else 1 + semicolons]:
+            if (doubtful := numerals.is_ambiguous(text, sign)).any():
+                cell = text.filter(doubtful)[0]
+                warn(f"In column {quoted(self.name)}, {cell} is read with a {reading}. If not, use --decimal comma.")
         return numerals.to_numbers(text, mark or ".", self.unit)
 
     def _seconds(self, text: pl.Series, table: Table) -> pl.Series:
@@ -149,7 +159,8 @@ def infer_column(table: Table, name: str) -> Column:
         return Column(name, kind, spelling=None if order == "either" else order)
     separator = cells.guess_separator(values) if kind in ("list", "vector") else None
     if kind != "vector":
-        return Column(name, kind, separator)
+        commas = kind == "list" and cells.to_lists(values, separator).list.join("").str.contains(",").any()
+        return Column(name, kind, separator, commas=commas)
     sizes = cells.split(values, separator or " ").list.len()
     return Column(name, kind, separator or " ", width=max(int(sizes.mode().sort()[-1]) if len(sizes) else 1, 1))
 

@@ -41,9 +41,7 @@ def listed_labels(
     # Text has no way to tell a gap from an empty list; JSON and Parquet have.
     gaps = cells.as_text(column).is_null().to_numpy() if empty_unknown else column.is_null().to_numpy()
     if gaps.any() and not empty_unknown:
-        warn(
-            f"{table.source}: where {quoted(name)} is missing or null, the row's labels are not known. For none, write []."
-        )
+        warn(f"{table.source}: where {quoted(name)} is missing or null, no label is known. For none, write [].")
     names = sorted({*respelt.values(), *table.declared_labels, *(known if gaps.any() else ())}, key=natural_order)
     labels = from_sets([[respelt[each] for each in row] for row in rows], names)
     unknown = sparse.csr_array(gaps[:, None]) @ sparse.csr_array(np.ones((1, len(names)), bool))
@@ -71,9 +69,9 @@ def find_separator(table: Table, name: str) -> str | None:
         if both := [
             each for each in distinct if mark in each and all(part.strip() in distinct for part in each.split(mark))
         ]:
-            warn(
-                f"Column {quoted(name)} mixes separators: {listed(sorted(both), 3)} is read as one label. Keep to one mark."
-            )
+            warn(f"Column {quoted(name)} mixes separators: {listed(sorted(both), 3)} is one label. Keep to one mark.")
+    if stopped := sorted(each for each in distinct if each.endswith(".") and each[:-1] in distinct):
+        warn(f"Column {quoted(name)} has {listed(stopped, 3)} with and without the full stop: these are two labels.")
     return separator
 
 
@@ -89,7 +87,7 @@ def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]
     return guessed if trained in (None, cells.BRACKETS) or parts.is_in(list(known)).any() else trained
 
 
-def gathered(table: Table, id_column: str, outputs: Sequence[str]) -> Table:
+def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: str | None) -> Table:
     """A long table, with a row for each id and label, as one row for each id."""
     key = table.require(id_column, "for --gather")
     if len(outputs) != 1 or table.sparse:
@@ -108,10 +106,10 @@ def gathered(table: Table, id_column: str, outputs: Sequence[str]) -> Table:
             )
             raise table.bad_cell(own, differs, complaint)
     names: list[list[str]] = [[] for _ in first]
-    for at, label in zip(group.tolist(), cells.as_text(table.column(outputs[0])), strict=True):
-        names[at] += [label] * (label is not None)
+    for at, labels in zip(group.tolist(), cells.to_lists(table.column(outputs[0]), separator).to_list(), strict=True):
+        names[at] += labels
     whole = table.rows(np.sort(first)).select([name for name in table.names if name != outputs[0]])
-    lists = pl.Series(outputs[0], [json.dumps(names[at]) for at in np.argsort(first)])
+    lists = pl.Series(outputs[0], [json.dumps(names[at]) if names[at] else "" for at in np.argsort(first)])
     guesses = {**table.guesses, "gathered": f"{counted(len(table), 'row')} by {key}"}
     return replace(whole, frame=pl.DataFrame([*whole.frame, lists]), names=table.names, guesses=guesses)
 
@@ -124,14 +122,12 @@ def _spaces_separate(text: pl.Series, name: str) -> bool:
         return False
     words = several.explode()
     recurring = float(np.mean(words.is_duplicated().to_numpy()))
-    if np.mean(words.is_in(alone.implode()).to_numpy()) > 0.7 or (
-        len(several) > 1.5 * words.n_unique() and several.list.len().mean() < 8
-    ):  # type: ignore[operator]
+    lone = words.is_in(alone.implode()).to_numpy()
+    if lone.mean() > 0.7 or (len(several) > 1.5 * words.n_unique() and len(words) < 8 * len(several)):
         return True
-    if recurring > 0.3 or words.is_in(alone.implode()).any():
-        warn(
-            f"In column {quoted(name)}, {quoted(' '.join(several[0]))} is one label. If not, use --label-separator space."
-        )
+    if recurring > 0.3 or lone.any():
+        example = quoted(" ".join(several[0]))
+        warn(f"In column {quoted(name)}, {example} is one label. If not, use --label-separator space.")
     return False
 
 

@@ -62,7 +62,12 @@ class Roles:
         return kind, outputs
 
     def prepared(self, table: Table) -> Table:
-        return table if self.gather is None else gathered(table, self.gather, self.outputs(table)[1])
+        return table if self.gather is None else gathered(table, self.gather, self.outputs(table)[1], self.mark)
+
+    @property
+    def mark(self) -> str | None:
+        given = self.label_separator
+        return None if given is None else _MARKS.get(given, given) or cells.WHOLE
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,8 @@ class Layout:
         """A later file of labelled rows, gathered as the training file was unless it has a row per id already."""
         if self.gather is None or table.column(table.require(self.gather, "for --gather")).is_unique().all():
             return table
-        return gathered(table, self.gather, [table.require(name, "for the labels") for name in self.outputs])
+        outputs = [table.require(name, "for the labels") for name in self.outputs]
+        return gathered(table, self.gather, outputs, self.label_separator)
 
 
 def find_layout(table: Table, roles: Roles) -> Layout:
@@ -145,7 +151,7 @@ def find_layout(table: Table, roles: Roles) -> Layout:
     if kind == "targets":
         numeric = replace(table, kinds=dict.fromkeys(outputs, "number"))
         return replace(layout, targets=tuple(infer_column(numeric, name) for name in outputs))
-    return layout if kind == "classes" else _with_label_form(layout, table, roles.label_separator)
+    return layout if kind == "classes" else _with_label_form(layout, table, roles.mark)
 
 
 def no_labels_error(table: Table) -> InputError:
@@ -158,6 +164,10 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
     if not layout.outputs:
         return replace(layout, form="none")
     name = layout.outputs[0]
+    if layout.gather is not None:
+        return replace(
+            layout, form="list", label_separator=cells.BRACKETS if separator in (None, cells.WHOLE) else separator
+        )
     if name in table.label_columns and table.column(name).dtype.is_nested():
         return replace(layout, form="list")
     if (
@@ -167,7 +177,7 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
     ):
         return replace(layout, form="indicators")
     if separator is not None:
-        return replace(layout, form="list", label_separator=_MARKS.get(separator, separator) or cells.WHOLE)
+        return replace(layout, form="list", label_separator=separator)
     if width := vector_width(table.column(name)):
         return replace(layout, form="vector", vector_width=width)
     found = find_separator(table, name)

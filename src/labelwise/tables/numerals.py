@@ -6,7 +6,8 @@ import polars as pl
 
 _GAPS = ["", "na", "n/a", "nan", "null", "none", "?", "-", "\u2013", "\u2014", "#n/a", "<na>", "nat", "\\n"]
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_DECORATION = r"[\p{Sc}%\s'\u2019]|^(?:US|R|C|A)\$"
+_CURRENCY = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
+_DECORATION = rf"[\p{{Sc}}%\s'\u2019]|^(?:US|R|C|A)\$|^{_CURRENCY}\s|\s{_CURRENCY}$"
 _NUMERAL = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _FORMS = {
     ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
@@ -30,9 +31,9 @@ def are_flags(text: pl.Series) -> bool:
 
 
 def common_unit(text: pl.Series) -> str | None:
-    """The unit that follows every number, if there is one."""
-    units = text.str.extract(_UNIT).unique()
-    return str(units[0]) if len(units) == 1 and units[0] is not None else None
+    """The unit that follows most numbers, if no other follows any."""
+    units = text.str.extract(_UNIT).drop_nulls()
+    return str(units[0]) if units.n_unique() == 1 and len(units) > len(text) / 2 else None
 
 
 def decimal_mark(text: pl.Series) -> str | None:
@@ -49,6 +50,11 @@ def is_ambiguous(text: pl.Series, mark: str) -> pl.Series:
     return (bare.str.contains(_EITHER_WAY) & bare.str.contains(mark, literal=True)).fill_null(False)
 
 
+def with_plain_point(number: str) -> str:
+    """A cell that its format holds as a number, written so that its point cannot be taken to group thousands."""
+    return number + "0" if re.match(_EITHER_WAY, number) else number
+
+
 def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> pl.Series:
     """Floats, null where the text is no number. 12% is 0.12, and true and yes are 1."""
     plain = text.cast(pl.Float64, strict=False).fill_nan(None)
@@ -58,9 +64,8 @@ def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> 
     digits = bare.str.replace_all("," if decimal == "." else ".", "", literal=True).str.replace(",", ".", literal=True)
     # A cell that cannot be in this form is still read if it is a plain number: 0.5 among 1,5 and 2,5.
     value = pl.when(bare.str.contains(_FORMS[decimal])).then(digits.cast(pl.Float64, strict=False))
-    scaled = value.otherwise(bare.cast(pl.Float64, strict=False)) / pl.when(text.str.contains("%")).then(100).otherwise(
-        1
-    )
+    divisor = pl.when(text.str.contains("%")).then(100).otherwise(1)
+    scaled = value.otherwise(bare.cast(pl.Float64, strict=False)) / divisor
     flags = text.str.to_lowercase().replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
     return pl.select(pl.coalesce(scaled, flags).fill_nan(None)).to_series().alias(text.name)
 

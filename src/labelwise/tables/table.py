@@ -158,9 +158,10 @@ class Table:
 
     def require(self, name: str, purpose: str) -> str:
         if (found := self.find(name)) is None:
+            by_position = name.isdigit() and self.header and self.format in ("csv", "xlsx")
+            hint = " If its first row is data, use --no-header." if by_position else suggestion(name, self.names)
             raise InputError(
-                f"{self.source} has no column {quoted(name)} {purpose}.{suggestion(name, self.names)} "
-                f"Its columns are {listed(self.names, 12)}."
+                f"{self.source} has no column {quoted(name)} {purpose}.{hint} Its columns are {listed(self.names, 12)}."
             )
         return found
 

@@ -21,6 +21,7 @@ class Schema:
     """Empty for a bare matrix."""
 
     def __post_init__(self) -> None:
+        require(isinstance(self.width, int) and all(isinstance(own, Column) for own in self.columns), "columns")
         require(len(self.columns) in (0, self.width), "one reading per column")
 
     @classmethod

@@ -17,6 +17,7 @@ from labelwise.tables.table import Table
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # In a script without spaces each character is a word, so word pairs become character pairs.
 _WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[!?\p{{So}}\p{{Sc}}]"
+_FLAGS = (("yes", "true", "1"), ("no", "false", "0"))
 STEM_LETTERS = 5
 _MOST_TERMS = 200_000
 _FEW_ROWS = 50
@@ -51,8 +52,14 @@ class Vocabulary:
 
     @cached_property
     def _positions(self) -> pl.DataFrame:
-        positions = np.arange(len(self.terms), dtype=np.int32)
-        return pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String), "position": positions})
+        positions = {term: at for at, term in enumerate(self.terms)}
+        # A later file with only yes and no, and never the maybe of training, is read as numbers.
+        for spellings in _FLAGS if self.column.kind == "category" else ():
+            if known := [positions[term] for term in spellings if term in positions]:
+                positions = dict.fromkeys(spellings, known[0]) | positions
+        return pl.DataFrame(
+            [list(positions), list(positions.values())], {"term": pl.String, "position": pl.Int32}, orient="col"
+        )
 
 
 def term_rows(column: Column, table: Table) -> pl.DataFrame:

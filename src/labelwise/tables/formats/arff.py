@@ -6,6 +6,7 @@ quotes in it is split in Python.
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,15 @@ from scipy import sparse
 
 from labelwise.arrays import Array, Matrix
 from labelwise.errors import InputError, counted, listed, quoted, warn
-from labelwise.tables.formats.arff_header import Attribute, find_labels, read_header, split_cells, uncommented, unquoted
+from labelwise.tables.formats.arff_header import (
+    Attribute,
+    find_labels,
+    read_header,
+    split_cells,
+    split_words,
+    uncommented,
+    unquoted,
+)
 from labelwise.tables.formats.chunks import Chunks, chunks
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table
@@ -96,10 +105,17 @@ class _Rows:
         return long
 
     def _split(self, texts: list[str], braced: Array) -> pl.Series:
-        if any("'" in text or '"' in text for text in texts):
-            return pl.Series([split_cells(text) for text in texts], dtype=pl.List(pl.String))
-        tabbed = not braced.any() and not any("," in text for text in texts)
-        return pl.Series(texts, dtype=pl.String).str.split("\t" if tabbed else ",")
+        width = len(self.attributes)
+        if not any(
+            "'" in text or '"' in text or ("," not in text and not own) for text, own in zip(texts, braced, strict=True)
+        ):
+            return pl.Series(texts, dtype=pl.String).str.split(",")
+        rows = [split_cells(text) for text in texts]
+        for row in np.flatnonzero(~braced).tolist():
+            if len(rows[row]) != width:
+                others = texts[row].split("\t"), split_words(texts[row])
+                rows[row] = next((own for own in others if len(own) == width), rows[row])
+        return pl.Series(rows, dtype=pl.List(pl.String))
 
     def _indexed(self, given: pl.DataFrame) -> pl.DataFrame:
         """Sparse entries, `index value`."""
@@ -154,8 +170,21 @@ class _Rows:
                 self._refuse_first(own, ~own["cell"].is_in(attribute.values).fill_null(True).to_numpy())
             left_out = attribute.values[0] if attribute.values else None
             column = pl.Series(attribute.name, [left_out] * len(self.lines), pl.String)
-            columns.append(column.scatter(own["row"], own["cell"]) if len(own) else column)
+            column = column.scatter(own["row"], own["cell"]) if len(own) else column
+            columns.append(self._dates(column, attribute.date_form) if attribute.date_form else column)
         return pl.DataFrame(columns)
+
+    def _dates(self, column: pl.Series, form: str) -> pl.Series:
+        stamps = []
+        for row, cell in enumerate(column):
+            try:
+                stamps.append(None if cell is None else datetime.strptime(cell, form))
+            except (ValueError, re.error):
+                raise InputError(
+                    f"{self._place(row)}: attribute {quoted(column.name)} holds {quoted(cell)}, which is no date of "
+                    "its declared form. Mend it, or write ? for a gap."
+                ) from None
+        return pl.Series(column.name, stamps, pl.Datetime("ms"))
 
     def _refuse_first(self, entries: pl.DataFrame, wrong: Array) -> None:
         if wrong.any():

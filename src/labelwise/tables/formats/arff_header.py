@@ -15,6 +15,9 @@ _UNCOMMENTED = re.compile(rf"""(?:{QUOTED}|[^%])*+""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
+_DATE_PARTS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_WORD = re.compile(rf"{QUOTED}|\S+")
 _KINDS = {"numeric": "number", "real": "number", "integer": "number", "string": "string", "date": "date"}
 
 
@@ -24,6 +27,8 @@ class Attribute:
     kind: str
     """number, string, date or nominal."""
     values: tuple[str, ...] = ()
+    date_form: str | None = None
+    """For strptime, if a date's declaration gives one."""
 
     @property
     def is_numeric(self) -> bool:
@@ -45,6 +50,11 @@ def split_cells(text: str) -> list[str]:
             break
         position = match.end()
     return cells
+
+
+def split_words(text: str) -> list[str]:
+    """Weka also takes tabs or spaces between the values of a row."""
+    return _WORD.findall(text)
 
 
 def unquoted(cell: str) -> str:
@@ -76,11 +86,19 @@ def _attribute(name: str, declaration: str, place: str) -> Attribute:
     if declaration.startswith("{") and declaration.endswith("}"):
         return Attribute(name, "nominal", tuple(unquoted(cell) for cell in split_cells(declaration[1:-1])))
     if kind := _KINDS.get(declaration.split()[0].lower()):
-        return Attribute(name, kind)
+        return Attribute(name, kind, date_form=_date_form(declaration[4:].strip()) if kind == "date" else None)
     raise InputError(
         f"{place}: attribute {quoted(name)} has the type {quoted(declaration)}. "
         "Use numeric, string, date or a list of values in braces."
     )
+
+
+def _date_form(declared: str) -> str | None:
+    """From Java's pattern. With none, or one of rarer letters, the dates are read as any other file's are."""
+    parts = [match[0] for match in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", unquoted(declared))]
+    if not {"yyyy", "yy"} & set(parts) or any(part.isalpha() and part not in _DATE_PARTS for part in parts):
+        return None
+    return "".join(_DATE_PARTS.get(part) or part.strip("'").replace("%", "%%") for part in parts)
 
 
 def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from labelwise.errors import InputError, quoted
 from labelwise.tables.formats.chunks import Chunks
-from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, read_grid
+from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, names_all, read_grid
 from labelwise.tables.formats.source import Source
 
 _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
@@ -24,14 +24,9 @@ _HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 
 def read_delimited(source: Source) -> Chunks:
     csv.field_size_limit(min(source.options.limits.line, 2**31 - 1))
-    hint, given = _HINT.match(source.head), source.options.separator
-    separator = (
-        _named_separator(given or hint[1])
-        if hint
-        else _named_separator(given)
-        if given
-        else _guess_separator(source.head)
-    )
+    hint = _HINT.match(source.head)
+    given = source.options.separator or (hint[1] if hint else None)
+    separator = _named_separator(given) if given else _guess_separator(source.head, source.options.names)
     name = _SEPARATORS.get(separator, separator)
     guesses = {"format": "delimited text", "encoding": source.encoding, "separator": name}
     records = (record for record in _records(source, separator) if not (hint and record[0] == 1))
@@ -80,7 +75,7 @@ def _named_separator(given: str) -> str:
     return separator
 
 
-def _guess_separator(head: str) -> str:
+def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
     """The mark that splits the most rows into one number of cells. Only a title may come before the first such row."""
 
     def merit(separator: str) -> tuple[bool, float, bool, bool, int]:
@@ -97,8 +92,11 @@ def _guess_separator(head: str) -> str:
         )
         # A lone column of prose has no header that splits, and its rows split unevenly.
         steady = widths[first:].count(usual) / len(widths[first:])
-        splits = widths[0] > 1 or (
-            usual > 1 and titled and steady > 0.95 and len(widths) - first > 2 and usual > 2 - (separator != ",")
+        named = any(len(row) > 1 and names_all(row, expected) for row in rows[:30])
+        splits = (
+            widths[0] > 1
+            or (named and steady > 0.95)
+            or (usual > 1 and titled and steady > 0.95 and len(widths) - first > 2 and usual > 2 - (separator != ","))
         )
         return splits, round(steady * (usual > 1), 1), widths[0] == usual, separator != ",", usual
 

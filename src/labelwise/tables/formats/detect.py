@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 
-from labelwise.errors import InputError, check_choice
+from labelwise.errors import InputError, check_choice, quoted
 from labelwise.runtime.files import PathLike
 from labelwise.tables.formats.chunks import BadRow, Chunks
 from labelwise.tables.formats.fasttext import PREFIX
@@ -55,6 +55,8 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
 
 
 def _as_stated(table: Table, form: str, options: ReadOptions) -> Table:
+    if pattern := next((name for name in table.frame.columns if name[:1] + name[-1:] == "^$"), None):
+        raise InputError(f"{table.source}: Polars takes the name {quoted(pattern)} for a pattern. Rename the column.")
     kinds = {name: kind for choice, kind in options.kinds.items() for name in table.match(choice, "--kind")}
     decimal = {"point": ".", "comma": ","}.get(options.decimal or "", options.decimal)
     stated = {"stated_decimal": decimal, "stated_dates": options.dates, "limits": options.limits}

@@ -19,14 +19,21 @@ SAMPLE_ROWS = 200
 _BATCH_CELLS = 1_000_000
 _MOST_TITLE_ROWS = 30
 _FOOTER = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+ rows?( affected)?\)|```", re.IGNORECASE)
+_ID_LIST = re.compile(r"\d+,\d{1,2},\d{1,2}(,\d+)*")
 Record = tuple[int, list[str] | InputError]
 """The line on which a row starts, and its cells, or why they could not be read."""
 
 
-def read_grid(source: Source, records: Iterator[Record], guesses: dict[str, str], advice: str) -> Chunks:
+def read_grid(
+    source: Source, records: Iterator[Record], guesses: dict[str, str], advice: str, decimal: str | None = None
+) -> Chunks:
+    """`decimal` is the mark to assume if the cells show none."""
     options = source.options
     records = (record for record in records if record[0] > (options.skip_rows or 0))
     sample = take(source, records, SAMPLE_ROWS, 2)
+    if any(isinstance(cells, list) and len(cells) > 1 for _, cells in sample):
+        # Only in a table of one column is a lone empty cell a row.
+        sample, records = [own for own in sample if own[1] != [""]], (own for own in records if own[1] != [""])
     if not sample:
         raise InputError(f"{source.name} has no rows. Give a file with a header and at least two rows.")
     rows = [[] if isinstance(cells, InputError) else cells for _, cells in sample]
@@ -43,12 +50,7 @@ def read_grid(source: Source, records: Iterator[Record], guesses: dict[str, str]
     if start and header:
         guesses["title rows"] = f"{counted(start, 'row')} skipped above line {line}"
         warn(f"{source.name}: the table is taken to start on line {line}, below a title. If not, use --skip-rows.")
-    # In a comma-separated file, a cell such as "1,2" says little about the decimals of other columns.
-    some = pl.Series(
-        [cell for row in rows[start + header :] for cell in row[:300] if is_numeral(cell)], dtype=pl.String
-    )
-    mark = decimal_mark(some)
-    mark = None if mark == "," and guesses.get("separator") != "semicolon" else mark
+    mark = _shown_mark(rows[start + header :], names, options.names, guesses.get("separator")) or decimal
     template = Table(0, names=names, source=source.name, guesses=guesses, header=header, decimal=mark)
 
     def build(batch: list[Record]) -> Table:
@@ -56,11 +58,21 @@ def read_grid(source: Source, records: Iterator[Record], guesses: dict[str, str]
         frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)])
         return replace(template, n_rows=len(batch), frame=frame, lines=np.array([line for line, _ in batch]))
 
-    body = _without_footer(
-        _without_repeats(chain(sample[start + header :], records), first if header else None, source.name), source.name
-    )
+    body = _without_repeats(chain(sample[start + header :], records), first if header else None, source.name)
     source.held = len(sample) - start - header
-    yield from chunks(source, body, build, max(1, _BATCH_CELLS // width))
+    yield from chunks(source, _without_footer(body, source.name), build, max(1, _BATCH_CELLS // width))
+
+
+def _shown_mark(
+    rows: list[list[str]], names: tuple[str, ...], expected: tuple[str, ...], separator: str | None
+) -> str | None:
+    """A cell such as "1,2" says little about other columns if it holds labels, or if commas separate the cells."""
+    outputs = set(map(loosely, expected)) if len(expected) == 1 else set()
+    telling = [at for at, name in enumerate(names[:300]) if loosely(name) not in outputs]
+    columns = ([row[at] for row in rows if at < len(row)] for at in telling)
+    numerals = [cell for own in columns if not any(map(_ID_LIST.fullmatch, own)) for cell in own if is_numeral(cell)]
+    mark = decimal_mark(pl.Series(numerals, dtype=pl.String))
+    return None if mark == "," and separator == "comma" else mark
 
 
 def _filled(row: list[str]) -> int:
@@ -69,7 +81,7 @@ def _filled(row: list[str]) -> int:
 
 def _title_rows(rows: list[list[str]], expected: tuple[str, ...]) -> int:
     """How many rows stand above the table. A title has at most two cells, and the header below it has more."""
-    if (known := next((at for at, row in enumerate(rows) if _names_all(row, expected)), None)) is not None:
+    if (known := next((at for at, row in enumerate(rows) if names_all(row, expected)), None)) is not None:
         return known
     usual = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
     widest = max(map(_filled, rows))
@@ -81,7 +93,7 @@ def _title_rows(rows: list[list[str]], expected: tuple[str, ...]) -> int:
     return 0
 
 
-def _names_all(row: list[str], expected: tuple[str, ...]) -> bool:
+def names_all(row: list[str], expected: tuple[str, ...]) -> bool:
     named = expected and not expected[0].isdigit()
     return bool(named and set(map(loosely, expected)) <= set(map(loosely, row)))
 
@@ -89,7 +101,7 @@ def _names_all(row: list[str], expected: tuple[str, ...]) -> bool:
 def _has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
     """A first row is a header unless it looks like the rows below it."""
     first, like_data = rows[0], False
-    if _names_all(first, expected) or (first == [str(position) for position in range(len(first))] and len(first) > 1):
+    if names_all(first, expected) or (first == [str(position) for position in range(len(first))] and len(first) > 1):
         return True
     for position, name in enumerate(first):
         below = [row[position] for row in rows[1:] if position < len(row) and row[position].strip() and row != first]
@@ -130,18 +142,21 @@ def _without_footer(records: Iterator[Record], source: str) -> Iterator[Record]:
     """A last row that says "Total" and has only numbers besides. One that turns out not to be the last is kept."""
     held = None
     for record in records:
-        yield from [held] if held else []
-        cells = record[1] if isinstance(record[1], list) else []
-        first, *rest = [cell.strip() for cell in cells[:3] if cell.strip()] or [""]
-        footer = _FOOTER.fullmatch(first) and all(is_numeral(cell) for cell in cells if cell.strip() not in ("", first))
-        held = (
-            record
-            if footer and (len(cells) > 2 or not first[0].isalpha()) and (_filled(cells) < len(cells) or not rest)
-            else None
-        )
-        yield from [] if held else [record]
+        if held:
+            yield held
+        held = record if isinstance(record[1], list) and _is_footer(record[1]) else None
+        if not held:
+            yield record
     if held:
         warn(f"{source}, line {held[0]}: this last line is taken for a total or a footer, and is not read as a row.")
+
+
+def _is_footer(cells: list[str]) -> bool:
+    first = next(filter(None, map(str.strip, cells[:3])), "")
+    if not _FOOTER.fullmatch(first) or (len(cells) <= 2 and first[0].isalpha()):
+        return False
+    rest = [cell for cell in cells if cell.strip() not in ("", first)]
+    return all(map(is_numeral, rest)) and (_filled(cells) < len(cells) or not rest)
 
 
 def _even(record: Record, width: int, source: str, advice: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -12,20 +13,26 @@ import polars as pl
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.tables.formats.chunks import Chunks, chunks
 from labelwise.tables.formats.source import Source
+from labelwise.tables.numerals import with_plain_point
 from labelwise.tables.table import Table, loosely
 
 Record = tuple[int, Any]
 """The line on which a row starts, and its object."""
-_BETWEEN = re.compile(r"[\s,]*")
+_NEXT = re.compile(r"[^\s,]")
 
 
 class Numeral(str):
     """A number kept as it was typed, since it may be a label or an id."""
 
 
+class _RepeatedKeyError(ValueError):
+    pass
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
-        raise ValueError(f"an object has the key {quoted(max(found, key=[key for key, _ in pairs].count))} twice")
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise _RepeatedKeyError(f"an object has the key {quoted(repeated)} twice")
     return found
 
 
@@ -54,7 +61,7 @@ def _values(source: Source, in_list: bool) -> Iterator[Record]:
     texts, buffer, line, at, ended = source.texts(), "", 1, 0, False
     opened = not in_list
     while True:
-        start = (_BETWEEN.match(buffer, at) or re.Match()).end()
+        start = found.start() if (found := _NEXT.search(buffer, at)) else len(buffer)
         line, at = line + buffer.count("\n", at, start), start
         if at < len(buffer) and in_list and buffer[at] == "[]"[opened]:
             at, in_list, opened = at + 1, not opened, True
@@ -69,10 +76,11 @@ def _values(source: Source, in_list: bool) -> Iterator[Record]:
             )
             if ended or not cut_short:
                 raise _unreadable(source, line + buffer.count("\n", at, getattr(error, "pos", at)), error) from None
-            if (size := len(buffer) - at) > source.options.limits.line * (1 if in_list else 16):
-                raise source.options.limits.passed(
-                    "line", f"{source.name}, line {line}: one value has {size:,} characters"
-                ) from None
+            # A document that holds all the rows may be longer than a line; no string in it may.
+            size, limit = len(buffer) - at, source.options.limits.line
+            if size > limit * (1 if in_list else 16) or len(buffer) - getattr(error, "pos", 0) > limit:
+                finding = f"{source.name}, line {line}: one value has {size:,} characters or more"
+                raise source.options.limits.passed("line", finding) from None
             parts, at, ended = [buffer[at:]], 0, True
             for text in texts:  # Doubling keeps the retries linear in all.
                 parts.append(text)
@@ -90,9 +98,15 @@ def _rows_within(document: Any, source: Source) -> list[Any]:
     if not isinstance(document, dict) or not document:
         return [document]
     values = list(document.values())
-    if isinstance(names := document.get("columns"), list) and isinstance(rows := document.get("data"), list):
-        if all(isinstance(row, list) and len(row) == len(names) for row in rows):
-            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    names, rows = document.get("columns"), document.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(rows, list)
+        and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    ):
+        if len(set(map(str, names))) < len(names):
+            raise InputError(f"{source.name} names a column twice, among {listed(names)}. Give each its own name.")
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
     expected = set(map(loosely, source.options.names))
     tables = [key for key, own in document.items() if isinstance(own, list) and own and isinstance(own[0], dict)]
     if tables and not expected & set(map(loosely, document)):
@@ -124,7 +138,7 @@ def _unreadable(source: Source, line: int, error: Exception) -> InputError:
     cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else error
     return InputError(
         f"{source.name}, line {line}: this is not JSON ({cause}). Check that the file is complete, with double "
-        "quotes, no comments, and no comma before a closing brace."
+        "quotes, no comments or code fence, and no comma before a closing brace."
     )
 
 
@@ -133,7 +147,8 @@ class _Builder:
 
     def __init__(self, source: Source, form: str) -> None:
         self.source, self.guesses = source, {"format": form, "encoding": source.encoding}
-        self.names: dict[str, str] = {}
+        self.names: dict[str, None] = {}
+        self.usual: dict[str, str] = {}
 
     def __call__(self, batch: list[Record]) -> Table:
         rows = []
@@ -141,19 +156,25 @@ class _Builder:
             place = f"{self.source.name}, line {line}" if line else f"{self.source.name}, row {number}"
             if not isinstance(record, dict):
                 raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(record)}.')
-            rows.append(dict(self._flattened(record, "", place, 1)))
-        first, keys = not self.names, dict.fromkeys(key for row in rows for key in row)
-        for key in keys:
-            self.names.setdefault(key, key)
+            try:
+                rows.append(_object(list(self._flattened(record, "", place, 1))))
+            except _RepeatedKeyError as error:
+                raise InputError(
+                    f"{place}: {error}, once spaces are trimmed and nesting is undone. Rename one."
+                ) from None
+        first = not self.names
+        self._respell(rows)
+        self.names |= dict.fromkeys(key for row in rows for key in row)
         if len(self.names) > 1000 and len(self.names) * len(rows) > 50 * sum(map(len, rows)):
             raise InputError(
                 f"{self.source.name} has {len(self.names):,} keys, and few in each row. Give them as one list."
             )
         found, expected = set(map(loosely, self.names)), self.source.options.names
         absent = [name for name in expected if loosely(name) not in found]
-        if first and self.source.options.chunk_rows and 0 < len(absent) < len(expected):
+        if first and 0 < len(absent) < len(expected):
             warn(f"{self.source.name}: no row so far has the key {listed(absent)}. It is read as a gap.")
-            self.names |= {name: name for name in absent}
+            self.names |= dict.fromkeys(absent)
+            self.usual |= {loosely(name): name for name in absent}
         # A null where others have an object is a gap in each of the object's columns, and no column of its own.
         parents = {name.rpartition(".")[0] for name in self.names}
         names = tuple(name for name in self.names if name not in parents or any(row.get(name) for row in rows))
@@ -171,6 +192,15 @@ class _Builder:
             decimal=".",
         )
 
+    def _respell(self, rows: list[dict[str, str | None]]) -> None:
+        """Keys that differ only in case or spacing are one column, unless a row has both."""
+        for key in dict.fromkeys(key for row in rows for key in row if key not in self.names):
+            usual = self.usual.setdefault(loosely(key), key)
+            if usual != key and not any(usual in row and key in row for row in rows):
+                warn(f"{self.source.name}: the key {quoted(key)} is read as {quoted(usual)}.")
+                for row in (row for row in rows if key in row):
+                    row[usual] = row.pop(key)
+
     def _flattened(
         self, record: dict[str, Any], prefix: str, place: str, depth: int
     ) -> Iterator[tuple[str, str | None]]:
@@ -178,13 +208,12 @@ class _Builder:
             name = _clean(prefix + key.strip()) or "(no name)"
             if isinstance(value, dict):
                 yield from self._flattened(value, name + ".", place, self._deeper(depth, place))
+            elif isinstance(value, Numeral) and self.source.options.decimal in (",", "comma"):
+                yield name, with_plain_point(str(value))
+            elif value is None:
+                yield name, None
             else:
-                yield (
-                    name,
-                    None
-                    if value is None
-                    else _clean(value if isinstance(value, str) else self._text(value, place, depth)),
-                )
+                yield name, _clean(value if isinstance(value, str) else self._text(value, place, depth))
 
     def _text(self, value: Any, place: str, depth: int) -> str:
         if isinstance(value, list):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.errors import InputError, quoted
+from labelwise.errors import InputError, counted, quoted
 from labelwise.tables.formats.chunks import Chunks, chunks
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
@@ -37,23 +37,29 @@ def read_libsvm(source: Source) -> Chunks:
     declared = tuple(map(str, range(n_labels)))
 
     def build(batch: list[tuple[int, str]]) -> Table:
-        numbers, labels, entries = (
-            np.array([number for number, _ in batch]),
-            *zip(*(_parts(line) for _, line in batch), strict=True),
-        )
+        numbers = np.array([number for number, _ in batch])
+        labels, entries = zip(*(_parts(line) for _, line in batch), strict=True)
         matrix = _matrix(pl.Series(entries, dtype=pl.String), numbers, source, width, stated or 0)
         column = pl.Series("labels", labels, pl.String).str.replace_all(r",\s+", ",")
         if (wrong := column.str.contains(r"\s")).any():
             row = int(wrong.arg_true()[0])
             raise InputError(
-                f"{source.name}, line {numbers[row]}: {quoted(labels[row])} is neither labels nor INDEX:VALUE. Write labels as 1,3."
+                f"{source.name}, line {numbers[row]}: {quoted(labels[row])} is neither labels nor INDEX:VALUE. "
+                "Write labels as 1,3."
             )
         base = stated if stated is not None else int(matrix.nnz == 0 or matrix.indices.min() > 0)
         guesses = {"format": "LIBSVM" + " with a line of sizes" * bool(sizes), "encoding": source.encoding}
         return Table(
-            len(batch), pl.DataFrame([column.str.split(",").list.eval(pl.element().filter(pl.element() != ""))]), names=("labels", SPARSE_COLUMN), source=source.name,
-            lines=numbers, label_columns=("labels",), guesses=guesses, sparse={SPARSE_COLUMN: Indexed(matrix, base)}, declared_labels=declared,
-        )  # fmt: skip
+            len(batch),
+            pl.DataFrame([column.str.split(",").list.eval(pl.element().filter(pl.element() != ""))]),
+            names=("labels", SPARSE_COLUMN),
+            source=source.name,
+            lines=numbers,
+            label_columns=("labels",),
+            guesses=guesses,
+            sparse={SPARSE_COLUMN: Indexed(matrix, base)},
+            declared_labels=declared,
+        )
 
     return chunks(source, _rows(lines if sizes else chain([first], lines), n_rows, source.name), build)
 
@@ -62,15 +68,13 @@ def _rows(lines: Iterator[tuple[int, str]], declared: int | None, source: str) -
     """A row with no label and no feature is a line with one space; where rows are counted, an empty line too."""
     count = 0
     for number, line in lines:
-        counted = declared is not None and count < declared
-        if (line.strip() and not line.lstrip().startswith("#")) or (
-            not line.strip() and (counted or (declared is None and " " in line))
-        ):
+        blank_is_row = " " in line if declared is None else count < declared
+        if not line.lstrip().startswith("#") if line.strip() else blank_is_row:
             count += 1
             yield number, line
     if declared is not None and count != declared:
         raise InputError(
-            f"{source} declares {declared:,} rows on line 1, but has {count:,}. Check that it is complete."
+            f"{source} declares {counted(declared, 'row')} on line 1, but has {count:,}. Check that it is complete."
         )
 
 
@@ -99,8 +103,10 @@ def _matrix(
         raise InputError(
             f"{first(wrong)} is not a feature. Write a whole index from {base}, a colon, and a finite number."
         )
-    if (wrong := indices > min(limits.features, 2**31 - 2)).any():
+    if (wrong := indices > limits.features).any():
         raise limits.passed("features", f"{first(wrong)} implies {indices[wrong.argmax()]:,.0f} features")
+    if (wrong := indices > 2**31 - 2).any():
+        raise InputError(f"{first(wrong)} is beyond the last index that can be held, {2**31 - 2:,}. Renumber them.")
     if width and (wrong := indices >= width + base).any():
         raise InputError(f"{first(wrong)} is beyond the {width:,} features that line 1 declares. Mend one of them.")
     columns, starts = indices.astype(np.int32), np.searchsorted(rows, np.arange(len(texts) + 1)).astype(np.int32)

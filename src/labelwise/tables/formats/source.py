@@ -37,11 +37,8 @@ class Source:
         self.start = self._start()
         """The first bytes, unpacked."""
         if unpack := next((own for mark, own in _UNPACKERS.items() if re.match(mark, self.start)), None):
-            self._blocks, self._live, self._packed = (
-                self._unpacked(unpack, chain([self.start], self._blocks)),
-                False,
-                True,
-            )
+            self._blocks = self._unpacked(unpack, chain([self.start], self._blocks))
+            self._live, self._packed = False, True
             self.start = self._start()
 
     @property
@@ -131,11 +128,15 @@ class Source:
             raise InputError(f"{self.name} is damaged or cut short ({error}). Copy or compress it again.") from None
 
     def _unpacked(self, unpack: Any, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        packed, unpacked = _Joined(blocks), 0
+        """Blocks that unpack too well are held back, so that the refusal comes before the work of parsing them."""
+        packed, unpacked, held, limits = _Joined(blocks), 0, deque[bytes](), self.options.limits
         for block in self._read(unpack(packed)):
             unpacked += len(block)
-            self.options.limits.check_unpacking(self.name, packed.count, unpacked)
-            yield block
+            limits.check_unpacking(self.name, packed.count, unpacked)
+            held.append(block)
+            while held and unpacked <= limits.unpacking * packed.count:
+                yield held.popleft()
+        yield from held
 
 
 class _Joined(io.RawIOBase):
@@ -167,7 +168,7 @@ def open_source(path: PathLike, options: ReadOptions) -> Iterator[Source]:
 
 def _checked(encoding: str) -> str:
     try:
-        "".encode(encoding)
+        b"text".decode(encoding, errors="ignore")
     except (LookupError, ValueError):
         raise InputError(f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16 or cp1252.") from None
     return encoding

@@ -14,6 +14,7 @@ from labelwise.errors import InputError, listed, quoted, suggestion, warn
 from labelwise.tables.formats.chunks import Chunks
 from labelwise.tables.formats.grid import read_grid
 from labelwise.tables.formats.source import Source
+from labelwise.tables.numerals import decimal_mark, with_plain_point
 from labelwise.tables.table import loosely
 
 _CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Za-z]+)(\d+)""")
@@ -27,10 +28,7 @@ def read_workbook(source: Source) -> Chunks:
         _check_size(content, source)
         book = fastexcel.read_excel(content)
         name = _sheet_name(book, source)
-        # As text a number keeps only nine decimals, and as a number a date or a name is lost: so both are read.
-        text, exact = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars() for kind in ("string", "float")
-        )
+        columns = _columns(book, name, source.options.decimal in (",", "comma"))
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
@@ -44,10 +42,24 @@ def read_workbook(source: Source) -> Chunks:
         raise InputError(
             f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
         ) from None
-    columns = [_merged(own, exact[own.name]) for own in text]
     rows = enumerate(pl.DataFrame(columns).fill_null("").iter_rows(), 1)
     records = ((line, list(row)) for line, row in rows if any(map(str.strip, row)))
-    return read_grid(source, records, {"format": "workbook", "sheet": name}, "")
+    return read_grid(source, records, {"format": "workbook", "sheet": name}, "", ".")
+
+
+def _columns(book: Any, sheet: str, decimal_comma: bool) -> list[pl.Series]:
+    def read(kind: str) -> Any:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+    # As text a number keeps only nine decimals, and as a number a date or a name is lost: so both are read.
+    columns = [_merged(text, exact) for text, exact in zip(read("string"), read("float"), strict=True)]
+    if not decimal_comma and not any(decimal_mark(own) == "," for own in columns):
+        return columns
+    # Beside numbers typed as text with decimal commas, the true ones keep their point. Only they read as booleans.
+    return [
+        own.zip_with(truth.is_null(), own.map_elements(with_plain_point, pl.String))
+        for own, truth in zip(columns, read("boolean"), strict=True)
+    ]
 
 
 def _merged(text: pl.Series, exact: pl.Series) -> pl.Series:
@@ -77,9 +89,8 @@ def _sheet_name(book: Any, source: Source) -> str:
     ]
     chosen = str((fitting or filled)[0].name)
     if len(filled) > 1:
-        warn(
-            f"{source.name} has the sheets {listed([own.name for own in filled])}. {quoted(chosen)} is read; see --sheet."
-        )
+        every = listed([own.name for own in filled])
+        warn(f"{source.name} has the sheets {every}. {quoted(chosen)} is read; see --sheet.")
     return chosen
 
 
@@ -91,7 +102,9 @@ def _check_size(content: Path | bytes, source: Source) -> None:
     with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
         limits.check_unpacking(source.name, packed, sum(entry.file_size for entry in archive.infolist()))
         for entry in (entry for entry in archive.infolist() if "worksheets/" in entry.filename):
-            width = height = 0
-            for cell in _CELL.finditer(archive.read(entry)):
+            width, height, xml = 0, 0, archive.read(entry)
+            if b' t="e"' in xml:
+                warn(f"{source.name} has cells with errors such as #DIV/0!. They are read as gaps.")
+            for cell in _CELL.finditer(xml):
                 width, height = max(width, int(cell[1][:4], 36) - 9), max(height, int(cell[2][:12]))
             limits.check_unpacking(source.name, packed, width * height * _CELL_BYTES // 16)
