@@ -151,7 +151,7 @@ def infer_column(table: Table, name: str) -> Column:
     sample = sample if len(sample) > 50 else cells.as_text(column.drop_nulls()).drop_nulls().head(5000)
     values = sample.filter(~numerals.is_gap(sample))
     mark, unit = table.stated_decimal or numerals.decimal_mark(values) or table.decimal, numerals.common_unit(values)
-    kind = stated or _kind_of_text(sample, values, mark or ".", unit, table.guesses.get("separator") == "comma")
+    kind = stated or _kind_of_text(sample, values, mark or ".", unit)
     if kind == "number":
         return Column(name, kind, spelling=mark, unit=unit)
     if kind == "date":
@@ -173,12 +173,12 @@ def _kind_of_type(column: pl.Series) -> str | None:
     return "category" if column.dtype in (pl.Categorical, pl.Enum) else None
 
 
-def _kind_of_text(sample: pl.Series, values: pl.Series, mark: str, unit: str | None, comma_separated: bool) -> str:
+def _kind_of_text(sample: pl.Series, values: pl.Series, mark: str, unit: str | None) -> str:
     if len(values) == 0 or numerals.are_flags(values):
         return "number"
-    # Codes such as 007 are names; and where commas separate the cells, "1,2" among "3" and "4,5,6" is a list.
+    # Codes such as 007 are names; and "1,2" among "3" and "4,5,6" is a list.
     coded = _share(values.str.contains(r"^0\d+$")) > 0.05
-    listing = comma_separated and mark == "," and values.str.contains(r"^\d+,\d{1,2},").any()
+    listing = mark == "," and values.str.contains(r"^\d+,\d{1,2},").any()
     numbers = numerals.to_numbers(values, mark, unit).is_not_null() & values.str.contains(r"\d|(?i:inf)")
     if _share(numbers) > _MOSTLY and not coded and not listing:
         return "number"

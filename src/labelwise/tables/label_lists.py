@@ -84,7 +84,8 @@ def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]
     if guessed is None or any(guessed in name for name in known):
         return trained
     parts = cells.to_lists(text.filter(text.str.contains(guessed, literal=True)), guessed).explode().drop_nulls()
-    return guessed if trained in (None, cells.BRACKETS) or parts.is_in(list(known)).any() else trained
+    familiar = {_identity(part, False) for part in parts.unique()} & {_identity(name, False) for name in known}
+    return guessed if trained in (None, cells.BRACKETS) or familiar else trained
 
 
 def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: str | None) -> Table:

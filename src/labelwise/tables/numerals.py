@@ -7,7 +7,7 @@ import polars as pl
 _GAPS = ["", "na", "n/a", "nan", "null", "none", "?", "-", "\u2013", "\u2014", "#n/a", "<na>", "nat", "\\n"]
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _CURRENCY = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
-_DECORATION = rf"[\p{{Sc}}%\s'\u2019]|^(?:US|R|C|A)\$|^{_CURRENCY}\s|\s{_CURRENCY}$"
+_DECORATION = rf"^{_CURRENCY}\s|\s{_CURRENCY}$|[\p{{Sc}}%\s'\u2019]|^(?:US|R|C|A)\$"
 _NUMERAL = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _FORMS = {
     ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
