@@ -76,6 +76,12 @@ def test_a_category_of_yes_and_no_is_known_in_a_file_that_has_no_third_value(wri
     assert lw.MultilabelClassifier(effort="fast").fit(train.X, train.Y).predict_labels(later.X) == [["a"], ["b"]]
 
 
+def test_a_later_file_with_no_header_takes_the_names_of_training(model, cli, write):
+    bare = write("bare.csv", "late bill,Café,ann|bob,1234.5,2024-02-03\n")
+    expected = cli.json("predict", model, write("a.csv", table([ROW])), "--scores")["scores"]
+    assert cli.json("predict", model, bare, "--no-header", "--scores")["scores"] == expected
+
+
 def test_a_missing_column_is_named(model, cli, write):
     assert '"amount"' in cli.error("predict", model, write("a.csv", table([ROW]).replace("amount", "other")))
 
@@ -102,6 +108,7 @@ def test_a_sparse_feature_keeps_its_column_whatever_a_later_file_counts_from(cli
     [
         ("__label__a late bill\n__label__b lost card\nnothing here\n" * 20, "late bill\n\nunseen, words\n"),
         ("text,tags\n" + "my bill is late again,a\nI lost my new card,b\n" * 20, 'text\nlate bill\n""\nunseen\n'),
+        ("text,tags\n" + "my bill is late again,a\nI lost my new card,b\n" * 20, "text\nlate bill\n\nunseen\n\n"),
         ("text,tags\n" + "my bill is late again,a\nI lost my new card,b\n" * 20, "text,tags\nlate bill,\n,a\nx,\n"),
         (
             "".join(f"my bill {at} is late again\ta\nI lost my new card\tb\n" for at in range(20)),

@@ -71,14 +71,13 @@ class Reading:
     def options(self) -> "ReadOptions":
         from labelwise.tables.formats.options import Limits, ReadOptions
 
+        given = _pairs("--limit", self.limit, "line=1e9")
         try:
-            limits = Limits.of(
-                {name: float(value) for name, value in _pairs("--limit", self.limit, "line=1e9").items()}
-            )
-        except ValueError as error:
-            raise InputError(f"--limit: {error}") from None
+            sizes = {name: float(value) for name, value in given.items()}
+        except ValueError:
+            raise InputError("--limit takes a name and a number, such as line=1e9.") from None
         own = {each.name: getattr(self, each.name) for each in fields(ReadOptions) if hasattr(self, each.name)}
-        return ReadOptions(**own, kinds=_pairs("--kind", self.kind, "zip=category"), limits=limits)
+        return ReadOptions(**own, kinds=_pairs("--kind", self.kind, "zip=category"), limits=Limits.of(sizes))
 
     def roles(self, **more: Any) -> "Roles":
         from labelwise.tables.layout import Roles

@@ -153,7 +153,7 @@ def infer_column(table: Table, name: str) -> Column:
     mark, unit = table.stated_decimal or numerals.decimal_mark(values) or table.decimal, numerals.common_unit(values)
     kind = stated or _kind_of_text(sample, values, mark or ".", unit)
     if kind == "number":
-        return Column(name, kind, spelling=mark, unit=unit)
+        return Column(name, kind, spelling=None if len(values) and numerals.are_flags(values) else mark, unit=unit)
     if kind == "date":
         order = table.stated_dates or dates.day_order(cells.as_text(column))
         return Column(name, kind, spelling=None if order == "either" else order)

@@ -158,8 +158,8 @@ class Table:
 
     def require(self, name: str, purpose: str) -> str:
         if (found := self.find(name)) is None:
-            by_position = name.isdigit() and self.header and self.format in ("csv", "xlsx")
-            hint = " If its first row is data, use --no-header." if by_position else suggestion(name, self.names)
+            by_position = (name.isdigit() or len(self.names) == 1) and self.header and self.format in ("csv", "xlsx")
+            hint = suggestion(name, self.names) or " If its first row is data, use --no-header." * by_position
             raise InputError(
                 f"{self.source} has no column {quoted(name)} {purpose}.{hint} Its columns are {listed(self.names, 12)}."
             )

@@ -38,11 +38,16 @@ def _records(source: Source, separator: str) -> Iterator[Record]:
     if separator == "\t" and not _parses(source.head, options):  # Many tools write TSV with no quoting at all.
         options["quoting"] = csv.QUOTE_NONE
     reader, start = csv.reader(source.lines(), **options), 1
+    # Among the rows of a lone column, a blank line is an empty cell; unless a second conversion doubled each line end.
+    lone, after = separator not in source.head and "\r\r\n" not in source.head, None
     while True:
         try:
             for cells in reader:
                 if any(map(str.strip, cells)) or cells == [""]:
+                    if lone and after is not None:
+                        yield from ((blank, [""]) for blank in range(after, start))
                     yield start, cells
+                    after = reader.line_num + 1
                 start = reader.line_num + 1
             return
         except csv.Error as error:
@@ -53,7 +58,7 @@ def _records(source: Source, separator: str) -> Iterator[Record]:
                 ) from None
             advice = "A cell that starts with a quotation mark must end with one, and any inside it must be doubled."
             yield start, InputError(f"{place}: the row cannot be read ({error}). {advice}")
-            start = reader.line_num + 1
+            start = after = reader.line_num + 1
 
 
 def _parses(head: str, options: dict[str, Any]) -> bool:
@@ -78,7 +83,7 @@ def _named_separator(given: str) -> str:
 def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
     """The mark that splits the most rows into one number of cells. Only a title may come before the first such row."""
 
-    def merit(separator: str) -> tuple[bool, float, bool, bool, int]:
+    def merit(separator: str) -> tuple[float, ...]:
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
         try:
             rows = list(islice(filter(any, reader), SAMPLE_ROWS)) or [[""]]
@@ -98,7 +103,14 @@ def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
             or (named and steady > 0.95)
             or (usual > 1 and titled and steady > 0.95 and len(widths) - first > 2 and usual > 2 - (separator != ","))
         )
-        return splits, round(steady * (usual > 1), 1), widths[0] == usual, separator != ",", usual
+        return (
+            splits,
+            round(steady * (usual > 1), 1),
+            widths[0] == usual,
+            usual == len(expected),
+            separator != ",",
+            usual,
+        )
 
     best = max(_SEPARATORS, key=merit)
     return best if merit(best)[0] else "\t" if "\t" not in head else ","

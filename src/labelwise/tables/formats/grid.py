@@ -47,6 +47,9 @@ def read_grid(
         width -= 1  # A separator at the end of each line makes no column.
     names = _column_names(first[:width], f"{source.name}, line {line}") if header else tuple(map(str, range(width)))
     guesses["header"] = f"line {line}" if header else "none; columns are named by position from 0"
+    if not header and len(options.names) == width and set(names) != set(options.names):
+        names, guesses["header"] = options.names, "none; columns are named as in training"
+        warn(f"{source.name} has no header. Its columns are taken to be {listed(names)}, in that order.")
     if start and header:
         guesses["title rows"] = f"{counted(start, 'row')} skipped above line {line}"
         warn(f"{source.name}: the table is taken to start on line {line}, below a title. If not, use --skip-rows.")

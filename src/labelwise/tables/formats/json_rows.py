@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -18,11 +19,14 @@ from labelwise.tables.table import Table, loosely
 
 Record = tuple[int, Any]
 """The line on which a row starts, and its object."""
+_BATCH_ROWS = 5000
 _NEXT = re.compile(r"[^\s,]")
 
 
 class Numeral(str):
     """A number kept as it was typed, since it may be a label or an id."""
+
+    __slots__ = ()
 
 
 class _RepeatedKeyError(ValueError):
@@ -44,7 +48,9 @@ _DECODER = json.JSONDecoder(
 def read_json_lines(source: Source) -> Chunks:
     lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip())
     builder = _Builder(source, "JSON Lines")
-    return chunks(source, lines, lambda batch: builder([(at, _parsed(source, at, line)) for at, line in batch]))
+    return chunks(
+        source, lines, lambda batch: builder([(at, _parsed(source, at, line)) for at, line in batch]), _BATCH_ROWS
+    )
 
 
 def read_json(source: Source) -> Chunks:
@@ -54,7 +60,7 @@ def read_json(source: Source) -> Chunks:
     records: Iterator[Record] = (each for each in chain([first, second], values) if each is not None)
     if first is not None and second is None and not source.head.lstrip().startswith("["):
         records = ((0, row) for row in _rows_within(first[1], source))
-    return chunks(source, records, _Builder(source, "JSON"))
+    return chunks(source, records, _Builder(source, "JSON"), _BATCH_ROWS)
 
 
 def _values(source: Source, in_list: bool) -> Iterator[Record]:
@@ -149,6 +155,7 @@ class _Builder:
         self.source, self.guesses = source, {"format": form, "encoding": source.encoding}
         self.names: dict[str, None] = {}
         self.usual: dict[str, str] = {}
+        self.decimal_comma = source.options.decimal in (",", "comma")
 
     def __call__(self, batch: list[Record]) -> Table:
         rows = []
@@ -157,7 +164,7 @@ class _Builder:
             if not isinstance(record, dict):
                 raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(record)}.')
             try:
-                rows.append(_object(list(self._flattened(record, "", place, 1))))
+                rows.append(_object(self._flattened(record, "", place, 1)))
             except _RepeatedKeyError as error:
                 raise InputError(
                     f"{place}: {error}, once spaces are trimmed and nesting is undone. Rename one."
@@ -201,19 +208,19 @@ class _Builder:
                 for row in (row for row in rows if key in row):
                     row[usual] = row.pop(key)
 
-    def _flattened(
-        self, record: dict[str, Any], prefix: str, place: str, depth: int
-    ) -> Iterator[tuple[str, str | None]]:
+    def _flattened(self, record: dict[str, Any], prefix: str, place: str, depth: int) -> list[tuple[str, str | None]]:
+        cells: list[tuple[str, str | None]] = []
         for key, value in record.items():
-            name = _clean(prefix + key.strip()) or "(no name)"
-            if isinstance(value, dict):
-                yield from self._flattened(value, name + ".", place, self._deeper(depth, place))
-            elif isinstance(value, Numeral) and self.source.options.decimal in (",", "comma"):
-                yield name, with_plain_point(str(value))
+            name = _column_name(prefix, key)
+            if type(value) is Numeral:
+                cells.append((name, with_plain_point(value) if self.decimal_comma else value))
+            elif isinstance(value, dict):
+                cells += self._flattened(value, name + ".", place, self._deeper(depth, place))
             elif value is None:
-                yield name, None
+                cells.append((name, None))
             else:
-                yield name, _clean(value if isinstance(value, str) else self._text(value, place, depth))
+                cells.append((name, _clean(value if isinstance(value, str) else self._text(value, place, depth))))
+        return cells
 
     def _text(self, value: Any, place: str, depth: int) -> str:
         if isinstance(value, list):
@@ -234,6 +241,11 @@ class _Builder:
         return depth + 1
 
 
+@lru_cache(maxsize=4096)
+def _column_name(prefix: str, key: str) -> str:
+    return _clean(prefix + key.strip()) or "(no name)"
+
+
 def _clean(text: str) -> str:
     """JSON can spell half of a character, which no table can hold."""
-    return str(text) if text.isascii() else text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()

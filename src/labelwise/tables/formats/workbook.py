@@ -4,6 +4,8 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,9 @@ def read_workbook(source: Source) -> Chunks:
             f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
         ) from None
     rows = enumerate(pl.DataFrame(columns).fill_null("").iter_rows(), 1)
-    records = ((line, list(row)) for line, row in rows if any(map(str.strip, row)))
+    records: Iterator[tuple[int, list[str]]] = ((line, list(row)) for line, row in rows if any(map(str.strip, row)))
+    if len(columns) == 1:  # An empty cell among texts is a row.
+        records = dropwhile(lambda record: not record[1][0].strip(), ((line, list(row)) for line, row in rows))
     return read_grid(source, records, {"format": "workbook", "sheet": name}, "", ".")
 
 
