@@ -80,6 +80,7 @@ def test_a_true_number_keeps_its_point_among_decimal_commas(write, workbook):
         (["billing\nrefund", "billing"], {}, [["billing", "refund"], ["billing"]]),
         (["a, b|c", "c|c"], {}, [["a, b", "c"], ["c"]]),
         (["a b", "a", "b"], {}, [["a", "b"], ["a"], ["b"]]),
+        (["1 3", "2"], {}, [["1", "3"], ["2"]]),
         (["a b", "c"], {"label_separator": "space"}, [["a", "b"], ["c"]]),
         (["a,b", "c"], {"label_separator": "none"}, [["a,b"], ["c"]]),
         (["[WIP]", "a,b"], {}, [["[WIP]"], ["a", "b"]]),
@@ -96,6 +97,16 @@ def test_a_cell_is_split_as_its_column_shows(cells, options, sets, column):
 def test_lists_of_ids_are_not_decimal_commas(write):
     rows = "".join(f"{ids}\ta\n" for ids in ["1,2", "3", "2", "3,1", "1", "2,3", "1,2,3"])
     assert lw.read(write("a.tsv", "x\ttags\n" + rows), "tags").X["x"][0].to_list() == ["1", "2"]
+
+
+def test_a_vector_of_the_wrong_length_is_refused_by_line(column):
+    with pytest.raises(InputError, match=r"line 3.*takes 3 values"):
+        lw.read(column("tags", ["[0,1,1]", "[1,0]", "[1,0,0]"]), "tags")
+
+
+def test_label_columns_may_be_named_by_numbers(write):
+    data = lw.read(write("a.csv", "text,0,1,2\nhi,0,1,1\nbye,1,0,0\n"), "0:2")
+    assert (data.X.columns, data.Y.tolist()) == (["text"], [[0, 1, 1], [1, 0, 0]])
 
 
 def test_a_stray_full_stop_is_pointed_out(column):

@@ -64,13 +64,16 @@ def class_labels(table: Table, name: str) -> Labels:
 
 
 def vector_width(column: pl.Series) -> int:
-    """The length of the column's lists, if all have the same and hold only 0/1; else 0."""
+    """The usual length of the column's lists, if they hold only 0/1 and cannot be sets of those two names; else 0."""
     text = cells.as_text(column.head(5000)).drop_nulls()
     separator = cells.guess_separator(text)
     lists = cells.split(text, separator or " ")
-    sizes, values = lists.list.len().unique(), lists.explode().str.to_lowercase()
-    numeric = (values.is_in(_ON[:4] + _OFF[:5]) | is_gap(values)).all() and not is_gap(values).all()
-    return int(sizes[0]) if len(sizes) == 1 and numeric and (sizes[0] > 1 or separator == cells.BRACKETS) else 0
+    sizes, values = lists.list.len().to_numpy(), lists.explode().str.to_lowercase()
+    if not (values.is_in(_ON[:4] + _OFF[:5]) | is_gap(values)).all() or is_gap(values).all():
+        return 0
+    usual = int(np.bincount(sizes).argmax())
+    even = (sizes == usual).all() and (usual > 1 or separator == cells.BRACKETS)
+    return usual if even or usual > 2 else 0
 
 
 def vector_labels(table: Table, name: str, width: int) -> Labels:

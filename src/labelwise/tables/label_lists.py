@@ -116,7 +116,7 @@ def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: st
 
 
 def _spaces_separate(text: pl.Series, name: str) -> bool:
-    """They do if the words of the longer cells stand alone elsewhere, or make far more cells than there are words."""
+    """They do if the longer cells' words are numbers, stand alone elsewhere, or make far more cells than words."""
     lists = cells.to_lists(text.unique(), " ")
     several, alone = lists.filter(lists.list.len() > 1), lists.filter(lists.list.len() == 1).explode()
     if len(several) == 0:
@@ -124,7 +124,8 @@ def _spaces_separate(text: pl.Series, name: str) -> bool:
     words = several.explode()
     recurring = float(np.mean(words.is_duplicated().to_numpy()))
     lone = words.is_in(alone.implode()).to_numpy()
-    if lone.mean() > 0.7 or (len(several) > 1.5 * words.n_unique() and len(words) < 8 * len(several)):
+    recombined = len(several) > 1.5 * words.n_unique() and len(words) < 8 * len(several)
+    if lone.mean() > 0.7 or recombined or words.str.contains(r"^\d+$").all():
         return True
     if recurring > 0.3 or lone.any():
         example = quoted(" ".join(several[0]))

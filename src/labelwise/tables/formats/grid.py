@@ -106,11 +106,17 @@ def _has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
     first, like_data = rows[0], False
     if names_all(first, expected) or (first == [str(position) for position in range(len(first))] and len(first) > 1):
         return True
+    numbered = [name for name in first if is_numeral(name)]
+    counts_up = len(numbered) > 1 and any(
+        numbered == [str(at + base) for at in range(len(numbered))] for base in (0, 1)
+    )
     for position, name in enumerate(first):
         below = [row[position] for row in rows[1:] if position < len(row) and row[position].strip() and row != first]
         numeric = bool(below) and sum(map(is_numeral, below)) > 0.9 * len(below)
         if numeric and name.strip() and not is_numeral(name):
             return True
+        if counts_up and numeric and name not in ("", "0", "1") and set(below) <= {"0", "1"}:
+            return True  # Label columns named 0, 1, 2 and so on.
         like_data |= (numeric and bool(name.strip())) or below.count(name) > 1
     return not like_data
 

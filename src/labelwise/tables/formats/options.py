@@ -73,5 +73,6 @@ class ReadOptions:
 
     def looking_for(self, outputs: Any) -> "ReadOptions":
         """The outputs' column, if it is given by its plain name, helps to find the header."""
+        outputs = outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
         plain = isinstance(outputs, str) and not set(outputs) & set(",:*?[")
         return replace(self, names=(outputs,)) if plain else self
