@@ -92,3 +92,8 @@ def test_arff_dates_follow_their_declared_form_whatever_separates_the_values(row
 def test_a_bad_file_is_refused_with_its_cause(name, content, message, write):
     with pytest.raises(InputError, match=message):
         lw.read(write(name, content))
+
+
+def test_an_empty_cell_in_a_sheet_of_one_column_is_a_row(write, workbook):
+    path = write("a.xlsx", workbook(Data=[[], ["text"], ["a late bill"], [], ["a lost card"]]))
+    assert lw.read(path).X["text"].to_list() == ["a late bill", "", "a lost card"]
