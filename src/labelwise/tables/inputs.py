@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse
-from sklearn.utils import _safe_indexing, check_array  # The first is public, despite its name.
+from sklearn.utils import check_array
 
 from labelwise.arrays import Array, Matrix, canonical, entry_rows
 from labelwise.errors import InputError, quoted
@@ -86,9 +86,15 @@ def take_rows(X: Any, rows: Array) -> Any:
     """Some rows of `X` in the form in which it was given, for another library's estimator."""
     if isinstance(X, Table):
         return X.rows(rows)
-    if type(X) is np.ndarray:
+    if isinstance(X, np.ndarray):
         return X[rows]
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X if hasattr(X, "__getitem__") else np.asarray(X), rows)
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+    native = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(native, nw.DataFrame | nw.Series):
+        return native[positions].to_native()
+    return [X[position] for position in positions] if isinstance(X, list | tuple) else np.asarray(X)[positions]
 
 
 def count_rows(X: Any) -> int:
