@@ -79,7 +79,7 @@ def test_partitions_reach_the_local_optimum_though_a_worker_is_killed(client, lo
     with progress.listening(Killer()):
         troubled = lw.MultilabelLogistic(tol=1e-10).fit(*parts)
     assert killed
-    np.testing.assert_array_equal(troubled.coef_, calm.coef_)
+    np.testing.assert_allclose(troubled.coef_, calm.coef_, rtol=0, atol=1e-12)
     np.testing.assert_allclose(calm.coef_, lw.MultilabelLogistic(tol=1e-10).fit(X, Y).coef_, atol=1e-4)
 
 

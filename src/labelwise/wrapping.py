@@ -55,6 +55,8 @@ class Wrapper(TableEstimator):
 
     def _check_parts(self) -> None:
         require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+        if isinstance(self._learner(), TableEstimator):
+            TableEstimator._check_parts(self)
 
     def __sklearn_tags__(self) -> Any:
         tags, learner = super().__sklearn_tags__(), self._learner()

@@ -151,9 +151,12 @@ def test_the_command_line_guarantees_and_marks_rows_for_review(cli, tickets, tmp
     fit = cli.json("fit", tickets, *options, "--guarantee", "recall>=0.9", "--max-loss", 0.27)
     assert [each["demand"] for each in fit["guarantees"]] == ["recall>=0.9", "f1<=0.27"]
     assert fit["training_rows"] + sum(each["n"] for each in fit["guarantees"]) + fit["certificate"]["n"] <= 1500
-    assert cli.json("fit", tickets, *options, "--max-loss", 0.12)["review"]["answered"] > 0.3
-    marked = cli.json("predict", tmp_path / "m.lw", tickets)
-    assert 0 < sum(marked["review"]) == sum(map(bool, marked["candidates"])) < 1000
+    kinds, coins = np.random.default_rng(0).integers(3, size=1500), np.random.default_rng(1).integers(2, size=1500)
+    rows = [f"k{kind},{'ab'[coin if kind == 2 else kind]}\n" for kind, coin in zip(kinds, coins, strict=True)]
+    (tossed := tmp_path / "tossed.csv").write_text("kind,tags\n" + "".join(rows))
+    assert cli.json("fit", tossed, *options, "--max-loss", 0.05)["review"]["answered"] > 0.5
+    marked = cli.json("predict", tmp_path / "m.lw", tossed)
+    assert marked["review"] == list(map(bool, marked["candidates"])) == (kinds == 2).tolist()
     assert "would take" in cli.error("fit", tickets, *options, "--guarantee", "recall>=0.999")
 
 

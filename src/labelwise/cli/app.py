@@ -14,7 +14,7 @@ from labelwise.cli.predict import predict
 from labelwise.cli.reading import with_reading
 from labelwise.cli.reproduce import reproduce
 from labelwise.cli.stream import stream
-from labelwise.runtime.interrupts import stop_at_once
+from labelwise.runtime.interrupts import reclaim_from_polars, stop_at_once
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _ROLES = "labels targets classes features ignore gather kind label_separator keep_case empty_unknown"
@@ -39,6 +39,7 @@ def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train a model with many outputs per row for the loss you care about, and bound its error."""
+    reclaim_from_polars()
 
 
 def main() -> None:

@@ -46,6 +46,7 @@ class LeastExpectedLoss:
 
     def decide(self, belief: Belief) -> Array:
         require(belief.probabilities.shape[1] == self.n_labels, "one probability per label")
+        require(np.isfinite(belief.probabilities).all(), "finite probabilities")
         width = max(self.n_labels, 0 if self.seen is None else len(self.seen.counts))
         return np.concatenate([self._decide(belief.rows(rows)) for rows in row_chunks(len(belief), width, 500_000)])
 

@@ -225,6 +225,7 @@ class BanditClassifier(BaseEstimator):  # type: ignore[misc]
 
     def _check_parts(self) -> None:
         require(isinstance(self.linear_, Linear) and self.shortlist_.sets.shape[1:] == (self.n_labels,), "a bandit")
+        require(isinstance(self.loss_, RowLoss), "a loss")
         self.linear_.check()
         require(
             len(self.shortlist_.sets) <= self.n_given_ + N_SETS <= self.linear_.weights.shape[2] - self.n_labels, "room"

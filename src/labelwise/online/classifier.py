@@ -14,6 +14,7 @@ from labelwise.arrays import Array, row_chunks
 from labelwise.errors import InputError, require
 from labelwise.estimator import LabelEstimator
 from labelwise.labels import Labels, as_labels, from_sets, names_per_row, position_names
+from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.online import fused
 from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, label_vector
@@ -202,6 +203,7 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
     def _check_parts(self) -> None:
         width = len(self.label_names_)
         require(isinstance(self.linear_, Linear) and isinstance(self.mixture_, fused.Mixture), "an online model")
+        require(isinstance(self.loss_, RowLoss), "a loss")
         self.linear_.check()
         require(self.mixture_.sets.shape[1] == width <= self.linear_.weights.shape[2] // fused.N_RATES, "every label")
         require(self.start is None or len(self.start.label_names_) <= width, "the starting model's labels")

@@ -7,11 +7,19 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 
 def stop_at_once() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def reclaim_from_polars() -> None:
+    """Polars installs a handler when it is imported, which swallows the signal if Python has none of its own."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
+        import_module("polars")
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 

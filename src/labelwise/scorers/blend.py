@@ -31,7 +31,9 @@ class Blend:
         require(self.shares.ndim == 2 and len(self.shares) == len(self.scorers), "shares for each scorer")
 
     def scores(self, features: Features) -> Scores:
-        return _mixed([scorer.scores(features) for scorer in self.scorers], self.shares, self.probabilities)
+        scores = [scorer.scores(features) for scorer in self.scorers]
+        require(all(own.values.shape == (len(features), self.shares.shape[1]) for own in scores), "a score per output")
+        return _mixed(scores, self.shares, self.probabilities)
 
 
 @dataclass(frozen=True)

@@ -93,9 +93,9 @@ def load(
         model = unpacker.unpack(tree)
         require(isinstance(model, MODELS), "a model")
     for part in unpacker.parts:
-        used = (
-            part.loss if isinstance(part, LeastExpectedLoss) else part.loss_ if isinstance(part, MODELS[1:]) else None
-        )
+        used = part.loss if isinstance(part, LeastExpectedLoss) else None
+        if isinstance(part, MODELS):
+            used = getattr(part, "loss_", None)
         if isinstance(used, FunctionLoss):
             used.require_function()
     with _refusing_damage(path):

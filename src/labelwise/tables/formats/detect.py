@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 
-from labelwise.errors import InputError, check_choice, quoted
+from labelwise.errors import InputError, check_choice, quoted, warn
 from labelwise.runtime.files import PathLike
 from labelwise.tables.formats.chunks import BadRow, Chunks
 from labelwise.tables.formats.fasttext import PREFIX
@@ -35,6 +35,8 @@ def read_rows(path: PathLike, options: ReadOptions) -> Chunks:
     """Tables of at most `chunk_rows` rows. Only a live reading reports malformed rows among them."""
     with open_source(path, options) as source:
         form = _format_of(source)
+        if options.sheet is not None and form != "xlsx":
+            warn(f"{source.name} is no workbook, so --sheet does not apply to it.")
         module, function = _READERS[form].split(".")
         read: Callable[[Source], Chunks] = getattr(import_module(f"labelwise.tables.formats.{module}"), function)
         empty = True
