@@ -86,6 +86,7 @@ def test_a_users_estimator_loads_only_if_its_types_are_trusted(tmp_path):
 
 @pytest.fixture(scope="module")
 def embedded(tmp_path_factory):
+    pytest.importorskip("onnxruntime")
     food, sport = ["bread", "soup", "pasta", "cheese", "rice", "cake"], ["tennis", "golf", "rugby", "hockey", "judo"]
     forms = ["I like {}", "{} is great", "we talked about {}", "no more {} today"]
     texts = [form.format(word) for word in food + sport for form in forms]
