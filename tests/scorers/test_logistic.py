@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from labelwise import MultilabelLogistic
 from labelwise.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.C. was deprecated")  # The peer's, from scikit-learn 1.10.
 
 
 def rows(kind, n=300):

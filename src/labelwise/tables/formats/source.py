@@ -149,10 +149,11 @@ class _Joined(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        buffer = memoryview(buffer)[:8192]  # What an unpacker reads ahead would count toward the limit's allowance.
         size = self.current.readinto(buffer)
         if size < len(buffer):
             self.current = io.BytesIO(next(self.blocks, b""))
-            size += self.current.readinto(memoryview(buffer)[size:])
+            size += self.current.readinto(buffer[size:])
         self.count += size
         return size
 
