@@ -13,6 +13,14 @@ import pytest
 COMMAND = [sys.executable, "-m", "labelwise"]
 
 
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A background job ignores Ctrl-C, and so would the commands that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture(scope="module")
 def model(cli, tickets, tmp_path_factory):
     path = tmp_path_factory.mktemp("faults") / "m.lw"
