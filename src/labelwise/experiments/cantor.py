@@ -53,7 +53,7 @@ def run(runs: int | None, seed: int) -> Result:
         for at, name in enumerate(LEARNERS):
             axis.semilogx(list(worst), [own[at] for own in worst.values()], marker="osd^"[at], label=name)
         axis.plot([_SMALL], [graph], "*", markersize=10, label="one-inclusion")
-        axis.axhline(1 / np.e, color="grey", linewidth=1, label="floor for any vote, 1/e")
+        axis.axhline(float(np.exp(-1)), color="grey", linewidth=1, label="floor for any vote, 1/e")
         axis.set(xlabel="rows, n", ylabel="n / d times the error, at the worst N")
         axis.legend()
 
