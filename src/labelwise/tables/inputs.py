@@ -90,11 +90,10 @@ def take_rows(X: Any, rows: Array) -> Any:
         return X[rows]
     if sparse.issparse(X):
         return X.tocsr()[rows]
-    positions = np.flatnonzero(rows) if rows.dtype == bool else rows
     native = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(native, nw.DataFrame | nw.Series):
-        return native[positions].to_native()
-    return [X[position] for position in positions] if isinstance(X, list | tuple) else np.asarray(X)[positions]
+        return native[rows].to_native()
+    return [X[row] for row in rows] if isinstance(X, list | tuple) else np.asarray(X)[rows]
 
 
 def count_rows(X: Any) -> int:
