@@ -72,6 +72,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
+def confidence(delta: float) -> str:
+    """The words for 1 - `delta`, which must not be rounded up to certainty."""
+    return f"{100 * (1 - delta):.10g}% confidence" if delta >= 1e-6 else f"confidence 1 - {delta:.3g}"
+
+
+def percent(share: float) -> str:
+    """A whole percentage that is 0% only for none, and 100% only for all."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near."""
     spellings = {other.casefold(): other for other in known}

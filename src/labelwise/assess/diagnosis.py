@@ -20,6 +20,7 @@ from labelwise.errors import warn
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset, outcome_counts
 from labelwise.losses.pooled import MacroF1
+from labelwise.runtime.seeds import coins
 from labelwise.selection.folds import group_codes
 
 LEARNED, TOO_FEW, NO_SIGNAL = "learned", "too few examples", "no signal found"
@@ -113,7 +114,7 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     answers = answers_of(model, X, Y)
     loss, order = (
         own.loss_ if own is not None else usual_loss(answers),
-        np.random.default_rng(0).permutation(len(answers)),
+        coins(0, "one row a group").permutation(len(answers)),
     )
     alone = order if groups is None else order[np.unique(group_codes(groups, len(order))[order], return_index=True)[1]]
     if isinstance(answers, TargetAnswers):

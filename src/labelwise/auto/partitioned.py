@@ -8,6 +8,7 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.labels import Labels
 from labelwise.runtime.parts import Parts
+from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import Scores, Training, Trial, walk
 from labelwise.scorers.linear import CS, LogisticScorer
 from labelwise.scorers.solver.partitioned import PartitionedProblem
@@ -26,7 +27,8 @@ def partitioned_trial(parts: Parts[Part], n_labels: int, n_judged: int, seed: in
         lambda part: (part[0].rows(np.flatnonzero(part[2])), part[1].rows(np.flatnonzero(part[2])))
     ).kept()
     labels = Labels.stacked(held.each(lambda part: part[1]))
-    order, n = np.random.default_rng(seed).permutation(len(labels)), len(labels)
+    n = len(labels)
+    order = coins(seed, "judged order").permutation(n)
     nothing = Features(np.zeros((n, 0)), 0)
     training = Training(nothing, labels, np.zeros(n, int), order, min(n, 2000), None, None, 0, seed, None)
     others = marked.map(lambda part: (part[0].matrix, part[1], 1.0 - part[2]))
@@ -55,4 +57,4 @@ def partitioned_trial(parts: Parts[Part], n_labels: int, n_judged: int, seed: in
 
 def _marked(share: float, seed: int, part: Part, number: int) -> tuple[Features, Labels, Array]:
     n = len(part[1])
-    return *part, np.random.default_rng([seed, 2, number]).permutation(n) < max(1, round(share * n))
+    return *part, coins(seed, "judged rows", number).permutation(n) < max(1, round(share * n))

@@ -9,6 +9,7 @@ from labelwise.arrays import Array, Matrix
 from labelwise.decisions.rules import Belief, ranked
 from labelwise.errors import require
 from labelwise.labels import Labels
+from labelwise.runtime.seeds import coins
 
 _MOST_SETS = 2500
 _PRIOR_SHARE = 0.05
@@ -29,7 +30,9 @@ class SeenSets:
         whole = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
         if len(whole) == 0:
             return None
-        keys = labels.positive[whole] @ np.random.default_rng(0).integers(2**63, size=labels.n_labels, dtype=np.uint64)
+        keys = labels.positive[whole] @ coins(0, "label set keys").integers(
+            2**63, size=labels.n_labels, dtype=np.uint64
+        )
         _, first, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
         kept = np.argsort(-counts, kind="stable")[:_MOST_SETS]
         own = sparse.csr_array((np.ones(len(whole), np.float32), (whole, which)), shape=(len(labels), len(counts)))

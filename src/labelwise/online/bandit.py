@@ -18,7 +18,7 @@ from labelwise.online.linear import Linear, are_usable, descend, encode, forward
 from labelwise.online.policies import N_SETS, Coins, Lottery, Shortlist, Standings, around_best
 from labelwise.online.posterior import agreement, label_posterior
 from labelwise.online.weights import check_count, draw, shares_of
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.costs import row_loss
 
 _N_POLICIES, _LEAST_SHARE = 3, 0.01
@@ -78,6 +78,8 @@ class BanditClassifier(BaseEstimator):  # type: ignore[misc]
     waiting_: Array
     """A ring of the latest decisions: whether each still waits for its loss."""
     seed_: int
+    named_coins_ = False
+    """False in format 1, whose bandits go on to the choices that they would have made."""
     n_chosen_: int
     n_observed_: int
 
@@ -108,7 +110,7 @@ class BanditClassifier(BaseEstimator):  # type: ignore[misc]
         row = np.ascontiguousarray(decision.features[0], np.int64), np.ascontiguousarray(decision.features[1], float)
         logits, chances = self._beliefs(row)
         P, shortlist = 1 / (1 + np.exp(-logits)), self.shortlist_
-        posterior = label_posterior(self.loss_, P, played, seen, np.random.default_rng([self.seed_, decision.id, 1]))
+        posterior = label_posterior(self.loss_, P, played, seen, coins(self.seed_, "posterior", decision.id))
         # The last of the chances is that the truth is off the list; it explains whatever no listed set does.
         own = (
             self.loss_.per_row(shortlist.sets, np.tile(played, (len(shortlist.sets), 1)))
@@ -155,13 +157,18 @@ class BanditClassifier(BaseEstimator):  # type: ignore[misc]
         count = len(policies)
         shares = shares_of(self.standings_.log_weights()[:count], np.arange(count), count)
         shares = shares * (1 - count * _LEAST_SHARE) + _LEAST_SHARE
-        rng = np.random.default_rng([self.seed_, self.n_chosen_])
+        rng = self._round_coins()
         labels = policies[draw(shares, rng)].draw(rng)
         parts = np.zeros(_N_POLICIES)
         parts[:count] = shares * [policy.probability(labels) for policy in policies]
         self.waiting_[self.n_chosen_ % len(self.waiting_)], self.n_chosen_ = True, self.n_chosen_ + 1
         features, total = (row[0].copy(), row[1].copy()), float(parts.sum())
         return Decision(self.n_chosen_ - 1, labels.astype(np.int64), total, features, parts / max(total, 1e-300))
+
+    def _round_coins(self) -> np.random.Generator:
+        if self.named_coins_:
+            return coins(self.seed_, "bandit round", self.n_chosen_)
+        return np.random.default_rng([self.seed_, self.n_chosen_])
 
     def _beliefs(self, row: Row) -> tuple[Array, Array]:
         """Each label's log odds; and the chance of each listed set, then of none of them."""
@@ -196,6 +203,7 @@ class BanditClassifier(BaseEstimator):  # type: ignore[misc]
             raise InputError(f"candidates has shape {sets.shape}. Give at most 1,000 rows of {self.n_labels} 0/1 each.")
         self.shortlist_, self.n_given_ = Shortlist.of(sets, np.ones(len(sets)), loss), len(sets)
         self.loss_, self.seed_ = loss, as_seed(self.random_state)
+        self.named_coins_ = True
         self.standings_, self.waiting_ = Standings(*np.zeros((2, _N_POLICIES))), np.zeros(self.max_pending, bool)
         self.n_chosen_, self.n_observed_, self.linear_ = 0, 0, Linear.new(self.max_features)
         self.linear_.make_room(0, self.n_labels + len(sets) + N_SETS)

@@ -9,7 +9,7 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.runtime.compiling import kernel
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 
 
 @kernel
@@ -53,7 +53,8 @@ class Master:
         if not isinstance(largest_loss, Real) or not 0 < largest_loss < np.inf:
             raise InputError(f"largest_loss is {largest_loss!r}. Give a positive number.")
         self.n_experts, self.horizon, self.largest_loss, self.rounds = int(n_experts), horizon, largest_loss, 0
-        self.rng, self._log_weights = np.random.default_rng(as_seed(random_state)), np.zeros(0)
+        self.rng = coins(as_seed(random_state), "exponential weights")
+        self._log_weights = np.zeros(0)
 
     @property
     def log_weights(self) -> Array:

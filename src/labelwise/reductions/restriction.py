@@ -13,7 +13,7 @@ from labelwise.labels import as_labels
 from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.real import Lp
 from labelwise.reductions.cover import MAX_COVER, fit_cover, fit_joint, select, split_rows
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.scorers.wrapped import check_estimator
 from labelwise.targets import as_targets
 from labelwise.theory.classes.base import HypothesisClass, check_class
@@ -42,7 +42,7 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self._training_table(X, len(labels))
         self.classes_ = labels.classes if labels.n_labels == 2 else np.array([min(labels.classes[0], 0), 1])
         self.label_names_, self.loss_ = list(map(str, self.classes_)), ErrorRate()
-        padded = np.random.default_rng(seed).integers(2, size=(len(labels), self.n_labels))
+        padded = coins(seed, "padding").integers(2, size=(len(labels), self.n_labels))
         padded[:, self.label] = labels.classes[labels.positive.indices] == self.classes_[1]
         self.estimator_ = fit_joint(self.estimator, X, padded, seed)
         return self

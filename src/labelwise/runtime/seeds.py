@@ -1,7 +1,12 @@
-"""Turn any `random_state` into one integer, from which every task derives its own stream."""
+"""Turn any `random_state` into one integer, from which every use of randomness derives a stream of its own.
+
+Users draw their data from `default_rng(0)` and leave our seed at 0. A learner on that same stream would see its
+coins fall as the data's did, and every proof assumes that the two are independent.
+"""
 
 from numbers import Integral
 from typing import TypeAlias
+from zlib import crc32
 
 import numpy as np
 
@@ -18,3 +23,13 @@ def as_seed(random_state: RandomState) -> int:
     if not isinstance(random_state, Integral) or not 0 <= random_state < 2**32:
         raise InputError(f"random_state is {random_state!r}. Give a whole number from 0 to 2**32 - 1, or None.")
     return int(random_state)
+
+
+def coins(seed: int, purpose: str, *numbers: int) -> np.random.Generator:
+    """The stream for one named purpose. `numbers` tell apart its tasks, such as voters or rounds."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(crc32(purpose.encode()), *numbers)))
+
+
+def derived_seed(seed: int, purpose: str) -> int:
+    """A seed for another library's generator, which would otherwise repeat the user's `RandomState(seed)`."""
+    return int(coins(seed, purpose).integers(2**31 - 1))

@@ -7,6 +7,7 @@ from scipy import special
 
 from labelwise.arrays import Array
 from labelwise.errors import require
+from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import FEW_ROWS
 
 _CELLS = 100_000
@@ -63,7 +64,7 @@ def _informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, A
     """A sample of cells with weights that undo its bias. Most cells are sure negatives, and few of those are needed."""
     interest = np.where(np.isnan(truth), 0, np.maximum(truth, scores) + 0.02).ravel()
     chance = np.minimum(interest * (_CELLS / max(interest.sum(), 1)), 1) if interest.size > _CELLS else interest > 0
-    cells = np.flatnonzero(np.random.default_rng(seed).random(len(chance), np.float32) < chance)
+    cells = np.flatnonzero(coins(seed, "calibration").random(len(chance), np.float32) < chance)
     return cells, 1 / chance[cells]
 
 

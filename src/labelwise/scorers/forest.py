@@ -13,6 +13,7 @@ from labelwise.labels import Labels
 from labelwise.runtime import progress
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import LeftOut, Scorer, Scores, Training, Trial, require_memory
 from labelwise.tables.encoding.encoder import Features
 
@@ -120,7 +121,8 @@ def separate_forest_trials(training: Training) -> list[Trial]:
 
 def forest_trials(training: Training, share: float = 1) -> list[Trial]:
     """`share` is this forest's part of the trees and of the work."""
-    features, outputs, rng = training.features, training.outputs, np.random.default_rng([training.seed, 2])
+    features, outputs = training.features, training.outputs
+    rng = coins(training.seed, "forest")
     columns = _usable_columns(features)
     X = features.presence[:, columns]
     tried = int(np.clip(len(columns) * (0.3 if isinstance(outputs, Labels) else 1), 1, _MOST_TRIED))
@@ -164,7 +166,8 @@ def _size(training: Training, tried: int, share: float) -> tuple[int, int]:
 
 
 def _grow_five(X: Matrix, filled: Matrix, unknown: Matrix, deal: Array, bag_size: int, tried: int, seed: int) -> Trees:
-    rng, trees = np.random.default_rng(seed), []
+    rng = coins(seed, "trees")
+    trees = []
     for fold in range(_PARTS):
         bag = np.sort(rng.permutation(np.flatnonzero(deal != fold))[:bag_size])
         rows, Y, gaps = dense(X[bag]), filled[bag], unknown[bag]

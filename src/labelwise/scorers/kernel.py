@@ -11,6 +11,7 @@ from labelwise.arrays import Array, Matrix, dense, projected, row_chunks, side_b
 from labelwise.errors import require
 from labelwise.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import Scores, Training, Trial, require_memory, walk
 from labelwise.scorers.distances import Anchors
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
@@ -73,7 +74,7 @@ def kernel_trials(training: Training, manhattan: bool) -> list[Trial]:
     require_memory(8 * size * (4 * size + 3 * (training.n_outputs + n_sets)) + 8 * training.truth.size)
 
     progress.step(f"Tuning the {name}")
-    order = np.random.default_rng(training.seed).permutation(n)
+    order = coins(training.seed, "kernel rows").permutation(n)
     width, penalty = _tuned(training, order, manhattan, floor=1e-5 if size == n <= _TUNING_ROWS else 1e-3)
     progress.step(f"Training the {name}")
     anchors = X if size == n else X[order[:size]]
@@ -112,7 +113,7 @@ def _tuned(training: Training, order: Array, manhattan: bool, floor: float) -> t
         known = ~np.isnan(Y)
         Y = np.where(known, Y, Y.sum(0, where=known) / np.maximum(known.sum(0), 1))
         patterns = [(np.arange(Y.shape[1]), np.ones(len(Y), bool))]
-    rng = np.random.default_rng(training.seed)
+    rng = coins(training.seed, "kernel tuning")
     parts = [(rows, projected(Y[rows][:, own], _TUNING_OUTPUTS, rng)) for own, rows in patterns if rows.any()]
     D, penalties = Anchors(X, manhattan).distances(X), _PENALTIES[floor * 0.99 <= _PENALTIES]
     unit, folds = 1 / max(float(D.mean()), 1e-9), training.folds[some]

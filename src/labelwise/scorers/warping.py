@@ -7,6 +7,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from labelwise.arrays import Array, dense, projected
 from labelwise.errors import require
+from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import Scorer, Scores, Training, Trial
 from labelwise.scorers.kernel import kernel_trials
 from labelwise.tables.encoding.encoder import Features
@@ -41,11 +42,11 @@ class WarpedScorer:
 
 
 def warped_trials(training: Training) -> list[Trial]:
-    rng = np.random.default_rng([training.seed, 3])
+    rng = coins(training.seed, "warping")
     some = rng.permutation(len(training))[:_ROWS]
     X, Y = training.features.matrix[some], projected(training.outputs.filled[some], _OUTPUTS, rng)
     tried = int(np.clip(X.shape[1] / 2, 1, 50))
-    forest = ExtraTreesRegressor(_TREES, max_features=tried, min_samples_leaf=3, random_state=training.seed)
+    forest = ExtraTreesRegressor(_TREES, max_features=tried, min_samples_leaf=3, random_state=rng.integers(2**31))
     relevance = forest.fit(X, Y if Y.shape[1] > 1 else Y[:, 0]).feature_importances_ + 1e-9
     stretch = (relevance / relevance.mean()) ** min(0.7, len(X) / (_ROWS_PER_COLUMN * X.shape[1]))
     knots = np.quantile(X, np.linspace(0, 1, _KNOTS), axis=0, method="inverted_cdf").T

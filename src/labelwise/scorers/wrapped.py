@@ -13,6 +13,7 @@ from labelwise.arrays import Array, Matrix, dense
 from labelwise.errors import InputError
 from labelwise.runtime import progress
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.seeds import derived_seed
 from labelwise.scorers.base import Scores, Training, Trial, require_memory
 from labelwise.tables.encoding.encoder import Features
 from labelwise.tables.inputs import count_rows, take_rows
@@ -37,10 +38,10 @@ def check_estimator(estimator: Any, argument: str) -> None:
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    """A fresh copy, with `seed` wherever the user left a random_state unset."""
+    """A fresh copy, with a seed derived from `seed` wherever the user left a random_state unset."""
     copy = clone(estimator)
     unset = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**dict.fromkeys(unset, seed))
+    return copy.set_params(**dict.fromkeys(unset, derived_seed(seed, "wrapped learner")))
 
 
 def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any) -> Any:

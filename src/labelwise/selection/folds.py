@@ -7,6 +7,7 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.labels import Labels
+from labelwise.runtime.seeds import coins
 
 N_FOLDS = 5
 
@@ -23,7 +24,7 @@ def label_strata(labels: Labels) -> Array:
 
 def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
     """Each row's fold. Every stratum is dealt out evenly; with `groups`, whole groups are dealt instead."""
-    rng = np.random.default_rng(seed)
+    rng = coins(seed, "folds")
     if groups is not None and groups.max() > 0:
         return np.asarray(rng.permutation(groups.max() + 1)[groups] % N_FOLDS)
     folds = np.empty(len(strata), np.int64)
@@ -34,7 +35,7 @@ def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
 def judged_rows(folds: Array, enough: int, seed: int) -> Array:
     """The rows of the first few folds that together have `enough`, in random order, and at most twice that many."""
     last = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
-    return np.random.default_rng(seed).permutation(np.flatnonzero(folds <= last))[: 2 * enough]
+    return coins(seed, "judged order").permutation(np.flatnonzero(folds <= last))[: 2 * enough]
 
 
 def group_codes(groups: Any, n_rows: int) -> Array:
@@ -52,4 +53,4 @@ def group_codes(groups: Any, n_rows: int) -> Array:
 def held_out_units(n_units: int, share: float, seed: int) -> Array:
     """Which rows or groups certify. Stratifying by label would break their independence."""
     count = min(max(1, round(share * n_units)), n_units - 1)
-    return np.asarray(np.random.default_rng([seed, 1]).permutation(n_units) < count)
+    return np.asarray(coins(seed, "held out").permutation(n_units) < count)

@@ -6,6 +6,7 @@ from scipy import sparse
 from labelwise.arrays import Array, dense, with_values
 from labelwise.errors import quoted, warn
 from labelwise.labels import Labels
+from labelwise.runtime.seeds import coins
 from labelwise.tables.encoding.encoder import Encoder, Features
 from labelwise.targets import Targets
 
@@ -15,7 +16,7 @@ _LABEL_LIKENESS, _TARGET_LIKENESS = 0.98, 0.99999
 
 def warn_of_leaks(encoder: Encoder, features: Features, outputs: Labels | Targets) -> None:
     """Look, in a sample of the rows, for a feature that is nearly a copy of an output or of its opposite."""
-    rows = np.random.default_rng(0).permutation(len(features))[:_ROWS]
+    rows = coins(0, "leaks").permutation(len(features))[:_ROWS]
     X, sample = features.rows(rows).presence, outputs.rows(rows)
     # A label on a handful of rows matches some word by chance.
     common = np.flatnonzero(np.asarray((X != 0).sum(0)).ravel() >= _LEAST_ROWS)

@@ -14,6 +14,7 @@ from labelwise.errors import InputError
 from labelwise.labels import Labels, as_labels, class_name, natural_order
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.parts import Parts, later
+from labelwise.runtime.seeds import coins
 from labelwise.tables.inputs import check_lengths, count_rows, is_dask, take_rows
 from labelwise.tables.table import Table
 
@@ -90,7 +91,7 @@ def _pair(X: Any, Y: Any) -> tuple[Any, Any]:
 
 
 def _dealt(n_shards: int, seed: int, part: tuple[Any, Labels], number: int) -> list[tuple[Any, Labels]]:
-    shards = (np.random.default_rng([seed, number]).permutation(len(part[1])) + number) % n_shards
+    shards = (coins(seed, "shards", number).permutation(len(part[1])) + number) % n_shards
     return [
         (take_rows(part[0], rows), part[1].rows(rows))
         for s in range(n_shards)

@@ -12,7 +12,7 @@ from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike
 from labelwise.losses.real import RealLoss
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.combined import Product
 from labelwise.theory.classes.constructions import STAR, SetClass
@@ -44,7 +44,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         if len(points) == 0:
             raise InputError("There are no rows to learn from. Give at least one.")
         labels = self.hypotheses.own_labels(points, given)
-        rng = np.random.default_rng([as_seed(self.random_state), 1])  # Not the stream of a distribution with this seed.
+        rng = coins(as_seed(self.random_state), "ties")
         self.hypothesis_ = self.hypotheses.least_loss(
             points, given if isinstance(loss, RealLoss) else labels, loss, rng
         )

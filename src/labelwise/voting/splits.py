@@ -10,6 +10,7 @@ import numpy as np
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError, check_choice
+from labelwise.runtime.seeds import coins
 
 SPLITS = ("bagging", "hanneke", "three")
 Splitter = Callable[[int, np.random.Generator], Iterable[Sequence[int]]]
@@ -27,6 +28,8 @@ class Split:
     rho: float = 1.0
     shuffle: bool = False
     given: tuple[Array, ...] = ()
+    named_coins: bool = False
+    """False in format 1, whose lists must still come out as they did."""
 
     @classmethod
     def of(
@@ -44,7 +47,7 @@ class Split:
             raise InputError(f"max_voters is {most!r}. Give a whole number, 1 or more, or None for all.")
         if not (isinstance(rho, Real) and isinstance(delta, Real) and 0.02 <= rho <= 1 and 0 < delta < 1):
             raise InputError(f"rho is {rho!r} and delta {delta!r}. Give rho from 0.02 to 1, and delta between 0 and 1.")
-        rng, given = np.random.default_rng([seed, 0]), ()
+        rng, given = coins(seed, "split"), ()
         if callable(split):
             given = tuple(_checked(rows, n) for rows in split(n, rng))
             kind, count = "given", len(given)
@@ -57,7 +60,7 @@ class Split:
         if count == 0 or (kind == "three" and n < 3):
             raise InputError(f"The split gives a voter no rows, or has no voters, with {n} sample(s). Give more rows.")
         numbers = np.arange(count) if most is None or most >= count else np.sort(rng.choice(count, most, replace=False))
-        return cls(kind, n, seed, numbers, rho, shuffle, given)
+        return cls(kind, n, seed, numbers, rho, shuffle, given, named_coins=True)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -65,8 +68,12 @@ class Split:
     def rows(self, voter: int) -> Array:
         n, number = self.n_rows, int(self.numbers[voter])
         if self.kind == "bagging":
-            return np.random.default_rng([self.seed, 1, number]).integers(n, size=ceil(self.rho * n - 1e-9))
-        order = np.random.default_rng([self.seed, 2]).permutation(n) if self.shuffle else np.arange(n)
+            rng = coins(self.seed, "bag", number) if self.named_coins else np.random.default_rng([self.seed, 1, number])
+            return rng.integers(n, size=ceil(self.rho * n - 1e-9))
+        order = np.arange(n)
+        if self.shuffle:
+            rng = coins(self.seed, "shuffle") if self.named_coins else np.random.default_rng([self.seed, 2])
+            order = rng.permutation(n)
         if self.kind == "hanneke":
             return hanneke_subset(order, number)
         return order[self.given[number]] if self.kind == "given" else order[number * (n // 3) : (number + 1) * (n // 3)]

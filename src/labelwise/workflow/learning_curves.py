@@ -15,6 +15,7 @@ from labelwise.errors import InputError
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.runtime import progress
+from labelwise.runtime.seeds import coins
 from labelwise.selection.pick import tallies
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
@@ -53,7 +54,7 @@ def learning_curve(estimator: Any, table: Table, layout: Layout, seed: int) -> L
     if len(sizes) < 4:
         raise InputError(f"{table.source} has {len(table)} rows, too few for a learning curve. It takes about 110.")
     X, outputs, groups = features(training, layout), layout.read_outputs(training), group_names(training, layout)
-    rng, parts, by_output = np.random.default_rng(seed), list[list[Array]](), []
+    rng, parts, by_output = coins(seed, "learning curve"), list[list[Array]](), []
     orders = [rng.permutation(len(training)) for _ in range(_REPEATS)]
     for size in sizes:
         progress.step(f"Training on {size:,} rows")

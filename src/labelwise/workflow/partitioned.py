@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from labelwise.errors import InputError
 from labelwise.runtime.parts import Parts, Pieces, Whole, later
+from labelwise.runtime.seeds import coins
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import evaluate, features
@@ -84,8 +85,8 @@ def fit_parts(
 
 def _drawn(share: float, seed: int, held_out: bool, table: Table, number: int) -> Table:
     """Each row is held out by its own coin, so the draw is plain whatever the order of the files."""
-    coins = np.random.default_rng([seed, 1, number]).random(len(table)) < share
-    return table.rows(np.flatnonzero(coins == held_out))
+    drawn = coins(seed, "held out", number).random(len(table)) < share
+    return table.rows(np.flatnonzero(drawn == held_out))
 
 
 def _label_counts(layout: Layout, table: Table) -> tuple[Counter[str], int]:

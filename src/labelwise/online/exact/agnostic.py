@@ -13,7 +13,7 @@ from labelwise.losses.names import LossLike
 from labelwise.online.exact.experts import LiteralExperts, MergedExperts, Step, gathered, n_scripts
 from labelwise.online.exact.reductions import check_online
 from labelwise.online.weights import Exp4IX, ExponentialWeights, check_count, draw, reweigh, shares_of
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.costs import costs, is_binary, label_array, label_keys, row_loss, spelt_like
 from labelwise.theory.loss_constants import all_vectors, identity_table
 
@@ -50,7 +50,7 @@ class AgnosticOnline:
     ) -> None:
         check_choice("feedback", feedback, ("full", "bandit"))
         check_count("horizon", horizon)
-        seeds = np.random.default_rng([as_seed(random_state), 2])
+        seeds = coins(as_seed(random_state), "experts")
         self.randomized = isinstance(learner, type) or (callable(learner) and not hasattr(learner, "predict_one"))
         example = check_online(learner(0) if self.randomized else learner)
         if not self.randomized and getattr(learner, "randomized", False):

@@ -11,7 +11,7 @@ from labelwise.errors import InputError
 from labelwise.online.inputs import label_vector
 from labelwise.online.weights import Exp4IX, check_count
 from labelwise.reductions.restriction import check_label
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState, as_seed, coins
 
 
 class PerLabelOnline:
@@ -60,7 +60,7 @@ class OnlineRestriction:
     def __init__(self, learner: Any, *, n_labels: int, label: int = 0, random_state: RandomState = 0) -> None:
         check_label(label, n_labels)
         self.learner, self.n_labels, self.label = check_online(learner), n_labels, label
-        self.rng = np.random.default_rng([as_seed(random_state), 1])
+        self.rng = coins(as_seed(random_state), "online padding")
 
     def regret_bound(self) -> float:
         """On the expected number of mistakes. The learner's own bound is on a mean over the labels."""
