@@ -1,10 +1,12 @@
 """The one way in which our hot loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit, types
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from labelwise.runtime import progress
@@ -21,10 +23,41 @@ def kernel(function: Function) -> Function:
     A kernel checks no bounds, so its caller must. The cache does not notice edits in other files: after changing
     a kernel that another file's kernels call, as in `online/`, delete the `__pycache__` folders.
     """
-    try:
-        return cast(Function, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, njit(**_OPTIONS)(function))
+    dispatcher = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder can be written.
+        dispatcher._cache = _MendingCache(function)  # As cache=True does, which offers no choice of class.
+    return cast(Function, dispatcher)
+
+
+class _MendingCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, but a file that cannot be read is written anew. A crash or a full disk can leave one behind."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except MemoryError:
+            raise
+        except Exception:  # The files are pickles, and a broken one can raise anything.
+            progress.notice(f"A file in Numba's cache, {self.cache_path}, is empty or unreadable. It is being rebuilt.")
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            self._save_over_damage(signature, compiled)
+        except OSError as error:
+            progress.notice(
+                f"Numba's cache, {self.cache_path}, cannot be written ({error.strerror}), so the next run compiles "
+                "again. Make room, or set NUMBA_CACHE_DIR to another folder."
+            )
+            with suppress(OSError):
+                self.flush()  # The index is written first, and may now point to the code of another signature.
+
+    def _save_over_damage(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # Saving reads the index, and flushing replaces it with an empty one.
+            self.flush()
+            super().save_overload(signature, compiled)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
