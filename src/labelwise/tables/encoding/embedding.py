@@ -1,23 +1,21 @@
-"""Texts as vectors from a pretrained sentence model in ONNX form."""
+"""Texts as vectors from a pretrained sentence model in ONNX form: where it is, and that it is still the same."""
 
-import hashlib
-import json
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.errors import InputError, ModelFileError, quoted
+from labelwise.errors import InputError, ModelFileError, quoted, require
 from labelwise.runtime import progress
 from labelwise.runtime.extras import import_extra
+from labelwise.tables.encoding.sentences.folder import GRAPHS, MODULES, TOKENIZER, ModelFolder
+from labelwise.tables.encoding.sentences.network import Format1Network, Network
 
-_NETWORKS = ("onnx/model.onnx", "model.onnx")
-_POOLING = "1_Pooling/config.json"
-_MOST_TOKENS, _BATCH = 256, 16
+_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -30,88 +28,104 @@ class Embedder:
     width: int
     asked_for: str | None = field(default=None, metadata={"stored": False})
     """Where the user has said, on loading, that the model may be fetched from."""
+    as_declared: bool = False
+    """Whether the sentence model's configuration is followed and hashed. Models of file format 1 did neither."""
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.as_declared, bool), "a yes or no for how texts are embedded")
 
     @classmethod
     def fetch(cls, source: str) -> "Embedder":
-        local = Path(source).is_dir()
-        folder = Path(source).resolve() if local else _from_hub(source, None, download=True)
-        network = _open(folder)
-        width = network.embed(["a"]).shape[1]
-        return cls(str(folder) if local else source, None if local else folder.name, network.digest, width)
+        if Path(source).is_dir():
+            root = Path(source).resolve()
+            source, revision = str(root), None
+        else:
+            root = _from_hub(source, None, download=True)
+            revision = root.name
+        network = _open(root)
+        return cls(source, revision, network.digest, network.width, as_declared=True)
 
     def embed(self, texts: Sequence[str]) -> Array:
         """Vectors of unit length; zeros for an empty text."""
         vectors = np.zeros((len(texts), self.width), np.float32)
         order = sorted((row for row, text in enumerate(texts) if text), key=lambda row: len(texts[row]))
-        network = self._network() if order else None
+        if not order:
+            return vectors
+        network = self._network()
         for start in range(0, len(order), _BATCH):
-            assert network is not None
             progress.step(f"Embedding texts: {start:,} of {len(order):,}")
-            vectors[order[start : start + _BATCH]] = network.embed([texts[r] for r in order[start : start + _BATCH]])
+            rows = order[start : start + _BATCH]
+            vectors[rows] = network.embed([texts[row] for row in rows])
         return vectors
 
-    def _network(self) -> "_Network":
+    def _network(self) -> Network | Format1Network:
         source = self.asked_for or self.source
         if Path(source).is_dir() and (self.asked_for or self.revision is None):
-            network = _open(Path(source).resolve())
+            root = Path(source).resolve()
         else:
-            network = _open(_from_hub(source, self.revision, download=self.asked_for is not None))
+            from_hub = _from_hub if self.as_declared else _format_1_from_hub
+            root = from_hub(source, self.revision, download=self.asked_for is not None)
+        network = _open(root) if self.as_declared else _open_format_1(root)
         if network.digest != self.digest:
-            raise ModelFileError(f"{source} is not the embedding model that trained this one. Give {self.source}.")
+            raise ModelFileError(
+                f"{source} is not the embedding model that trained this one: its weights, tokenizer or configuration "
+                f"differ. Give {self.source} as it was then, with --embed or load(path, embed=...), or train again."
+            )
         return network
 
 
+def _open(root: Path) -> Network:
+    """A network is opened and hashed once, and again whenever one of its files has changed."""
+    folder = ModelFolder.read(root)
+    stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.files())
+    return _open_unchanged(folder, stamps)
+
+
+@lru_cache(maxsize=2)
+def _open_unchanged(folder: ModelFolder, _stamps: tuple[tuple[Path, int, int], ...]) -> Network:
+    return Network(folder)
+
+
+_open_format_1 = lru_cache(maxsize=2)(Format1Network)
+
+
 def _from_hub(name: str, revision: str | None, download: bool) -> Path:
-    hub = import_extra("huggingface_hub", "embed", "Embedding texts")
-    for files in ([network, "tokenizer.json", _POOLING] for network in _NETWORKS):
-        try:
-            folder = Path(
-                hub.snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=not download)
-            )
-        except Exception as error:  # The hub's client raises those of its HTTP library too.
-            if download:
-                cause = str(error).strip().partition("\n")[0]
-                message = f"{quoted(name)} is no folder, and the Hugging Face hub did not give it ({cause})."
-                raise InputError(f"--embed: {message} Check the name and the connection.") from None
-            raise ModelFileError(
-                f"This model embeds texts with {quoted(name, 200)}, which is not on this machine, and nothing is "
-                "downloaded unasked. Give that name, or a folder with a copy, as --embed or load(path, embed=...)."
-            ) from None
-        if (folder / files[0]).is_file():
+    """Fetch the files that are used, and no others. Some of them name the next, so it takes several steps."""
+    root = _snapshot(name, revision, [MODULES, TOKENIZER], download)
+    commit = root.name
+    folder = ModelFolder.read(root)
+    _snapshot(name, commit, folder.wanted(), download)
+    for graph in folder.graph_places():
+        _snapshot(name, commit, [TOKENIZER, graph], download)
+        if (root / graph).is_file():
+            if weights := folder.weights():
+                _snapshot(name, commit, weights, download)
             break
-    return folder
+    return root
 
 
-class _Network:
-    def __init__(self, folder: Path) -> None:
-        runtime, tokenizers = (import_extra(name, "embed", "Embedding texts") for name in ("onnxruntime", "tokenizers"))
-        path = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
-        if path is None or not (folder / "tokenizer.json").is_file():
-            raise InputError(
-                f"--embed: {folder} needs tokenizer.json and one of {' or '.join(_NETWORKS)}. "
-                "Choose a model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
-            )
-        with path.open("rb") as file:
-            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
-        try:
-            self.session = runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
-            tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-            pooling = json.loads((folder / _POOLING).read_text()) if (folder / _POOLING).is_file() else {}
-        except Exception as error:  # Both libraries raise the bare class.
-            raise InputError(f"--embed: the files in {folder} cannot be used ({error}). Fetch them again.") from None
-        tokenizer.truncation = tokenizers.Truncation(_MOST_TOKENS)
-        tokenizer.padding = tokenizers.Padding(pad_id=tokenizer.padding.pad_id if tokenizer.padding else 0)
-        self.tokenizer = tokenizer.compile()
-        self.first_token_only = bool(pooling.get("pooling_mode_cls_token"))
-
-    def embed(self, texts: list[str]) -> Array:
-        tokens = self.tokenizer.encode_batch(texts)
-        fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
-        inputs = {name: np.array([getattr(each, own) for each in tokens], np.int64) for name, own in fields.items()}
-        states: Any = self.session.run(None, {slot.name: inputs[slot.name] for slot in self.session.get_inputs()})[0]
-        if states.ndim == 3:
-            states = states[:, 0] if self.first_token_only else (states * inputs["attention_mask"][..., None]).sum(1)
-        return np.asarray(states / np.maximum(np.linalg.norm(states, axis=1, keepdims=True), 1e-12))
+def _format_1_from_hub(name: str, revision: str | None, download: bool) -> Path:
+    """A cache that served such a model holds these files only, and the hub's client refuses to miss any."""
+    for graph in GRAPHS:
+        root = _snapshot(name, revision, [graph, TOKENIZER, Format1Network.POOLING], download)
+        if (root / graph).is_file():
+            break
+    return root
 
 
-_open = lru_cache(maxsize=2)(_Network)
+def _snapshot(name: str, revision: str | None, files: list[str], download: bool) -> Path:
+    hub = import_extra("huggingface_hub", "embed", "Embedding texts")
+    patterns = [glob.escape(file) for file in files]
+    try:
+        return Path(
+            hub.snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=not download)
+        )
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
+        if download:
+            cause = str(error).strip().partition("\n")[0]
+            message = f"{quoted(name)} is no folder, and the Hugging Face hub did not give it ({cause})."
+            raise InputError(f"--embed: {message} Check the name and the connection.") from None
+        raise ModelFileError(
+            f"This model embeds texts with {quoted(name, 200)}, which is not on this machine, and nothing is "
+            "downloaded unasked. Give that name, or a folder with a copy, as --embed or load(path, embed=...)."
+        ) from None
