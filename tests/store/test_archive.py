@@ -1,12 +1,13 @@
 import io
 import json
+import warnings
 import zipfile
 
 import numpy as np
 import pytest
 
 import labelwise as lw
-from labelwise.errors import InputError, ModelFileError
+from labelwise.errors import InputError, LabelwiseWarning, ModelFileError, warn
 from labelwise.store.archive import checksum
 
 
@@ -109,3 +110,38 @@ def test_an_unfitted_model_is_not_saved_over_a_file(write):
     with pytest.raises(InputError, match="not been fitted"):
         lw.save(lw.MultilabelClassifier(), path)
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("failure", "message"),
+    [
+        (MemoryError(), "memory ran out"),
+        (OSError("Too many open files"), "is intact.*Too many open files"),
+        (ModuleNotFoundError(name="scipy.special"), r"is intact.*scipy\.special"),
+    ],
+)
+def test_a_fault_of_the_machine_is_not_called_damage(saved, monkeypatch, failure, message):
+    def fail(*_):
+        raise failure
+
+    monkeypatch.setattr(lw.MultilabelClassifier, "predict", fail)
+    with pytest.raises(ModelFileError, match=message) as caught:
+        lw.load(saved[0])
+    assert "is damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize("action", ["always", "error"])
+def test_a_warning_about_the_trial_row_does_not_reach_the_user(saved, monkeypatch, action):
+    path, _, X = saved
+    predict = lw.MultilabelClassifier.predict
+
+    def predict_and_warn(model, rows):
+        warn("A row is empty.")
+        return predict(model, rows)
+
+    monkeypatch.setattr(lw.MultilabelClassifier, "predict", predict_and_warn)
+    with warnings.catch_warnings(record=True, action=action) as heard:
+        model = lw.load(path)
+    assert heard == []
+    with pytest.warns(LabelwiseWarning, match="A row is empty"):
+        model.predict(X)

@@ -5,12 +5,14 @@ import io
 import json
 import math
 import os
+import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+import sklearn
 from polars.exceptions import PanicException
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from labelwise import __version__
 from labelwise.arrays import Array
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.errors import InputError, MissingExtraError, ModelFileError, require
+from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.online.bandit import BanditClassifier
@@ -33,10 +35,30 @@ MODELS = (TableEstimator, OnlineClassifier, BanditClassifier)
 _MANIFEST = "manifest.json"
 _MOST_GROWTH = 1100
 """Deflate cannot shrink data by more than this factor, so an archive that claims more is lying."""
+_SKLEARN_MODULES = ("sklearn", "_loss")
+"""Some versions of scikit-learn give their compiled losses the second as a module."""
+
+
+class _Contents(NamedTuple):
+    tree: Any
+    arrays: list[Array]
+    members: list[bytes]
+    sklearn_version: str | None
+
+
+class _TooLargeError(ModelFileError, MemoryError):
+    """A model does not fit in the memory that is free."""
+
+
+class _NotUsableHereError(ModelFileError):
+    """The file is intact, and the fault lies with what is installed."""
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a fitted model. An earlier file at `path` is replaced only once the new one is complete."""
+    """Write a fitted model. An earlier file at `path` is replaced only once the new one is complete.
+
+    A model that could not be loaded again, such as one with a lambda in a pipeline, is refused.
+    """
     if not isinstance(model, MODELS):
         raise InputError(f"save takes a labelwise model, then a path, but was given a {type(model).__name__}.")
     try:
@@ -45,6 +67,7 @@ def save(model: Any, path: PathLike) -> None:
         raise InputError("The model has not been fitted, so there is nothing to save. Call fit first.") from None
     packer = Packer()
     tree = packer.pack(model)
+    foreign.check_loadable(packer.members)
     manifest = {
         "format": "labelwise",
         "format_version": FORMAT_VERSION,
@@ -54,6 +77,8 @@ def save(model: Any, path: PathLike) -> None:
         "checksum": checksum(tree, packer.arrays, packer.members),
         "model": tree,
     }
+    if packer.members:
+        manifest["sklearn_version"] = sklearn.__version__
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(packer.arrays):
@@ -80,17 +105,19 @@ def load(
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
     with open_for_reading(path) as file:
-        tree, arrays, members = _read(file, path)
-    with _refusing_damage(path):
-        needed = foreign.untrusted_types(members)
+        contents = _read(file, path)
+    with _refusing_damage(path), _blaming_environment(path, contents):
+        needed = foreign.untrusted_types(contents.members)
     foreign.check_trust(needed, trusted, path)
+    with _refusing_damage(path), _blaming_environment(path, contents):
+        estimators = [foreign.loaded(member, needed) for member in contents.members]
     supplied: dict[type, dict[str, Any]] = {
         FunctionLoss: {"function": loss},
         Embedder: {"asked_for": embed and str(embed)},
     }
     with _refusing_damage(path):
-        unpacker = Unpacker(arrays, [foreign.loaded(member, needed) for member in members], supplied)
-        model = unpacker.unpack(tree)
+        unpacker = Unpacker(contents.arrays, estimators, supplied)
+        model = unpacker.unpack(contents.tree)
         require(isinstance(model, MODELS), "a model")
     for part in unpacker.parts:
         used = part.loss if isinstance(part, LeastExpectedLoss) else None
@@ -98,12 +125,19 @@ def load(
             used = getattr(part, "loss_", None)
         if isinstance(used, FunctionLoss):
             used.require_function()
-    with _refusing_damage(path):
-        for part in unpacker.parts:  # Also the voters, and the model inside a guarantee.
-            if isinstance(part, MODELS) and any(name.endswith("_") for name in vars(part)):
-                part._check_parts()
+    with _refusing_damage(path), _blaming_environment(path, contents):
+        _check_models(unpacker.parts)
         check_is_fitted(model)
     return model
+
+
+def _check_models(parts: list[Any]) -> None:
+    """Check each fitted model: also the voters, and the model inside a guarantee."""
+    # The check predicts for a blank row, and a warning about that row would mean nothing to the user.
+    with warnings.catch_warnings(action="ignore", category=LabelwiseWarning):
+        for part in parts:
+            if isinstance(part, MODELS) and any(name.endswith("_") for name in vars(part)):
+                part._check_parts()
 
 
 def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
@@ -117,7 +151,7 @@ def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
     return digest.hexdigest()
 
 
-def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array], list[bytes]]:
+def _read(file: BinaryIO, path: PathLike) -> _Contents:
     with _refusing_damage(path):
         archive = zipfile.ZipFile(file)
         unpacked = sum(entry.file_size for entry in archive.infolist())
@@ -137,7 +171,7 @@ def _read(file: BinaryIO, path: PathLike) -> tuple[Any, list[Array], list[bytes]
         require(
             checksum(manifest["model"], arrays, members) == manifest["checksum"], "contents that match their checksum"
         )
-        return manifest["model"], arrays, members
+        return _Contents(manifest["model"], arrays, members, manifest.get("sklearn_version"))
 
 
 def _array(file: io.BytesIO) -> Array:
@@ -155,10 +189,47 @@ def _array(file: io.BytesIO) -> Array:
 def _refusing_damage(path: PathLike) -> Iterator[None]:
     try:
         yield
-    except MissingExtraError:
+    except (MissingExtraError, _NotUsableHereError):
         raise
+    except MemoryError as error:
+        raise _TooLargeError(f"The memory ran out while loading {path}. Free some, or use a larger machine.") from error
     except (Exception, PanicException) as error:  # A damaged file can make any of the readers below fail, in any way.
         raise ModelFileError(
-            f"{path} is damaged, or is not a labelwise model file ({error or type(error).__name__}). "
+            f"{path} is damaged, or is not a labelwise model file ({_cause(error)}). "
             "Copy it again, or train the model again."
         ) from error
+
+
+@contextmanager
+def _blaming_environment(path: PathLike, contents: _Contents) -> Iterator[None]:
+    """Once the checksum has matched, tell the faults of this installation from those of the file."""
+    try:
+        yield
+    except (ModelFileError, MissingExtraError, MemoryError):
+        raise
+    except Exception as error:
+        if not contents.members and not isinstance(error, OSError | ImportError):
+            raise
+        raise _NotUsableHereError(f"{path} is intact, but {_obstacle(error, contents)}") from error
+
+
+def _obstacle(error: Exception, contents: _Contents) -> str:
+    """The end of a sentence that says why an intact model does not load here, and then the remedy."""
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    if missing and missing.partition(".")[0] not in _SKLEARN_MODULES:
+        return f"it needs the module {missing}, which cannot be imported here. Install it, or put it on PYTHONPATH."
+    if isinstance(error, OSError) or not contents.members:
+        return f"loading it failed on this machine ({_cause(error)}). Mend that, and load it again."
+    if written_by := foreign.other_sklearn_version(contents.members, contents.sklearn_version):
+        return (
+            f"an estimator in it was written by scikit-learn {written_by} and does not work with the installed "
+            f"{sklearn.__version__} ({_cause(error)}). Install scikit-learn=={written_by}, or train the model again."
+        )
+    return (
+        f"your own estimator in it does not work here ({_cause(error)}). Load it with the code and the versions of "
+        "the packages that saved it, or train the model again."
+    )
+
+
+def _cause(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
