@@ -11,12 +11,16 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
+from sklearn import config_context, get_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import labelwise as lw
-from labelwise.errors import InputError
+from labelwise.errors import InputError, LabelwiseWarning, warn
 from labelwise.runtime import cluster, progress
+from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.parts import Parts, later
+from labelwise.runtime.seeds import derived_seed
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -51,7 +55,11 @@ def test_a_cluster_gives_the_local_model_and_gets_each_array_once(client, logist
 def test_a_worker_that_dies_under_a_voter_changes_nothing(client, logistic_rows, tmp_path):
     class Fatal(DecisionTreeClassifier):
         def fit(self, X, y, sample_weight=None):
-            if self.random_state == 4 and os.getpid() != own and not (tmp_path / "died").exists():
+            if (
+                self.random_state == derived_seed(4, "wrapped learner")
+                and os.getpid() != own
+                and not (tmp_path / "died").exists()
+            ):
                 (tmp_path / "died").touch()
                 os._exit(1)
             return super().fit(X, y, sample_weight)
@@ -117,6 +125,57 @@ def test_the_command_line_trains_on_a_glob_with_one_encoding(workers, cli, ticke
     assert (reused["upper"], reused["n"], reused["risk"] < 0.17) == (None, 1500, True)
     voted = cli.json("fit", parts, "--labels", "tags", "--effort", "fast", "--vote", "--voters", 3, *on_cluster)
     assert voted["certificate"]["upper"] < 0.3
+
+
+def test_workers_have_the_callers_configuration(client):
+    with parallel_config(backend="dask"), config_context(assume_finite=True):
+        assert run_tasks(lambda: get_config()["assume_finite"], [()] * 2, -1) == [True] * 2
+        assert Parts([later(int)]).each(lambda _: get_config()["assume_finite"]) == [True]
+
+
+def test_a_warning_on_a_worker_reaches_the_caller_once(client):
+    def doubled(number):
+        warn(f"Piece {number}")
+        return 2 * number
+
+    parts = Parts([later(doubled, 1), later(doubled, 2)]).kept()
+    with pytest.warns(LabelwiseWarning) as seen:
+        results = parts.total(lambda number: (number,)), parts.each(str)
+    assert results == ((6,), ["2", "4"])
+    assert [str(each.message) for each in seen] == ["Piece 1", "Piece 2"]
+    with parallel_config(backend="dask"), pytest.warns(LabelwiseWarning, match="Piece 3"):
+        assert run_tasks(doubled, [(3,)], -1) == [6]
+
+
+def test_a_lazy_prediction_gives_its_warnings_when_it_is_computed(client):
+    model = lw.MultilabelLogistic().fit(pd.DataFrame({"x": [-2.0, -1, 1, 2]}), [0, 0, 1, 1])
+    answers = model.predict(dd.from_pandas(pd.DataFrame({"x": ["1,234"]}), npartitions=1))
+    with pytest.warns(LabelwiseWarning, match="thousands comma"):
+        assert answers.compute().tolist() == [1]
+
+
+def test_the_command_line_tells_what_the_workers_find_in_their_files(workers, cli, write, tmp_path):
+    rows = "x,y,tags\n" + "".join(f"{at % 7},{at % 3},{'ab'[at % 2]}\n" for at in range(40))
+    write("part0.csv", rows)
+    write("part1.csv", rows + "Total,117,\n")
+    parts, model = tmp_path / "part*.csv", tmp_path / "m.lw"
+    fit = "fit", parts, "--labels", "tags", "--effort", "fast", "--out", model
+    for command in (fit, ("predict", model, parts)):
+        assert "part1.csv, line 42" in cli(*command, "--scheduler", workers.scheduler_address).stderr
+
+
+def test_the_limit_on_labels_holds_across_files(workers, cli, write, tmp_path):
+    for part, names in enumerate(("ab", "cd")):
+        write(f"part{part}.csv", "x,tags\n" + "".join(f"{at % 7},{names[at % 2]}\n" for at in range(20)))
+    command = "fit", tmp_path / "part*.csv", "--labels", "tags", "--limit", "labels=3"
+    assert "4 distinct labels" in cli.error(*command, "--scheduler", workers.scheduler_address)
+
+
+def test_a_shuffle_on_the_cluster_keeps_rows_with_their_labels(client):
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=800), "key": np.arange(800) % 50})
+    parts = dd.from_pandas(frame.assign(on=(frame.x > 0) * 1), npartitions=8).shuffle("key")
+    model = lw.MultilabelLogistic().fit(parts[["x"]], parts[["on"]])
+    assert lw.certify(model, parts[["x"]], parts[["on"]]).risk < 0.03
 
 
 def test_a_missing_scheduler_or_extra_gets_a_remedy(cli, tickets, monkeypatch):

@@ -3,9 +3,12 @@
 import difflib
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_HELD_WARNINGS: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
 
 __all__ = ["GuaranteeError", "InputError", "LabelwiseError", "LabelwiseWarning", "ModelFileError"]
 
@@ -44,7 +47,27 @@ class LabelwiseWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, LabelwiseWarning, stacklevel=3)
+    if (held := _HELD_WARNINGS.get()) is None:
+        warnings.warn(message, LabelwiseWarning, stacklevel=3)
+    else:
+        held.append(message)
+
+
+class Warned(NamedTuple):
+    """A result with the warnings that its work gave, so that they can travel to another process."""
+
+    result: Any
+    messages: tuple[str, ...]
+
+
+def warned(function: Callable[..., Any], *arguments: Any) -> Warned:
+    """Call the function, and hold back its warnings. Unlike `warnings.catch_warnings`, this is safe among threads."""
+    held: list[str] = []
+    token = _HELD_WARNINGS.set(held)
+    try:
+        return Warned(function(*arguments), tuple(dict.fromkeys(held)))
+    finally:
+        _HELD_WARNINGS.reset(token)
 
 
 def require(condition: object, claim: str) -> None:

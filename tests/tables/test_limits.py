@@ -68,3 +68,33 @@ def test_a_limit_can_be_raised(name, content, limit, low, high, write, cli):
 def test_the_limit_on_unpacking_can_be_raised(write):
     content = gzip.compress(b"1 1:1\n") + gzip.compress(b"#" * 2**20 + b"\n") * 70
     assert lw.read(write("a.svm.gz", content), limits={"unpacking": 2000}).X.shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "outputs"),
+    [
+        ("x,y\n1,a\n2,b\n3,c\n", {"classes": "y"}),
+        ("x,a,b,c\n1,0,1,0\n2,1,0,1\n", {"labels": "a:c"}),
+        ('x,y\n1,"[0,1,0]"\n2,"[1,0,1]"\n', {"labels": "y"}),
+    ],
+    ids=["classes", "indicators", "vector"],
+)
+def test_the_limit_on_labels_holds_for_every_form(content, outputs, write):
+    with pytest.raises(lw.errors.InputError, match=r"a\.csv.* 3 distinct labels.*--limit labels=N"):
+        lw.read(write("a.csv", content), **outputs, limits={"labels": 2})
+    assert len(lw.read(write("a.csv", content), **outputs, limits={"labels": 3}).label_names) == 3
+
+
+def test_the_limit_on_labels_holds_across_the_chunks_of_a_stream(cli, write):
+    path = write("a.csv", "x,tags\n" + "".join(f"{at % 7},t{at // 4}\n" for at in range(40)))
+    command = "stream", path, "--labels", "tags", "--limit", "labels=6", "--every", 4
+    assert "7 distinct labels" in cli.error(*command)
+    assert len(cli.json(*command, "--skip-bad")["labels"]) == 6
+
+
+def test_a_model_trained_under_a_higher_limit_evaluates_later_files(cli, write, tmp_path):
+    rows = "x,tags\n" + "".join(f"{at % 8},t{at % 8}\n" for at in range(80))
+    cli("fit", write("a.csv", rows), "--labels", "tags", "--effort", "fast", "--out", tmp_path / "m.lw")
+    assert (
+        cli.json("evaluate", tmp_path / "m.lw", write("b.csv", rows + "1,new\n"), "--limit", "labels=4")["rows"] == 81
+    )

@@ -1,28 +1,58 @@
 """Run independent tasks through joblib, leaving the choice of backend to the caller."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, Warned, warn, warned
 from labelwise.runtime.cluster import run_packed, shipment
 
 Result = TypeVar("Result")
+_MOST_JOBS = 64
+"""Or one per core, if that is more. joblib starts every thread at once, and the system allows only so many."""
+
+
+@dataclass(frozen=True)
+class Configured:
+    """A function with scikit-learn's configuration as it is here, which no other thread or process inherits.
+
+    scikit-learn's own `Parallel` also resets the warning filters in each task, which is not safe among threads.
+    """
+
+    function: Callable[..., Any]
+    config: dict[str, Any] = field(default_factory=get_config)
+
+    def run(self, *arguments: Any) -> Any:
+        with config_context(**self.config):
+            return self.function(*arguments)
 
 
 def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], n_jobs: int | None) -> list[Result]:
-    """The results of `task(*each)`, in order. Threads are the default, as our kernels release the interpreter."""
+    """The results of `task(*each)`, in order. Threads are the default, as our kernels release the interpreter.
+
+    Wherever the tasks run, they have the caller's configuration of scikit-learn, and their warnings are given here.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for one per core.")
+    if n_jobs is not None and n_jobs > _MOST_JOBS:
+        n_jobs = min(n_jobs, max(_MOST_JOBS, cpu_count()))
+    run = Configured(task).run
+    outcomes: list[Warned]
     if (client := cluster_client()) is None or n_jobs == 1:
-        return list(Parallel(n_jobs=n_jobs, prefer="threads")(delayed(task)(*each) for each in arguments))
-    with shipment() as own:
-        packed = own.packed(client, ((task, *each) for each in arguments))
-        # joblib would run the tasks right here if the cluster had one thread, and the arrays are not here by key.
-        return list(client.gather(client.map(run_packed, packed, pure=False)))
+        outcomes = list(Parallel(n_jobs=n_jobs, prefer="threads")(delayed(warned)(run, *each) for each in arguments))
+    else:
+        with shipment() as sent:
+            packed = sent.packed(client, ((warned, run, *each) for each in arguments))
+            # joblib would run the tasks right here if the cluster had one thread, and the arrays are not here by key.
+            outcomes = client.gather(client.map(run_packed, packed, pure=False))
+    for message in dict.fromkeys(message for outcome in outcomes for message in outcome.messages):
+        warn(message)
+    return [outcome.result for outcome in outcomes]
 
 
 def cluster_client() -> Any:

@@ -2,11 +2,13 @@
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from labelwise.errors import LabelwiseWarning, Warned, warn, warned
 from labelwise.runtime.extras import import_extra
+from labelwise.runtime.parallel import Configured
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -35,81 +37,116 @@ class Whole(Pieces[Piece]):
 
 
 class Parts(Pieces[Piece]):
-    """Pieces that Dask makes on its workers, and can make again if one dies."""
+    """Pieces that Dask makes on its workers, and can make again if one dies.
 
-    def __init__(self, pieces: Sequence[Any]) -> None:
+    Each call that brings results back may compute the pieces anew, and after a shuffle their rows then come in another
+    order. So whatever must line up row by row has to come from one call.
+    """
+
+    def __init__(self, pieces: Sequence[Any], told: set[str] | None = None) -> None:
         self.pieces = list(pieces)
+        self._told = set() if told is None else told
+        """The workers' warnings that the caller has had, as every pass brings them again."""
 
     def __len__(self) -> int:
         return len(self.pieces)
 
     def map(self, change: Callable[[Piece], Result]) -> "Parts[Result]":
         shared = _node(change)
-        return Parts([later(_call, shared, piece) for piece in self.pieces])
+        return Parts([later(Configured.run, shared, piece) for piece in self.pieces], self._told)
 
     def numbered(self, change: Callable[[Piece, int], Result]) -> "Parts[Result]":
         shared = _node(change)
-        return Parts([later(_call, shared, piece, number) for number, piece in enumerate(self.pieces)])
+        pieces = [later(Configured.run, shared, piece, number) for number, piece in enumerate(self.pieces)]
+        return Parts(pieces, self._told)
+
+    def only(self, numbers: Iterable[int]) -> "Parts[Piece]":
+        return Parts([self.pieces[number] for number in numbers], self._told)
 
     def each(self, summarise: Callable[[Piece], Result]) -> list[Result]:
-        return _computed(self.map(summarise).pieces)
+        return self._computed(self.map(summarise).pieces)
 
     def first(self, summarise: Callable[[Piece], Result]) -> Result:
-        return Parts[Piece](self.pieces[:1]).each(summarise)[0]
+        return self.only([0]).each(summarise)[0]
 
     def one_by_one(self, summarise: Callable[[Piece], Result]) -> Iterator[Result]:
         """For results that are too large to hold together."""
-        for start in range(0, len(self), 2 * _FAN_IN):
-            yield from Parts[Piece](self.pieces[start : start + 2 * _FAN_IN]).each(summarise)
+        numbers = range(len(self))
+        for start in numbers[:: 2 * _FAN_IN]:
+            yield from self.only(numbers[start : start + 2 * _FAN_IN]).each(summarise)
 
     def total(self, summarise: Callable[[Piece], tuple[Any, ...]]) -> tuple[Any, ...]:
         """The summaries added up term by term, on the workers and in a fixed order."""
         terms = self.map(summarise).pieces
         while len(terms) > 1:
             terms = [later(_added, *terms[start : start + _FAN_IN]) for start in range(0, len(terms), _FAN_IN)]
-        return tuple(_computed(terms)[0])
+        return tuple(self._computed(terms)[0])
 
     def kept(self) -> "Parts[Piece]":
         """The same pieces, held by the workers, who spill what does not fit. With no cluster nothing is held."""
         try:
-            import_extra("distributed", "dask", "Partitioned data").default_client()
+            _distributed().default_client()
         except ValueError:
             return self
         with _quietly():
-            return Parts(_dask().persist(*self.pieces))
+            return Parts(_dask().persist(*self.pieces), self._told)
+
+    def delayed(self) -> list[Any]:
+        """The pieces for the user to compute. Dask then passes their warnings on to its client."""
+        return [_dask().delayed(_announced)(piece) for piece in self.pieces]
+
+    def _computed(self, pieces: list[Any]) -> list[Any]:
+        with _quietly():
+            outcomes = _dask().compute(*pieces)
+        return [_opened(outcome, self._tell) for outcome in outcomes]
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            warn(message)
 
 
 def later(function: Callable[..., Any], *arguments: Any) -> Any:
-    return _dask().delayed(function)(*arguments)
+    """A task whose warnings, and those of the tasks that made its arguments, travel with its result."""
+    return _dask().delayed(_carrying_warnings)(function, *arguments)
 
 
-@dataclass(frozen=True)
-class _Boxed:
-    function: Callable[..., Any]
+def _carrying_warnings(function: Callable[..., Any], *arguments: Any) -> Any:
+    outcome = warned(lambda: function(*(_opened(argument, warn) for argument in arguments)))
+    return outcome if outcome.messages else outcome.result
+
+
+def _opened(outcome: Any, tell: Callable[[str], None]) -> Any:
+    """A task's result. Any warnings that came with it are told."""
+    if not isinstance(outcome, Warned):
+        return outcome
+    for message in outcome.messages:
+        tell(message)
+    return outcome.result
+
+
+def _announced(outcome: Any) -> Any:
+    return _opened(outcome, lambda message: _distributed().warn(message, LabelwiseWarning))
 
 
 def _node(function: Callable[..., Any]) -> Any:
     """One node of the graph for all pieces, so that what the function holds is sent once."""
-    return _dask().delayed(_Boxed(function), name=f"function-{uuid.uuid4().hex}", traverse=False)
-
-
-def _call(boxed: _Boxed, *arguments: Any) -> Any:
-    return boxed.function(*arguments)
+    return _dask().delayed(Configured(function), name=f"function-{uuid.uuid4().hex}", traverse=False)
 
 
 def _added(*summaries: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(sum(terms) for terms in zip(*summaries, strict=True))
 
 
-def _computed(pieces: list[Any]) -> list[Any]:
-    with _quietly():
-        return list(_dask().compute(*pieces))
-
-
 def _quietly() -> Any:
     """The weights go in the graph on purpose: Dask can then send them again after a failure."""
+    _distributed()  # If it were first imported inside the setting, the setting's end would delete all its defaults.
     return _dask().config.set({"distributed.admin.large-graph-warning-threshold": "100 GB"})
 
 
 def _dask() -> Any:
     return import_extra("dask", "dask", "Partitioned data")
+
+
+def _distributed() -> Any:
+    return import_extra("distributed", "dask", "Partitioned data")

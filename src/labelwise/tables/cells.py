@@ -4,7 +4,8 @@ import ast
 import json
 import re
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from labelwise.tables.inputs import cell_text
 LIST_SEPARATORS = ("\n", "|", ";", ",")
 BRACKETS, WHOLE = "[]", "\0"
 """These stand for a separator where each cell is a JSON or Python list, and where no cell is to be split."""
+Separators: TypeAlias = str | pl.Series | None
+"""The mark between the names in all cells, or a mark for each cell."""
 _ENCLOSED = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
 _QUOTED = re.compile(r"""'([^'\\]*)'|"([^"\\]*)\"""")
 _LONGEST_LITERAL = 100_000
@@ -50,8 +53,45 @@ def guess_separator(text: pl.Series) -> str | None:
     return next((mark for mark, count in counts.items() if count > max(counts.values()) / 20), None)
 
 
-def split(column: pl.Series, separator: str | None) -> pl.Series:
+def separator_per_cell(
+    column: pl.Series, usual: str | None, accepts: Callable[[str, str, list[str]], bool]
+) -> Separators:
+    """Each cell's mark, whatever the other cells hold.
+
+    It is the `usual` one, unless the cell lacks that and has another for which `accepts(cell, mark, parts)`.
+    """
+    if column.dtype.is_nested() or usual == WHOLE:
+        return usual
+    text = as_text(column)
+    enclosed = text.str.contains(_ENCLOSED)
+    doubtful = enclosed | text.str.contains_any([*LIST_SEPARATORS, "\r"])
+    if usual == BRACKETS:
+        doubtful &= ~enclosed
+    elif usual not in (None, " "):
+        doubtful &= ~text.str.contains(str(usual), literal=True)
+    others = {cell: mark for cell in text.filter(doubtful).unique() if (mark := _accepted_mark(cell, accepts))}
+    return text.replace_strict(others, default=pl.lit(usual, pl.String), return_dtype=pl.String) if others else usual
+
+
+def may_be_split(names: pl.Series) -> pl.Series:
+    """Which names would be taken for lists but for being known as names. A comma does not count."""
+    marks = [mark for mark in LIST_SEPARATORS if mark != ","]
+    return names.str.contains(_ENCLOSED) | names.str.contains_any(marks)
+
+
+def _accepted_mark(cell: str, accepts: Callable[[str, str, list[str]], bool]) -> str | None:
+    if re.match(_ENCLOSED, cell) and (items := _bracketed(cell, bare=True)) is not None:
+        return BRACKETS if accepts(cell, BRACKETS, items) else None
+    cell = re.sub("\r\n?", "\n", cell)
+    return next((mark for mark in LIST_SEPARATORS if mark in cell and accepts(cell, mark, cell.split(mark))), None)
+
+
+def split(column: pl.Series, separator: Separators) -> pl.Series:
     """Lists of trimmed strings, empty ones included. A list in brackets is one whatever the separator."""
+    if isinstance(separator, pl.Series):
+        rows = [separator.eq_missing(pl.Series([mark], dtype=pl.String)).arg_true() for mark in separator.unique()]
+        groups = [split(column.gather(group), separator[int(group[0])]) for group in rows]
+        return pl.concat(groups).gather(pl.concat(rows).arg_sort())
     if (
         isinstance(column.dtype, pl.List | pl.Array)
         and not column.dtype.inner.is_nested()
@@ -69,7 +109,7 @@ def split(column: pl.Series, separator: str | None) -> pl.Series:
     return lists.list.eval(pl.element().str.strip_chars().fill_null(""))
 
 
-def to_lists(column: pl.Series, separator: str | None) -> pl.Series:
+def to_lists(column: pl.Series, separator: Separators) -> pl.Series:
     """Lists of trimmed names, none of them empty."""
     return split(column, separator).list.eval(pl.element().filter(pl.element() != "")).fill_null([])
 

@@ -1,6 +1,7 @@
 """The kind of each feature column, found once from the training rows and then kept with the model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from scipy import sparse
 from labelwise.arrays import Array, Matrix
 from labelwise.errors import InputError, check_choice, quoted, require, warn
 from labelwise.tables import cells, dates, numerals
+from labelwise.tables.formats.spellings import file_spelling
 from labelwise.tables.table import Table
 
 KINDS = ("number", "date", "category", "list", "vector", "text")
@@ -29,6 +31,8 @@ class Column:
     """The index that a sparse file gives a vector's first entry."""
     commas: bool = False
     """Whether a list's names hold commas, so that a later file's commas do not separate them."""
+    whole_names: tuple[str, ...] | None = None
+    """The names, in lower case, that look like lists themselves. With None, a table's cells share one separator."""
 
     def __post_init__(self) -> None:
         check_choice(f"The kind of column {quoted(self.name)}", self.kind, KINDS)
@@ -39,6 +43,7 @@ class Column:
         require(
             self.spelling in (None, ".", ",", "dmy", "mdy") and self.base in (0, 1) and self.width >= 1, "a reading"
         )
+        require(all(isinstance(name, str) for name in self.whole_names or ()), "names")
 
     def raw(self, table: Table) -> pl.Series:
         return table.column(table.require(self.name, "though the model was trained with it"))
@@ -102,18 +107,32 @@ class Column:
         values = pl.Series(self.name, self.numbers(table), nan_to_null=True)
         return values if self.kind == "number" else (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
 
-    def _separator(self, table: Table) -> str | None:
-        """The training file's, unless these cells never have it and show another."""
+    def _separator(self, table: Table) -> cells.Separators:
+        """The training file's, except in a cell that lacks it, shows another, and is no name of training."""
         if (column := self.raw(table)).dtype.is_nested():
             return None
-        text, own = cells.as_text(column), self.separator
-        if own not in (None, cells.BRACKETS) and text.str.contains(str(own), literal=True).any():
-            return own
+        if self.whole_names is None:
+            return self._shared_separator(cells.as_text(column))
+        return cells.separator_per_cell(column, self.separator, self._separates)
+
+    def _separates(self, cell: str, mark: str, parts: list[str]) -> bool:
+        return cell.lower() not in self._whole_names and not (mark == "," and self.commas)
+
+    @cached_property
+    def _whole_names(self) -> frozenset[str]:
+        return frozenset(self.whole_names or ())
+
+    def _shared_separator(self, text: pl.Series) -> str | None:
+        """Without `whole_names`: the training file's, unless no cell has it and some show another."""
+        trained = self.separator
+        if trained not in (None, cells.BRACKETS) and text.str.contains(str(trained), literal=True).any():
+            return trained
         guessed = cells.guess_separator(text)
-        return own if guessed == "," and self.commas else guessed or own
+        return trained if guessed == "," and self.commas else guessed or trained
 
     def _numbers(self, text: pl.Series, table: Table) -> pl.Series:
-        mark, semicolons = table.decimal or self.spelling, table.guesses.get("separator") == "semicolon"
+        mark = file_spelling(table, self.name, "number", assumed=table.decimal or self.spelling)
+        semicolons = table.guesses.get("separator") == "semicolon"
         if (table.stated_decimal or mark) == "." or (table.stated_decimal is mark is None and not semicolons):
             plain = text.cast(pl.Float64, strict=False).fill_nan(None)
             if plain.null_count() == text.null_count():
@@ -127,12 +146,13 @@ class Column:
 
     def _seconds(self, text: pl.Series, table: Table) -> pl.Series:
         order = table.stated_dates or dates.day_order(text) or "dmy"
-        if order == "either" and self.spelling is None:
+        usual = file_spelling(table, self.name, "date", assumed=self.spelling)
+        if order == "either" and usual is None:
             doubtful = text.str.contains(r"^\d{1,2}[/-]").fill_null(False)
             raise table.bad_cell(
                 text, doubtful, "and no date shows whether the day comes first. Use --dates dmy or mdy."
             )
-        return dates.to_seconds(text, str(self.spelling if order == "either" else order), serials=True)
+        return dates.to_seconds(text, str(usual if order == "either" else order), serials=True)
 
 
 def infer_column(table: Table, name: str) -> Column:
@@ -145,7 +165,7 @@ def infer_column(table: Table, name: str) -> Column:
     column = table.column(name)
     if isinstance(column.dtype, pl.Struct) or column.dtype == pl.Binary:
         raise InputError(f"{table.source}: column {quoted(name)} has the type {column.dtype}. Unpack it or drop it.")
-    if (kind := _kind_of_type(column)) and stated != "vector":
+    if (kind := _kind_of_type(column)) and stated not in ("vector", "list"):
         return Column(name, stated or kind)
     sample = cells.as_text(column.drop_nulls().gather_every(max(1, len(column) // 5000))).drop_nulls()
     sample = sample if len(sample) > 50 else cells.as_text(column.drop_nulls()).drop_nulls().head(5000)
@@ -158,11 +178,19 @@ def infer_column(table: Table, name: str) -> Column:
         order = table.stated_dates or dates.day_order(cells.as_text(column))
         return Column(name, kind, spelling=None if order == "either" else order)
     separator = cells.guess_separator(values) if kind in ("list", "vector") else None
+    if kind == "list":
+        return _list_column(name, column, separator)
     if kind != "vector":
-        commas = kind == "list" and cells.to_lists(values, separator).list.join("").str.contains(",").any()
-        return Column(name, kind, separator, commas=commas)
+        return Column(name, kind)
     sizes = cells.split(values, separator or " ").list.len()
-    return Column(name, kind, separator or " ", width=max(int(sizes.mode().sort()[-1]) if len(sizes) else 1, 1))
+    width = max(int(sizes.mode().sort()[-1]) if len(sizes) else 1, 1)
+    return Column(name, kind, separator or " ", width=width, whole_names=())
+
+
+def _list_column(name: str, column: pl.Series, separator: str | None) -> Column:
+    names = cells.to_lists(column, separator).explode().drop_nulls().unique()
+    whole_names = sorted({each.lower() for each in names.filter(cells.may_be_split(names))})
+    return Column(name, "list", separator, commas=names.str.contains(",").any(), whole_names=tuple(whole_names))
 
 
 def _kind_of_type(column: pl.Series) -> str | None:

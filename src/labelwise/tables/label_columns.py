@@ -10,7 +10,7 @@ from labelwise.errors import InputError, quoted
 from labelwise.labels import Labels, from_classes, from_indicators, position_names
 from labelwise.tables import cells
 from labelwise.tables.numerals import is_gap
-from labelwise.tables.table import Table
+from labelwise.tables.table import Table, loosely
 
 _ON = ["1", "+1", "1.0", "true", "yes", "y", "t", "1,0", "1.00"]
 _OFF = ["0", "-1", "0.0", "-1.0", "false", "no", "n", "f", "0,0", "0.00"]
@@ -24,8 +24,10 @@ def is_indicator(column: pl.Series) -> bool:
     return len(given) > 0 and (given.is_in(_ON[:-2] + _OFF[:-2]).all() or _is_ticked(text))
 
 
-def indicator_labels(table: Table, columns: Sequence[str]) -> Labels:
+def indicator_labels(table: Table, columns: Sequence[str], known: Sequence[str] = ()) -> Labels:
     """One label per column."""
+    # A later file may spell a column's name in another way.
+    table.limits.check_labels(f"{table.source}: a column for each label", map(loosely, columns), [*map(loosely, known)])
     if all(name in table.block_positions for name in columns):
         try:
             return from_indicators(table.numbers(columns), columns)
@@ -55,11 +57,12 @@ def _is_ticked(text: pl.Series) -> bool:
     return text.drop_nulls().unique().to_list() in (["x"], ["\u2713"], ["\u2714"])
 
 
-def class_labels(table: Table, name: str) -> Labels:
+def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
     classes = cells.as_text(table.column(name))
     if classes.has_nulls():
         place = table.place(int(classes.is_null().arg_true()[0]))
         raise InputError(f"{place}: column {quoted(name)} is empty. Give every row a class, or use --labels.")
+    table.limits.check_labels(f"{table.source}: column {quoted(name)}", classes.unique(), known)
     return from_classes(classes.to_numpy(), declared=True)
 
 
@@ -76,10 +79,11 @@ def vector_width(column: pl.Series) -> int:
     return usual if even or usual > 2 else 0
 
 
-def vector_labels(table: Table, name: str, width: int) -> Labels:
+def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()) -> Labels:
     """Labels are named by position from 0. A row with no vector has no known label."""
+    table.limits.check_labels(f"{table.source}: column {quoted(name)}", position_names(width), known)
     text = cells.as_text(table.column(name))
-    lists = cells.split(text, cells.guess_separator(text) or " ")
+    lists = cells.split(text, cells.separator_per_cell(text, " ", lambda cell, mark, parts: True))
     given, values = text.is_not_null().to_numpy(), np.full((len(table), width), np.nan, np.float32)
     wrong = given & (lists.list.len().fill_null(0).to_numpy() != width)
     if not wrong.any() and given.any():

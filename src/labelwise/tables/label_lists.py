@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -19,20 +20,17 @@ _ENOUGH_CELLS = 8
 
 
 def listed_labels(
-    table: Table, name: str, separator: str | None, known: Sequence[str], *, keep_case: bool, empty_unknown: bool
+    table: Table, name: str, separator: cells.Separators, known: Sequence[str], *, keep_case: bool, empty_unknown: bool
 ) -> Labels:
     """Other spellings of a `known` label take its spelling."""
     column = table.column(name)
     rows: list[list[str]] = cells.to_lists(column, separator).to_list()
     counts = Counter(each for row in rows for each in row)
-    if len(counts) > table.limits.labels:
-        raise table.limits.passed(
-            "labels", f"{table.source}: column {quoted(name)} has {len(counts):,} distinct labels"
-        )
     spelling: dict[str, str] = {}
     for each in (*known, *table.declared_labels, *(each for each, _ in counts.most_common())):
         spelling.setdefault(_identity(each, keep_case), each)
     respelt = {each: spelling[_identity(each, keep_case)] for each in counts}
+    table.limits.check_labels(f"{table.source}: column {quoted(name)}", respelt.values(), known)
     if merged := [f"{each} = {usual}" for each, usual in respelt.items() if each != usual]:
         warn(
             f"In column {quoted(name)}, spellings that differ only in case, spacing or Unicode form are one label: "
@@ -75,17 +73,26 @@ def find_separator(table: Table, name: str) -> str | None:
     return separator
 
 
-def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]) -> str | None:
-    """A later file may use another mark than the training file did, but not one that is part of a label."""
-    text = cells.as_text(column)
-    if trained == cells.WHOLE or (trained not in (None, " ") and text.str.contains(str(trained), literal=True).any()):
-        return trained
-    guessed = cells.guess_separator(text)
-    if guessed is None or any(guessed in name for name in known):
-        return trained
-    parts = cells.to_lists(text.filter(text.str.contains(guessed, literal=True)), guessed).explode().drop_nulls()
-    familiar = {_identity(part, False) for part in parts.unique()} & {_identity(name, False) for name in known}
-    return guessed if trained in (None, cells.BRACKETS) or familiar else trained
+def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]) -> cells.Separators:
+    """A cell may use another mark than the training file did, if that mark parts labels that are `known`."""
+
+    @cache  # Most files have no cell that asks.
+    def identities() -> set[str]:
+        return {_identity(name, keep_case=False) for name in known}
+
+    @cache
+    def is_in_a_name(mark: str) -> bool:
+        return any(mark in name for name in known)
+
+    def separates(cell: str, mark: str, parts: list[str]) -> bool:
+        if _identity(cell, keep_case=False) in identities():
+            return False
+        familiar = [_identity(part, keep_case=False) in identities() for part in parts if part.strip()]
+        if is_in_a_name(mark):
+            return all(familiar)
+        return any(familiar) or (trained in (None, cells.BRACKETS) and mark != cells.BRACKETS)
+
+    return cells.separator_per_cell(column, trained, separates)
 
 
 def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: str | None) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import getitem
 from typing import Any
 
 import narwhals as nw
@@ -23,23 +24,28 @@ def is_partitioned(X: Any) -> bool:
     return isinstance(X, Parts) or is_dask(X)
 
 
-def as_parts(X: Any) -> Parts[Any]:
+def as_parts(X: Any, optimise: bool = True) -> Parts[Any]:
     if isinstance(X, Parts):
         return X
     if not hasattr(X, "chunks"):
-        return Parts(X.to_delayed())
-    return Parts((X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X).to_delayed().ravel())
+        return Parts(X.to_delayed(optimize_graph=optimise))
+    whole_rows = X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X
+    return Parts(whole_rows.to_delayed(optimize_graph=optimise).ravel())
 
 
 def paired(X: Any, Y: Any) -> Parts[tuple[Any, Any]]:
-    """Each piece of `X` with its own rows of `Y`."""
-    rows = as_parts(X)
+    """Each piece of `X` with its rows of `Y`.
+
+    Neither graph is optimised. Dask would give each its own copy of a shuffle that they share, and two runs of a
+    shuffle need not put the rows in one order.
+    """
+    rows = as_parts(X, optimise=False)
     if not is_partitioned(Y):
         raise InputError("X is partitioned, but Y is not. Give Y as a Dask array or frame with the same partitions.")
     if hasattr(X, "chunks") and hasattr(Y, "chunks") and not np.isnan(X.shape[0] + Y.shape[0]):
         check_lengths(X.shape[0], Y.shape[0])
         Y = Y.rechunk({0: X.chunks[0]})
-    if len(outputs := as_parts(Y)) != len(rows):
+    if len(outputs := as_parts(Y, optimise=False)) != len(rows):
         raise InputError(f"X has {len(rows)} partitions, but Y has {len(outputs)}. Partition them alike.")
     return Parts([later(_pair, *pair) for pair in zip(rows.pieces, outputs.pieces, strict=True)])
 
@@ -48,7 +54,7 @@ def without_empty(parts: Parts[tuple[Any, Any]]) -> Parts[tuple[Any, Any]]:
     sizes = parts.each(lambda part: count_rows(part[0]))
     if not any(sizes):
         raise InputError("The partitions have no rows. Give data with rows in it.")
-    return Parts([piece for piece, size in zip(parts.pieces, sizes, strict=True) if size])
+    return parts.only(number for number, size in enumerate(sizes) if size)
 
 
 def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, Labels]], Labels]:
@@ -61,6 +67,7 @@ def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, 
     elif any(head.form == "sets" for head in heads):
         names = sorted({name for head in heads for name in head.names}, key=natural_order)
         common = replace(common, names=tuple(names), form="sets")
+    parts.first(partial(_check_label_count, common.names))
 
     def widened(part: tuple[Any, Any]) -> tuple[Any, Labels]:
         return part[0], replace(as_labels(part[1]).aligned(common.names)[0], classes=common.classes)
@@ -71,13 +78,13 @@ def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, 
 def shuffled(parts: Parts[tuple[Any, Labels]], n_shards: int, seed: int) -> Parts[tuple[Any, Labels]]:
     """Disjoint random shards. Files are often sorted, and a partition alone may lack most labels."""
     dealt = parts.numbered(partial(_dealt, n_shards, seed)).pieces
-    return Parts([later(_joined, *(hands[shard] for hands in dealt)) for shard in range(n_shards)])
+    return Parts([later(_joined, *(later(getitem, hands, shard) for hands in dealt)) for shard in range(n_shards)])
 
 
 def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any:
     """`method` on each piece, lazily. `example` is an answer of the right type and width."""
     arrays = import_extra("dask.array", "dask", "Partitioned data")
-    pieces = as_parts(X).map(lambda rows: method(rows) if count_rows(rows) else example[:0]).pieces
+    pieces = as_parts(X).map(lambda rows: method(rows) if count_rows(rows) else example[:0]).delayed()
     sizes = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(pieces)
     blocks = [
         arrays.from_delayed(own, (n, *example.shape[1:]), example.dtype) for own, n in zip(pieces, sizes, strict=True)
@@ -88,6 +95,12 @@ def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any
 def _pair(X: Any, Y: Any) -> tuple[Any, Any]:
     check_lengths(count_rows(X), count_rows(Y))
     return X, Y
+
+
+def _check_label_count(names: tuple[str, ...], part: tuple[Any, Any]) -> None:
+    """Files that are each within the limit on labels may be past it together."""
+    if isinstance(table := part[0], Table):
+        table.limits.check_labels(f"{table.source}, with the other files,", names)
 
 
 def _dealt(n_shards: int, seed: int, part: tuple[Any, Labels], number: int) -> list[tuple[Any, Labels]]:

@@ -5,6 +5,7 @@ quotes in it is split in Python.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,8 +24,8 @@ from labelwise.tables.formats.arff_header import (
     uncommented,
     unquoted,
 )
-from labelwise.tables.formats.chunks import Chunks, chunks
-from labelwise.tables.formats.source import Source
+from labelwise.tables.formats.chunks import Chunks, chunks, readable, text_bytes
+from labelwise.tables.formats.source import Line, Source
 from labelwise.tables.table import Table
 
 _WEIGHT = re.compile(r",?\s*\{\s*([\d.eE+-]+)\s*\}")
@@ -32,8 +33,8 @@ _CELL = pl.col("cell")
 
 
 def read_arff(source: Source) -> Chunks:
-    lines = ((number, text) for number, line in enumerate(source.lines(), 1) if (text := uncommented(line)))
-    relation, attributes = read_header(lines, source.name)
+    lines = _uncommented_lines(source)
+    relation, attributes = read_header(((number, readable(line)) for number, line in lines), source.name)
     names = tuple(attribute.name for attribute in attributes)
     labels, dialect = find_labels(source, relation, names)
 
@@ -54,7 +55,15 @@ def read_arff(source: Source) -> Chunks:
             guesses={"format": f"ARFF ({dialect})", "encoding": source.encoding},
         )
 
-    return chunks(source, lines, build)
+    return chunks(source, lines, build, text_bytes)
+
+
+def _uncommented_lines(source: Source) -> Iterator[Line]:
+    for number, line in source.lines():
+        if isinstance(line, InputError):
+            yield number, line
+        elif text := uncommented(line):
+            yield number, text
 
 
 @dataclass(frozen=True)

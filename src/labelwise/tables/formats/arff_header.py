@@ -1,5 +1,6 @@
 """The declarations of an ARFF file, and which of its attributes Mulan or MEKA calls labels."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.tables.formats.source import Source
+from labelwise.tables.formats.source import Source, unpacked_name
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _UNCOMMENTED = re.compile(rf"""(?:{QUOTED}|[^%])*+""")
@@ -106,7 +107,7 @@ def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[
 
     Names in an XML file come before MEKA's count, which Weka leaves in the relation when it reorders the columns.
     """
-    if xml := _label_file(source):
+    if xml := label_file(source.path):
         try:
             elements = ElementTree.parse(xml).iter()
         except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
@@ -125,11 +126,13 @@ def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[
     return (), "no labels declared"
 
 
-def _label_file(source: Source) -> Path | None:
-    """NAME.xml serves NAME.arff, NAME-train.arff and NAME_test.arff.gz alike."""
-    stem = source.unpacked_name.stem
-    while source.path and stem:
-        if (xml := source.path.with_name(f"{stem}.xml")).is_file():
+def label_file(path: Path | None) -> Path | None:
+    """Mulan's XML for the file at `path`. NAME.xml serves NAME.arff, NAME-train.arff and NAME_test.arff.gz alike."""
+    if path is None:
+        return None
+    stem = unpacked_name(path).stem
+    while stem:
+        if os.path.isfile(xml := path.with_name(f"{stem}.xml")):
             return xml
         stem = stem[: max(0, *(stem.rfind(mark) for mark in "-_."))]
     return None

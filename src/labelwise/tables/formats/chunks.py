@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import TypeAlias, TypeVar
 
 from labelwise.errors import InputError
-from labelwise.tables.formats.source import Source
+from labelwise.tables.formats.source import LongLineError, Source
 from labelwise.tables.table import Table
 
-Record = TypeVar("Record")
+Item = TypeVar("Item")
+Content = TypeVar("Content")
 Built = TypeVar("Built")
+Record: TypeAlias = tuple[int, Content | InputError]
+"""The line on which a row starts, and what the reader found there or why it could not be read."""
+CHUNK_BYTES = 8_000_000
+"""The terms of a text take some fifty times its own memory while they are counted."""
 _BATCH_ROWS = 20_000
 
 
@@ -22,38 +26,70 @@ class BadRow:
 Chunks: TypeAlias = Iterator[Table | BadRow]
 
 
-def take(source: Source, records: Iterator[Record], most: int, least: int = 1) -> list[Record]:
-    """On a live source, only those that have arrived."""
-    if not source.options.live:
-        return list(islice(records, most))
-    taken = []
+def text_bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def take(
+    source: Source,
+    records: Iterator[Record[Content]],
+    most: int,
+    least: int = 1,
+    size_of: Callable[[Content], int] | None = None,
+) -> list[Record[Content]]:
+    """The next records; on a live source, only those that have arrived. With `size_of`, about a chunk's bytes."""
+    live = source.options.live
+    taken: list[Record[Content]] = []
+    size = 0
     for record in records:
         taken.append(record)
-        source.held -= 1
-        if len(taken) == most or (len(taken) >= least and source.idle()):
+        content = record[1]
+        if size_of is not None and not isinstance(content, InputError):
+            size += size_of(content)
+        if live:
+            source.held -= 1
+        if len(taken) == most or size >= CHUNK_BYTES:
+            break
+        if live and (isinstance(content, LongLineError) or (len(taken) >= least and source.idle())):
             break
     return taken
 
 
 def chunks(
-    source: Source, records: Iterator[Record], build: Callable[[list[Record]], Table], batch: int = _BATCH_ROWS
+    source: Source,
+    records: Iterator[Record[Content]],
+    build: Callable[[list[tuple[int, Content]]], Table],
+    size_of: Callable[[Content], int],
+    batch_rows: int = _BATCH_ROWS,
 ) -> Chunks:
     """A whole file is built a batch at a time too, as Python objects take several times the memory of a table."""
     options = source.options
-    batches = iter(lambda: take(source, records, min(options.chunk_rows or batch, batch)), [])
+    most = min(options.chunk_rows or batch_rows, batch_rows)
+    batches = iter(lambda: take(source, records, most, size_of=size_of if options.chunk_rows else None), [])
+
+    def table_of(batch: list[Record[Content]]) -> Table:
+        return build([(line, readable(content)) for line, content in batch])
+
     if options.live:
-        yield from (each for own in batches for each in sifted(own, build))
+        yield from (each for batch in batches for each in sifted(batch, table_of))
     elif options.chunk_rows:
-        yield from map(build, batches)
-    elif tables := list(map(build, batches)):
+        yield from map(table_of, batches)
+    elif tables := list(map(table_of, batches)):
         yield Table.stacked(tables)
+
+
+def readable(content: Content | InputError) -> Content:
+    """A record's content. If it could not be read, this raises the reason."""
+    if isinstance(content, InputError):
+        raise content
+    return content
 
 
 def sifted_rows(table: Table, build: Callable[[Table], Built]) -> Iterator[Built | BadRow]:
     return sifted(list(range(len(table))), lambda rows: build(table.rows(slice(rows[0], rows[-1] + 1))))
 
 
-def sifted(records: list[Record], build: Callable[[list[Record]], Built]) -> Iterator[Built | BadRow]:
+def sifted(records: list[Item], build: Callable[[list[Item]], Built]) -> Iterator[Built | BadRow]:
     """What the sound records build, in order, with each of the others reported in its place."""
     try:
         built = build(records)

@@ -10,11 +10,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from labelwise.errors import InputError, quoted
 from labelwise.tables.formats.chunks import Chunks
 from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, names_all, read_grid
+from labelwise.tables.formats.quoting import split_rows
 from labelwise.tables.formats.source import Source
 
 _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
@@ -23,7 +23,8 @@ _HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 
 
 def read_delimited(source: Source) -> Chunks:
-    csv.field_size_limit(min(source.options.limits.line, 2**31 - 1))
+    # An overlong cell must not spoil the guesses. The limit is lowered before the rows are read.
+    csv.field_size_limit(max(csv.field_size_limit(), len(source.head)))
     hint = _HINT.match(source.head)
     given = source.options.separator or (hint[1] if hint else None)
     separator = _named_separator(given) if given else _guess_separator(source.head, source.options.names)
@@ -34,41 +35,18 @@ def read_delimited(source: Source) -> Chunks:
 
 
 def _records(source: Source, separator: str) -> Iterator[Record]:
-    options: dict[str, Any] = {"delimiter": separator, "strict": True, "skipinitialspace": separator != " "}
-    if separator == "\t" and not _parses(source.head, options):  # Many tools write TSV with no quoting at all.
-        options["quoting"] = csv.QUOTE_NONE
-    reader, start = csv.reader(source.lines(), **options), 1
-    # Among the rows of a lone column, a blank line is an empty cell; unless a second conversion doubled each line end.
-    lone, after = separator not in source.head and "\r\r\n" not in source.head, None
-    while True:
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)) or cells == [""]:
-                    if lone and after is not None:
-                        yield from ((blank, [""]) for blank in range(after, start))
-                    yield start, cells
-                    after = reader.line_num + 1
-                start = reader.line_num + 1
-            return
-        except csv.Error as error:
-            place = f"{source.name}, line {start}"
-            if "field limit" in str(error):
-                raise source.options.limits.passed(
-                    "line", f"{place}: a cell, or an unclosed quotation, goes on"
-                ) from None
-            advice = "A cell that starts with a quotation mark must end with one, and any inside it must be doubled."
-            yield start, InputError(f"{place}: the row cannot be read ({error}). {advice}")
-            start = after = reader.line_num + 1
-
-
-def _parses(head: str, options: dict[str, Any]) -> bool:
-    """Whether quotation marks can be quoting here: if they are not, every line has the same number of tabs."""
-    try:
-        for _ in csv.reader(io.StringIO(head, newline=""), **options):
-            pass
-    except csv.Error:
-        return len({line.count("\t") for line in head.split("\n") if line.strip()}) > 1
-    return True
+    """The rows, without blank lines; but between the rows of a lone column, a blank line is an empty cell."""
+    # A second conversion of line ends doubles each, and those blank lines are no cells.
+    lone = separator not in source.head and "\r\r\n" not in source.head
+    blanks: range | None = None
+    for line, cells in split_rows(source, separator):
+        if isinstance(cells, InputError) or len(cells) > 1 or cells == [""] or (cells and cells[0].strip()):
+            if lone and blanks:
+                yield from ((blank, [""]) for blank in blanks)
+            yield line, cells
+            blanks = range(0)
+        elif blanks is not None:
+            blanks = range(blanks.start if blanks else line, line + 1)
 
 
 def _named_separator(given: str) -> str:

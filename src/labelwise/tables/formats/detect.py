@@ -1,17 +1,21 @@
 """Pick the reader for a file, by its content before its name."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
 from labelwise.errors import InputError, check_choice, quoted, warn
 from labelwise.runtime.files import PathLike
+from labelwise.tables.formats.arff_header import label_file
 from labelwise.tables.formats.chunks import BadRow, Chunks
 from labelwise.tables.formats.fasttext import PREFIX
 from labelwise.tables.formats.libsvm import looks_like_libsvm
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.formats.source import Source, open_source
+from labelwise.tables.formats.spellings import with_file_spellings
 from labelwise.tables.table import Table
 
 _READERS = {
@@ -33,6 +37,13 @@ _OBJECT_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{")
 
 def read_rows(path: PathLike, options: ReadOptions) -> Chunks:
     """Tables of at most `chunk_rows` rows. Only a live reading reports malformed rows among them."""
+    if options.chunk_rows is None:
+        return _read_rows(path, options)
+    can_read_again = str(path) != "-" and os.path.isfile(path)
+    return with_file_spellings(_read_rows(path, options), _read_rows(path, options) if can_read_again else None)
+
+
+def _read_rows(path: PathLike, options: ReadOptions) -> Chunks:
     with open_source(path, options) as source:
         form = _format_of(source)
         if options.sheet is not None and form != "xlsx":
@@ -56,6 +67,12 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
     return table
 
 
+def companion_files(path: PathLike) -> list[Path]:
+    """The other existing files that reading `path` may read. It is not opened, and under any name it may be ARFF."""
+    xml = None if str(path) == "-" else label_file(Path(path))
+    return [] if xml is None or xml == Path(path) else [xml]
+
+
 def _as_stated(table: Table, form: str, options: ReadOptions) -> Table:
     if pattern := next((name for name in table.frame.columns if name[:1] + name[-1:] == "^$"), None):
         raise InputError(f"{table.source}: Polars takes the name {quoted(pattern)} for a pattern. Rename the column.")
@@ -76,11 +93,18 @@ def _format_of(source: Source) -> str:
     if _ARFF.match(head):
         return "arff"
     if named in ("json", "jsonl") or _JSON.match(head):
-        lines = _OBJECT_LINES.match(head) or (named == "jsonl" and re.match(r"\s*\{[^\r\n]*\}\s*?[\r\n]", head))
-        return "jsonl" if lines else "json"
+        return "jsonl" if _has_object_lines(source, named) else "json"
     if named in ("arff", "libsvm") or (named == "csv" and not head.startswith(PREFIX)):
         return named
     first = [line for line in head.splitlines()[:20] if line.strip()]
     if first and re.search(rf"(^|\s){PREFIX}", "\n".join(first[: 1 if "\t" in first[0] else 20])):
         return "fasttext"
     return "libsvm" if looks_like_libsvm(head) else options.usual_format or "csv"
+
+
+def _has_object_lines(source: Source, named: str) -> bool:
+    text = source.start_text  # The second line may be too long to end in the head.
+    if _OBJECT_LINES.match(text):
+        return True
+    first_line_goes_on = source.options.live and re.fullmatch(r"\s*\{[^\r\n]*", text)
+    return named == "jsonl" and bool(first_line_goes_on or re.match(r"\s*\{[^\r\n]*\}\s*?[\r\n]", text))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError
-from labelwise.tables.formats.chunks import Chunks, chunks
+from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.source import Source
 from labelwise.tables.inputs import TEXT_COLUMN
 from labelwise.tables.table import Table
@@ -15,7 +15,7 @@ PREFIX = "__label__"
 def read_fasttext(source: Source) -> Chunks:
     """In a file of texts to predict on, a blank line is a row too, so that the answers line up with the lines."""
     labelled = PREFIX in source.head
-    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip() or not labelled)
+    lines = source.filled_lines() if labelled else source.lines()
 
     def build(batch: list[tuple[int, str]]) -> Table:
         rows = [line.split() for _, line in batch]
@@ -41,4 +41,4 @@ def read_fasttext(source: Source) -> Chunks:
             guesses={"format": "fastText", "encoding": source.encoding},
         )
 
-    return chunks(source, lines, build)
+    return chunks(source, lines, build, text_bytes)

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, filterfalse, islice
 
 import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, counted, listed, quoted, warn
-from labelwise.tables.formats.chunks import Chunks, chunks, take
+from labelwise.tables.formats.chunks import Chunks, chunks, readable, take, text_bytes
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import decimal_mark, is_numeral
 from labelwise.tables.table import Table, loosely
@@ -30,17 +30,20 @@ def read_grid(
     """`decimal` is the mark to assume if the cells show none."""
     options = source.options
     records = (record for record in records if record[0] > (options.skip_rows or 0))
-    sample = take(source, records, SAMPLE_ROWS, 2)
+    if not options.keep_gap_rows:
+        records = filterfalse(_is_gap_row, records)
+    sample, sampled = _sample(source, records)
+    records = chain(sampled, records)
     if any(isinstance(cells, list) and len(cells) > 1 for _, cells in sample):
         # Only in a table of one column is a lone empty cell a row.
-        sample, records = [own for own in sample if own[1] != [""]], (own for own in records if own[1] != [""])
+        sample = [record for record in sample if record[1] != [""]]
+        sampled = [record for record in sampled if record[1] != [""]]
+        records = (record for record in records if record[1] != [""])
     if not sample:
         raise InputError(f"{source.name} has no rows. Give a file with a header and at least two rows.")
     rows = [[] if isinstance(cells, InputError) else cells for _, cells in sample]
     start = 0 if options.skip_rows is not None else _title_rows(rows, options.names)
-    line, first = sample[start]
-    if isinstance(first, InputError):
-        raise first
+    line, first = sample[start][0], readable(sample[start][1])
     header = _has_header(rows[start:], options.names) if options.header is None else options.header
     width = len(first)
     while header and width > 1 and not any(width <= len(row) and row[width - 1].strip() for row in rows[start:]):
@@ -56,14 +59,38 @@ def read_grid(
     mark = _shown_mark(rows[start + header :], names, options.names, guesses.get("separator")) or decimal
     template = Table(0, names=names, source=source.name, guesses=guesses, header=header, decimal=mark)
 
-    def build(batch: list[Record]) -> Table:
+    def build(batch: list[tuple[int, list[str]]]) -> Table:
         columns = zip(*(_even(record, width, source.name, advice) for record in batch), strict=True)
         frame = pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)])
         return replace(template, n_rows=len(batch), frame=frame, lines=np.array([line for line, _ in batch]))
 
-    body = _without_repeats(chain(sample[start + header :], records), first if header else None, source.name)
-    source.held = len(sample) - start - header
-    yield from chunks(source, _without_footer(body, source.name), build, max(1, _BATCH_CELLS // width))
+    # Rows of gaps at the very top are rows only if neither a title nor a header stands below them.
+    n_above = sampled.index(sample[start]) + header if start or header else 0
+    source.held = len(sampled) - n_above
+    body = _without_repeats(islice(records, n_above, None), first if header else None, source.name)
+    yield from chunks(source, _without_footer(body, source.name), build, _row_bytes, max(1, _BATCH_CELLS // width))
+
+
+def _sample(source: Source, records: Iterator[Record]) -> tuple[list[Record], list[Record]]:
+    """The first rows, which show the table's shape; and all the records taken to find them, rows of gaps included."""
+    sampled: list[Record] = []
+
+    def telling() -> Iterator[Record]:
+        for record in records:
+            sampled.append(record)
+            if not _is_gap_row(record):
+                yield record
+
+    return take(source, telling(), SAMPLE_ROWS, 2), sampled
+
+
+def _is_gap_row(record: Record) -> bool:
+    cells = record[1]
+    return isinstance(cells, list) and len(cells) > 1 and not any(map(str.strip, cells))
+
+
+def _row_bytes(cells: list[str]) -> int:
+    return text_bytes("".join(cells))
 
 
 def _shown_mark(
@@ -149,15 +176,18 @@ def _without_repeats(records: Iterator[Record], header: list[str] | None, source
 
 def _without_footer(records: Iterator[Record], source: str) -> Iterator[Record]:
     """A last row that says "Total" and has only numbers besides. One that turns out not to be the last is kept."""
-    held = None
+    held: list[Record] = []  # Such a row, and any rows of gaps below it.
     for record in records:
-        if held:
-            yield held
-        held = record if isinstance(record[1], list) and _is_footer(record[1]) else None
+        if held and _is_gap_row(record):
+            held.append(record)
+            continue
+        yield from held
+        held = [record] if isinstance(record[1], list) and _is_footer(record[1]) else []
         if not held:
             yield record
     if held:
-        warn(f"{source}, line {held[0]}: this last line is taken for a total or a footer, and is not read as a row.")
+        line = held[0][0]
+        warn(f"{source}, line {line}: this last line is taken for a total or a footer, and is not read as a row.")
 
 
 def _is_footer(cells: list[str]) -> bool:
@@ -168,10 +198,10 @@ def _is_footer(cells: list[str]) -> bool:
     return all(map(is_numeral, rest)) and (_filled(cells) < len(cells) or not rest)
 
 
-def _even(record: Record, width: int, source: str, advice: str) -> list[str]:
+def _even(record: tuple[int, list[str]], width: int, source: str, advice: str) -> list[str]:
     line, cells = record
-    if isinstance(cells, InputError):
-        raise cells
+    if len(cells) < width and _is_gap_row(record):
+        return [""] * width
     if len(cells) > width and not _filled(cells[width:]):
         cells = cells[:width]
     if len(cells) != width:

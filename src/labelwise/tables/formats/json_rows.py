@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -12,13 +13,13 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.tables.formats.chunks import Chunks, chunks
+from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import with_plain_point
 from labelwise.tables.table import Table, loosely
 
 Record = tuple[int, Any]
-"""The line on which a row starts, and its object."""
+"""The line on which a row starts, and its object or why it could not be read."""
 _BATCH_ROWS = 5000
 _NEXT = re.compile(r"[^\s,]")
 
@@ -46,11 +47,8 @@ _DECODER = json.JSONDecoder(
 
 
 def read_json_lines(source: Source) -> Chunks:
-    lines = ((number, line) for number, line in enumerate(source.lines(), 1) if line.strip())
-    builder = _Builder(source, "JSON Lines")
-    return chunks(
-        source, lines, lambda batch: builder([(at, _parsed(source, at, line)) for at, line in batch]), _BATCH_ROWS
-    )
+    records = ((number, _parsed(source, number, line)) for number, line in source.filled_lines())
+    return _tables(source, records, "JSON Lines")
 
 
 def read_json(source: Source) -> Chunks:
@@ -60,7 +58,36 @@ def read_json(source: Source) -> Chunks:
     records: Iterator[Record] = (each for each in chain([first, second], values) if each is not None)
     if first is not None and second is None and not source.head.lstrip().startswith("["):
         records = ((0, row) for row in _rows_within(first[1], source))
-    return chunks(source, records, _Builder(source, "JSON"), _BATCH_ROWS)
+    return _tables(source, records, "JSON")
+
+
+def _tables(source: Source, records: Iterator[Record], form: str) -> Chunks:
+    """A chunk may hold nothing but empty objects, so the first row that has keys lends them to the rows above it."""
+    builder = _Builder(source, form)
+    leading: list[Record] = []
+    for record in records:
+        leading.append(record)
+        if record[1] != {}:
+            break
+    if len(leading) > 1 and source.options.chunk_rows:
+        with suppress(InputError):  # It is raised again in the row's own place.
+            builder(leading[-1:])
+    source.held = len(leading)
+    return chunks(source, chain(leading, records), builder, _value_bytes, _BATCH_ROWS)
+
+
+def _value_bytes(value: Any) -> int:
+    """About how much text a value holds. It may be nested too deeply for recursion."""
+    size, values = 0, [value]
+    while values:
+        value = values.pop()
+        if isinstance(value, str):
+            size += text_bytes(value)
+        elif isinstance(value, dict):
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return size
 
 
 def _values(source: Source, in_list: bool) -> Iterator[Record]:
@@ -131,11 +158,14 @@ def _rows_within(document: Any, source: Source) -> list[Any]:
     return [document]
 
 
-def _parsed(source: Source, line: int, text: str) -> Any:
+def _parsed(source: Source, line: int, text: str | InputError) -> Any:
+    """The line's value, or why it has none."""
+    if isinstance(text, InputError):
+        return text
     try:
         return _DECODER.decode(text.strip().lstrip("\ufeff").removesuffix(","))
     except (ValueError, RecursionError) as error:
-        raise _unreadable(source, line, error) from None
+        return _unreadable(source, line, error)
 
 
 def _unreadable(source: Source, line: int, error: Exception) -> InputError:
@@ -178,7 +208,8 @@ class _Builder:
             )
         found, expected = set(map(loosely, self.names)), self.source.options.names
         absent = [name for name in expected if loosely(name) not in found]
-        if first and 0 < len(absent) < len(expected):
+        only_gaps = self.source.options.keep_gap_rows and not self.names
+        if first and absent and (len(absent) < len(expected) or only_gaps):
             warn(f"{self.source.name}: no row so far has the key {listed(absent)}. It is read as a gap.")
             self.names |= dict.fromkeys(absent)
             self.usual |= {loosely(name): name for name in absent}

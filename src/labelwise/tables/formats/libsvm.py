@@ -9,8 +9,8 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.errors import InputError, counted, quoted
-from labelwise.tables.formats.chunks import Chunks, chunks
-from labelwise.tables.formats.source import Source
+from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
+from labelwise.tables.formats.source import Line, Source
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
@@ -26,9 +26,9 @@ def looks_like_libsvm(head: str) -> bool:
 
 
 def read_libsvm(source: Source) -> Chunks:
-    limits, lines = source.options.limits, enumerate(source.lines(), 1)
+    limits, lines = source.options.limits, source.lines()
     first = next(lines, (1, ""))
-    sizes = _SIZES.fullmatch(first[1])
+    sizes = _SIZES.fullmatch(first[1]) if isinstance(first[1], str) else None
     n_rows, width, n_labels = map(int, sizes.groups()) if sizes else (None, 0, 0)
     for name, size in (("features", width), ("labels", n_labels)):
         if size > getattr(limits, name):
@@ -61,15 +61,21 @@ def read_libsvm(source: Source) -> Chunks:
             declared_labels=declared,
         )
 
-    return chunks(source, _rows(lines if sizes else chain([first], lines), n_rows, source.name), build)
+    rows = _rows(lines if sizes else chain([first], lines), n_rows, source.name)
+    return chunks(source, rows, build, text_bytes)
 
 
-def _rows(lines: Iterator[tuple[int, str]], declared: int | None, source: str) -> Iterator[tuple[int, str]]:
+def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[Line]:
     """A row with no label and no feature is a line with one space; where rows are counted, an empty line too."""
     count = 0
     for number, line in lines:
-        blank_is_row = " " in line if declared is None else count < declared
-        if not line.lstrip().startswith("#") if line.strip() else blank_is_row:
+        if isinstance(line, InputError):
+            is_row = True
+        elif line.strip():
+            is_row = not line.lstrip().startswith("#")
+        else:
+            is_row = " " in line if declared is None else count < declared
+        if is_row:
             count += 1
             yield number, line
     if declared is not None and count != declared:

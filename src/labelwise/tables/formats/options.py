@@ -1,6 +1,6 @@
 """What a user may say about a file, where the reader would otherwise guess or refuse."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any
@@ -35,6 +35,15 @@ class Limits:
             f"{finding}, over the limit of {getattr(self, name):,}. If that is right, raise it with --limit {name}=N."
         )
 
+    def check_labels(self, place: str, names: Iterable[str], known: Collection[str] = ()) -> None:
+        """The `known` labels count too, unless they are past the limit: a higher one must have admitted them."""
+        earlier = set(known)
+        count = len(set(names) - earlier)
+        if len(earlier) <= self.labels:
+            count += len(earlier)
+        if count > self.labels:
+            raise self.passed("labels", f"{place} makes {count:,} distinct labels")
+
     def check_unpacking(self, source: str, packed: int, unpacked: int) -> None:
         if unpacked > max(64 << 20, self.unpacking * packed):
             raise self.passed("unpacking", f"{source} unpacks to {unpacked // max(packed, 1):,} times its size or more")
@@ -59,8 +68,11 @@ class ReadOptions:
     usual_format: str | None = None
     """The training file's, for a file whose content does not show its own."""
     chunk_rows: int | None = None
+    """The most rows in a chunk. If this is set, a chunk also ends at about 8 MB of text."""
     live: bool = False
     """Whether rows are wanted as they arrive, and a malformed one is to be reported in its place."""
+    keep_gap_rows: bool = False
+    """Whether a row whose cells are all empty is a row, as it must be where answers line up with the file."""
 
     def __post_init__(self) -> None:
         for option, value, choices in (

@@ -1,15 +1,23 @@
 """Parquet. Its columns keep their types; a struct gives columns such as user.age."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 
+from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.tables.formats.chunks import Chunks
+from labelwise.tables.formats.chunks import CHUNK_BYTES, Chunks
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table
+
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+"""Where pandas and Dask write a frame's index. It is read only for a model that was trained with it."""
+_FIRST_SLICE_ROWS, _MOST_TEXT_ROWS = 256, 4096
+_SLICE_BYTES = 2 * CHUNK_BYTES
 
 
 def read_parquet(source: Source) -> Chunks:
@@ -21,22 +29,64 @@ def read_parquet(source: Source) -> Chunks:
             glob=False,
             hive_partitioning=False,
         )
-        n_rows, width = lazy.select(pl.len()).collect().item(), len(lazy.collect_schema())
-    source.options.limits.check_unpacking(source.name, size, n_rows * width)
-    step = source.options.chunk_rows or max(n_rows, 1)
-    # Each slice costs a page or more, so several chunks are cut from one.
-    for start in range(0, n_rows, 20 * step):
-        with _refusing_damage(source):
-            frame = _flattened(lazy.slice(start, 20 * step).collect()).drop("__index_level_0__", strict=False)
-        for part in frame.iter_slices(step):
-            yield Table(
-                len(part),
-                part,
-                names=tuple(part.columns),
-                source=source.name,
-                guesses={"format": "Parquet"},
-                decimal=".",
-            )
+        n_rows, schema = lazy.select(pl.len()).collect().item(), lazy.collect_schema()
+    options = source.options
+    options.limits.check_unpacking(source.name, size, n_rows * len(schema))
+    indexes = [name for name in schema if _UNNAMED_INDEX.fullmatch(name) and name not in options.names]
+    lazy = lazy.drop(indexes)
+    if options.chunk_rows is None:
+        frames: Iterable[pl.DataFrame] = [_rows(source, lazy, 0, n_rows)] if n_rows else []
+    else:
+        frames = _chunked(source, lazy, n_rows, options.chunk_rows)
+    for frame in frames:
+        guesses = {"format": "Parquet"}
+        yield Table(len(frame), frame, names=tuple(frame.columns), source=source.name, guesses=guesses, decimal=".")
+
+
+def _chunked(source: Source, lazy: pl.LazyFrame, n_rows: int, chunk_rows: int) -> Iterator[pl.DataFrame]:
+    """Each slice costs a page or more, so several chunks are cut from one.
+
+    The size of its texts is not known until a slice is read, so each takes its length from the one before.
+    """
+    start, length = 0, _FIRST_SLICE_ROWS
+    while start < n_rows:
+        frame = _rows(source, lazy, start, length)
+        start += length
+        sizes = _row_bytes(frame)
+        yield from _cut(frame, sizes, chunk_rows)
+        length = _slice_length(sizes) if sizes.any() else 20 * chunk_rows
+
+
+def _slice_length(sizes: Array) -> int:
+    """Short texts may be followed by long ones, so even they get a slice of only so many rows."""
+    return int(np.clip(_SLICE_BYTES // sizes.mean(), 1, _MOST_TEXT_ROWS))
+
+
+def _rows(source: Source, lazy: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
+    with _refusing_damage(source):
+        return _flattened(lazy.slice(start, length).collect())
+
+
+def _row_bytes(frame: pl.DataFrame) -> Array:
+    """The text in each row, and 1 for each cell that could hold any. A list counts as its column's average."""
+    sizes = np.zeros(len(frame))
+    for column in frame:
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary):
+            values = column if column.dtype == pl.Binary else column.cast(pl.String).cast(pl.Binary)
+            sizes += 1 + values.bin.size().fill_null(0).to_numpy()
+        elif column.dtype.is_nested():
+            sizes += 1 + column.estimated_size() / len(column)
+    return sizes
+
+
+def _cut(frame: pl.DataFrame, sizes: Array, chunk_rows: int) -> Iterator[pl.DataFrame]:
+    totals = np.concatenate([[0], np.cumsum(sizes)])
+    start = 0
+    while start < len(frame):
+        full_at = int(np.searchsorted(totals, totals[start] + CHUNK_BYTES))
+        stop = min(full_at, start + chunk_rows)
+        yield frame[start:stop]
+        start = stop
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from labelwise.errors import InputError, quoted
 from labelwise.runtime.files import PathLike, open_for_reading
@@ -25,6 +25,13 @@ _HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 16
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9](1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
+Line: TypeAlias = tuple[int, str | InputError]
+"""A line's number, and its text or why it could not be read."""
+
+
+class LongLineError(InputError):
+    """A line is over the limit. It may never end, so this is reported before any more is read."""
+
 
 class Source:
     def __init__(self, name: str, path: Path | None, stream: Any, options: ReadOptions) -> None:
@@ -32,7 +39,7 @@ class Source:
         self._live, self._packed = options.live and not (path and path.is_file()), False
         self.held = 0
         """Rows that a reader has taken to look at, and not yet passed on."""
-        self._waiting: deque[str] = deque()
+        self._waiting: deque[Line] = deque()
         self._blocks = self._read(stream)
         self.start = self._start()
         """The first bytes, unpacked."""
@@ -43,23 +50,26 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        return self.unpacked_name.suffix.lower()
-
-    @property
-    def unpacked_name(self) -> Path:
-        path = Path(self.name)
-        return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
+        return unpacked_name(Path(self.name)).suffix.lower()
 
     @cached_property
     def encoding(self) -> str:
         return _checked(self.options.encoding) if self.options.encoding else _guess_encoding(self.start, self.name)
 
     @cached_property
+    def start_text(self) -> str:
+        return self.start.decode(self.encoding, errors="ignore").lstrip("\ufeff")
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether there may be more than `start`."""
+        return self._live or len(self.start) >= _HEAD_BYTES
+
+    @cached_property
     def head(self) -> str:
         """The start of the text, in whole lines, from which the format is guessed."""
-        text = self.start.decode(self.encoding, errors="ignore").lstrip("\ufeff")
-        cut_short = self._live or len(self.start) >= _HEAD_BYTES
-        return (cut_short and text[: max(text.rfind("\n"), text.rfind("\r")) + 1]) or text
+        text = self.start_text
+        return (self.goes_on and text[: max(text.rfind("\n"), text.rfind("\r")) + 1]) or text
 
     def whole(self) -> Path | bytes:
         """For a library that must seek: the file's path if it is a plain file, or else its bytes."""
@@ -78,30 +88,58 @@ class Source:
                 f"{self.name} is not {self.encoding} throughout. Name its encoding with --encoding, such as cp1252."
             ) from None
 
-    def lines(self) -> Iterator[str]:
-        """With their line ends."""
-        open_line, length, number = list[str](), 0, 0
-        for text in self.texts():
-            open_line.append(text)
-            length += len(text)
-            if "\n" in text or "\r" in text:
-                *whole, last = io.StringIO("".join(open_line), newline="").readlines()
-                # A last carriage return may be the first half of a line end.
-                whole, open_line = ([*whole, last], []) if last.endswith("\n") else (whole, [last])
-                if length > self.options.limits.line and max(map(len, whole), default=0) > self.options.limits.line:
-                    break
-                self._waiting.extend(whole)
-                length, number = sum(map(len, open_line)), number + len(whole)
-                while self._waiting:
-                    yield self._waiting.popleft()
-            if length > self.options.limits.line:
-                break
-        else:
-            yield from filter(None, ["".join(open_line)])
-            return
-        raise self.options.limits.passed(
-            "line", f"{self.name}, line {number + 1}: the line has {length:,} characters or more"
-        )
+    def lines(self) -> Iterator[Line]:
+        """The lines, with their line ends. A live reading reports an overlong one in its place, and goes on."""
+        for lines in self._lines_by_block():
+            self._waiting.extend(lines)
+            while self._waiting:
+                line = self._waiting.popleft()
+                if isinstance(line[1], InputError) and not self.options.live:
+                    raise line[1]
+                yield line
+
+    def filled_lines(self) -> Iterator[Line]:
+        """The lines that are not blank."""
+        return ((number, line) for number, line in self.lines() if isinstance(line, InputError) or line.strip())
+
+    def _lines_by_block(self) -> Iterator[list[Line]]:
+        limit = self.options.limits.line
+        number, length = 1, 0
+        pieces: list[str] = []  # Of the line that has not ended yet. Past the limit, no more are kept.
+        for text in self._texts_with_whole_line_ends():
+            lines: list[Line] = []
+            for piece in io.StringIO(text, newline=""):
+                ended = piece[-1] in "\r\n"
+                if ended and not length and len(piece) <= limit:
+                    lines.append((number, piece))
+                    number += 1
+                    continue
+                if length + len(piece) <= limit:
+                    pieces.append(piece)
+                elif length <= limit:
+                    lines.append((number, self._long_line(number, length + len(piece))))
+                    pieces = []
+                length += len(piece)
+                if ended:
+                    if pieces:
+                        lines.append((number, "".join(pieces)))
+                    number, length, pieces = number + 1, 0, []
+            yield lines
+        if pieces:
+            yield [(number, "".join(pieces))]
+
+    def _texts_with_whole_line_ends(self) -> Iterator[str]:
+        """A block's last carriage return may be the first half of a line end, so it waits for the next block."""
+        held = ""
+        for block in self.texts():
+            text = held + block
+            held = "\r" if text.endswith("\r") else ""
+            yield text.removesuffix("\r")
+        yield held
+
+    def _long_line(self, number: int, length: int) -> LongLineError:
+        finding = f"{self.name}, line {number}: the line has {length:,} characters or more"
+        return LongLineError(str(self.options.limits.passed("line", finding)))
 
     def idle(self) -> bool:
         """Whether asking for another line would mean waiting for a writer."""
@@ -165,6 +203,10 @@ def open_source(path: PathLike, options: ReadOptions) -> Iterator[Source]:
             yield Source("standard input", None, sys.stdin.buffer, options)
         else:
             yield Source(str(path), Path(path), stack.enter_context(open_for_reading(path)), options)
+
+
+def unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
 
 
 def _checked(encoding: str) -> str:

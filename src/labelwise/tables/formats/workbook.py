@@ -22,6 +22,8 @@ from labelwise.tables.table import loosely
 _CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Za-z]+)(\d+)""")
 _CELL_BYTES = 32
 """What the library takes for each cell of a sheet's rectangle, filled or not."""
+_LONGEST_NUMBER = 100
+"""Longer cells are not searched for a decimal mark, as the search makes several copies of them."""
 
 
 def read_workbook(source: Source) -> Chunks:
@@ -44,10 +46,10 @@ def read_workbook(source: Source) -> Chunks:
         raise InputError(
             f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
         ) from None
-    rows = enumerate(pl.DataFrame(columns).fill_null("").iter_rows(), 1)
-    records: Iterator[tuple[int, list[str]]] = ((line, list(row)) for line, row in rows if any(map(str.strip, row)))
-    if len(columns) == 1:  # An empty cell among texts is a row.
-        records = dropwhile(lambda record: not record[1][0].strip(), ((line, list(row)) for line, row in rows))
+    rows = pl.DataFrame(columns).fill_null("").iter_rows(buffer_size=64)
+    records: Iterator[tuple[int, list[str]]] = enumerate(map(list, rows), 1)
+    if len(columns) == 1:  # An empty cell among texts is a row, but not one above them.
+        records = dropwhile(lambda record: not record[1][0].strip(), records)
     return read_grid(source, records, {"format": "workbook", "sheet": name}, "", ".")
 
 
@@ -57,7 +59,7 @@ def _columns(book: Any, sheet: str, decimal_comma: bool) -> list[pl.Series]:
 
     # As text a number keeps only nine decimals, and as a number a date or a name is lost: so both are read.
     columns = [_merged(text, exact) for text, exact in zip(read("string"), read("float"), strict=True)]
-    if not decimal_comma and not any(decimal_mark(own) == "," for own in columns):
+    if not decimal_comma and not any(map(_has_decimal_commas, columns)):
         return columns
     # Beside numbers typed as text with decimal commas, the true ones keep their point. Only they read as booleans.
     return [
@@ -66,11 +68,16 @@ def _columns(book: Any, sheet: str, decimal_comma: bool) -> list[pl.Series]:
     ]
 
 
+def _has_decimal_commas(column: pl.Series) -> bool:
+    return decimal_mark(column.filter(column.str.len_bytes() <= _LONGEST_NUMBER)) == ","
+
+
 def _merged(text: pl.Series, exact: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(
-        rounded, text.cast(pl.String).str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
-    )
+    text = text.cast(pl.String)
+    midnight = text.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").fill_null(False)
+    days = text.str.head(len("2024-01-31"))
+    return exact.cast(pl.String).zip_with(rounded, days.zip_with(midnight, text))
 
 
 def _sheet_name(book: Any, source: Source) -> str:

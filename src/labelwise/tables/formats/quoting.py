@@ -1,0 +1,181 @@
+"""From lines of delimited text to rows of cells, in such a way that a stray quote swallows no row unnoticed.
+
+A quote at the start of a cell takes in every line up to the next quote. If those lines look like rows, then either
+the quoting is sound and the file can be read in two ways, which gets a warning; or it is not, and they are rows.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from labelwise.errors import InputError, warn
+from labelwise.tables.formats.grid import Record
+from labelwise.tables.formats.source import Source
+
+_REMEDY = "A cell that starts with a quote must end with one, and any quote inside it must be doubled."
+_MOSTLY = 0.8
+"""Lines look like rows if more than this share have a row's width. One ragged row must not hide the others."""
+_LIVE_LINES = 50
+"""A stream does not wait for a closing quote beyond this many lines that look like rows."""
+_MOST_WARNINGS = 10
+
+
+def split_rows(source: Source, separator: str) -> Iterator[Record]:
+    """Every row with the line on which it starts. A blank line is a row of no cells."""
+    return _Splitter(source, separator).rows()
+
+
+class _Splitter:
+    def __init__(self, source: Source, separator: str) -> None:
+        self.source, self.separator = source, separator
+        self.dialect: dict[str, Any] = {"delimiter": separator, "strict": True, "skipinitialspace": separator != " "}
+        if separator == "\t" and self._head_has_no_quoting():  # Many tools write TSV with no quoting at all.
+            self.dialect["quoting"] = csv.QUOTE_NONE
+        mark = re.escape(separator)
+        self.cell = re.compile(rf' *"((?:[^"]|"")*+)"(?={mark}|\Z)|([^{mark}]*+)')
+        self.lines = source.lines()
+        self.taken: list[str] = []
+        """The lines of the row that is being read."""
+        self.number = 0
+        """Of the last line taken."""
+        self.long_line: Record | None = None
+        self.width = 0
+        """Of the last row."""
+        self.n_warnings = 0
+
+    def rows(self) -> Iterator[Record]:
+        csv.field_size_limit(min(self.source.options.limits.line, 2**31 - 1))
+        while True:
+            try:
+                for cells in csv.reader(self._feed(), **self.dialect):
+                    if len(self.taken) == 1:
+                        yield self.number, cells
+                        self.width = len(cells) or self.width
+                    else:
+                        yield from self._rows_of_several_lines(cells)
+                    self.taken = []
+            except csv.Error as error:
+                yield from self._rows_after(error)
+                if self.taken:
+                    continue
+            else:
+                if self.long_line is None:
+                    return
+            if self.long_line is not None:
+                yield self.long_line
+                self.long_line = None
+
+    def _feed(self) -> Iterator[str]:
+        """Lines for the parser, up to an overlong one. A line that is still `taken` is given again."""
+        yield from self.taken[:1]
+        if self.long_line is not None:
+            return
+        for number, line in self.lines:
+            if isinstance(line, InputError):
+                self.long_line = number, line
+                return
+            self.number = number
+            self.taken.append(line)
+            yield line
+            if len(self.taken) == _LIVE_LINES and self.source.options.live and self._look_like_rows(self.width):
+                raise csv.Error(f"a quote is still open after {_LIVE_LINES} lines")
+
+    @property
+    def _first_number(self) -> int:
+        return self.number - len(self.taken) + 1
+
+    def _rows_of_several_lines(self, cells: list[str]) -> Iterator[Record]:
+        """The quoting is sound, and says that the lines taken are one row."""
+        # A row of one cell above may have been a title, and says nothing of the table's width.
+        if self.width not in (1, len(cells)) and self._look_like_rows(self.width):
+            error = csv.Error(f"a quote takes in the rows down to line {self.number}")
+            yield from self._rows_after(error, last_may_go_on=False)
+            return
+        if self.n_warnings < _MOST_WARNINGS and self._look_like_rows(len(cells)) and not self._is_prose(cells):
+            self.n_warnings += 1
+            warn(
+                f"{self.source.name}, line {self._first_number}: a quote opens a cell that ends on line {self.number}, "
+                "so these lines are read as one row, though each looks like a row. If they are rows, remove the stray "
+                "quotes, or double them and put each of their cells in quotes."
+            )
+        yield self._first_number, cells
+        self.width = len(cells)
+
+    def _rows_after(self, error: csv.Error, last_may_go_on: bool = True) -> Iterator[Record]:
+        """The lines taken are not one row, so each is read alone. The last may open a sound cell: it stays taken."""
+        first, lines = self._first_number, self.taken
+        widths = {len(self._as_typed(line)) for line in lines if line.strip()}
+        # Only a tab is so rare inside a cell that a line with a row's number of them is certain to be a row.
+        certain = self.separator == "\t" and widths == {self.width} and "field limit" not in str(error)
+        self.taken = lines[-1:] if last_may_go_on and len(lines) > 1 and not certain else []
+        alone = lines[: len(lines) - len(self.taken)]
+        for number, line in enumerate(alone, first):
+            if certain:
+                yield number, self._as_typed(line) if line.strip("\r\n") else []
+            elif number == first:
+                yield number, self._unreadable(number, error)
+            else:
+                yield number, self._alone(number, line)
+
+    def _alone(self, number: int, line: str) -> list[str] | InputError:
+        try:
+            return next(csv.reader([line], **self.dialect))
+        except csv.Error as error:
+            return self._unreadable(number, error)
+
+    def _unreadable(self, number: int, error: csv.Error) -> InputError:
+        place = f"{self.source.name}, line {number}"
+        if "field limit" in str(error):
+            return self.source.options.limits.passed("line", f"{place}: a cell, or a quote that is not closed, goes on")
+        return InputError(f"{place}: the row cannot be read ({error}). {_REMEDY}")
+
+    def _as_typed(self, line: str) -> list[str]:
+        """The cells of one line, if a quote that is not sound is a character like any other."""
+        text = line.rstrip("\r\n")
+        if '"' not in text:
+            return text.split(self.separator)
+        cells, position = [], 0
+        while position <= len(text) and (cell := self.cell.match(text, position)):
+            cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+            position = cell.end() + 1
+        return cells
+
+    def _look_like_rows(self, width: int) -> bool:
+        widths = Counter(len(self._as_typed(line)) for line in self.taken if line.strip())
+        return widths[width] > _MOSTLY * widths.total()
+
+    def _is_prose(self, cells: list[str]) -> bool:
+        """Whether a cell's lines have a row's width by chance, as "Hello,\\nmy bill is late" has among two columns."""
+        text = "".join(cell for cell in cells if "\n" in cell or "\r" in cell)
+        mark = re.escape(self.separator)
+        if len(cells) > 1 and (self.separator.isspace() or re.search(rf"{mark}\S", text)):
+            return False
+        bare_head, n_quoted = self._head_without_quoted_cells
+        if n_quoted > 1 and '"' not in bare_head:
+            return True  # Whatever wrote this file knows how to quote.
+        if len(cells) == 1:
+            return False
+        # Prose has a space or a line end after its commas. Rows may too, if they are spaced or end in an empty cell.
+        return f"{self.separator} " not in bare_head if f"{self.separator} " in text else bool(cells[-1].strip())
+
+    @cached_property
+    def _head_without_quoted_cells(self) -> tuple[str, int]:
+        """The rest of the head, and the number of its quoted cells."""
+        edge = re.escape(self.separator) + r"\r\n"
+        return re.subn(rf'(?<![^{edge}])( *)"(?:[^"]|"")*+(?:"(?![^{edge}])|\Z)', r"\1", self.source.head)
+
+    def _head_has_no_quoting(self) -> bool:
+        """Whether its quotes cannot be quoting, while every line has the same number of tabs."""
+        head = self.source.head
+        try:
+            for _ in csv.reader(io.StringIO(head, newline=""), **self.dialect):
+                pass
+        except csv.Error as error:
+            if self.source.goes_on and "unexpected end" in str(error):
+                return False  # The head may end inside a sound cell.
+            return len({line.count("\t") for line in head.split("\n") if line.strip()}) == 1
+        return False

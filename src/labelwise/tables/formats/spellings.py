@@ -1,0 +1,87 @@
+"""A column's decimal mark or order of day and month is a fact about the file, which one chunk may not show."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import polars as pl
+
+from labelwise.errors import InputError, quoted, warn, warned
+from labelwise.tables import dates, numerals
+from labelwise.tables.formats.chunks import BadRow, Chunks
+from labelwise.tables.table import Table, loosely
+
+_MAY_TELL = r"^[^\n]{0,20}\d[.,/-]\d[^\n]{0,30}$"
+"""A short cell with a mark between digits. This spares most columns a closer look."""
+_LATE = "shown late: "
+
+
+def file_spelling(table: Table, name: str, kind: str, assumed: str | None) -> str | None:
+    """The decimal mark or order of dates that the table's file shows for a column of this kind; or else `assumed`."""
+    key = _key(name, kind)
+    shown = table.guesses.get(key, assumed)
+    if table.guesses.get(_LATE + key) and shown != (assumed or "."):
+        option = "--decimal" if kind == "number" else "--dates"
+        warn(
+            f"{table.source}: only later rows show how column {quoted(name)} writes a {kind}, and earlier rows were "
+            f"read in another way. Say how with {option}."
+        )
+    return shown
+
+
+def with_file_spellings(chunks: Chunks, again: Chunks | None) -> Chunks:
+    """The chunks, each with the spellings that the file shows.
+
+    `again` is a second reading, which is made only if a chunk leaves a doubt. A pipe has none, so there a chunk has
+    only what those before it showed.
+    """
+    shown: dict[str, str] = {}
+    doubted: set[str] = set()
+    for chunk in chunks:
+        if isinstance(chunk, BadRow):
+            yield chunk
+            continue
+        doubts = _learn(chunk, shown)
+        if doubts and again is not None:
+            warned(_learn_all, again, shown)  # Its warnings are dropped, as the first reading gives them too.
+            again = None
+        doubted |= doubts - shown.keys()
+        late = {_LATE + key: "yes" for key in doubted & shown.keys()}
+        yield replace(chunk, guesses={**chunk.guesses, **shown, **late})
+
+
+def _learn(table: Table, shown: dict[str, str]) -> set[str]:
+    """Add to `shown` what this table shows, and return the keys that it needs and leaves open."""
+    settled = {"number": table.stated_decimal, "date": table.stated_dates}
+    texts = [column for column in table.frame if column.dtype == pl.String]
+    unsettled = [column for column in texts if not any(_key(column.name, kind) in shown for kind in settled)]
+    telling = pl.DataFrame(unsettled).select(pl.all().str.contains(_MAY_TELL).any())
+    doubts = set()
+    for name in (column.name for column in telling if column[0]):
+        column = table.frame[name]
+        text = column.filter(column.str.contains(_MAY_TELL)).str.strip_chars()
+        for kind, spelling in (("date", dates.day_order(text)), ("number", _decimal_mark(text))):
+            if spelling is None or settled[kind]:
+                continue
+            if spelling == "either":
+                doubts.add(_key(name, kind))
+            else:
+                shown[_key(name, kind)] = spelling
+    return doubts
+
+
+def _learn_all(chunks: Chunks, shown: dict[str, str]) -> None:
+    with suppress(InputError):  # The first reading reports it, once it gets that far.
+        for chunk in chunks:
+            if isinstance(chunk, Table):
+                _learn(chunk, shown)
+
+
+def _decimal_mark(text: pl.Series) -> str | None:
+    """The mark that the cells show; "either" if it matters and none does; else None."""
+    if mark := numerals.decimal_mark(text):
+        return mark
+    return "either" if any(numerals.is_ambiguous(text, mark).any() for mark in ".,") else None
+
+
+def _key(name: str, kind: str) -> str:
+    return f"{kind} in {loosely(name)}"
