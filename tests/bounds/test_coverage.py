@@ -46,8 +46,23 @@ def test_ratio_bound_fails_no_more_often_than_delta(n):
     assert sum(ratio_upper(errors[draw], wholes[draw], 8, 0.05) < risk for draw in draws) <= ALLOWED
 
 
-@pytest.mark.parametrize("labels", [1, 20])
-def test_margin_is_well_under_hoeffdings(labels):
+@pytest.mark.parametrize(("labels", "share"), [(1, 0.65), (20, 0.15)])
+def test_margin_is_well_under_hoeffdings(labels, share):
     samples = np.random.default_rng(0).binomial(labels, 0.1, (300, 1000)) / labels
     margin = np.mean([betting_upper(sample, 0.05) - sample.mean() for sample in samples])
-    assert margin <= 0.6 * np.sqrt(np.log(20) / 2000)
+    assert margin <= share * np.sqrt(np.log(20) / 2000)
+
+
+@pytest.mark.parametrize(("n", "risk"), [(10, 0.5), (60, 0.05), (203, 0.2)])
+def test_the_exact_chance_of_failing_on_sorted_coins_is_at_most_delta(n, risk):
+    ones = np.arange(n + 1)
+    fails = [betting_upper((np.arange(n) < count) * 1.0, 0.05) < risk for count in ones]
+    assert 0 < stats.binom.pmf(ones, n, risk) @ fails <= 0.05
+
+
+def test_the_bound_is_where_the_best_of_all_stakes_reaches_one_over_delta():
+    values = np.random.default_rng(0).beta(1, 4, 80)
+    upper = betting_upper(values, 0.05)
+    stakes = np.linspace(0, 1, 20_001)[:, None]
+    assert (1 + stakes * (upper - values) / (1 - upper)).prod(1).max() == pytest.approx(20, rel=1e-4)
+    assert betting_upper(np.sort(values), 0.05) == upper

@@ -1,63 +1,67 @@
-"""Bounds by betting (Waudby-Smith and Ramdas, "Estimating means of bounded random variables by betting").
+"""Bounds by betting, which do not depend on the order of the rows.
 
-To test "the risk is at least r", a gambler stakes part of their wealth on each row's loss being below r. If the claim
-is true the game is at best fair, so by Ville's inequality the wealth ever reaches 1/delta with probability at most
-delta. Wealth grows with r, so the refuted claims form an interval, and its lower end is the bound.
-
-Files are often sorted, and the proof needs a random order. One fixed seed would shuffle every sorted sample alike, and
-a fresh one would not repeat. So the shuffle is seeded by a hash of `salt`, which should be the rows' features.
+To test "the risk is at least r", a gambler stakes one share of their wealth on each row's loss being below r. If the
+claim is true, each row multiplies the wealth by an independent factor whose mean is at most 1. The wealth then ends at
+1/delta or more with probability at most delta, even under the share that is best in hindsight (Ming, Shen and Wang,
+"Optimized combination of independent or simultaneous e-values", Theorem 1). Wealth grows with r, so the refuted claims
+form an interval, and its lower end is the bound.
 """
 
-import hashlib
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import optimize
 
 from labelwise.arrays import Array
 
-_STAKE = 0.9
-"""The most of the wealth that one row can lose."""
+_NEARLY_ONE = 1 - 1e-9
+_TOLERANCE = 1e-10
 
 
-def betting_upper(values: Array, delta: float, salt: bytes = b"") -> float:
+def betting_upper(values: Array, delta: float) -> float:
     """An upper bound on the mean of values in [0, 1]."""
-    return ratio_upper(values, np.ones(len(values)), 1.0, delta, salt)
+    return ratio_upper(values, np.ones(len(values)), 1.0, delta)
 
 
-def ratio_upper(parts: Array, wholes: Array, largest: float, delta: float, salt: bytes = b"") -> float:
+def ratio_upper(parts: Array, wholes: Array, largest: float, delta: float) -> float:
     """An upper bound on E[part] / E[whole], where 0 <= part <= whole and part <= `largest` in every possible draw."""
-    refuted = _test(parts, wholes, largest, delta, salt)
-    low, high = float(parts.sum() / max(wholes.sum(), 1e-300)), 1.0
-    while high - low > 1e-7:
-        middle = (low + high) / 2
-        low, high = (low, middle) if refuted(middle) else (middle, high)
-    return high
+    game = _Game.of(parts, wholes, largest)
+    goal = -np.log(delta)
+    if game.log_wealth(_NEARLY_ONE) < goal:
+        return 1.0
+    observed = parts.sum() / wholes.sum()
+    crossing = optimize.brentq(lambda ratio: game.log_wealth(ratio) - goal, observed, _NEARLY_ONE, xtol=_TOLERANCE)
+    return float(crossing + 2 * _TOLERANCE)
 
 
-def ratio_at_most(parts: Array, wholes: Array, largest: float, level: float, delta: float, salt: bytes) -> bool:
+def ratio_at_most(parts: Array, wholes: Array, largest: float, level: float, delta: float) -> bool:
     """Whether that bound is at most `level`, at the cost of one test."""
-    return bool(parts.sum() <= level * wholes.sum()) and _test(parts, wholes, largest, delta, salt)(level)
+    return bool(_Game.of(parts, wholes, largest).log_wealth(level) >= -np.log(delta))
 
 
-def _test(parts: Array, wholes: Array, largest: float, delta: float, salt: bytes) -> Callable[[float], bool]:
-    seed = hashlib.sha256(salt or np.asarray(parts, float).tobytes()).digest()
-    order = np.random.default_rng(list(seed)).permutation(len(parts))
-    parts, wholes = np.asarray(parts, float)[order], np.asarray(wholes, float)[order]
-    goal, bets = np.log(1 / delta), _bets(parts, wholes, delta)
+@dataclass(frozen=True)
+class _Game:
+    """The distinct pairs of a part and a whole, and how many rows have each."""
 
-    def refuted(ratio: float) -> bool:
-        capped = np.minimum(bets, _STAKE / (largest * (1 - ratio)))
-        return bool(np.cumsum(np.log1p(capped * (ratio * wholes - parts))).max() >= goal)
+    parts: Array
+    wholes: Array
+    counts: Array
+    largest: float
 
-    return refuted
+    @classmethod
+    def of(cls, parts: Array, wholes: Array, largest: float) -> "_Game":
+        pairs, counts = np.unique(parts + 1j * wholes, return_counts=True)
+        return cls(pairs.real, pairs.imag, counts.astype(float), largest)
 
+    def log_wealth(self, ratio: float) -> float:
+        """Under the best stake against the claim that the true ratio is at least `ratio`."""
+        worst_loss = self.largest * (1 - ratio)
+        gains = np.maximum((ratio * self.wholes - self.parts) / worst_loss, -1)
 
-def _bets(parts: Array, wholes: Array, delta: float) -> Array:
-    """Bets sized for this n, each from the variance of the rows before it alone."""
-    ratios = (0.5 + _before(parts)) / (1 + _before(wholes))
-    variances = (0.25 + _before((parts - ratios * wholes) ** 2)) / np.arange(1, len(parts) + 1)
-    return np.asarray(np.sqrt(2 * np.log(1 / delta) / (len(parts) * variances)))
+        def slope(stake: float) -> float:
+            return float(self.counts @ (gains / (1 + stake * gains)))
 
-
-def _before(values: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(values)[:-1]])
+        if slope(0) <= 0:
+            return 0.0
+        stake = _NEARLY_ONE if slope(_NEARLY_ONE) >= 0 else optimize.brentq(slope, 0, _NEARLY_ONE, xtol=1e-9)
+        return float(self.counts @ np.log1p(stake * gains))

@@ -39,7 +39,7 @@ class RunningLoss:
     def interval(self, delta: float) -> tuple[float, float]:
         if self.n == 0:
             return 0.0, 1.0
-        logs = np.log(_SHARES / _SHARES.sum()) + (np.log1p(-_RATES) + _RATES) * self.variation - np.log(2 / delta)
+        logs = np.log(_SHARES / _SHARES.sum()) + (np.log1p(-_RATES) + _RATES) * self.variation + np.log(delta / 2)
         furthest = float((-logs / _RATES).min()) + 1
         margin = optimize.brentq(lambda s: special.logsumexp(logs + _RATES * s), 0, furthest) + 1e-9
         return max((self.total - margin) / self.n, 0.0), min((self.total + margin) / self.n, 1.0)
