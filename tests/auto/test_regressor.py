@@ -59,7 +59,7 @@ def test_the_clipped_bound_fails_no_more_often_than_delta():
 
 def test_another_librarys_regressor_needs_a_clip():
     model, (X, Y) = LinearRegression().fit(*skewed(100, 0)), skewed(500, 1)
-    assert "Give clip" in lw.certify(model, X, Y).reason
+    assert "give certify a clip" in lw.certify(model, X, Y).remedy
     assert lw.certify(model, X, Y, loss="l1", clip=3).upper < 0.85
 
 

@@ -25,3 +25,9 @@ def test_the_minimax_centre_is_within_one_percent_of_the_linear_programs():
     least = optimize.linprog(np.append(np.zeros(3), WEIGHTS), np.vstack([sides - slack, -sides - slack]), limits).fun
     found = centres(sparse.csr_array(WEIGHTS[None]), POINTS, np.inf)[0]
     assert WEIGHTS @ np.abs(POINTS - found).max(1) <= 1.01 * least
+
+
+def test_levels_give_the_weighted_quantiles():
+    levels = np.array([0.1, 0.5, 0.9])
+    expected = [np.quantile(POINTS[:, k], levels[k], weights=WEIGHTS, method="inverted_cdf") for k in range(3)]
+    np.testing.assert_allclose(centres(sparse.csr_array(WEIGHTS[None]), POINTS, 1, levels)[0], expected, atol=1e-7)

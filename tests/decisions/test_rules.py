@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from labelwise.decisions import tuning
+from labelwise.decisions.constants import best_constant
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.recipes import best_constant
 from labelwise.decisions.rules import Belief, Threshold, TopK, ranked
 from labelwise.labels import as_labels
 from labelwise.losses.names import as_loss

@@ -7,9 +7,10 @@ from labelwise.arrays import Array, dense
 from labelwise.auto.label_search import choose
 from labelwise.auto.partitioned import NOTE, partitioned_trial
 from labelwise.auto.roster import Effort, prepare, try_scorers
+from labelwise.decisions.constants import best_constant
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.recipes import Recipe, best_constant, decides_jointly, recipes
-from labelwise.decisions.rules import Belief, TopK
+from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
+from labelwise.decisions.rules import Belief
 from labelwise.errors import InputError
 from labelwise.estimator import LabelEstimator
 from labelwise.labels import Labels
@@ -75,7 +76,7 @@ class MultilabelClassifier(LabelEstimator):
             loss = ErrorRate()  # With one class per row they are all the same.
         seen, _ = SeenSets.of(labels) or (None, None)
         self.loss_, self.constant_ = loss, best_constant(loss, labels, seen)
-        rules = recipes(loss, labels.n_labels, seen) if labels.classes is None else [Recipe.fixed(TopK(1))]
+        rules = recipes(loss, labels.n_labels, seen) if labels.classes is None else class_recipes(loss, labels.n_labels)
         choice = choose(training, loss, trials, rules)
         progress.step(f"Training {choice.trial.name} on all rows")
         self.scorer_, self.calibration_, self.rule_ = choice.trial.finish(), choice.calibration, choice.rule
@@ -114,7 +115,7 @@ class MultilabelClassifier(LabelEstimator):
     def _probabilities(self, table: Table) -> Array:
         return self._belief(table).probabilities
 
-    def _decide(self, table: Table) -> Array:
+    def _chosen_in(self, table: Table) -> Array:
         return self.rule_.decide(self._belief(table))
 
     def __sklearn_tags__(self) -> Any:

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from labelwise.arrays import Array
 from labelwise.auto.roster import Effort, prepare, try_scorers
-from labelwise.auto.target_search import choose, loss_power
-from labelwise.decisions.centres import overall_centre
+from labelwise.auto.target_search import choose
+from labelwise.decisions.centres import loss_power
+from labelwise.decisions.constants import best_values
 from labelwise.estimator import TargetEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.losses.names import LossLike, as_target_loss
@@ -63,26 +64,28 @@ class MultitargetRegressor(TargetEstimator):
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
         loss, seed, targets = as_target_loss(self.loss), as_seed(self.random_state), as_targets(y)
-        table = self._training_table(X, len(targets))
+        table = self._training_table(X, y, len(targets))
         self.loss_, (self.means_, scales) = loss, self._remember_targets(targets)
         # Without standardising, one scale for all keeps the targets' sizes relative to each other.
         self.scales_ = scales if self.standardize else np.full(len(scales), scales.max())
         self.units_ = scales if self.standardize else np.ones(len(scales))
         standard = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
-        self.constant_ = self._in_user_units(
-            overall_centre(standard.matrix[:: 1 + len(table) // 5000], loss_power(loss))
+        in_user_units = isinstance(loss, FunctionLoss)
+        self.constant_ = (
+            best_values(loss, targets.matrix)
+            if in_user_units
+            else self._in_user_units(best_values(loss, standard.matrix))
         )
 
         progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, as_terms=False)
+        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, linear=True)
         each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
         training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
         warn_of_leaks(self.encoder_, training.features, standard)
         self._remember_groups(groups)
         trials, self.notes_ = try_scorers(training, estimators)
-        own = isinstance(loss, FunctionLoss)
         choice = choose(
-            training, loss, trials, self._in_user_units if own else lambda Y: Y * self.scales_ / self.units_
+            training, loss, trials, self._in_user_units if in_user_units else lambda Y: Y * self.scales_ / self.units_
         )
         progress.step(f"Training {choice.trial.name} on all rows")
         self.scorer_, self.rule_, self.candidates_ = choice.trial.finish(), choice.rule, choice.candidates

@@ -22,8 +22,9 @@ from labelwise.scorers.linear import logistic_path
 from labelwise.scorers.ridge import ridge_trials
 from labelwise.scorers.warping import warped_trials
 from labelwise.scorers.wrapped import wrapped_trials
-from labelwise.selection.folds import group_codes, judged_rows, label_strata, make_folds
+from labelwise.selection.folds import judged_rows, label_strata, make_folds
 from labelwise.tables.encoding.encoder import Features
+from labelwise.tables.groups import group_codes
 from labelwise.targets import Targets
 
 _JUDGED_CELLS = 20_000_000

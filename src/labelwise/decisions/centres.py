@@ -7,6 +7,8 @@ from scipy import sparse
 
 from labelwise.arrays import Array, Matrix, canonical
 from labelwise.errors import require
+from labelwise.losses.base import Loss
+from labelwise.losses.real import Linf, Lp
 from labelwise.runtime.compiling import kernel
 
 _HALVINGS, _DESCENTS = 30, 60
@@ -23,39 +25,58 @@ class Centre:
     share: float = 0.0
     points: Array | None = None
     """The training rows' targets."""
+    levels: Array | None = None
+    """Under a user's own loss, the quantile of each target that stands in for the median."""
+    stretch: Array | None = None
+    """Under a user's own loss, the share by which each mean's distance from the overall mean grows."""
 
     def __post_init__(self) -> None:
         require(self.power > 0 and self.shift.ndim == 1 and (self.share == 0 or self.points is not None), "a centre")
 
     def decide(self, means: Array, weights: Matrix | None) -> Array:
         if self.points is None:
-            return np.asarray(means + self.shift)
-        return self.toward(means, centres(weights, self.points, self.power))
+            return self._shifted(means)
+        return self.toward(means, centres(weights, self.points, self.power, self.levels))
 
     def toward(self, means: Array, local: Array) -> Array:
-        shifted = means + self.shift
+        shifted = self._shifted(means)
         return np.asarray(shifted + self.share * np.nan_to_num(local - shifted))
 
     def describe(self) -> str:
         kind = {1: "median", np.inf: "minimax centre"}.get(self.power, f"l{self.power:g} centre")
         start = f"mean + {kind} of the errors" if self.shift.any() else "mean"
+        if self.levels is not None:
+            kind, start = "quantile", "mean, moved to suit the loss"
         return f"{start}, {self.share:.0%} toward the local {kind}" if self.share else start
+
+    def _shifted(self, means: Array) -> Array:
+        return np.asarray((means if self.stretch is None else means * (1 + self.stretch)) + self.shift)
+
+
+def loss_power(loss: Loss) -> float:
+    """A user's own function starts from medians."""
+    return loss.p if isinstance(loss, Lp) else np.inf if isinstance(loss, Linf) else 1.0
 
 
 def overall_centre(points: Array, power: float) -> Array:
     return np.nan_to_num(centres(sparse.csr_array(np.ones((1, len(points)))), points, power)).ravel()
 
 
-def centres(weights: Matrix, points: Array, power: float) -> Array:
-    """For each row of weights on the points, the vector of least weighted loss; NaN where no point knows a target."""
+def centres(weights: Matrix, points: Array, power: float, levels: Array | None = None) -> Array:
+    """For each row of weights on the points, the vector of least weighted loss; NaN where no point knows a target.
+
+    At a power of 1, `levels` asks for those quantiles in place of the medians.
+    """
     rows = canonical(weights, float)
     require(points.ndim == 2 and rows.shape[1] == len(points), "a point for each weight")
+    levels = np.full(points.shape[1], 0.5) if levels is None else levels.astype(float)
+    require(levels.shape == points.shape[1:], "a level for each target")
     parts = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data, np.ascontiguousarray(points, float)
-    return _minimax_centres(*parts) if power == np.inf else _power_centres(*parts, float(power))
+    return _minimax_centres(*parts) if power == np.inf else _power_centres(*parts, float(power), levels)
 
 
 @kernel
-def _power_centres(indptr: Array, indices: Array, weights: Array, points: Array, p: float) -> Array:
+def _power_centres(indptr: Array, indices: Array, weights: Array, points: Array, p: float, levels: Array) -> Array:
     result = np.full((len(indptr) - 1, points.shape[1]), np.nan)
     values, masses = np.empty(len(points)), np.empty(len(points))
     for row in range(len(result)):
@@ -67,13 +88,15 @@ def _power_centres(indptr: Array, indices: Array, weights: Array, points: Array,
                     n += 1
             if n:
                 result[row, target] = (
-                    _convex(values[:n], masses[:n], p) if p >= 1 else _concave(values[:n], masses[:n], p)
+                    _convex(values[:n], masses[:n], p, levels[target])
+                    if p >= 1
+                    else _concave(values[:n], masses[:n], p)
                 )
     return result
 
 
 @kernel
-def _convex(values: Array, masses: Array, p: float) -> float:
+def _convex(values: Array, masses: Array, p: float, level: float) -> float:
     """Halve the interval in which the loss's slope changes sign."""
     low, high = values[0], values[0]
     for value in values:
@@ -82,7 +105,7 @@ def _convex(values: Array, masses: Array, p: float) -> float:
         middle, slope = (low + high) / 2, 0.0
         if p == 1:
             for at in range(len(values)):
-                slope += masses[at] if values[at] < middle else -masses[at]
+                slope += masses[at] * (1 - level if values[at] < middle else -level)
         else:
             for at in range(len(values)):
                 slope += masses[at] * np.sign(middle - values[at]) * abs(middle - values[at]) ** (p - 1)

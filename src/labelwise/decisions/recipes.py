@@ -6,18 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.decisions import tuning
+from labelwise.decisions.classes import CheapestClass, PricedClass
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.rules import Rule, Threshold
+from labelwise.decisions.rules import Rule, Threshold, TopK
 from labelwise.decisions.tuning import Evidence
-from labelwise.labels import Labels
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.errors import warn
+from labelwise.losses.base import FunctionLoss, Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
 
 _MOST_LABELS_TUNED_SINGLY = 32
+_MOST_CLASSES_IN_PAIRS = 1000
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,16 @@ def recipes(loss: Loss, n_labels: int, seen: SeenSets | None) -> list[Recipe]:
     return [*map(Recipe.fixed, rules), *tuned]
 
 
-def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None) -> Array:
-    """The best answer that ignores the features, among the commonest sets and the commonest labels in any number."""
-    some = labels.rows(slice(None, None, max(1, len(labels) * labels.n_labels // 500_000)))
-    truth, known = some.positive.toarray(), ~some.unknown.toarray()
-    rank = np.argsort(np.argsort(-labels.support / np.maximum(labels.n_known, 1), kind="stable"))
-    sizes = (
-        np.unique(np.geomspace(1, labels.n_labels, 40).round())
-        if labels.n_labels > 40
-        else range(1, labels.n_labels + 1)
-    )
-    options = [] if labels.classes is not None else [rank < size for size in (0, *sizes)]
-    options += [] if seen is None else list(seen.members[:10].toarray())
-    return np.asarray(min(options, key=lambda option: loss.risk(truth, option & known)))
+def class_recipes(loss: Loss, n_classes: int) -> list[Recipe]:
+    """The same where each row has one class. Under most losses every wrong class costs the same."""
+    likeliest = Recipe.fixed(TopK(1))
+    if isinstance(loss, MacroF1):
+        return [Recipe(lambda evidence: PricedClass.for_macro_f1(evidence.belief)), likeliest]
+    if isinstance(loss, Costs):
+        miss, false_alarm = loss.prices(n_classes)
+        return [Recipe.fixed(PricedClass(miss + false_alarm, false_alarm)), likeliest]
+    if isinstance(loss, FunctionLoss):
+        if n_classes <= _MOST_CLASSES_IN_PAIRS:
+            return [Recipe.fixed(CheapestClass.under(loss, n_classes)), likeliest]
+        warn(f"With over {_MOST_CLASSES_IN_PAIRS:,} classes, each row gets its likeliest, whatever {loss.name} says.")
+    return [likeliest]

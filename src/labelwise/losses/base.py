@@ -30,6 +30,10 @@ class Loss(ABC):
     def risk(self, truth: Array, chosen: Array, outside: Array | None = None) -> float:
         return self.risk_of(self.tally(truth, chosen, outside))
 
+    @abstractmethod
+    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
+        """The risk if each row stood as many times as its weight says."""
+
 
 class RowLoss(Loss):
     """A loss whose risk is the mean of one value per row."""
@@ -62,6 +66,9 @@ class RowLoss(Loss):
 
     def risk_of(self, tally: Array) -> float:
         return float(tally[0] / max(tally[1], 1))
+
+    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
+        return float(np.average(self.with_outside(truth, chosen, outside), weights=weights))
 
 
 @dataclass(frozen=True)

@@ -82,8 +82,10 @@ class FBeta(CountLoss):
     beta: float
 
     def __post_init__(self) -> None:
-        if not isinstance(self.beta, Real) or not 0 < self.beta < np.inf:
-            raise InputError(f"beta is {self.beta!r}. Give a positive number; 1 weighs recall and precision alike.")
+        if not isinstance(self.beta, Real) or not 0 < self.beta < 1e100:
+            raise InputError(
+                f"beta is {self.beta!r}. Give a positive number under 1e100; 1 weighs recall and precision alike."
+            )
 
     @property
     def name(self) -> str:

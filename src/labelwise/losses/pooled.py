@@ -16,16 +16,19 @@ class MicroF1(Loss):
     name = "micro_f1"
 
     def terms(self, truth: Array, chosen: Array, outside: Array | None = None) -> tuple[Array, Array]:
-        """Each row's part of the numerator and of the denominator. A row counts at most one error per label."""
+        """Each row's part of the numerator and of the denominator."""
         hits, false_alarms, misses = outcome_counts(truth, chosen, 1)
-        errors = np.minimum(false_alarms + misses + (0 if outside is None else outside), truth.shape[1])
+        errors = false_alarms + misses + (0 if outside is None else outside)
         return errors, 2 * hits + errors
 
     def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
         return np.array([term.sum() for term in self.terms(truth, chosen, outside)], dtype=float)
 
     def risk_of(self, tally: Array) -> float:
-        return float(tally[0] / max(tally[1], 1))
+        return float(tally[0] / max(tally[1], 1e-300))
+
+    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
+        return self.risk_of(np.array(self.terms(truth, chosen, outside)) @ weights)
 
 
 @dataclass(frozen=True)
@@ -40,4 +43,7 @@ class MacroF1(Loss):
 
     def risk_of(self, tally: Array) -> float:
         hits, false_alarms, misses = tally
-        return float(1 - np.mean(2 * hits / np.maximum(2 * hits + false_alarms + misses, 1)))
+        return float(1 - np.mean(2 * hits / np.maximum(2 * hits + false_alarms + misses, 1e-300)))
+
+    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
+        return self.risk_of(np.array([weights @ cells for cells in (truth & chosen, chosen & ~truth, truth & ~chosen)]))
