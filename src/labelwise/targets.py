@@ -13,6 +13,9 @@ from labelwise.arrays import Array, Matrix, dense
 from labelwise.errors import InputError, counted, listed, quoted
 from labelwise.labels import NO_Y, NamedColumns, frame_values, position_names
 
+LARGEST_TARGET = 1e300
+"""Past this, an error or a prediction could overflow."""
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -77,7 +80,8 @@ def as_targets(Y: Any) -> Targets:
     form = "single" if values.ndim == 1 else "array" if names is None else "columns"
     values = values[:, None] if values.ndim == 1 else values
     own = position_names(values.shape[1]) if names is None else tuple(names)
-    if np.isinf(values).any():
-        row, column = np.argwhere(np.isinf(values))[0]
-        raise InputError(f"Y, row {row}: target {quoted(own[column])} is infinity. Use NaN if it is not known.")
+    if (huge := np.abs(values) > LARGEST_TARGET).any():
+        row, column = np.argwhere(huge)[0]
+        size = "infinity" if np.isinf(values[row, column]) else f"over {LARGEST_TARGET:g} in size"
+        raise InputError(f"Y, row {row}: target {quoted(own[column])} is {size}. Use NaN if it is not known.")
     return Targets(values, own, form)

@@ -80,3 +80,10 @@ def test_the_same_rows_are_held_out_in_whatever_order_they_come():
 def test_a_frame_trains_in_a_process_that_has_not_imported_distributed():
     done = subprocess.run([sys.executable, "-c", WITH_NO_CLUSTER], capture_output=True, text=True)
     assert done.stdout == "[[1]]\n", done.stderr
+
+
+def test_partitions_with_other_indexes_get_a_warning():
+    frame = rows()
+    X = dd.from_pandas(frame[["p", "q"]], npartitions=3)
+    with pytest.warns(lw.errors.LabelwiseWarning, match="different indexes"):
+        lw.MultilabelLogistic().fit(X, restless(frame[["a", "b"]]))

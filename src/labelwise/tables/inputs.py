@@ -5,11 +5,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
+from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 from scipy import sparse
 from sklearn.utils import check_array
 
 from labelwise.arrays import Array, Matrix, canonical, entry_rows
-from labelwise.errors import InputError, quoted
+from labelwise.errors import InputError, quoted, warn
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
@@ -103,6 +104,28 @@ def count_rows(X: Any) -> int:
 def check_lengths(n_rows: int, n_outputs: int) -> None:
     if n_rows != n_outputs:
         raise InputError(f"X has {n_rows:,} rows, but Y has {n_outputs:,}. Give one row of Y for each row of X.")
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of the {n_rows:,} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError("sample_weight must be finite and not negative, and the weights must not all be zero.")
+    return weights
+
+
+def warn_of_other_index(X: Any, Y: Any) -> None:
+    """Rows are paired by position. A pandas user may expect the index to pair them."""
+    if not all(is_pandas_like_dataframe(rows) or is_pandas_like_series(rows) for rows in (X, Y)):
+        return
+    if len(X) == len(Y) and not X.index.equals(Y.index):
+        warn(
+            "X and Y have different indexes, and their rows are paired by position. If the index pairs them, "
+            "pass Y.loc[X.index]; if not, reset both indexes."
+        )
 
 
 def _is_texts(X: Any) -> bool:

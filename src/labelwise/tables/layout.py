@@ -22,7 +22,7 @@ from labelwise.tables.label_columns import (
 )
 from labelwise.tables.label_lists import find_separator, gathered, later_separator, listed_labels
 from labelwise.tables.table import Table
-from labelwise.targets import Targets
+from labelwise.targets import LARGEST_TARGET, Targets
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -90,27 +90,41 @@ class Layout:
     empty_unknown: bool = False
     vector_width: int = 0
     targets: tuple[Column, ...] = ()
+    min_support: int = 0
+    """If not 0, a label that no training row had is left out, as those in `set_aside` are."""
+
+    def label_scope(self, n_labels: int) -> tuple[str, ...]:
+        """The clause that says which labels a figure is over, if it is not over all."""
+        if self.min_support and (self.set_aside or self.form == "list"):
+            return (f"over only the labels with {self.min_support:,} or more training rows ({n_labels:,} of them)",)
+        return (f"leaving out the rare labels ({len(self.set_aside):,} of them)",) if self.set_aside else ()
 
     def read_outputs(self, table: Table, known: Sequence[str] = ()) -> Labels | Targets:
         if self.form != "targets":
             return self.labels(table, known)
-        return Targets(np.column_stack([column.numbers(table) for column in self.targets]), self.outputs)
+        values = np.column_stack([column.numbers(table) for column in self.targets])
+        for column, huge in zip(self.targets, (np.abs(values) > LARGEST_TARGET).T, strict=True):
+            if huge.any():
+                complaint = f"but a target may be at most {LARGEST_TARGET:g} in size. Leave the cell empty for a gap."
+                raise table.bad_cell(column.raw(table), huge, complaint)
+        return Targets(values, self.outputs)
 
     def labels(self, table: Table, known: Sequence[str] = ()) -> Labels:
-        columns, known = [table.require(name, "for the labels") for name in self.outputs], (*known, *self.set_aside)
+        """`known` are the model's labels, once there is a model."""
+        labels = self._all_labels(table, (*known, *self.set_aside))
+        left_out = set(labels.names).difference(known) if self.min_support and known else set(self.set_aside)
+        return labels.columns(np.flatnonzero([name not in left_out for name in labels.names])) if left_out else labels
+
+    def _all_labels(self, table: Table, known: Sequence[str]) -> Labels:
+        columns = [table.require(name, "for the labels") for name in self.outputs]
         if self.form == "classes":
-            return class_labels(table, columns[0])
+            return class_labels(table, columns[0], known)
         if self.form == "indicators":
-            labels = replace(indicator_labels(table, columns), names=self.outputs)
-        elif self.form == "vector":
-            labels = vector_labels(table, columns[0], self.vector_width)
-        else:
-            mark = later_separator(table.column(columns[0]), self.label_separator, known)
-            labels = listed_labels(
-                table, columns[0], mark, known, keep_case=self.keep_case, empty_unknown=self.empty_unknown
-            )
-        rare = set(self.set_aside)
-        return labels.columns(np.flatnonzero([name not in rare for name in labels.names])) if rare else labels
+            return replace(indicator_labels(table, columns, known), names=self.outputs)
+        if self.form == "vector":
+            return vector_labels(table, columns[0], self.vector_width, known)
+        mark = later_separator(table.column(columns[0]), self.label_separator, known)
+        return listed_labels(table, columns[0], mark, known, keep_case=self.keep_case, empty_unknown=self.empty_unknown)
 
     def prepared(self, table: Table) -> Table:
         """A later file of labelled rows, gathered as the training file was unless it has a row per id already."""

@@ -16,7 +16,7 @@ from labelwise.labels import Labels, as_labels, class_name, natural_order
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.parts import Parts, later
 from labelwise.runtime.seeds import coins
-from labelwise.tables.inputs import check_lengths, count_rows, is_dask, take_rows
+from labelwise.tables.inputs import check_lengths, count_rows, is_dask, take_rows, warn_of_other_index
 from labelwise.tables.table import Table
 
 
@@ -94,6 +94,7 @@ def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any
 
 def _pair(X: Any, Y: Any) -> tuple[Any, Any]:
     check_lengths(count_rows(X), count_rows(Y))
+    warn_of_other_index(X, Y)
     return X, Y
 
 

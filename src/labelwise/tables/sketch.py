@@ -1,114 +1,167 @@
 """A sketch of the rows that a model saw, so that a certificate is not given on them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
-from labelwise.arrays import Array, Matrix, canonical, row_chunks, with_values
+from labelwise.arrays import Array
 from labelwise.errors import require
-from labelwise.tables import cells
 from labelwise.tables.encoding.schema import Schema
+from labelwise.tables.row_hashes import exact_hashes, near_hashes
 from labelwise.tables.table import Table
 
-_MOST_HASHES = 50_000
+_MOST_NEAR_HASHES, _MOST_EXACT_HASHES = 2_000_000, 50_000
 _CHANCE = 1e-4
-"""Overlap counts as reuse when independent rows would show as much with less than this probability."""
+"""A pattern of repeats is no accident when independent rows would show it with less than this probability."""
+_MANY_DISTINCT = 30
 
 
 @dataclass(frozen=True)
 class Overlap:
-    n_rows: int
-    """How many of the new rows equal a row that the model saw; an estimate if the sketch is partial."""
+    """How some rows stand to those that a model saw. Past the sketch's size, a row may be neither a copy nor new."""
+
+    hashes: Array
+    copies: Array
+    """Per row, whether it has a near copy among the training rows."""
+    new: Array
+    """Per row, whether it is known to have none."""
     reused: bool
+    """Whether more are copies than chance explains."""
+    repeated: bool
+    """Whether the new rows repeat each other more than chance explains."""
+
+    @property
+    def copy_share(self) -> float:
+        return float(self.copies.sum() / max((self.copies | self.new).sum(), 1))
+
+    @property
+    def n_copies(self) -> int:
+        """An estimate if the sketch is partial."""
+        return round(self.copy_share * len(self.copies))
+
+    def draws(self) -> Array:
+        """A number for each row, shared by the repeats of one new row."""
+        _, first, which = np.unique(self.hashes, return_index=True, return_inverse=True)
+        return np.unique(np.where(self.copies, np.arange(len(which)), first[which]), return_inverse=True)[1]
+
+    @classmethod
+    def with_any(cls, overlaps: Sequence["Overlap"]) -> "Overlap":
+        """The overlap with the training rows of several models together."""
+        return cls(
+            hashes=overlaps[0].hashes,
+            copies=np.any([overlap.copies for overlap in overlaps], axis=0),
+            new=np.all([overlap.new for overlap in overlaps], axis=0),
+            reused=any(overlap.reused for overlap in overlaps),
+            repeated=any(overlap.repeated for overlap in overlaps),
+        )
 
 
 @dataclass(frozen=True)
 class RowSketch:
     """The smallest distinct hashes of the rows' features, and how often each occurred.
 
-    Equal rows have equal hashes, so the sketch is a fair sample of the distinct rows, whole up to 50,000.
+    Near copies have equal hashes, so the sketch is a fair sample of the distinct rows, and whole up to its size.
     """
 
     hashes: Array
     counts: Array
     digest: str
     """Of all the hashes in order. Where few distinct rows are possible, only this can show reuse."""
+    near: bool = False
+    """False in format 1, which knows only exact copies."""
 
     def __post_init__(self) -> None:
         require(self.hashes.dtype == np.uint64 and self.hashes.ndim == 1 and len(self.hashes), "a list of hashes")
         require(self.counts.shape == self.hashes.shape and (self.counts > 0).all(), "one count per hash")
 
     @classmethod
-    def of(cls, hashes: Array) -> "RowSketch":
-        distinct, counts = np.unique(hashes, return_counts=True)
-        return cls(distinct[:_MOST_HASHES].copy(), counts[:_MOST_HASHES].copy(), _digest(hashes))
+    def of(cls, table: Table, schema: Schema) -> "RowSketch":
+        hashes = near_hashes(table, schema)
+        return cls._counted(hashes, np.ones(len(hashes)), _digest(hashes), near=True)
 
     @classmethod
-    def joined(cls, parts: Sequence["RowSketch"]) -> "RowSketch":
-        distinct, back = np.unique(np.concatenate([part.hashes for part in parts]), return_inverse=True)
-        counts = np.bincount(back, np.concatenate([part.counts for part in parts])).astype(np.int64)
-        return cls(distinct[:_MOST_HASHES], counts[:_MOST_HASHES], " ".join(part.digest for part in parts))
+    def _counted(cls, hashes: Array, counts: Array, digest: str, near: bool) -> "RowSketch":
+        distinct, which = np.unique(hashes, return_inverse=True)
+        totals = np.bincount(which, counts)[: _size(near)].astype(np.int64)
+        return cls(distinct[: _size(near)].copy(), totals, digest, near)
+
+    def joined(self, other: "RowSketch") -> "RowSketch":
+        hashes = np.concatenate([self.hashes, other.hashes])
+        counts = np.concatenate([self.counts, other.counts])
+        return self._counted(hashes, counts, f"{self.digest} {other.digest}", self.near)
+
+    def with_rows(self, table: Table, schema: Schema) -> "RowSketch":
+        hashes = self.hashes_of(table, schema)
+        return self.joined(self._counted(hashes, np.ones(len(hashes)), _digest(hashes), self.near))
+
+    def hashes_of(self, table: Table, schema: Schema) -> Array:
+        return near_hashes(table, schema) if self.near else exact_hashes(table, schema)
 
     def overlap(self, hashes: Array) -> Overlap:
-        """Independent draws repeat too, but then a pair of equal rows is as likely to lie anywhere.
+        """Independent draws repeat too, but then the rows of a set of copies are as likely to lie anywhere.
 
-        Reuse shows as too many pairs with one row on each side.
+        Reuse shows as too many sets with rows on both sides, and repetition as too many among the new rows alone.
         """
-        covered = hashes if len(self.hashes) < _MOST_HASHES else hashes[hashes <= self.hashes[-1]]
-        shared, n_seen, n_new = int(np.isin(covered, self.hashes).sum()), int(self.counts.sum()), len(covered)
-        pooled, counts = np.unique(np.concatenate([self.hashes.repeat(self.counts), covered]), return_counts=True)
-        pairs = pooled[counts == 2]
-        across = int((np.isin(pairs, self.hashes) & np.isin(pairs, covered)).sum())
-        expected = 2 * n_seen * n_new / max((n_seen + n_new) * (n_seen + n_new - 1), 1)
-        chance = special.bdtrc(across - 1, len(pairs), expected) if across else 1.0
-        surprise = -float(self.counts @ np.log(self.counts / n_seen))
-        reused = bool(chance < _CHANCE) or (_digest(hashes) in self.digest and surprise > -np.log(_CHANCE))
-        return Overlap(round(shared * len(hashes) / max(len(covered), 1)), reused)
+        whole = len(self.hashes) < _size(self.near)
+        covered = np.full(len(hashes), whole) | (hashes <= self.hashes[-1])
+        distinct, which, here = np.unique(hashes[covered], return_inverse=True, return_counts=True)
+        places = np.minimum(np.searchsorted(self.hashes, distinct), len(self.hashes) - 1)
+        shared = self.hashes[places] == distinct
+        copies = np.zeros(len(hashes), bool)
+        copies[covered] = shared[which]
+
+        sets = _CopySets(self.counts, places[shared], here[shared], here[~shared])
+        reused = sets.too_often_shared() or self._has_just_these(hashes, distinct, here)
+        return Overlap(hashes, copies, covered & ~copies, reused, sets.too_often_new())
+
+    def _has_just_these(self, hashes: Array, distinct: Array, counts: Array) -> bool:
+        """Whether these are all the training rows again, where rows repeat too much for the other test to tell."""
+        same_rows = np.array_equal(distinct, self.hashes) and np.array_equal(counts, self.counts)
+        if len(distinct) >= _MANY_DISTINCT and same_rows:
+            return True
+        log_chance_of_order = self.counts @ np.log(self.counts / self.counts.sum())
+        return _digest(hashes) in self.digest and bool(log_chance_of_order < np.log(_CHANCE))
 
 
-def row_hashes(table: Table, schema: Schema) -> Array:
-    """One hash per row, the same whether it came dense or sparse, from a file or from a frame."""
-    hashes = _number_hashes(schema.numbers(table))
-    for column in schema.worded:
-        listed = column.kind == "list"
-        text = column.lists(table).list.sort().list.join("\0") if listed else cells.as_text(column.raw(table))
-        hashes = _mixed(hashes) + text_hashes(text.fill_null(""))
-    return _mixed(hashes)
+class _CopySets:
+    """The sets of equal rows, among the training rows and some others together."""
+
+    def __init__(self, training: Array, shared_places: Array, shared_counts: Array, new_counts: Array) -> None:
+        pooled = training.astype(np.int64)
+        pooled[shared_places] += shared_counts
+        self.shared_sizes = pooled[shared_places]
+        self.new_sizes = new_counts
+        all_sizes = np.concatenate([pooled, new_counts])
+        self.sizes, self.n_sets = np.unique(all_sizes[all_sizes > 1], return_counts=True)
+        self.n_rows = int(all_sizes.sum())
+        self.n_training = int(training.sum())
+
+    def too_often_shared(self) -> bool:
+        one_sided = self._chance_within(self.n_training) + self._chance_within(self.n_rows - self.n_training)
+        return self._too_many(self.shared_sizes, 1 - one_sided)
+
+    def too_often_new(self) -> bool:
+        return self._too_many(self.new_sizes, self._chance_within(self.n_rows - self.n_training))
+
+    def _chance_within(self, n_side: int) -> Array:
+        """For each size, the chance that so many rows drawn at random all lie on a side of `n_side` rows."""
+        fitting = np.minimum(self.sizes, n_side)
+        ways_within = special.gammaln(n_side + 1) - special.gammaln(n_side - fitting + 1)
+        ways = special.gammaln(self.n_rows + 1) - special.gammaln(self.n_rows - fitting + 1)
+        return np.where(self.sizes <= n_side, np.exp(ways_within - ways), 0)
+
+    def _too_many(self, found_sizes: Array, chances: Array) -> bool:
+        """A binomial test for each size. The levels fall with the size, so that they add up."""
+        found = np.bincount(np.searchsorted(self.sizes, found_sizes[found_sizes > 1]), minlength=len(self.sizes))
+        tails = special.bdtrc(found - 1, self.n_sets, chances.clip(0, 1))
+        return bool((tails < _CHANCE * 2 / (self.sizes * (self.sizes - 1.0))).any())
 
 
-def text_hashes(texts: Iterable[str]) -> Array:
-    """Polars' own hash is faster, but may change from one version to the next."""
-    return np.frombuffer(b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), "<u8")
-
-
-def _number_hashes(matrix: Matrix) -> Array:
-    """A random linear function of the values' bits, to which a zero adds nothing."""
-    multipliers = _mixed(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
-    matrix = canonical(matrix) if sparse.issparse(matrix) else matrix
-    width = matrix.nnz // matrix.shape[0] if sparse.issparse(matrix) else matrix.shape[1]
-    parts = []
-    for rows in row_chunks(matrix.shape[0], width, 1_000_000):
-        part = matrix[rows]
-        bits = with_values(part, _bits(part.data)) if sparse.issparse(part) else _bits(part)
-        parts.append(bits @ multipliers)
-    return np.concatenate(parts)
-
-
-def _bits(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        single = values.astype(np.float32) + np.float32(0)  # Adding 0 turns -0.0 into 0.0.
-    single[np.isnan(single)] = np.nan
-    bits = single.view(np.uint32)
-    return (bits ^ (bits >> 17)).astype(np.uint64)
-
-
-def _mixed(x: Array) -> Array:
-    x = (x ^ (x >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.asarray(x ^ (x >> np.uint64(32)))
+def _size(near: bool) -> int:
+    return _MOST_NEAR_HASHES if near else _MOST_EXACT_HASHES
 
 
 def _digest(hashes: Array) -> str:

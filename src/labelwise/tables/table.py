@@ -59,14 +59,18 @@ class Table:
     stated_decimal: str | None = None
     stated_dates: str | None = None
     limits: Limits = field(default_factory=Limits)
+    row_numbers: Array | None = None
+    """Where each row stood in the source, if rows have been taken from it."""
 
     def __len__(self) -> int:
         return self.n_rows
 
     def rows(self, which: Array | slice) -> Self:
+        taken = np.arange(*which.indices(self.n_rows)) if isinstance(which, slice) else np.asarray(which)
         return replace(
             self,
-            n_rows=len(range(self.n_rows)[which]) if isinstance(which, slice) else len(which),
+            n_rows=len(taken),
+            row_numbers=taken if self.row_numbers is None else self.row_numbers[which],
             frame=self.frame[which] if self.frame.width else self.frame,
             block=None if self.block is None else self.block[which],
             lines=None if self.lines is None else self.lines[which],
@@ -128,7 +132,8 @@ class Table:
         numbered = (
             np.concatenate(lines) if len(lines) == len(tables) and len({own.source for own in tables}) == 1 else None
         )
-        return replace(last, n_rows=sum(map(len, tables)), frame=frame, block=block, lines=numbered, sparse=vectors)
+        n_rows = sum(map(len, tables))
+        return replace(last, n_rows=n_rows, frame=frame, block=block, lines=numbered, sparse=vectors, row_numbers=None)
 
     def numbers(self, names: Sequence[str]) -> Matrix:
         """Columns of the block."""
@@ -145,7 +150,9 @@ class Table:
         return self.frame[name]
 
     def place(self, row: int) -> str:
-        return f"{self.source}, row {row}" if self.lines is None else f"{self.source}, line {self.lines[row]}"
+        if self.lines is not None:
+            return f"{self.source}, line {self.lines[row]}"
+        return f"{self.source}, row {row if self.row_numbers is None else self.row_numbers[row]}"
 
     def bad_cell(self, column: pl.Series, wrong: pl.Series | Array, complaint: str) -> InputError:
         """An error about the first cell that `wrong` marks."""

@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from labelwise.arrays import Array, Matrix, dense, side_by_side, with_values
-from labelwise.errors import InputError, require
+from labelwise.errors import InputError, listed, require, warn
 from labelwise.runtime.parts import Pieces
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.encoding.embedding import Embedder
-from labelwise.tables.encoding.numbers import Measurements, SparseBlock, split_columns
+from labelwise.tables.encoding.measurements import Measurements
+from labelwise.tables.encoding.numbers import SparseBlock, split_columns
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.encoding.terms import Vocabulary
 from labelwise.tables.table import Table
@@ -24,6 +25,10 @@ _DENSE_LEVELS = 256
 _BESIDE_EMBEDDING = 0.5
 _LEAST_SHARING = 4
 """Beside a text, a lone measurement weighs as one of this many, not as much as the whole text."""
+_FAR_DATE, _FAR_NUMBER = 1.0, 3.0
+"""From how far outside its training range a value gets a warning, in widths of that range."""
+_REACH_OF_NUMBERS, _SENTINEL = 10.0, 100.0
+"""How far a linear trend in a number is followed, and from where a value is taken for a gap."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,8 @@ class Encoder:
         require(sound, "each column of numbers to be scaled at most once")
 
     @classmethod
-    def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, as_terms: bool = True) -> "Encoder":
-        """`as_terms` lets sparse counts be weighted as words are, which a linear relation would not survive."""
+    def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, linear: bool = False) -> "Encoder":
+        """`linear` keeps a linear relation whole: counts are not weighted as words are, and a trend is continued."""
         texts = [column for column in schema.worded if column.kind == "text" and embed is not None]
         if embed is not None and not texts:
             raise InputError("--embed needs a text column, and none was found. Name one with --kind COLUMN=text.")
@@ -79,10 +84,14 @@ class Encoder:
         )
         numbers = tables.map(schema.numbers)
         measured, thin = split_columns(numbers)
+        dates = schema.are_dates(measured)
+        reach = np.where(dates, _FAR_DATE, _REACH_OF_NUMBERS) if linear else None
+        # The labels of the last training days are no guide to those of years later. A target's last level is.
+        limit = np.where(dates & (not linear), _FAR_DATE, _SENTINEL)
         return cls(
             schema,
-            Measurements.fit(numbers, measured),
-            SparseBlock.fit(numbers, thin, as_terms) if len(thin) else None,
+            Measurements.fit(numbers, measured, reach, limit),
+            SparseBlock.fit(numbers, thin, as_terms=not linear) if len(thin) else None,
             tuple(Vocabulary.fit(column, tables) for column in schema.worded),
             None if embed is None else Embedder.fetch(str(embed)),
             tuple(texts),
@@ -90,6 +99,7 @@ class Encoder:
 
     def transform(self, table: Table) -> Features:
         numbers = self.schema.numbers(table)
+        self._warn_of_far_values(table, numbers)
         categories = [own.transform(table) for own in self.vocabularies if own.column.kind == "category"]
         bags = [own.transform(table) for own in self.vocabularies if own.column.kind != "category"]
         if self.sparse_block is not None:
@@ -107,6 +117,17 @@ class Encoder:
         embedded = None if self.embedder is None else self._embedded(table, self.embedder, plain[0])
         return Features(matrix if length == 1 else matrix * np.float32(1 / length), n_leading, embedded)
 
+    def _warn_of_far_values(self, table: Table, numbers: Matrix) -> None:
+        positions = self.measurements.positions
+        far = self.measurements.far_outside(numbers, np.where(self.schema.are_dates(positions), _FAR_DATE, _FAR_NUMBER))
+        if far.any():
+            names = self.schema.number_names(positions[far.any(0)])
+            warn(
+                f"{table.place(int(far.any(1).argmax()))} is the first with a value far outside the training range, in "
+                f"{listed(names, 4)}. Answers to such rows may be poor. Leave the cell empty if it stands for a gap, "
+                "or train on rows like these."
+            )
+
     def _embedded(self, table: Table, embedder: Embedder, measurements: Array) -> Features:
         columns = [cells.as_text(column.raw(table)).to_list() for column in self.embedded_columns]
         vectors = embedder.embed([" ".join(filter(None, row)) for row in zip(*columns, strict=True)])
@@ -118,6 +139,8 @@ class Encoder:
         """What each column of the matrix stands for."""
         names = self.schema.number_names(self.measurements.positions)
         names += [f"{names[at]} is missing" for at in np.flatnonzero(self.measurements.gapped).tolist()]
+        if self.measurements.cores is not None:
+            names += self.schema.number_names(self.measurements.cores.positions)
         for categories in (True, False):
             if not categories and self.sparse_block is not None:
                 names += self.schema.number_names(self.sparse_block.positions)

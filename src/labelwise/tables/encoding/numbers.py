@@ -1,4 +1,4 @@
-"""Columns of numbers, which are of two sorts: measurements, and wide sparse blocks such as word counts."""
+"""Wide sparse blocks of numbers, such as word counts, and how they are told from measurements."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,53 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, canonical, dense, squared_lengths, with_values
+from labelwise.arrays import Array, Matrix, canonical, squared_lengths, with_values
 from labelwise.errors import require
 from labelwise.runtime.parts import Pieces
+from labelwise.tables.encoding.measurements import FARTHEST
+from labelwise.tables.encoding.measurements import Measurements as Measurements  # Older pickles look for it here.
 from labelwise.tables.encoding.terms import inverse_frequency, unit_rows, weighted_counts
 
 _WIDE = 64
 _SPARSE_SHARE = 0.25
-_FARTHEST = 1e6
-"""Standard deviations. Only a new row can be further out, and it must not overflow float32."""
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """Standardised columns. A gap takes the mean, and a column that had gaps gets a second one that marks them."""
-
-    positions: Array
-    means: Array
-    scales: Array
-    gapped: Array
-
-    def __post_init__(self) -> None:
-        require(self.positions.shape == self.means.shape == self.scales.shape == self.gapped.shape, "equal lengths")
-
-    @classmethod
-    def fit(cls, pieces: Pieces[Matrix], positions: Array) -> "Measurements":
-        sizes, counts, largest, means, squares = map(
-            np.array, zip(*pieces.each(partial(_moments, positions)), strict=True)
-        )
-        unit, total = largest.max(0), np.maximum(counts.sum(0), 1)
-        means, squares = means * (largest / unit), squares * (largest / unit) ** 2
-        mean = (counts * means).sum(0) / total
-        scales = np.sqrt((squares + counts * (means - mean) ** 2).sum(0) / total)
-        return cls(positions, mean * unit, np.where(scales > 1e-12, scales * unit, 0), counts.sum(0) < sizes.sum())
-
-    @property
-    def n_varying(self) -> int:
-        return int(np.count_nonzero(self.scales))
-
-    def transform(self, matrix: Matrix) -> Array:
-        values = dense(matrix[:, self.positions])
-        gaps = np.isnan(values)
-        with np.errstate(over="ignore"):
-            standard = ((values - self.means) / np.where(self.scales > 0, self.scales, np.inf)).clip(
-                -_FARTHEST, _FARTHEST
-            )
-        standard[gaps] = 0
-        return np.hstack([standard, gaps[:, self.gapped]], dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -86,7 +48,7 @@ class SparseBlock:
         if self.counts:
             return unit_rows(weighted_counts(block, self.scales))
         return with_values(
-            block, (block.data * self.scales[block.indices]).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+            block, (block.data * self.scales[block.indices]).clip(-FARTHEST, FARTHEST).astype(np.float32)
         )
 
 
@@ -114,16 +76,6 @@ def _value_counts(matrix: Matrix) -> tuple[Any, ...]:
     if sparse.issparse(matrix):
         return matrix.shape[0], *(np.bincount(matrix.indices[mark], minlength=matrix.shape[1]) for mark in marks)
     return matrix.shape[0], *(mark.sum(0) for mark in marks)
-
-
-def _moments(positions: Array, matrix: Matrix) -> tuple[Any, ...]:
-    """The means and squares are in units of the largest value, so that they cannot overflow."""
-    values = dense(matrix[:, positions]).astype(float, copy=False)
-    known = ~np.isnan(values)
-    largest = np.maximum(np.abs(values).max(0, where=known, initial=0), 1e-300)
-    values = values / largest
-    means = values.sum(0, where=known) / np.maximum(known.sum(0), 1)
-    return len(values), known.sum(0), largest, means, ((values - means) ** 2).sum(0, where=known)
 
 
 def _sparse_summary(positions: Array, matrix: Matrix) -> tuple[Any, ...]:

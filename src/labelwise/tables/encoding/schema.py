@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, side_by_side
-from labelwise.errors import InputError, counted, listed, require
+from labelwise.arrays import Array, Matrix, side_by_side, with_values
+from labelwise.errors import InputError, counted, listed, require, warn
+from labelwise.tables import cells
 from labelwise.tables.columns import Column, infer_column
 from labelwise.tables.inputs import TEXT_COLUMN
 from labelwise.tables.table import Indexed, Table
@@ -57,6 +58,23 @@ class Schema:
             else columns[k].name + f"[{at - starts[k] + columns[k].base}]" * (columns[k].kind == "vector")
             for at, k in own
         ]
+
+    def are_dates(self, positions: Array) -> Array:
+        """Of some columns of `numbers`."""
+        return np.isin(positions, [at for at, column in enumerate(self.numeric) if column.kind == "date"])
+
+    def empty_rows(self, table: Table) -> Array:
+        """The rows of a matched table in which every column is a gap. As a rule, its first column shows none to be."""
+        rows = np.arange(len(table))
+        for column in (*self.worded, *self.numeric[:1]) if table.names else ():
+            rows = rows[_are_gaps(column, table if len(rows) == len(table) else table.rows(rows))]
+            if len(rows) == 0:
+                return rows
+        if self.n_numbers:
+            numbers = self.numbers(table if len(rows) == len(table) else table.rows(rows))
+            gaps = with_values(numbers, np.isnan(numbers.data)) if sparse.issparse(numbers) else np.isnan(numbers)
+            rows = rows[gaps.sum(1) == self.n_numbers]
+        return rows
 
     def blank_row(self) -> Table:
         numbers, texts = (tuple(column.name for column in columns) for columns in (self.numeric, self.worded))
@@ -115,3 +133,19 @@ class Schema:
             return matrix
         matrix = side_by_side([matrix, table.numbers([name for name in names if name in table.block_positions])])
         return matrix[:, np.argsort(np.argsort(in_block, kind="stable"))]
+
+
+def warn_of_empty_rows(table: Table, schema: Schema) -> None:
+    if len(rows := schema.empty_rows(table)):
+        others = f", nor in {counted(len(rows) - 1, 'later row')}" if len(rows) > 1 else ""
+        warn(
+            f"{table.place(rows[0])}: there is nothing in the row{others}. An answer to an empty row is a blind guess."
+        )
+
+
+def _are_gaps(column: Column, table: Table) -> Array:
+    if column.kind in ("number", "date"):
+        return np.asarray(np.isnan(column.numbers(table)))
+    if column.kind == "list":
+        return (column.lists(table).list.len() == 0).to_numpy()
+    return cells.as_text(column.raw(table)).is_null().to_numpy()

@@ -70,17 +70,17 @@ def term_rows(column: Column, table: Table) -> pl.DataFrame:
     if column.kind == "text":
         frame = frame.with_columns(term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD))
     if column.kind == "category":
-        return frame.with_columns(_plain(term).fill_null(""))
+        return frame.with_columns(plain_name(term).fill_null(""))
     found = frame.filter(term.list.len() > 0).explode("term")
     if column.kind == "list":
-        return found.with_columns(_plain(term))
+        return found.with_columns(plain_name(term))
     pairs = found.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
     # A word's first letters stand in for a stemmer, in any language.
     stems = found.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + "*")
     return pl.concat([found, pairs, stems])
 
 
-def _plain(name: pl.Expr) -> pl.Expr:
+def plain_name(name: pl.Expr) -> pl.Expr:
     """One spelling of a name: 3.0 is 3, and case, spacing and a full stop at the end make no difference."""
     tidy = name.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
     return tidy.str.replace(r"^(-?\d+)\.0*$|^(\pL+)\.$", "${1}${2}")
