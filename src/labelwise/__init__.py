@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from labelwise import errors, losses, online, plots, theory
-    from labelwise.assess.certificate import certify
+    from labelwise.assess.certifying import certify
     from labelwise.assess.diagnosis import diagnose
     from labelwise.assess.guarantees.testing import guarantee
     from labelwise.auto.classifier import MultilabelClassifier
@@ -54,7 +54,7 @@ _HOMES = {
     "MultilabelClassifier": "auto.classifier",
     "MultilabelLogistic": "scorers.logistic",
     "MultitargetRegressor": "auto.regressor",
-    "certify": "assess.certificate",
+    "certify": "assess.certifying",
     "diagnose": "assess.diagnosis",
     "guarantee": "assess.guarantees.testing",
     "load": "store.archive",

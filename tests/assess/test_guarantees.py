@@ -1,6 +1,8 @@
 """On a population of twenty kinds of row, each with known chances, so that any rule's true figures are exact."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -11,6 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import labelwise as lw
+from labelwise.assess.answers import label_answers
+from labelwise.assess.guarantees.retesting import promise_terms, retests
 from labelwise.errors import GuaranteeError, InputError
 
 CHANCES = np.random.default_rng(0).beta(0.25, 0.35, size=(20, 3))
@@ -180,3 +184,52 @@ def test_a_guarantee_still_knows_the_rows_and_groups_that_trained_the_model(logi
     grouped = lw.MultilabelClassifier(effort="fast").fit(X, Y, groups=groups)
     assert "groups also trained" in lw.certify(grouped, X_new, Y_new, groups=groups).reason
     assert lw.certify(grouped, X_new, Y_new, groups=groups + 100).upper is not None
+
+
+class Sure:
+    """It knows the labels a and b, and gives both to every row."""
+
+    label_names_ = ("a", "b")
+
+    def predict(self, X):
+        return np.ones((len(X), 2), int)
+
+    predict_proba = predict
+
+
+@pytest.mark.parametrize(("demand", "true"), [("recall", 0.9 + 0.1 / 6), ("pooled_recall", 2 / 3), ("micro_f1", 0.8)])
+def test_every_label_that_the_model_never_saw_counts_as_missed(demand, true):
+    Y = [{"a", "b", *(map(str, range(10)) if row % 10 == 0 else ())} for row in range(4000)]
+    X = np.arange(4000)[:, None]
+    with pytest.raises(GuaranteeError):
+        lw.guarantee(Sure(), X, Y, f"{demand}>={true + 0.005:.3f}")
+    (promise,) = lw.guarantee(Sure(), X, Y, f"{demand}>={true - 0.1:.3f}").promises_
+    assert promise.observed == pytest.approx(true, abs=0.02)
+    assert ("up to 10 labels that the model never saw" in str(promise)) == (demand != "recall")
+
+
+def test_a_guarantee_holds_on_sorted_rows():
+    rng, broken = np.random.default_rng(0), 0
+    for _ in range(100):
+        X, Y = sample(300, rng)
+        order = np.argsort((Oracle().predict(X) != Y).sum(1), kind="stable")
+        with suppress(GuaranteeError):
+            broken += (
+                true_figures(lw.guarantee(Oracle(), X[order], Y[order], "precision>=0.85", delta=0.2))["precision"]
+                < 0.85
+            )
+    assert broken <= 20
+
+
+@pytest.mark.parametrize("metric", ["recall", "pooled_precision", "recall[0]", "hamming"])
+def test_a_promise_is_refuted_when_it_is_false_and_seldom_when_it_just_holds(metric):
+    rng = np.random.default_rng(0)
+    model = lw.guarantee(Oracle(), *sample(500, rng), "recall>=0.5")
+    true, (side, stricter) = true_figures(model)[metric], ("<=", -0.06) if metric == "hamming" else (">=", 0.1)
+
+    def refuted(level, n):
+        model.promises_ = (replace(model.promises_[0], demand=f"{metric}{side}{level:.9f}"),)
+        return retests(model, [promise_terms(model, label_answers(model, *sample(n, rng)), None)], None, 0.1)[0].refuted
+
+    assert sum(refuted(true, 200) for _ in range(300)) <= 45
+    assert refuted(true + stricter, 1000)

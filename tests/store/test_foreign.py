@@ -244,3 +244,13 @@ def test_an_old_skops_is_refused_by_name(rows, tmp_path, monkeypatch):
     for use in (partial(lw.save, model), lw.load):
         with pytest.raises(MissingExtraError, match=r"skops 0\.15 or later, but 0\.9\.0"):
             use(tmp_path / "model.lw")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lw.MajorityVote(lw.PerLabel(LogisticRegression())), lw.PerLabel([lw.MultilabelLogistic(), LogisticRegression()])],
+    ids=["nested", "mixed"],
+)
+def test_another_librarys_learner_loads_at_any_depth(rows, tmp_path, model):
+    lw.save(model.fit(*rows), tmp_path / "model.lw")
+    np.testing.assert_array_equal(lw.load(tmp_path / "model.lw").predict(rows[0]), model.predict(rows[0]))

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.estimator import LabelEstimator, TableEstimator
 from labelwise.labels import Labels, as_labels, class_name, natural_order
-from labelwise.tables.inputs import check_lengths
+from labelwise.tables.inputs import check_lengths, warn_of_other_index
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class LabelAnswers:
     single_class: bool
     names_from_rows: bool = False
     """Whether the list of labels had to be gathered from these rows, as the model has none."""
+    listed: bool = False
+    """Whether the truth came as lists of names, so that a later row could have any label."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -34,20 +37,23 @@ class LabelAnswers:
         """Every unknown label taken as the opposite of the answer."""
         return np.where(self.unknown, ~self.chosen, self.truth)
 
+    def best_truth(self) -> Array:
+        """Every unknown label taken as the answer."""
+        return np.where(self.unknown, self.chosen, self.truth)
+
     def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
         truth, chosen, unknown = (own[rows, :n_labels] for own in (self.truth, self.chosen, self.unknown))
         return replace(
             self, truth=truth, chosen=chosen, unknown=unknown, outside=self.outside[rows], names=self.names[:n_labels]
         )
 
-    def constant(self, answer: Array) -> "LabelAnswers":
-        return replace(self, chosen=np.tile(answer, (len(self), 1)))
-
 
 def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:
-    """Our estimator inside a search or a pipeline, if there is one, and `X` as it would reach it."""
+    """Our estimator inside wrappers that leave its answers as they are, if any, and `X` as it would reach it."""
     while not isinstance(model, TableEstimator):
-        if isinstance(model, Pipeline):
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
             X, model = model[:-1].transform(X) if len(model) > 1 and X is not None else X, model[-1]
         elif (model := getattr(model, "best_estimator_", None)) is None:
             return None, X
@@ -55,6 +61,7 @@ def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:
 
 
 def label_answers(model: Any, X: Any, Y: Any) -> LabelAnswers:
+    warn_of_other_index(X, Y)
     labels = as_labels(Y)
     if isinstance(model, LabelEstimator):
         chosen, names, gathered = model._chosen(X), tuple(model.label_names_), False
@@ -70,9 +77,8 @@ def label_answers(model: Any, X: Any, Y: Any) -> LabelAnswers:
     check_lengths(len(chosen), len(labels))
     single_class = labels.classes is not None
     labels, outside = labels.aligned(names)
-    return LabelAnswers(
-        labels.positive.toarray(), chosen, labels.unknown.toarray(), outside, names, single_class, gathered
-    )
+    truth, unknown = labels.positive.toarray(), labels.unknown.toarray()
+    return LabelAnswers(truth, chosen, unknown, outside, names, single_class, gathered, listed=labels.form == "sets")
 
 
 def _foreign_names(model: Any, predicted: Labels, labels: Labels) -> tuple[tuple[str, ...], bool]:

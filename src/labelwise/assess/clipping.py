@@ -1,6 +1,6 @@
 """Certificates for real-valued targets, whose losses have no upper limit until they are clipped."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -11,7 +11,7 @@ from labelwise.errors import InputError
 from labelwise.estimator import TargetEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.real import RealLoss
-from labelwise.tables.inputs import check_lengths
+from labelwise.tables.inputs import check_lengths, warn_of_other_index
 from labelwise.targets import as_targets
 
 
@@ -30,14 +30,16 @@ class TargetAnswers:
     def __len__(self) -> int:
         return len(self.truth)
 
-    def constant(self, answer: Array) -> "TargetAnswers":
-        return replace(self, chosen=np.tile(answer, (len(self), 1)))
-
     def losses(self, loss: Loss) -> Array:
         """Unknown targets are left out."""
         assert isinstance(loss, RowLoss)
         units = self.units if isinstance(loss, RealLoss) else 1
-        return loss.per_row(self.truth / units, self.chosen / units)
+        with np.errstate(over="ignore"):
+            return loss.per_row(self.truth / units, self.chosen / units)
+
+    def in_deviations(self, loss: Loss) -> bool:
+        """Whether this loss counts errors in standard deviations, and not in the user's units."""
+        return isinstance(loss, RealLoss) and bool((self.units != 1).any())
 
     def clip_level(self, loss: Loss, given: float | None) -> float | None:
         """Twice the loss that 1% of the training rows passed. A higher level would widen the bound in proportion."""
@@ -48,10 +50,13 @@ class TargetAnswers:
         if given is not None or self.training_errors is None:
             return given
         errors = self.training_errors / self.units
-        return max(2 * float(np.quantile(loss.per_row(errors, np.zeros(errors.shape)), 0.99)), 1e-12)
+        with np.errstate(over="ignore", invalid="ignore"):
+            level = 2 * float(np.quantile(loss.per_row(errors, np.zeros(errors.shape)), 0.99))
+        return max(level, 1e-12) if np.isfinite(level) else None
 
 
 def target_answers(model: Any, X: Any, Y: Any) -> TargetAnswers:
+    warn_of_other_index(X, Y)
     targets, predicted = as_targets(Y), as_targets(model.predict(X))
     check_lengths(len(predicted), len(targets))
     if predicted.unknown.nnz:

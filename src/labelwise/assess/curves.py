@@ -28,7 +28,8 @@ def label_curves(answers: LabelAnswers, P: Array, loss: Loss) -> Curves:
     p, truth = P[known], answers.truth[known]
     fine = np.minimum((p * 200).astype(int), 199)
     cells, hits = (np.bincount(fine, own, 200)[::-1].cumsum() for own in (None, truth))
-    trade_off = np.column_stack([hits / max(truth.sum(), 1), hits / np.maximum(cells, 1)])[cells >= 5]
+    n_true = max(truth.sum() + answers.outside.sum(), 1)
+    trade_off = np.column_stack([hits / n_true, hits / np.maximum(cells, 1)])[cells >= 5]
     right = (chosen & answers.truth).sum()
     counts, sums, trues = (np.bincount(fine // 20, own, 10) for own in (None, p, truth))
     calibration = np.column_stack([sums / np.maximum(counts, 1), trues / np.maximum(counts, 1), counts])[counts >= 5]
@@ -38,6 +39,4 @@ def label_curves(answers: LabelAnswers, P: Array, loss: Loss) -> Curves:
     ]
     ends = np.unique(np.ceil(np.linspace(0.04, 1, 49) * len(losses)).astype(int))
     coverage = np.column_stack([ends / len(losses), losses.cumsum()[ends - 1] / ends])
-    return Curves(
-        trade_off, (right / max(truth.sum(), 1), right / max(chosen.sum(), 1)), calibration, coverage, by_row.name
-    )
+    return Curves(trade_off, (right / n_true, right / max(chosen.sum(), 1)), calibration, coverage, by_row.name)

@@ -10,10 +10,11 @@ from scipy import sparse
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta, dependence, hashes_of, html_table
+from labelwise.assess.certificate import check_delta, html_table
 from labelwise.assess.clipping import TargetAnswers
 from labelwise.assess.curves import Curves, label_curves
 from labelwise.assess.measuring import answers_of, usual_loss
+from labelwise.assess.provenance import Provenance
 from labelwise.assess.signal import holm, signal_p_value, strongest_features
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import warn
@@ -21,7 +22,7 @@ from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset, outcome_counts
 from labelwise.losses.pooled import MacroF1
 from labelwise.runtime.seeds import coins
-from labelwise.selection.folds import group_codes
+from labelwise.tables.groups import group_codes
 
 LEARNED, TOO_FEW, NO_SIGNAL = "learned", "too few examples", "no signal found"
 _ENOUGH, _SHOWN = 10, 10
@@ -105,12 +106,12 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     `groups`, the verdicts and intervals rest on one row of each group. Unknown labels are left out.
     """
     check_delta(delta)
+    provenance = Provenance.of(model)
+    obstacle = provenance.vet([provenance.hashes(X)], groups).obstacle
     own, rows = own_model(model, X)
     model, X = (model, X) if own is None else (own, rows)
-    reused = own is not None and own.seen_.overlap(hashes_of(own, X)).reused
-    doubt = "these rows trained the model" if reused else None if own is None else dependence(own, groups)
-    if doubt:
-        warn(f"The verdicts are only a guide, and no intervals are given: {doubt}.")
+    if obstacle is not None:
+        warn(f"The verdicts are only a guide, and no intervals are given: {obstacle.reason}.")
     answers = answers_of(model, X, Y)
     loss, order = (
         own.loss_ if own is not None else usual_loss(answers),
@@ -122,7 +123,7 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     P = probabilities_of(model, X, answers.names) if hasattr(model, "predict_proba") else answers.chosen * 1.0
     found = _of_labels(answers, P, loss, delta, alone, strongest_features(model, X, P))
     bare = tuple(replace(record, precision_interval=None, recall_interval=None) for record in found)
-    return replace(found, records=bare) if doubt else found
+    return replace(found, records=bare) if obstacle else found
 
 
 def _verdicts(truth: Array, scores: Array, known: Array, delta: float) -> tuple[list[str], Array]:
@@ -184,10 +185,12 @@ def _of_targets(
         [np.median(own[there]) if there.any() else 0 for own, there in zip(truth.T, known.T, strict=True)]
     )
     errors, power = np.nan_to_num(np.abs(truth - answers.chosen)), getattr(loss, "p", 1)
-    sizes = (errors / answers.units) ** power
+    # Only shares are taken, so any common unit will do. This one keeps the powers from overflowing.
+    units = answers.units * max((errors / answers.units).max(), 1)
+    sizes = (errors / units) ** power
     shares = (sizes * (sizes == sizes.max(1, keepdims=True)) if loss.name == "linf" else sizes).sum(0)
     best = np.nansum(truth, axis=0) / np.maximum(known.sum(0), 1) if power == 2 else middles
-    gains = 1 - sizes.sum(0) / np.maximum(np.nansum((np.abs(truth - best) / answers.units) ** power, axis=0), 1e-300)
+    gains = 1 - sizes.sum(0) / np.maximum(np.nansum((np.abs(truth - best) / units) ** power, axis=0), 1e-300)
     upper = np.where((truth > middles).sum(0) >= (truth < middles).sum(0), truth > middles, truth >= middles)
     verdicts, p_values = _verdicts(upper[alone], answers.chosen[alone], known[alone], delta)
     counts, shares = known.sum(0).tolist(), (shares / max(shares.sum(), 1e-300)).tolist()

@@ -11,7 +11,7 @@ from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, label_answers
 from labelwise.assess.clipping import TargetAnswers, target_answers
 from labelwise.assess.worst_case import worst_losses
-from labelwise.errors import InputError
+from labelwise.errors import InputError, counted
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import ErrorRate, Hamming
@@ -20,6 +20,34 @@ from labelwise.losses.pooled import MicroF1
 from labelwise.losses.real import Lp, RealLoss
 
 Answers: TypeAlias = LabelAnswers | TargetAnswers
+
+
+IN_DEVIATIONS = "with errors in standard deviations of the training rows' targets"
+
+
+@dataclass(frozen=True)
+class UnseenCap:
+    """A pooled figure has a bound only if no row can have endless labels that the model never saw.
+
+    So it counts as many a row as the rows at hand have at most. As they pick that number, each gets a share of delta.
+    """
+
+    most: int = 0
+    possible: bool = False
+    """Whether the truth came in a form that can name such labels."""
+
+    @classmethod
+    def of(cls, answers: LabelAnswers) -> "UnseenCap":
+        return cls(int(answers.outside.max(initial=0)), answers.listed)
+
+    @property
+    def share_of_delta(self) -> float:
+        return 0.9 if self.most == 0 else 0.1 / (self.most * (self.most + 1))
+
+    def scope(self) -> tuple[str, ...]:
+        if self.most:
+            return (f"counting in each row up to {counted(self.most, 'label')} that the model never saw",)
+        return ("over the labels that the model has seen",) if self.possible else ()
 
 
 @dataclass(frozen=True)
@@ -33,11 +61,13 @@ class Measured:
     wholes: Array | None = None
     """For micro-F1, each row's part of the denominator."""
     real: bool = False
+    in_deviations: bool = False
     clip: float | None = None
     partial: Array | None = None
     """For real targets, the rows in which one is not known."""
     n_unknown: int = 0
     n_outside: int = 0
+    unseen_cap: UnseenCap = UnseenCap()
     names_from_rows: bool = False
 
     @classmethod
@@ -48,7 +78,20 @@ class Measured:
         sums: dict[str, Any] = {
             name: sum(getattr(part, name) for part in parts) for name in ("tally", "n_unknown", "n_outside")
         }
-        return replace(parts[0], values=column("values"), wholes=column("wholes"), partial=column("partial"), **sums)
+        cap = max((part.unseen_cap for part in parts), key=lambda cap: cap.most)
+        columns = {name: column(name) for name in ("values", "wholes", "partial")}
+        return replace(parts[0], unseen_cap=cap, **columns, **sums)
+
+    @property
+    def by_row(self) -> bool:
+        """Whether the loss is made of the rows' values, as a mean or a ratio of means."""
+        return isinstance(self.loss, RowLoss) or self.wholes is not None
+
+    def rows(self, which: Array) -> "Measured":
+        """The values of some rows. The tally and the counts remain those of all."""
+        wholes = None if self.wholes is None else self.wholes[which]
+        partial = None if self.partial is None else self.partial[which]
+        return replace(self, values=self.values[which], wholes=wholes, partial=partial)
 
 
 def answers_of(model: Any, X: Any, Y: Any, loss: Loss | None = None) -> Answers:
@@ -66,7 +109,16 @@ def measure(answers: Answers, loss: Loss, clip: float | None = None) -> Measured
     width = len(answers.names)
     if isinstance(answers, TargetAnswers):
         values, partial = answers.losses(as_target_loss(loss)), np.isnan(answers.truth).sum(1) > 0
-        return Measured(loss, values, _sum(values), width, None, True, answers.clip_level(loss, clip), partial)
+        return Measured(
+            loss,
+            values,
+            _sum(values),
+            width,
+            real=True,
+            in_deviations=answers.in_deviations(loss),
+            clip=answers.clip_level(loss, clip),
+            partial=partial,
+        )
     if clip is not None:
         raise InputError("clip is for regression losses. A loss on labels is within [0, 1] already; leave clip out.")
     wholes = None
@@ -77,8 +129,17 @@ def measure(answers: Answers, loss: Loss, clip: float | None = None) -> Measured
         rows = answers.worst_truth(), answers.chosen, answers.outside
         values, wholes = loss.terms(*rows) if isinstance(loss, MicroF1) else (np.zeros(len(answers)), None)
         tally = loss.tally(*rows)
-    counts = int(answers.unknown.sum()), int(np.count_nonzero(answers.outside))
-    return Measured(loss, values, tally, width, wholes, False, None, None, *counts, answers.names_from_rows)
+    return Measured(
+        loss,
+        values,
+        tally,
+        width,
+        wholes,
+        n_unknown=int(answers.unknown.sum()),
+        n_outside=int(np.count_nonzero(answers.outside)),
+        unseen_cap=UnseenCap.of(answers),
+        names_from_rows=answers.names_from_rows,
+    )
 
 
 def _sum(values: Array) -> Array:

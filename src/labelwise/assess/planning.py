@@ -11,6 +11,8 @@ from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import InputError
 
 _POWERS = np.linspace(0.1, 1, 19)
+_LEAST_DIVERGENCE = 1e-14
+"""Below this it is lost in rounding."""
 _FARTHEST = 1000
 """No estimate is given beyond this many times the rows that were tried."""
 
@@ -21,14 +23,12 @@ def certifying_rows(margin: float, risk: float | None, delta: float, zero_one: b
         raise InputError("--margin and --risk must be between 0 and 1, and so must their sum. Try --margin 0.02.")
     risk = (1 - margin) / 2 if risk is None else risk
     # Chernoff's bound for a loss that is always 0 or 1, which has the most variance that the risk allows.
-    low, high = (
-        0,
-        math.ceil(
-            -math.log(delta) / (special.rel_entr(risk, risk + margin) + special.rel_entr(1 - risk, 1 - risk - margin))
-        ),
-    )
+    divergence = special.rel_entr(risk, risk + margin) + special.rel_entr(1 - risk, 1 - risk - margin)
+    if divergence < _LEAST_DIVERGENCE:
+        raise InputError(f"A margin of {margin:g} would take over {1 / _LEAST_DIVERGENCE:g} rows. Ask for a wider one.")
+    low, high = 0, math.ceil(-math.log(delta) / divergence)
     if not zero_one:
-        return int(math.ceil(high / 0.9) if risk < margin else high)  # The betting bound stakes at most nine tenths.
+        return int(high)
     while high - low > 1:
         middle = (low + high) // 2
         enough = clopper_pearson_upper(math.ceil(risk * middle), middle, delta) <= risk + margin

@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.labels import as_labels, from_classes
+from labelwise.labels import from_classes
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.real import RealLoss
@@ -88,7 +88,7 @@ class CoverAndSelect(Reduction):
         return np.concatenate([self._classes(rows) for rows in self._chunks(X)])
 
     def _read_labels(self, X: Any, y: Any) -> Array:
-        labels = self._training_data(X, as_labels(y))[1]
+        labels = self._training_data(X, y)[1]
         if labels.classes is not None:
             return label_array(labels.classes[labels.positive.indices])
         return labels.values()

@@ -49,6 +49,9 @@ class PerLabel(Reduction):
     def _learner(self) -> Any:
         return self.estimator[0] if isinstance(self.estimator, list | tuple) and self.estimator else self.estimator
 
+    def _learners(self) -> list[Any]:
+        return list(self.estimator) if isinstance(self.estimator, list | tuple) else [self.estimator]
+
     def _values(self, X: Any) -> Array:
         return np.column_stack(run_tasks(lambda each: np.ravel(each.predict(X)), zip(self.estimators_), self.n_jobs))
 

@@ -39,7 +39,7 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         labels, seed = as_labels(None if y is None else column_or_1d(y, warn=True)), as_seed(self.random_state)
         if labels.classes is None or not (labels.n_labels == 2 or is_binary(labels.classes)):
             raise InputError("Only binary classification is supported: give y as one value per row, such as 0 or 1.")
-        self._training_table(X, len(labels))
+        self._training_table(X, y, len(labels))
         self.classes_ = labels.classes if labels.n_labels == 2 else np.array([min(labels.classes[0], 0), 1])
         self.label_names_, self.loss_ = list(map(str, self.classes_)), ErrorRate()
         padded = coins(seed, "padding").integers(2, size=(len(labels), self.n_labels))
@@ -92,7 +92,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         targets, self.loss_ = as_targets(y), Lp(self.p)
         if len(targets.names) != 1 or targets.unknown.nnz:
             raise InputError("y must be one known value per row: that of the one target to learn.")
-        self._training_table(X, len(targets))
+        self._training_table(X, y, len(targets))
         X_cover, X_select, truth = split_rows(X, targets.matrix, self.n_cover)
         own, cells = targets.matrix[: len(targets) - len(truth), 0], self.hypotheses.discretise(self.alpha)
         width = np.size(cells.labels_at(cells.points(X_cover)[0])[0])

@@ -17,6 +17,7 @@ from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.solver.partitioned import PartitionedProblem
 from labelwise.scorers.solver.problem import Problem, Solution, label_blocks, solve_block
+from labelwise.tables.inputs import checked_weights
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
 
@@ -81,7 +82,7 @@ class MultilabelLogistic(LabelEstimator):
             spread = PartitionedProblem(rows, len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
             return [(solution,) for solution in spread.path(Cs)]
         table, labels = self._training_data(X, y)
-        weights, seed = _checked_weights(sample_weight, len(table)), as_seed(self.random_state)
+        weights, seed = checked_weights(sample_weight, len(table)), as_seed(self.random_state)
         problem = Problem(self._numbers(table), weights, tol=self.tol, max_iter=self.max_iter, seed=seed)
         blocks = run_tasks(solve_block, ((problem, block, Cs) for block in label_blocks(labels)), self.n_jobs)
         return list(zip(*blocks, strict=True))
@@ -115,14 +116,3 @@ class MultilabelLogistic(LabelEstimator):
 
     def _probabilities(self, table: Table) -> Array:
         return np.asarray(special.expit(np.maximum(self._log_odds(table), -700)))
-
-
-def _checked_weights(sample_weight: Any, n_rows: int) -> Array:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of the {n_rows:,} rows.")
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError("sample_weight must be finite and not negative, and the weights must not all be zero.")
-    return weights

@@ -1,12 +1,12 @@
 """A user's own scikit-learn estimator as a scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.base import clone, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import get_tags
 
 from labelwise.arrays import Array, Matrix, dense
@@ -30,6 +30,28 @@ class Constant:
     def predict(self, X: Any) -> Array:
         """Only `predict` is offered, as libraries disagree on the shape of one class's probabilities."""
         return self.label.repeat(count_rows(X), axis=0) if self.fitted is None else np.asarray(self.fitted.predict(X))
+
+
+@dataclass(frozen=True)
+class OnKernelColumns:
+    """A learner of a precomputed kernel that was fitted on some of the rows, and so reads only their columns."""
+
+    fitted: Any
+    columns: Array
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.fitted.predict(kernel_columns(X, self.columns)))
+
+
+def kernel_columns(X: Any, columns: Array) -> Matrix:
+    return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, columns]
+
+
+def fit_on_rows(estimator: Any, X: Any, rows: Array, fit: Callable[[Any], Any]) -> Any:
+    """`fit` on some rows of `X`. Where `estimator` takes a precomputed kernel, on their columns alone too."""
+    if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
+        return OnKernelColumns(fit(kernel_columns(take_rows(X, rows), rows)), rows)
+    return fit(take_rows(X, rows))
 
 
 def check_estimator(estimator: Any, argument: str) -> None:
@@ -65,11 +87,15 @@ def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
     if len(known) == 0:
         return Constant(np.zeros(1))
     values = y[known].astype(float if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) else int)
-    return fit_or_constant(estimator, X if len(known) == len(y) else take_rows(X, known), values, seed)
+    if len(known) == len(y):
+        return fit_or_constant(estimator, X, values, seed)
+    return fit_on_rows(estimator, X, known, lambda rows: fit_or_constant(estimator, rows, values, seed))
 
 
 def output_scores(fitted: Any, X: Any) -> Array:
     """One output's probability of 1, or its value, by the best method that the estimator has."""
+    if isinstance(fitted, OnKernelColumns):
+        return output_scores(fitted.fitted, kernel_columns(X, fitted.columns))
     if hasattr(fitted, "predict_proba"):
         return np.asarray(np.asarray(fitted.predict_proba(X)) @ (np.asarray(fitted.classes_) == 1), float)
     if hasattr(fitted, "decision_function"):

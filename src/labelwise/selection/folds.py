@@ -1,11 +1,8 @@
 """Seeded folds of the training rows, and the plain random draw of the certifying rows."""
 
-from typing import Any
-
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.errors import InputError
 from labelwise.labels import Labels
 from labelwise.runtime.seeds import coins
 
@@ -36,18 +33,6 @@ def judged_rows(folds: Array, enough: int, seed: int) -> Array:
     """The rows of the first few folds that together have `enough`, in random order, and at most twice that many."""
     last = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
     return coins(seed, "judged order").permutation(np.flatnonzero(folds <= last))[: 2 * enough]
-
-
-def group_codes(groups: Any, n_rows: int) -> Array:
-    """Numbers from 0 for the distinct values of `groups`."""
-    values = np.asarray(groups)
-    if values.shape != (n_rows,):
-        raise InputError(f"groups has shape {values.shape}. Give one group for each of the {n_rows:,} rows.")
-    if values.dtype.kind in "fO" and (
-        gaps := [row for row, value in enumerate(values) if value is None or value != value]
-    ):
-        raise InputError(f"groups has a gap in row {gaps[0]}. Give every row a group; a lone row can have its own.")
-    return np.unique(values.astype(str) if values.dtype == object else values, return_inverse=True)[1]
 
 
 def held_out_units(n_units: int, share: float, seed: int) -> Array:

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import stat
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -105,6 +106,8 @@ def load(
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
     with open_for_reading(path) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # A device may never end.
+            raise ModelFileError(f"{path} is a pipe or a device. Give the path of a model file.")
         contents = _read(file, path)
     with _refusing_damage(path), _blaming_environment(path, contents):
         needed = foreign.untrusted_types(contents.members)

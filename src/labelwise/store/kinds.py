@@ -1,7 +1,8 @@
 """Every class that a model file can hold, by the name that stands for it there.
 
-These names, and the classes' field names, are the file format. To rename either, or to add a field that has no
-default, raise `FORMAT_VERSION` and migrate the older manifests.
+These names, and the classes' field names, are the file format. A release that adds a kind or a field raises
+`FORMAT_VERSION`, so that an earlier one asks to be upgraded. A new field's default is what the older files mean; a
+rename needs a migration of the older manifests.
 """
 
 from labelwise.assess.certificate import Certificate
@@ -11,6 +12,7 @@ from labelwise.auto.label_search import OutOfFold
 from labelwise.auto.regressor import MultitargetRegressor
 from labelwise.bounds.sequence import RunningLoss
 from labelwise.decisions.centres import Centre
+from labelwise.decisions.classes import CheapestClass, PricedClass
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.rules import Threshold, TopK
@@ -23,6 +25,7 @@ from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.fused import Mixture
 from labelwise.online.history import History
 from labelwise.online.linear import Linear
+from labelwise.online.order import Order
 from labelwise.online.policies import Shortlist, Standings
 from labelwise.reductions.cover import CoverAndSelect
 from labelwise.reductions.per_label import PerLabel
@@ -36,12 +39,13 @@ from labelwise.scorers.linear import LogisticScorer
 from labelwise.scorers.logistic import MultilabelLogistic
 from labelwise.scorers.ridge import RidgeScorer
 from labelwise.scorers.warping import Warp, WarpedScorer
-from labelwise.scorers.wrapped import Constant, WrappedScorer
+from labelwise.scorers.wrapped import Constant, OnKernelColumns, WrappedScorer
 from labelwise.selection.pick import Candidate
 from labelwise.tables.columns import Column
 from labelwise.tables.encoding.embedding import Embedder
 from labelwise.tables.encoding.encoder import Encoder
-from labelwise.tables.encoding.numbers import Measurements, SparseBlock
+from labelwise.tables.encoding.measurements import Measurements, Ranges
+from labelwise.tables.encoding.numbers import SparseBlock
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.encoding.terms import Vocabulary
 from labelwise.tables.layout import Layout
@@ -49,7 +53,7 @@ from labelwise.tables.sketch import RowSketch
 from labelwise.voting.majority import MajorityVote
 from labelwise.voting.splits import Split
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 KINDS: dict[str, type] = {
     "model.classifier": MultilabelClassifier,
@@ -66,6 +70,7 @@ KINDS: dict[str, type] = {
     "online.history": History,
     "online.linear": Linear,
     "online.mixture": Mixture,
+    "online.order": Order,
     "online.running_loss": RunningLoss,
     "online.shortlist": Shortlist,
     "online.standings": Standings,
@@ -86,6 +91,7 @@ KINDS: dict[str, type] = {
     "table.encoder": Encoder,
     "table.layout": Layout,
     "table.measurements": Measurements,
+    "table.ranges": Ranges,
     "table.schema": Schema,
     "table.sketch": RowSketch,
     "table.sparse_block": SparseBlock,
@@ -98,6 +104,7 @@ KINDS: dict[str, type] = {
     "scorer.keywords": KeywordScorer,
     "scorer.logistic": LogisticScorer,
     "scorer.on_embedding": OnEmbedding,
+    "scorer.on_kernel_columns": OnKernelColumns,
     "scorer.ridge": RidgeScorer,
     "scorer.side_by_side": SideBySide,
     "scorer.trees": Trees,
@@ -105,8 +112,10 @@ KINDS: dict[str, type] = {
     "scorer.warped": WarpedScorer,
     "scorer.wrapped": WrappedScorer,
     "rule.centre": Centre,
+    "rule.cheapest_class": CheapestClass,
     "rule.cut": Cut,
     "rule.least_expected_loss": LeastExpectedLoss,
+    "rule.priced_class": PricedClass,
     "rule.seen_sets": SeenSets,
     "rule.threshold": Threshold,
     "rule.top_k": TopK,

@@ -9,8 +9,8 @@ from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from labelwise.arrays import Array, dense
+from labelwise.decisions.constants import best_constant
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.recipes import best_constant
 from labelwise.errors import InputError, check_choice
 from labelwise.estimator import LabelEstimator
 from labelwise.labels import Labels
@@ -19,8 +19,9 @@ from labelwise.reductions.per_label import PerLabel
 from labelwise.runtime import progress
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
-from labelwise.scorers.wrapped import check_estimator, fit_or_constant, seeded
-from labelwise.selection.folds import group_codes
+from labelwise.scorers.logistic import MultilabelLogistic
+from labelwise.scorers.wrapped import check_estimator, fit_on_rows, fit_or_constant, seeded
+from labelwise.tables.groups import group_codes
 from labelwise.tables.inputs import take_rows
 from labelwise.tables.partitions import is_partitioned, shuffled
 from labelwise.theory.costs import spelt_like
@@ -112,7 +113,7 @@ class MajorityVote(Wrapper, LabelEstimator):
         """The answer with most votes, whether or not the vote would abstain. A tie goes to the lowest."""
         if is_partitioned(X):
             return super().predict(X)
-        return np.concatenate([self._winners(ballots) for ballots in self._ballots(X)])
+        return self._by_name(np.concatenate([self._winners(ballots) for ballots in self._ballots(X)]))
 
     def abstains(self, X: Any) -> Array:
         """Per row, whether the vote is undecided. With `per_label`, whether any label is tied."""
@@ -188,13 +189,18 @@ def _fit_voter(estimator: Any, X: Any, labels: Labels, groups: Array | None, spl
     progress.step(f"Training voter {voter + 1} of {len(split)}")
     rows, seed, options = split.rows(voter), (split.seed + 1 + voter) % 2**32, dict[str, Any]()
     counts = np.bincount(rows)
-    if counts.max() > 1 and has_fit_parameter(estimator, "sample_weight") and not labels.unknown.nnz:
-        rows = np.flatnonzero(counts)  # A weight does what a repeat would, in a third less time.
+    if counts.max() > 1 and _takes_weights_as_repeats(estimator) and not labels.unknown.nnz:
+        rows = np.flatnonzero(counts)  # It takes a third less time.
         options["sample_weight"] = counts[rows]
     if isinstance(estimator, LabelEstimator) and has_fit_parameter(estimator, "groups"):
         # A row's repeats must share a fold, or it would be judged by a model that has seen it.
         options["groups"] = groups[rows] if groups is not None else rows if counts.max() > 1 else None
-    return _fit(estimator, take_rows(X, rows), labels, rows, seed, options)
+    return fit_on_rows(estimator, X, rows, lambda taken: _fit(estimator, taken, labels, rows, seed, options))
+
+
+def _takes_weights_as_repeats(estimator: Any) -> bool:
+    """Many learners tell the two apart: by `min_samples_leaf`, a sample of their own, or a scale from the rows."""
+    return isinstance(estimator, MultilabelLogistic) or trees.counts_no_rows(estimator)
 
 
 def _fit_shard(estimator: Any, seed: int, shard: tuple[Any, Labels], number: int) -> Any:

@@ -17,6 +17,13 @@ def plain_rows(estimator: Any, X: Any) -> Array | None:
     return np.ascontiguousarray(X, np.float32)
 
 
+def counts_no_rows(estimator: Any) -> bool:
+    """Whether this is a plain tree with no setting that counts rows, so that a weight of 2 does what a repeat would."""
+    if type(estimator) not in (DecisionTreeClassifier, ExtraTreeClassifier):
+        return False
+    return (estimator.min_samples_leaf, estimator.min_samples_split, estimator.class_weight) == (1, 2, None)
+
+
 def node_choices(voter: Any, classes: Array) -> Array:
     """Each node's answer, as a position in `classes`. A tree that saw one class is wrapped, and has one node."""
     tree = getattr(voter, "fitted", voter)

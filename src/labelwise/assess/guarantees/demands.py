@@ -10,7 +10,7 @@ import numpy as np
 
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.measuring import measure
+from labelwise.assess.measuring import UnseenCap, measure
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
@@ -19,7 +19,7 @@ from labelwise.losses.pooled import MacroF1
 
 _DEMAND = re.compile(
     r"\s*(?P<pooled>(?:pooled|micro)[ _-](?=recall|precision))?(?P<metric>costs:[\d.]+,[\d.]+|[\w.]+)\s*"
-    r"(?:[\[(](?P<label>.+?)[\])]|:(?P<bare>[^<>]+?))?\s*(?P<side>[<>])=?\s*(?P<level>\d*\.?\d+)(?P<percent>%?)"
+    r"(?:[\[(](?P<label>.+?)[\])]|:(?P<bare>[^<>]+?))?\s*(?P<side>[<>])=?\s*(?P<level>\d*\.?\d+(?:e-\d+)?)(?P<percent>%?)"
     r"\s*(?:,|;|and\b|$)",
     re.IGNORECASE,
 )
@@ -36,6 +36,8 @@ class Terms:
     largest: float = 1.0
     """No part can be larger, in any row that could be drawn."""
     zero_one: bool = False
+    unseen_cap: UnseenCap | None = None
+    """For a pooled figure that counts labels which the model never saw."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Demand:
 
     def __str__(self) -> str:
         name = "pooled_" * self.pooled + self.metric + ("" if self.label is None else f"[{self.label}]")
-        return f"{name}{'>=' if self.as_score else '<='}{self.level(self.allowed):g}"
+        return f"{name}{'>=' if self.as_score else '<='}{self.level(self.allowed):.10g}"
 
     def in_words(self) -> str:
         if self.label is not None:
@@ -63,7 +65,13 @@ class Demand:
             subject = f"the {self.metric} {'score' if self.as_score else 'loss'}"
         else:
             subject = f"the pooled {self.metric}" if self.pooled else f"the mean {self.metric} per row"
-        return f"{subject} is at {'least' if self.as_score else 'most'} {self.level(self.allowed):g}"
+        return f"{subject} is at {'least' if self.as_score else 'most'} {self.level(self.allowed):.10g}"
+
+    def rows_left_out(self) -> tuple[str, ...]:
+        """The clause on the rows for which a mean per row has no value."""
+        if self.label is not None or self.loss is not None or self.pooled:
+            return ()
+        return (f"leaving out rows with no {'true' if self.metric == 'recall' else 'predicted'} label",)
 
     def terms(self, answers: LabelAnswers, most_chosen: int) -> Terms:
         """An unknown label takes its worst value. The rule never chooses more than `most_chosen` labels."""
@@ -75,14 +83,16 @@ class Demand:
         if self.loss is not None:
             found = measure(answers, self.loss)
             if found.wholes is not None:
-                return Terms(found.values, found.wholes, found.n_outputs)
+                cap = found.unseen_cap
+                return Terms(found.values, found.wholes, found.n_outputs + cap.most, unseen_cap=cap)
             return Terms(found.values, np.ones(len(answers)), 1, single or getattr(self.loss, "zero_one", False))
         hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
-        errors = (
-            false_alarms if self.metric == "precision" else np.minimum(misses + answers.outside, len(answers.names))
-        )
+        errors = false_alarms if self.metric == "precision" else misses + answers.outside
         if self.pooled and not single:
-            return Terms(errors, hits + errors, most_chosen if self.metric == "precision" else len(answers.names))
+            if self.metric == "precision":
+                return Terms(errors, hits + errors, most_chosen)
+            cap = UnseenCap.of(answers)
+            return Terms(errors, hits + errors, len(answers.names) + cap.most, unseen_cap=cap)
         return Terms(errors / np.maximum(hits + errors, 1), (hits + errors > 0) * 1.0, 1, single)
 
     def relaxed(self, by: float) -> "Demand":

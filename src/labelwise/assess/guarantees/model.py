@@ -8,7 +8,7 @@ import numpy as np
 from labelwise.arrays import Array
 from labelwise.assess.beliefs import chosen_by, doubt, probabilities_of
 from labelwise.decisions.rules import ranked
-from labelwise.errors import InputError, require
+from labelwise.errors import InputError, confidence, percent, require
 from labelwise.estimator import LabelEstimator
 from labelwise.wrapping import Wrapper
 
@@ -49,9 +49,12 @@ class Promise:
     """Its value on those rows, which flatters it a little as they chose the rule."""
     answered: float = 1.0
     """The share of those rows that need no review."""
+    needs_function: bool = False
+    """Whether it is on a function of the user's that the model does not hold."""
 
     def __str__(self) -> str:
-        return f"With {100 * (1 - self.delta):.10g}% confidence, {self.sentence}."
+        share = f" Of the rows tested, {percent(self.answered)} need no review." if self.answered < 1 else ""
+        return f"With {confidence(self.delta)}, {self.sentence}.{share}"
 
 
 class GuaranteedModel(Wrapper, LabelEstimator):
@@ -65,6 +68,11 @@ class GuaranteedModel(Wrapper, LabelEstimator):
 
     def fit(self, X: Any, y: Any) -> None:
         raise InputError("Training again would void the guarantee. Fit the model inside, then call guarantee anew.")
+
+    @property
+    def reviews(self) -> bool:
+        """Whether it marks rows for review. Its last promise is then on the others."""
+        return self.cut_.most_doubt is not None
 
     def needs_review(self, X: Any) -> Array:
         """Per row. All are False unless the guarantee had a `max_loss`."""

@@ -5,12 +5,12 @@ first such rule in the order must have passed its test, which has chance at most
 demand does, so several demands share one delta at no cost.
 """
 
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from scipy import special
@@ -18,19 +18,22 @@ from scipy import special
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, label_answers, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta, dependence, group_means, hashes_of
+from labelwise.assess.certificate import check_delta
+from labelwise.assess.certifying import BY_GROUPS, copies_scope, group_means
 from labelwise.assess.guarantees.demands import Demand, Terms, as_demands
 from labelwise.assess.guarantees.model import Cut, GuaranteedModel, Promise
 from labelwise.assess.guarantees.sequences import Scored, planned_sequence, recall_sequence, review_sequence
 from labelwise.assess.measuring import usual_loss
+from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.bounds.betting import ratio_at_most
 from labelwise.bounds.binomial import clopper_pearson_upper
-from labelwise.errors import GuaranteeError, InputError
+from labelwise.errors import GuaranteeError, InputError, confidence, warn
 from labelwise.estimator import LabelEstimator
 from labelwise.labels import as_labels, class_name
-from labelwise.losses.base import RowLoss
-from labelwise.selection.folds import group_codes, held_out_units
-from labelwise.tables.sketch import RowSketch
+from labelwise.losses.base import FunctionLoss, RowLoss
+from labelwise.selection.folds import held_out_units
+from labelwise.tables.groups import group_codes
+from labelwise.tables.sketch import Overlap
 
 _PLANNING_SHARE = 0.25
 _CARRIED = ("constant_", "candidates_", "notes_", "encoder_", "layout_")
@@ -64,13 +67,7 @@ def guarantee(
         inner = inner.estimator
     own, rows = own_model(inner, X)
     answers = label_answers(inner, X, Y) if own is None else label_answers(own, rows, Y)
-    for seer, seen in ((own, rows), (model if isinstance(model, GuaranteedModel) else None, X)):
-        if seer is not None and seer.seen_.overlap(hashes_of(seer, seen)).reused:
-            raise InputError(
-                "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
-            )
-        if seer is not None and (reason := dependence(seer, groups)):
-            raise InputError(f"Nothing can be guaranteed: {reason}. Give independent rows, or new groups.")
+    vetting = _vetted(model, X, groups)
     loss = own.loss_ if own is not None else usual_loss(answers)
     if max_loss is not None and not isinstance(loss, RowLoss):
         raise InputError(f"max_loss needs a loss for each row, and {loss.name} pools them. Train for f1 or subset.")
@@ -80,10 +77,15 @@ def guarantee(
     scored = Scored(answers, probabilities_of(inner, X, answers.names), loss)
     codes = None if groups is None else group_codes(groups, len(scored))
 
-    planning, salt = _out_of_fold(own, scored), hashlib.sha256(scored.P.tobytes()).digest()
+    scope = _scope(vetting.overlap, grouped=groups is not None)
+    if codes is None and vetting.overlap is not None and vetting.overlap.repeated:
+        codes, scope = vetting.overlap.draws(), (*scope, "counting the repeats of a row as one")
+    planning = _out_of_fold(own, scored)
     if planning is None and recall_sequence(demands) is None:
         units = np.arange(len(scored)) if codes is None else codes
-        aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, 0)[units]
+        # One fixed seed would cut every sorted sample at the same places.
+        seed = crc32(scored.P.tobytes() + answers.truth.tobytes())
+        aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, seed)[units]
         planning, scored = scored.rows(aside), scored.rows(~aside)
         codes = None if codes is None else group_codes(codes[~aside], len(scored))
 
@@ -93,19 +95,39 @@ def guarantee(
         return planned_sequence(planning, asked) if max_loss is None else review_sequence(planning, asked[0])
 
     def passes(own: Sequence[Demand], cut: Cut) -> bool:
-        return all(_shown(scored.terms(each, cut), codes, each.allowed, delta, salt) for each in own)
+        return all(_shown(scored.terms(each, cut), codes, each.allowed, delta) for each in own)
 
     cuts = sequence(demands)
     if not (passed := list(takewhile(lambda cut: passes(demands, cut), cuts))):
         raise _refusal(demands, scored, cuts[0], delta, len(answers), lambda own: passes(own, sequence(own)[0]))
-    n = len(scored) if codes is None else int(codes.max()) + 1
-    promises = tuple(_promise(each, scored, passed[-1], delta, n, codes is not None) for each in demands)
+    promises = tuple(_promise(each, scored, passed[-1], delta, codes, scope) for each in demands)
     new = _wrapped(model, inner, X, Y, answers, scored, passed[-1], promises)
     earlier = getattr(model if hasattr(model, "groups_") else own, "groups_", None)
     new._remember_groups(groups)
     if earlier is not None:
         new.groups_ = earlier if new.groups_ is None else np.union1d(earlier, new.groups_)
     return new
+
+
+def _vetted(model: Any, X: Any, groups: Any) -> Vetting:
+    provenance = Provenance.of(model)
+    vetting = provenance.vet([provenance.hashes(X)], groups)
+    if (obstacle := vetting.obstacle) is None:
+        return vetting
+    if obstacle.spares_new_rows:
+        raise InputError(
+            "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
+        )
+    remedy = "" if obstacle.remedy is None else " Give the groups of these rows, and none that trained the model."
+    raise InputError(f"Nothing can be guaranteed: {obstacle.reason}.{remedy}")
+
+
+def _scope(overlap: Overlap | None, grouped: bool) -> tuple[str, ...]:
+    """The clauses that hold for every demand on these rows."""
+    copies = () if overlap is None else copies_scope(overlap)
+    if copies:
+        warn(f"The guarantee is tested {copies[0]}. It may not hold on new rows; for that, remove the copies.")
+    return (*copies, BY_GROUPS) if grouped else copies
 
 
 def _out_of_fold(model: Any, like: Scored) -> Scored | None:
@@ -116,13 +138,15 @@ def _out_of_fold(model: Any, like: Scored) -> Scored | None:
     return Scored(answers, kept.probabilities.astype(float), like.loss)
 
 
-def _shown(terms: Terms, groups: Array | None, allowed: float, delta: float, salt: bytes) -> bool:
+def _shown(terms: Terms, groups: Array | None, allowed: float, delta: float) -> bool:
     """Rows that add nothing to either sum are dropped. The rest are still independent draws, of the same ratio."""
     parts, wholes = group_means(terms.parts, groups), group_means(terms.wholes, groups)
     parts, wholes = parts[wholes > 0], wholes[wholes > 0]
+    if terms.unseen_cap is not None:
+        delta *= terms.unseen_cap.share_of_delta
     if terms.zero_one and groups is None:
         return clopper_pearson_upper(round(parts.sum()), len(parts), delta) <= allowed
-    return allowed >= 1 or (len(parts) > 0 and ratio_at_most(parts, wholes, terms.largest, allowed, delta, salt))
+    return allowed >= 1 or (len(parts) > 0 and ratio_at_most(parts, wholes, terms.largest, allowed, delta))
 
 
 def _observed(demand: Demand, scored: Scored, cut: Cut) -> tuple[float, float]:
@@ -133,10 +157,25 @@ def _observed(demand: Demand, scored: Scored, cut: Cut) -> tuple[float, float]:
     )
 
 
-def _promise(demand: Demand, scored: Scored, cut: Cut, delta: float, n: int, grouped: bool) -> Promise:
-    (risk, counted), reviewing = _observed(demand, scored, cut), cut.most_doubt is not None
-    sentence = demand.in_words() + " on the rows that need no review" * reviewing + ", weighing groups alike" * grouped
-    return Promise(str(demand), sentence, delta, n, demand.level(risk), counted if reviewing else 1.0)
+def _promise(
+    demand: Demand, scored: Scored, cut: Cut, delta: float, codes: Array | None, scope: tuple[str, ...]
+) -> Promise:
+    terms = scored.terms(demand, cut)
+    parts, wholes = group_means(terms.parts, codes), group_means(terms.wholes, codes)
+    claim, answered = demand.in_words(), 1.0
+    if cut.most_doubt is not None:
+        claim += " on the rows that need no review"
+        answered = float((terms.wholes > 0).mean())
+    unseen = () if terms.unseen_cap is None else terms.unseen_cap.scope()
+    return Promise(
+        demand=str(demand),
+        sentence=", ".join([claim, *demand.rows_left_out(), *unseen, *scope]),
+        delta=delta,
+        n=len(parts),
+        observed=demand.level(float(parts.sum() / max(wholes.sum(), 1e-300))),
+        answered=answered,
+        needs_function=isinstance(demand.loss, FunctionLoss) and demand.loss != scored.loss,
+    )
 
 
 def _refusal(
@@ -150,10 +189,8 @@ def _refusal(
     for each in demands:
         risk, counted = _observed(each, scored, safest)
         distance = special.rel_entr(risk, each.allowed) + special.rel_entr(1 - risk, 1 - each.allowed)
-        rate = min(distance, 0.9 * (each.allowed - risk) / scored.terms(each, safest).largest * 2) * counted
-        needed.append(
-            1.5 * math.log(1 / delta) / rate * n / len(scored) if risk < each.allowed and rate > 0 else math.inf
-        )
+        rate = min(distance, (each.allowed - risk) / scored.terms(each, safest).largest * 2) * counted
+        needed.append(-1.5 * math.log(delta) / rate * n / len(scored) if risk < each.allowed and rate > 0 else math.inf)
     rows = None if math.isinf(max(needed)) else max(math.ceil(max(needed)), 3 * n // 2)
     supported = "no level" if any(each.allowed >= 1 for each in best) else f"at best {', '.join(map(str, best))}"
     remedy = (
@@ -161,7 +198,7 @@ def _refusal(
         if rows is None
         else f"It would take about {rows:,} rows."
     )
-    message = f"{n:,} rows cannot guarantee {', '.join(map(str, demands))} with {100 * (1 - delta):.10g}% confidence."
+    message = f"{n:,} rows cannot guarantee {', '.join(map(str, demands))} with {confidence(delta)}."
     error = GuaranteeError(f"{message} They support {supported}. {remedy}")
     error.best_levels, error.rows_needed = tuple(each.level(each.allowed) for each in best), rows
     return error
@@ -180,12 +217,12 @@ def _wrapped(
     new = GuaranteedModel(inner)
     if isinstance(model, LabelEstimator):
         new.schema_, new.layout_, new.certificate_ = model.schema_, None, None
-        new.seen_ = RowSketch.joined([model.seen_, RowSketch.of(hashes_of(model, X))])
-        new.single_classes_ = model.single_classes_
+        new.seen_ = model.seen_.with_rows(model._table(X), model.schema_)
+        new.single_classes_, new.from_sets_ = model.single_classes_, model.from_sets_
         for name in (name for name in _CARRIED if hasattr(model, name)):
             setattr(new, name, getattr(model, name))
     else:
-        new._training_table(X, len(answers))
+        new._training_table(X, Y, len(answers))
         new.single_classes_ = given = as_labels(Y).classes
         if given is not None:
             values = {class_name(each): each for each in (*getattr(model, "classes_", ()), *given)}

@@ -1,0 +1,63 @@
+"""What the best constant answer loses on some rows. Each loss has its own, found on those same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from labelwise.arrays import Array, row_chunks
+from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.clipping import TargetAnswers
+from labelwise.assess.measuring import Answers, measure
+from labelwise.decisions.constants import best_constant, best_values
+from labelwise.decisions.label_sets import SeenSets
+from labelwise.labels import Labels
+from labelwise.losses.base import Loss
+from labelwise.losses.real import RealLoss
+
+
+@dataclass(frozen=True)
+class TrueLabels:
+    labels: Labels
+    outside: Array
+
+
+Truth: TypeAlias = TrueLabels | TargetAnswers
+
+
+def truth_of(answers: Answers) -> Truth:
+    """The part of the answers that a constant needs, small enough to gather from every piece."""
+    if isinstance(answers, TargetAnswers):
+        return answers
+    classes = np.arange(len(answers.names)) if answers.single_class else None
+    positive, unknown = sparse.csr_array(answers.truth), sparse.csr_array(answers.unknown)
+    return TrueLabels(Labels(positive, unknown, answers.names, classes=classes), answers.outside)
+
+
+def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str, float]:
+    if targets := [piece for piece in pieces if isinstance(piece, TargetAnswers)]:
+        answers = replace(targets[0], truth=np.vstack([piece.truth for piece in targets]))
+        return {loss.name: _on_targets(loss, answers) for loss in losses}
+    parts = [piece for piece in pieces if isinstance(piece, TrueLabels)]
+    labels = Labels.stacked([part.labels for part in parts])
+    outside = np.concatenate([part.outside for part in parts])
+    seen, _ = SeenSets.of(labels) or (None, None)
+    return {loss.name: _on_labels(loss, labels, outside, best_constant(loss, labels, seen)) for loss in losses}
+
+
+def _on_labels(loss: Loss, labels: Labels, outside: Array, answer: Array) -> float:
+    tallies = []
+    for rows in row_chunks(len(labels), labels.n_labels):
+        truth, unknown = labels.positive[rows].toarray(), labels.unknown[rows].toarray()
+        chosen = np.tile(answer, (len(truth), 1))
+        answers = LabelAnswers(truth, chosen, unknown, outside[rows], labels.names, labels.classes is not None)
+        tallies.append(measure(answers, loss).tally)
+    return loss.risk_of(np.sum(tallies, axis=0))
+
+
+def _on_targets(loss: Loss, answers: TargetAnswers) -> float:
+    units = answers.units if isinstance(loss, RealLoss) else 1
+    answer = best_values(loss, answers.truth / units) * units
+    return float(replace(answers, chosen=np.tile(answer, (len(answers), 1))).losses(loss).mean())

@@ -1,0 +1,192 @@
+"""What a model knows of the rows and groups that made it, through whatever wraps it, and what that rules out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
+
+from labelwise.arrays import Array
+from labelwise.assess.guarantees.model import GuaranteedModel
+from labelwise.errors import quoted
+from labelwise.estimator import TableEstimator
+from labelwise.tables.groups import count_shared
+from labelwise.tables.layout import Layout
+from labelwise.tables.sketch import Overlap
+
+_MANY_TEXTS = 50
+"""So many distinct texts do not all come again by chance."""
+_UNSEEN_ROWS = "To get a bound, evaluate on rows that the model has not seen."
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why some rows are not independent draws for a model."""
+
+    reason: str
+    remedy: str | None
+    """None if no other rows would do."""
+    spares_new_rows: bool = False
+    """Whether it lies in the copies of training rows alone."""
+
+
+@dataclass(frozen=True)
+class Vetting:
+    """What could be found out about some rows."""
+
+    overlap: Overlap | None
+    obstacle: Obstacle | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Keeper:
+    """One of our models, which keeps a sketch of its rows, and the pipeline steps that rows pass on the way to it."""
+
+    model: TableEstimator
+    steps: tuple[Pipeline, ...]
+    certain: bool
+    """False inside another library's wrapper, which may hand it other columns."""
+
+    def hashes(self, X: Any) -> Array | None:
+        try:
+            for step in self.steps:
+                X = step.transform(X)
+            return self.model.seen_.hashes_of(self.model._table(X), self.model.schema_)
+        except ValueError:
+            if self.certain:
+                raise
+            return None
+
+
+@dataclass
+class Provenance:
+    keepers: list[_Keeper] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """The types of the parts that learned from rows, and keep no record of them."""
+    searched_by_groups: bool = False
+
+    @classmethod
+    def of(cls, model: object) -> "Provenance":
+        provenance = cls()
+        provenance._visit(model, (), ())
+        return provenance
+
+    def hashes(self, X: Any) -> list[Array | None]:
+        """The rows' hashes for each model that keeps a sketch. Models that read rows alike share the work."""
+        found: dict[object, Array | None] = {}
+        readings = [(keeper.steps, keeper.model.schema_, keeper.model.seen_.near) for keeper in self.keepers]
+        for keeper, reading in zip(self.keepers, readings, strict=True):
+            if reading not in found:
+                found[reading] = keeper.hashes(X)
+        return [found[reading] for reading in readings]
+
+    def vet(
+        self,
+        pieces: Sequence[list[Array | None]],
+        groups: Any,
+        *,
+        layout: Layout | None = None,
+        drawn_at_random: bool = False,
+    ) -> Vetting:
+        """`pieces` has the `hashes` of each piece of the rows.
+
+        `drawn_at_random` says that we set these rows aside ourselves, so that they cannot have been reused.
+        """
+        overlaps = [
+            keeper.model.seen_.overlap(np.concatenate(hashes))
+            for keeper, *hashes in zip(self.keepers, *pieces, strict=True)
+            if all(piece is not None for piece in hashes)
+        ]
+        overlap = Overlap.with_any(overlaps) if overlaps else None
+        obstacle = self._dependence(groups, layout)
+        if obstacle is None and overlap is not None:
+            obstacle = self._reuse(overlap, drawn_at_random)
+        return Vetting(overlap, obstacle, tuple(self._notes(groups)))
+
+    def _dependence(self, groups: Any, layout: Layout | None) -> Obstacle | None:
+        models = [keeper.model for keeper in self.keepers]
+        layouts = [found for found in (layout, *(model.layout_ for model in models)) if found is not None]
+        if time := next((found.time for found in layouts if found.time is not None), None):
+            reason = f"rows ordered by {quoted(time)} are not independent draws, and later rows may differ again"
+            return Obstacle(reason, None)
+        trained = [model.groups_ for model in models if model.groups_ is not None]
+        if groups is None and (trained or self.searched_by_groups):
+            reason = "the model's training rows came in groups, and none were given for these"
+            return Obstacle(reason, "To get a bound, give the groups of these rows: groups=, or --group.")
+        if groups is not None and trained and (shared := count_shared(groups, np.concatenate(trained))):
+            reason = f"{shared:,} of these groups also trained the model"
+            return Obstacle(reason, "To get a bound, evaluate on groups that the model has not seen.")
+        return None
+
+    def _reuse(self, overlap: Overlap, drawn_at_random: bool) -> Obstacle | None:
+        if overlap.reused and not drawn_at_random:
+            shared = f"{overlap.n_copies:,} of these rows also occur among the training rows"
+            return Obstacle(f"{shared}, an overlap that chance does not explain", _UNSEEN_ROWS, spares_new_rows=True)
+        columns = self.keepers[0].model.schema_.columns
+        only_texts = bool(columns) and all(column.kind == "text" for column in columns)
+        if only_texts and overlap.copies.all() and len(np.unique(overlap.hashes)) >= _MANY_TEXTS:
+            reason = "every one of these texts also occurs among the training rows"
+            return Obstacle(reason, _UNSEEN_ROWS, spares_new_rows=True)
+        return None
+
+    def _notes(self, groups: Any) -> Iterator[str]:
+        if self.unchecked:
+            name = self.unchecked[0]
+            yield f"It was not checked that these rows are new to the {name}, which keeps no record of its rows."
+        elif groups is not None and self.searched_by_groups and self.keepers[0].model.groups_ is None:
+            yield "It was not checked that these groups are new: the search did not hand its groups to the model."
+
+    def _visit(self, model: object, steps: tuple[Pipeline, ...], wrappers: tuple[object, ...]) -> None:
+        """`wrappers` are the models of other libraries that this one sits inside."""
+        if isinstance(model, FrozenEstimator):
+            self._visit(model.estimator, steps, wrappers)
+        elif isinstance(model, TableEstimator):
+            self._visit_ours(model, steps, wrappers)
+        elif isinstance(model, Pipeline):
+            if any(isinstance(part, TargetEncoder) for part in model.get_params().values()):
+                self.unchecked.append("TargetEncoder")  # It encodes a row differently in training, which hides it.
+            self._visit(model[-1], (*steps, model[:-1]) if len(model) > 1 else steps, wrappers)
+        else:
+            attributes = getattr(model, "__dict__", {})
+            self.searched_by_groups |= _splits_by_groups(attributes.get("cv"))
+            if "best_estimator_" in attributes:
+                self._visit(attributes["best_estimator_"], steps, wrappers)
+                return
+            self.unchecked.append(type(model).__name__)
+            for part in _models_among(list(attributes.values())):
+                if not any(part is outer for outer in (*wrappers, model)):
+                    self._visit(part, steps, (*wrappers, model))
+
+    def _visit_ours(self, model: TableEstimator, steps: tuple[Pipeline, ...], wrappers: tuple[object, ...]) -> None:
+        if "seen_" not in vars(model):  # A wrapper keeps the unfitted model that it made its copies of.
+            return
+        self.keepers.append(_Keeper(model, steps, certain=not wrappers))
+        inner: object = model
+        while isinstance(inner, GuaranteedModel):
+            inner = inner.estimator
+        if not isinstance(inner, TableEstimator):  # Or else the guarantee's sketch has its rows too.
+            self._visit(inner, steps, wrappers)
+
+
+def _models_among(values: Sequence[object]) -> Iterator[object]:
+    """Those of the values, and of the lists among them, that predict."""
+    for value in values:
+        members = value if isinstance(value, list | tuple) else [value]
+        yield from takewhile(_predicts, members)
+
+
+def _predicts(value: object) -> bool:
+    """Another library's model shares no type with the rest, so its methods must tell."""
+    return isinstance(value, FrozenEstimator) or not {"predict", "predict_proba"}.isdisjoint(dir(type(value)))
+
+
+def _splits_by_groups(splitter: object) -> bool:
+    if not isinstance(splitter, BaseCrossValidator | BaseShuffleSplit):
+        return False
+    return bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
