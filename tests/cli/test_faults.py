@@ -84,3 +84,63 @@ def test_a_bad_output_path_is_refused_before_the_file_is_even_read(option, cli, 
     data = write("empty.csv", "")
     assert "does not exist" in cli.error("fit", data, option, tmp_path / "missing" / "m")
     assert "also an input" in cli.error("fit", data, option, data)
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--help"]])
+def test_a_full_disk_is_an_error_when_standard_output_is_unbuffered(options, model, tickets, tmp_path):
+    with open(tmp_path / "out", "w") as out:
+        done = subprocess.run(
+            [*COMMAND, "predict", model, tickets, *options],
+            stdout=out,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        )
+    assert (done.returncode, "Make room" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_no_output_overwrites_a_file_that_the_command_reads(cli, model, tickets, write, tmp_path):
+    code, xml = write("mine.py", "def wrong(t, p):\n    return (t != p).mean(1)\n"), write("set.xml", "<labels/>")
+    arff, loss = write("set-train.arff", "@relation r\n"), ("--loss", f"{code}:wrong")
+    for command in [
+        ("fit", tickets, *loss, "--out", code),
+        ("evaluate", model, tickets, *loss, "--report", code),
+        ("predict", model, tickets, *loss, "--out", code),
+        ("stream", tickets, *loss, "--out", code),
+        ("fit", arff, "--out", xml),
+        ("fit", tickets, "--test", arff, "--report", xml),
+        ("predict", model, tmp_path / "*.arff", "--out", arff),
+        ("fit", tickets, "--embed", tmp_path, "--out", xml),
+    ]:
+        assert "also an input" in cli.error(*command)
+
+
+def test_no_output_overwrites_standard_input(write):
+    rows = write("rows.csv", "x,tags\n1,a\n2,b\n")
+    with open(rows) as file:
+        done = subprocess.run([*COMMAND, "stream", "-", "--labels", "tags", "--out", rows], stdin=file)
+    assert (done.returncode, rows.read_text()) == (2, "x,tags\n1,a\n2,b\n")
+
+
+def test_odd_arguments_get_a_message(cli, model, tickets, write, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    fit, faulty = ("fit", tickets, "--labels", "tags"), write("mine.py", "def wrong(t, p):\n    return 1 / 0\n")
+    for command, words in [
+        (("predict", model, tickets, "--out", tmp_path / "loop"), "symbolic links"),
+        (("predict", model, tickets, "--out", tmp_path / ("x" * 300)), "too long"),
+        (("predict", os.devnull, tickets), "a pipe or a device"),
+        (("stream", tickets, "--delta", "1e-320"), "delta is 1e-320"),
+        (("plan", "--margin", "1e-300"), "wider"),
+        (("plan", "--dimension", 10**20), "at most"),
+        (("plan", "--dimension", 3, "--epsilon", "1e-320"), "--epsilon"),
+        ((*fit, "--loss", "f1" + "0" * 200), "beta"),
+        ((*fit, "--loss", f"{faulty}:wrong"), "mine.py, line 2: ZeroDivisionError"),
+    ]:
+        assert words in cli.error(*command)
+
+
+@pytest.mark.parametrize("command", [[], ["fit"], ["evaluate"], ["stream"]])
+def test_a_flag_shows_no_type_in_the_help(cli, command):
+    printed = cli(*command, "--help").stdout
+    assert ("--help" in printed, "<bool" in printed) == (True, False)

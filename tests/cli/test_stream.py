@@ -81,3 +81,65 @@ def test_a_stream_starts_from_a_batch_model_and_its_checkpoint_predicts(cli, tic
     assert warm["curve"][5]["loss"] < cli.json(*command)["curve"][5]["loss"] - 0.1
     assert np.mean([len(row) for row in cli.json("predict", tmp_path / "s.lw", tickets)["predictions"]]) > 1
     assert "running mean" in (tmp_path / "c.svg").read_text()
+
+
+def lines_of(labels):
+    return ["x,tags\n", *(f"{at * 7 % 11},{label}\n" for at, label in enumerate(labels))]
+
+
+def test_a_stream_shows_the_loss_of_repeating_and_warns_only_of_runs(cli, write):
+    rng = np.random.default_rng(0)
+    in_runs = rng.choice(list("abcd"), 60).repeat(40)
+    for labels, warned in ((in_runs, True), (rng.permutation(in_runs), False), (["a"] * 500, False)):
+        found = cli.json("stream", write("rows.csv", "".join(lines_of(labels))), "--labels", "tags", "--every", 77)
+        assert found["repeat_loss"] == pytest.approx(np.mean(np.array(labels) != ["", *labels[:-1]]))
+        assert any("come in runs" in text for text in found["warnings"]) == warned
+
+
+def test_a_row_of_gaps_keeps_its_place_in_a_stream_and_teaches_nothing(cli, write):
+    rows = write("rows.csv", "x,tags\n1,a\n2,b\n,\n3,a\n")
+    found = cli.json("stream", rows, "--labels", "tags")
+    assert (found["rows"], found["scored_rows"], "line 4" in found["warnings"][0]) == (4, 3, True)
+
+
+def test_a_resume_checks_the_labels_and_the_output(cli, write, tmp_path):
+    lines, out = lines_of("ab" * 30), tmp_path / "out.csv"
+    options = "--checkpoint", tmp_path / "state.lw", "--out", out, "--resume", "--labels"
+    cli("stream", write("head.csv", "".join(lines[:31])), *options, "tags")
+    whole, written = write("whole.csv", "".join(lines)), out.read_text()
+    assert "other labels" in cli.error("stream", write("other.csv", "".join(lines_of("ba" * 30))), *options, "tags")
+    assert 'labels from "tags"' in cli.error("stream", whole, *options, "x")
+    out.write_text(written.replace("a", "b"))
+    assert "does not hold the predictions" in cli.error("stream", whole, *options, "tags")
+    out.write_text(written)
+    assert cli.json("stream", whole, *options, "tags")["rows"] == 60
+
+
+def test_a_second_stream_is_refused_until_the_first_is_killed(cli, write, tmp_path):
+    lines, out, state = lines_of("ab" * 10), tmp_path / "out.csv", tmp_path / "state.lw"
+    second = "stream", write("rows.csv", "".join(lines)), "--labels", "tags"
+    command = [
+        sys.executable,
+        "-m",
+        "labelwise",
+        "stream",
+        "-",
+        "--labels",
+        "tags",
+        "--out",
+        out,
+        "--checkpoint",
+        state,
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as first:
+        try:
+            first.stdin.write("".join(lines).encode())
+            first.stdin.flush()
+            while first.poll() is None and not out.exists():
+                time.sleep(0.02)
+            (tmp_path / "link.csv").symlink_to(out)
+            for option in (("--out", out), ("--out", tmp_path / "link.csv"), ("--checkpoint", state, "--resume")):
+                assert "Another stream" in cli.error(*second, *option)
+        finally:
+            first.kill()
+    assert cli.json(*second, "--out", out, "--checkpoint", state, "--resume")["rows"] == 20

@@ -8,24 +8,26 @@ from labelwise import __version__
 from labelwise.cli.dimensions import dimensions
 from labelwise.cli.evaluate import evaluate
 from labelwise.cli.fit import FitCommand, fit
+from labelwise.cli.help import Command, Group
 from labelwise.cli.inspect import inspect
 from labelwise.cli.plan import plan
 from labelwise.cli.predict import predict
 from labelwise.cli.reading import with_reading
 from labelwise.cli.reproduce import reproduce
 from labelwise.cli.stream import stream
+from labelwise.cli.terminal import writing
 from labelwise.runtime.interrupts import reclaim_from_polars, stop_at_once
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _ROLES = "labels targets classes features ignore gather kind label_separator keep_case empty_unknown"
 app.command(cls=FitCommand)(with_reading(fit))
-app.command()(with_reading(predict, without=_ROLES))
-app.command()(with_reading(evaluate, without="features ignore id kind keep_case"))
-app.command()(with_reading(inspect))
-app.command()(with_reading(stream, without="targets classes gather"))
-app.command()(with_reading(plan))
-app.command()(with_reading(dimensions, only="encoding separator header sheet"))
-app.command()(reproduce)
+app.command(cls=Command)(with_reading(predict, without=_ROLES))
+app.command(cls=Command)(with_reading(evaluate, without="features ignore id kind keep_case"))
+app.command(cls=Command)(with_reading(inspect))
+app.command(cls=Command)(with_reading(stream, without="targets classes gather"))
+app.command(cls=Command)(with_reading(plan))
+app.command(cls=Command)(with_reading(dimensions, only="encoding separator header sheet"))
+app.command(cls=Command)(reproduce)
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,4 +46,5 @@ def _root(
 
 def main() -> None:
     stop_at_once()
-    app(prog_name="labelwise")
+    with writing():
+        app(prog_name="labelwise")

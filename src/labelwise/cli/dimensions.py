@@ -28,7 +28,7 @@ def dimensions(
     json: o.Json = False,
 ) -> None:
     """Find every dimension of a finite class, each with a witness."""
-    with running():
+    with running() as warned:
         from labelwise.workflow.class_tables import all_dimensions, consequences, read_class
 
         read = read_class(table, reading.options())
@@ -39,7 +39,9 @@ def dimensions(
         follows = consequences(whole, per_label)
         if json:
             sizes = {"hypotheses": len(H), "points": H.n_points, "header": read.header}
-            show_json(_as_json(whole) | sizes | {"per_label": list(map(_as_json, per_label)), "follows": follows})
+            show_json(
+                _as_json(whole) | sizes | {"per_label": list(map(_as_json, per_label)), "follows": follows}, warned
+            )
             return
         size = f"{len(H):,} hypotheses, {counted(H.n_points, 'point')}, {counted(len(H.labels), 'distinct label')}"
         say(f"Read {table}: {size}; {'a' if read.header else 'no'} header", "bold")

@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from labelwise.cli import options as o
+from labelwise.cli.help import Command
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, on_cluster, running, say, show_json, show_table
 from labelwise.cli.views import (
@@ -21,7 +21,7 @@ from labelwise.cli.views import (
     show_promises,
     show_reading,
 )
-from labelwise.errors import InputError, counted
+from labelwise.errors import InputError, counted, warn
 from labelwise.runtime import progress
 from labelwise.runtime.files import check_writable
 
@@ -95,8 +95,8 @@ def fit(
     json: o.Json = False,
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
-    with running(), on_cluster(scheduler):
-        check_writable([out, report], [data, test])
+    with running() as warned, on_cluster(scheduler):
+        check_writable([out, report], o.files_read(data, test, embed, loss=loss))
         if report is not None and (refit or (holdout == 0 and test is None) or (scheduler and glob.has_magic(data))):
             raise InputError("--report needs held-out rows on this machine: no --refit, --holdout 0 or glob of parts.")
         if test is not None and holdout:
@@ -130,12 +130,12 @@ def fit(
         if out is not None:
             save(model, out)
         if report is not None and outcome.held_out is not None and outcome.evaluation is not None:
-            write_report(report, model, outcome.held_out, model.layout_, outcome.evaluation)
+            write_report(report, model, outcome.held_out, model.layout_, outcome.evaluation, warned)
 
         kinds = column_kinds(table, layout, model.schema_.columns)
         if json:
             if outcome.evaluation is None:
-                progress.notice("No certificate: --holdout 0 left no rows to certify on.")
+                warn("No certificate: --holdout 0 left no rows to certify on.")
             summary = {"rows": n_rows, "training_rows": outcome.training_rows, "labels": model.label_names_}
             tried = {
                 "columns": kinds,
@@ -143,7 +143,9 @@ def fit(
                 "notes": getattr(model, "notes_", []),
                 "model": out,
             }
-            show_json(summary | evaluation_json(outcome.evaluation) | promises_json(model) | tried)
+            show_json(
+                summary | evaluation_json(outcome.evaluation) | promises_json(model, outcome.evaluation) | tried, warned
+            )
         else:
             show_reading(table, layout, model.schema_.columns, n_rows)
             if layout.form == "list" and (empty := layout.labels(table).n_empty):
@@ -170,7 +172,7 @@ def _show_outcome(outcome: "Outcome", out: str | None) -> None:
         heading("No certificate: --holdout 0 left no rows to certify on.")
     else:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
-    show_promises(model)
+    show_promises(model, evaluation)
     say()
     say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
 
@@ -185,7 +187,7 @@ def _show_candidates(model: Any) -> None:
         say(f"  {note}")
 
 
-class FitCommand(TyperCommand):
+class FitCommand(Command):
     """Typer has no option whose value may be left out, so a bare --vote is given its default here."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ def inspect(
     json: o.Json = False,
 ) -> None:
     """Show how a file is read: its format, the kind of each column, and its labels."""
-    with running():
+    with running() as warned:
         from labelwise.labels import Labels
         from labelwise.runtime.parts import Whole
         from labelwise.tables.encoding.encoder import Encoder
@@ -45,7 +45,8 @@ def inspect(
         counts = _label_counts(outputs) if isinstance(outputs, Labels) else {"labels": {}}
         if json:
             show_json(
-                {"rows": len(table), **counts, "columns": kinds, "reading": guesses(table, layout, schema.columns)}
+                {"rows": len(table), **counts, "columns": kinds, "reading": guesses(table, layout, schema.columns)},
+                warned,
             )
             return
         show_reading(table, layout, schema.columns, len(table))

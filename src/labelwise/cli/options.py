@@ -1,6 +1,12 @@
 """The arguments and options that several commands share."""
 
+import functools
+import glob
+import inspect
+import os
 import runpy
+import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,14 +41,44 @@ EmbedAgain = Annotated[
 ]
 
 
+def files_read(*paths: str | None, loss: str | None = None) -> list[str | Path]:
+    """All that a command reads through these arguments, so that no output overwrites it."""
+    from labelwise.tables.formats.detect import companion_files
+    from labelwise.workflow.partitioned import is_pattern
+
+    given = [path for path in paths if path is not None]
+    files = [file for path in given for file in (glob.glob(path, recursive=True) if is_pattern(path) else [path])]
+    companions = [companion for file in files for companion in companion_files(file)]
+    return [*files, *companions, *filter(None, [_loss_file(loss or "")])]
+
+
 def stated_loss(given: str) -> Any:
     """A loss's name as it is, or the function that FILE.py:NAME points to."""
-    path, _, name = given.rpartition(":")
-    if not path.endswith(".py"):
+    if (path := _loss_file(given)) is None:
         return given
-    if not Path(path).is_file():
+    if not os.path.isfile(path):
         raise InputError(f"--loss: there is no file {path}. Write FILE.py:FUNCTION.")
-    functions = {key: value for key, value in runpy.run_path(path).items() if callable(value)}
-    if name not in functions:
+    functions = {key: value for key, value in _guarded(runpy.run_path, path)(path).items() if callable(value)}
+    if (name := given.rpartition(":")[2]) not in functions:
         raise InputError(f"--loss: {path} defines no function {quoted(name)}.{suggestion(name, functions)}")
-    return functions[name]
+    return _guarded(functions[name], path) if inspect.isfunction(functions[name]) else functions[name]
+
+
+def _loss_file(loss: str) -> str | None:
+    path = loss.rpartition(":")[0]
+    return path if path.endswith(".py") else None
+
+
+def _guarded(function: Callable[..., Any], path: str) -> Callable[..., Any]:
+    """The function, with any fault of the code in `path` turned into an error that names its line."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:  # The user's code can raise anything.
+            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+            place = f"{path}, line {lines[-1]}" if lines else path
+            raise InputError(f"--loss: {place}: {type(error).__name__}: {error}. Mend that code.") from None
+
+    return guarded

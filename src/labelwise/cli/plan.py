@@ -1,5 +1,6 @@
 """`labelwise plan`."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -7,13 +8,15 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
-from labelwise.errors import InputError
+from labelwise.errors import InputError, confidence, warn
 from labelwise.runtime.files import check_writable
 
 if TYPE_CHECKING:
     from labelwise.workflow.learning_curves import LearningCurve
 
 _BOUND, _THEORY, _CURVE = "Held-out rows for a bound", "Training rows, by the theorems", "Training rows, from DATA"
+_MOST_DIMENSION, _MOST_DIMENSIONS, _LEAST_EPSILON = 20_000, 1_000_000, 1e-12
+"""The count of labelings is exact, and past these it would have millions of digits."""
 Answer = tuple[dict[str, Any], list[str]]
 
 
@@ -48,7 +51,7 @@ def plan(
     json: o.Json = False,
 ) -> None:
     """How many rows it takes: to certify with a margin, by the theorems, or by your data's learning curve."""
-    with running():
+    with running() as warned:
         from labelwise.assess.certificate import check_delta
 
         check_delta(delta)
@@ -67,7 +70,7 @@ def plan(
         else:
             result, lines = _for_bound(margin, risk, delta, loss)
         if json:
-            return show_json(result)
+            return show_json(result, warned)
         heading(lines[0]) if data is not None else say(lines[0], "bold")
         for line in lines[1:]:
             say(line)
@@ -77,8 +80,14 @@ def plan(
 def _for_bound(margin: float | None, risk: float | None, delta: float, loss: str | None) -> Answer:
     from labelwise.assess.planning import certifying_rows
     from labelwise.losses.names import as_label_loss
+    from labelwise.losses.pooled import MacroF1, MicroF1
 
-    exact = getattr(as_label_loss(o.stated_loss(loss)), "zero_one", False) if loss else margin is None
+    stated = as_label_loss(o.stated_loss(loss)) if loss else None
+    if isinstance(stated, MacroF1):
+        raise InputError("macro_f1 gets no bound from any number of rows, as it is no mean over them. Use f1.")
+    if isinstance(stated, MicroF1):
+        warn("micro_f1 is a ratio of two means, and may need several times this many rows.")
+    exact = margin is None if stated is None else getattr(stated, "zero_one", False)
     rows = (
         certifying_rows(risk or 0, 0, delta, exact) if margin is None else certifying_rows(margin, risk, delta, exact)
     )
@@ -92,13 +101,17 @@ def _for_bound(margin: float | None, risk: float | None, delta: float, loss: str
         if exact
         else "any loss in [0, 1]; one that varies less, such as Hamming loss, needs fewer"
     )
-    lines = [f"{rows:,} held-out rows give {goal}, with {100 * (1 - delta):.10g}% confidence.", f"That is for {basis}."]
+    lines = [f"{rows:,} held-out rows give {goal}, with {confidence(delta)}.", f"That is for {basis}."]
     return {"rows": rows, "margin": margin, "risk": risk, "delta": delta}, lines
 
 
 def _from_theorems(dimension: int, epsilon: float, delta: float, k: int) -> Answer:
     from labelwise.theory import sample_sizes as sizes
 
+    if dimension > _MOST_DIMENSION or dimension * k > _MOST_DIMENSIONS or k > _MOST_DIMENSIONS:
+        raise InputError(f"--dimension may be at most {_MOST_DIMENSION:,}, and times --n-labels {_MOST_DIMENSIONS:,}.")
+    if not _LEAST_EPSILON <= epsilon < math.inf:
+        raise InputError(f"--epsilon is {epsilon:g}. Give the excess loss allowed, {_LEAST_EPSILON:g} or more.")
     agnostic, clean = sizes.vc_class(dimension), sizes.vc_class(dimension, realizable=True)
     hamming, noiseless = (sizes.per_label(rows, k * epsilon, delta, k) for rows in (agnostic, clean))
     cover = sizes.cover(
@@ -108,7 +121,7 @@ def _from_theorems(dimension: int, epsilon: float, delta: float, k: int) -> Answ
     lines = [
         f"{hamming:,} training rows bring ERM per label within {epsilon:g} of the class's best mean Hamming loss.",
         f"With no noise, {noiseless:,} do. Under subset loss, cover and select needs {subset:,}.",
-        f"Each holds with probability {1 - delta:g} for every distribution, and so is far more than most data need.",
+        f"Each holds with {confidence(delta)} for every distribution, and so is far more than most data need.",
     ]
     return {"rows": hamming, "rows_without_noise": noiseless, "rows_for_subset_loss": subset}, lines
 
@@ -130,7 +143,7 @@ def _measured(
     from labelwise.workflow.learning_curves import learning_curve
 
     picture_format(out)
-    check_writable([out], [data])
+    check_writable([out], o.files_read(data, loss=loss))
     settings = {"effort": effort, "n_jobs": -1, "random_state": seed}
     estimator = default_estimator(loss and o.stated_loss(loss), reading.targets is not None, None, 1, **settings)
     roles = reading.roles(group=group)
@@ -150,6 +163,7 @@ def _from_curve(curve: "LearningCurve", target: float | None, out: str) -> Answe
     lines = [
         f"Extrapolation: a {curve.loss} loss of {goal:g} {reach} (range: {span}).",
         "That continues a power law beyond the rows tried. It is a guess, and no bound.",
+        *curve.notes,
         f"Drew {out}",
     ]
     points = [
@@ -163,6 +177,7 @@ def _from_curve(curve: "LearningCurve", target: float | None, out: str) -> Answe
         "target": goal,
         "curve": points,
         "weakest": weakest,
+        "loss_notes": curve.notes,
     }
     return result | {"plot": out}, lines
 

@@ -33,8 +33,8 @@ def predict(
     json: o.Json = False,
 ) -> None:
     """Predict for new rows: a CSV with one row for each row of DATA, in order."""
-    with running(), on_cluster(scheduler):
-        check_writable([out], [data, model])
+    with running() as warned, on_cluster(scheduler):
+        check_writable([out], o.files_read(data, model, embed, loss=loss))
         from labelwise.store.archive import load
         from labelwise.tables.writing import csv_text
         from labelwise.workflow.partitioned import is_pattern
@@ -44,7 +44,7 @@ def predict(
         chunks = (predict_files if scheduler is not None and is_pattern(data) else predict_file)(
             loaded, data, reading.options(), reading.roles(), scores=scores, top=top
         )
-        gathered: dict[str, Any] = {"rows": 0, "labels": loaded.label_names_, "ids": {}, "predictions": []}
+        gathered: dict[str, Any] = {"rows": 0, "labels": loaded.label_names_, "ids": {}, "predictions": [], "empty": []}
         with ExitStack() as stack:
             file = None if out is None else stack.enter_context(replacing(out))
             for chunk in chunks:
@@ -57,7 +57,7 @@ def predict(
                 if json:
                     _gather(gathered, chunk)
         if json:
-            show_json(gathered)
+            show_json(gathered, warned)
         elif out is not None:
             progress.notice(f"Wrote {counted(gathered['rows'], 'row')} to {out}")
 
@@ -77,14 +77,15 @@ def _csv_rows(model: Any, chunk: "Predictions", with_header: bool) -> Iterator[l
             *(f"p({name})" for name in model.label_names_ if chunk.scores is not None),
         ]
     for row, answer in enumerate(chunk.answers):
-        scores = [] if chunk.scores is None else [f"{p:.6g}" for p in chunk.scores[row]]
-        cells = [f"{value:.10g}" for value in answer] if real else [list_cell(answer, mark)]
+        scores = [] if chunk.scores is None else list(map(str, chunk.scores[row].astype("float32")))
+        cells = list(map(repr, answer)) if real else [list_cell(answer, mark)]
         if chunk.review:
             cells += ["no" if chunk.review[row] is None else "yes", list_cell(chunk.review[row] or [], mark)]
         yield [*(column[row] for column in chunk.ids.values()), *cells, *scores]
 
 
 def _gather(gathered: dict[str, Any], chunk: "Predictions") -> None:
+    gathered["empty"] += [len(gathered["predictions"]) + row for row in chunk.empty]
     gathered["predictions"] += chunk.answers
     for name, column in chunk.ids.items():
         gathered["ids"].setdefault(name, []).extend(column)

@@ -20,10 +20,10 @@ def reproduce(
     json: o.Json = False,
 ) -> None:
     """Rerun one of the papers' results: print measured beside predicted, and draw it."""
-    with running():
+    with running() as warned:
         if name is None:
             return (
-                show_json({"names": catalogue.EXPERIMENTS})
+                show_json({"names": catalogue.EXPERIMENTS}, warned)
                 if json
                 else show_table(["", ""], catalogue.EXPERIMENTS.items())
             )
@@ -36,7 +36,9 @@ def reproduce(
         save_figure(result.draw_titled, out)
         if json:
             table = {"columns": result.columns, "rows": result.rows}
-            return show_json({"name": name, "title": result.title, **table, "agrees": bool(result.agrees), "plot": out})
+            return show_json(
+                {"name": name, "title": result.title, **table, "agrees": bool(result.agrees), "plot": out}, warned
+            )
         say(result.title, "bold")
         numeric = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
         show_table(result.columns, [list(map(_shown, row)) for row in result.rows], numeric)

@@ -9,9 +9,9 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_csv, show_json, show_table
-from labelwise.errors import InputError, check_choice, counted
+from labelwise.errors import InputError, check_choice, confidence, counted
 from labelwise.runtime import progress
-from labelwise.runtime.files import Appender, check_writable
+from labelwise.runtime.files import Appender, check_writable, exclusively
 
 _SAVING = "Checkpoints"
 _CHUNK_ROWS = 1000
@@ -50,10 +50,10 @@ def stream(
     json: o.Json = False,
 ) -> None:
     """Predict each row, then learn from it, in constant memory."""
-    with running(), ExitStack() as stack:
+    with running() as warned, ExitStack() as stack:
         from labelwise.assess.certificate import check_delta
         from labelwise.store.archive import load
-        from labelwise.workflow.stream_setup import begin, first_table, scanned_names
+        from labelwise.workflow.stream_setup import begin, check_same_columns, first_table, scanned_names
         from labelwise.workflow.streaming import Run, check_fresh
 
         check_choice("--feedback", feedback, ("full", "bandit"))
@@ -61,14 +61,17 @@ def stream(
         file = None if out == "-" else out
         if out == "-" and (json or checkpoint):
             raise InputError("--out - goes with neither --json nor --checkpoint: what is printed cannot be taken back.")
-        check_writable([file, checkpoint, curve], [data, start])
+        check_writable([file, checkpoint, curve], o.files_read(data, start, loss=loss))
+        stack.enter_context(exclusively([checkpoint, file]))
         if curve is not None:
             from labelwise.report.figures import picture_format
 
             picture_format(curve)
         given = None if loss is None else o.stated_loss(loss)
         function = given if callable(given) else None
-        live = replace(reading.options().looking_for(reading.labels), live=True, chunk_rows=_CHUNK_ROWS)
+        live = replace(
+            reading.options().looking_for(reading.labels), live=True, chunk_rows=_CHUNK_ROWS, keep_gap_rows=True
+        )
 
         def names(layout: Any) -> list[str]:
             if label_names is None and data == "-":
@@ -76,17 +79,23 @@ def stream(
             return label_names.split(",") if label_names else scanned_names(reading.chunks(data, live), layout)
 
         if check_fresh(checkpoint, resume):
-            model, chunks = load(str(checkpoint), loss=function), reading.chunks(data, live)
+            model = load(str(checkpoint), loss=function)
             _check_same(model, feedback, given, file)
+            live = replace(live, keep_gap_rows=model.history_.label_digest is not None)  # Format 1 did not count them.
+            table, chunks = first_table(reading.chunks(data, live))
+            check_same_columns(table, reading.roles(), model.layout_)
         else:
             table, chunks = first_table(reading.chunks(data, live))
             first = None if start is None else load(start, loss=function)
             model = begin(table, reading.roles(), given or "f1", first, names if feedback == "bandit" else None, seed)
-        appender = None if file is None else stack.enter_context(Appender(file, model.history_.written or 0))
+        history = model.history_
+        appender = (
+            None if file is None else stack.enter_context(Appender(file, history.written or 0, history.written_digest))
+        )
         finished = Run(model, appender, checkpoint, every, skip_bad, delta, show_csv if out == "-" else None).through(
             chunks
         )
-        _report(model, delta, curve, json, quiet=out == "-")
+        _report(model, delta, curve, warned if json else None, quiet=out == "-")
         if not finished:
             raise KeyboardInterrupt
 
@@ -107,7 +116,8 @@ def _check_same(model: Any, feedback: str, loss: Any, out: str | None) -> None:
         )
 
 
-def _report(model: Any, delta: float, curve: str | None, json: bool, quiet: bool) -> None:
+def _report(model: Any, delta: float, curve: str | None, warned: list[str] | None, quiet: bool) -> None:
+    """With `warned`, as JSON."""
     history, name = model.history_, model.loss_.name
     points, (low, high) = history.points(), history.running.interval(delta)
     if curve is not None:
@@ -116,24 +126,28 @@ def _report(model: Any, delta: float, curve: str | None, json: bool, quiet: bool
 
         save_figure(lambda figure: running_loss(points, name, delta, figure.subplots()), curve)
     span = f"from {max(low - 5e-5, 0):.4f} to {min(high + 5e-5, 1):.4f}"
-    claim = f"With {100 * (1 - delta):.10g}% confidence the mean expected loss so far is {span}."
+    claim = f"With {confidence(delta)} the mean expected loss so far is {span}."
     seen = f"{counted(history.rows, 'row')}, {history.skipped:,} skipped"
-    total = f"{seen}; running {name} loss {history.running.mean or 0:.4f}"
-    if json:
+    if unlabelled := history.rows - history.running.n:
+        seen += f", {unlabelled:,} with no known label and so not scored"
+    total = seen if history.running.mean is None else f"{seen}; running {name} loss {history.running.mean:.4f}"
+    repeating = None if history.order is None else history.order.repeating.mean
+    baseline = "" if repeating is None else f" Repeating the last row's labels would lose {repeating:.4f}."
+    if warned is not None:
         shown = [{"rows": point.n, "loss": point.mean} for point in points]
         counts = {"rows": history.rows, "scored_rows": history.running.n, "skipped": history.skipped}
+        losses = {"loss": history.running.mean, "loss_name": name, "repeat_loss": repeating}
         bound = {"lower": low, "upper": high, "delta": delta}
-        show_json(
-            counts
-            | {"loss": history.running.mean, "loss_name": name, **bound, "labels": model.label_names_, "curve": shown}
-        )
+        show_json(counts | losses | bound | {"labels": model.label_names_, "curve": shown}, warned)
     elif quiet:
-        progress.notice(f"{total}. {claim}")
+        progress.notice(f"{total}.{baseline} {claim}")
     else:
         say(total, "bold")
         some = points[:: -max(len(points) // 8, 1)][::-1]
         since = zip(some, [type(history.running)(), *some], strict=False)
         rows = [[f"{b.n:,}", f"{b.mean:.4f}", f"{(b.total - a.total) / (b.n - a.n):.4f}"] for b, a in since]
         show_table(["rows", "running loss", "since the line above"], rows, numeric=(0, 1, 2))
+        if baseline:
+            say(f" {baseline}")
         heading(claim)
         say("That holds at every row at once, also under drift. It is about the past, not about the current model.")

@@ -8,8 +8,8 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import typer
 from rich import box
@@ -18,10 +18,11 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from labelwise.errors import LabelwiseError, visible
+from labelwise.errors import LabelwiseError, LabelwiseWarning, visible
 from labelwise.runtime import progress
 
 _QUIET_SECONDS = 3
+_MOST_WARNINGS = 1000
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -54,42 +55,68 @@ def show_csv(text: str) -> None:
     sys.stdout.flush()
 
 
-def show_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value, allow_nan=False))
+def show_json(value: dict[str, Any], warned: Sequence[str]) -> None:
+    """A figure that overflowed is null, as JSON has no infinity."""
+    whole = value | {"warnings": list(warned)}
+    try:
+        text = json.dumps(whole, allow_nan=False)
+    except ValueError:
+        text = json.dumps(json.loads(json.dumps(whole), parse_constant=lambda _: None))
+    print(text)
 
 
 @contextmanager
-def running() -> Iterator[None]:
-    """Around every command: show progress and warnings, and turn our errors into a message and exit code 2."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale that lacks a character must not lose the result.
-        sys.stdout.reconfigure(errors="backslashreplace")
+def running() -> Iterator[list[str]]:
+    """Around every command: show progress and warnings, and turn our errors into a message and exit code 2.
+
+    It gives the list of the warnings so far.
+    """
     reporter = _Reporter()
     try:
-        with warnings.catch_warnings(), progress.listening(reporter):
-            warnings.showwarning = lambda message, *_, **__: reporter.notice(f"Warning: {message}")
+        with writing(), warnings.catch_warnings(), progress.listening(reporter):
+            warnings.simplefilter("always", LabelwiseWarning)
+            warnings.showwarning = lambda message, *_, **__: reporter.warning(str(message))
             try:
-                yield
+                yield reporter.warned
             finally:
                 reporter.stop()
-            sys.stdout.flush()
     except LabelwiseError as error:
-        reporter.noticed.clear()
-        reporter.notice(f"Error: {error}")
-        raise typer.Exit(2) from None
+        _fail(str(error))
     except MemoryError:
-        reporter.notice("Error: the memory ran out. Use fewer rows or labels (--min-support), or --effort fast.")
-        raise typer.Exit(2) from None
+        _fail("the memory ran out. Use fewer rows or labels (--min-support), or --effort fast.")
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it exits.
-        raise typer.Exit(141) from None
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """See that all that is printed reaches standard output, or that the command fails."""
+    if sys.stdout is None:
+        _fail("standard output is closed. Redirect it to a file.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if isinstance(sys.stdout.buffer, io.RawIOBase):  # Unbuffered, Python drops what a short write leaves over.
+            sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
+        sys.stdout.reconfigure(errors="backslashreplace")  # A locale that lacks a character must not lose the result.
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except LabelwiseError:
+        raise
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        reporter.notice(f"Error: the output cannot be written: {error.strerror}. Make room, and run this again.")
-        raise typer.Exit(2) from None
+        with suppress(io.UnsupportedOperation):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains as it exits.
+        if isinstance(error, BrokenPipeError):
+            sys.exit(141)
+        if error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            _fail(f"the output cannot be written: {error.strerror}. Make room, and run this again.")
+        _fail(f"the system refused to read or write: {error}. Check the paths, and run this again.")
+
+
+def _fail(message: str) -> NoReturn:
+    Console(stderr=True, highlight=False).print(Text(visible(f"Error: {message}")), soft_wrap=True)
+    sys.exit(2)
 
 
 @contextmanager
@@ -112,6 +139,7 @@ class _Reporter:
         self.console = Console(stderr=True, highlight=False)
         self.status = self.console.status("")
         self.noticed: set[str] = set()
+        self.warned: list[str] = []
         self.last_line = time.monotonic()
 
     def step(self, text: str) -> None:
@@ -125,8 +153,15 @@ class _Reporter:
             self.last_line = time.monotonic()
             self.console.print(Text(visible(text) + " ..."), soft_wrap=True)
 
+    def warning(self, text: str) -> None:
+        if len(self.warned) == _MOST_WARNINGS - 1:
+            text = "There are more warnings than are shown."
+        if text not in self.warned and len(self.warned) < _MOST_WARNINGS:
+            self.warned.append(text)
+            self.notice(f"Warning: {text}")
+
     def notice(self, text: str) -> None:
-        if text not in self.noticed and len(self.noticed) < 1000:
+        if text not in self.noticed:
             self.noticed.add(text)
             self.console.print(Text(visible(text)), soft_wrap=True)
 

@@ -1,13 +1,16 @@
 """Parts of the output that several commands share, as tables and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
-from labelwise.errors import counted
+from labelwise.errors import counted, percent
 
 if TYPE_CHECKING:
+    from labelwise.assess.guarantees.model import Promise
+    from labelwise.assess.guarantees.retesting import Retest
     from labelwise.tables.columns import Column
     from labelwise.tables.layout import Layout
     from labelwise.tables.table import Table
@@ -71,40 +74,59 @@ def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:
         **({} if evaluation.review is None else {"review": evaluation.review}),
         "losses": evaluation.losses,
         "constant_losses": evaluation.constant_losses,
+        "loss_notes": evaluation.loss_notes,
         **{name: asdict(rate) for name, rate in evaluation.rates.items()},
     }
 
 
-def promises_json(model: Any) -> dict[str, Any]:
-    return {"guarantees": list(map(asdict, model.promises_))} if hasattr(model, "promises_") else {}
+def promises_json(model: Any, evaluation: "Evaluation | None") -> dict[str, Any]:
+    tested = [
+        asdict(promise) | {"retest": retest and asdict(retest)} for promise, retest in _retested(model, evaluation)
+    ]
+    return {"guarantees": tested} if tested else {}
 
 
-def show_promises(model: Any) -> None:
-    for promise in getattr(model, "promises_", ()):
+def show_promises(model: Any, evaluation: "Evaluation | None") -> None:
+    for promise, retest in _retested(model, evaluation):
+        if retest is not None and retest.refuted:
+            heading(retest.sentence())
+            continue
         heading(str(promise))
         say(f"Tested on rows of its own (n = {promise.n:,}), where it is {promise.observed:.4f}.")
+        if retest is not None:
+            say(retest.sentence())
+
+
+def _retested(model: Any, evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:
+    return zip_longest(getattr(model, "promises_", ()), () if evaluation is None else evaluation.retests)
+
+
+def figure(loss: float) -> str:
+    return f"{loss:.4f}" if loss < 1e9 else f"{loss:.4g}"
 
 
 def show_evaluation(evaluation: "Evaluation", title: str) -> None:
     certificate, constant = evaluation.certificate, evaluation.constant_losses
     heading(f"{title} (lower is better)")
     names = sorted(evaluation.losses, key=lambda name: name != certificate.loss)
-    rows = [
-        [name, f"{evaluation.losses[name]:.4f}", *([f"{constant[name]:.4f}"] if constant else [])] for name in names
-    ]
-    show_table(["loss", "model", *(["best constant answer"] if constant else [])], rows, numeric=(1, 2))
-    if "linf" in names:
-        say("  Errors are in standard deviations of the training rows' targets, and are not clipped here.")
+    rows = [[name, figure(evaluation.losses[name]), figure(constant[name])] for name in names]
+    show_table(["loss", "model", "best constant answer"], rows, numeric=(1, 2))
     for name, rate in evaluation.rates.items():
         kind = "predicted" if name == "precision" else "true"
         left_out = (
             f", leaving out {counted(rate.rows_left_out, 'row')} with no {kind} label" if rate.rows_left_out else ""
         )
         say(f"  Mean {name} per row: {'none' if rate.mean is None else format(rate.mean, '.3f')}{left_out}.")
+    for note in evaluation.loss_notes:
+        say(f"  {note}")
     if (review := evaluation.review) is not None:
         own = "" if review["loss"] is None else f", with {certificate.loss} loss {review['loss']:.4f}"
-        say(f"  The model answers {review['answered']:.0%} of these rows by itself{own}; the rest go to review.")
-    heading(certificate.sentence())
+        share = percent(review["answered"] or 0)
+        say(f"  The model answers {share} of these rows by itself{own}; the rest go to review.")
+    first, *others = certificate.verdicts()
+    heading(first)
+    for sentence in (*others, *filter(None, [certificate.remedy])):
+        say(sentence)
     if certificate.upper is not None:
         basis = f"n = {certificate.n:,}; {certificate.method} bound"
         say(f"This assumes that these rows and future ones are independent draws from one source ({basis}).")

@@ -4,23 +4,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 from scipy import sparse, special
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.arrays import Array, row_chunks
+from labelwise.conventions import AnswersByName, BinaryClasses, ScoredByLoss
 from labelwise.errors import InputError, require
 from labelwise.estimator import LabelEstimator
 from labelwise.labels import Labels, as_labels, from_sets, names_per_row, position_names
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss
-from labelwise.online import fused
-from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, label_vector
+from labelwise.online import fused, kinds
+from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, bucket_of, label_vector
 from labelwise.online.linear import Linear, are_usable, refuse_values
 from labelwise.online.weights import check_count
-from labelwise.tables.inputs import check_lengths
+from labelwise.tables.encoding.schema import Schema
+from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.table import Table
 from labelwise.theory.costs import row_loss
 
@@ -29,7 +31,7 @@ _FLAGS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 _MOST_LABELS = 20_000
 
 
-class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
+class OnlineClassifier(ScoredByLoss):
     """Logistic regression per label, learned row by row, with nothing to scale or tune.
 
     Exponential weights mix a slow and a fast learning rate, and follow the decision rule that has done best under
@@ -45,19 +47,24 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
     (['billing', 'login'], array([1, 0]))
     """
 
+    schema_: Schema | None = None
+    """How the columns of its stream's file were read, if the command line made this model."""
+    reads_by_type_ = False
+    """Whether a frame's strings are words, as a dictionary's are. In format 1 their kind was guessed."""
+
     def __init__(self, loss: LossLike = "f1", *, max_features: int = 1 << 17, start: Any = None) -> None:
         self.loss = loss
         self.max_features = max_features
         self.start = start
 
     def predict_one(self, x: Any) -> Array:
-        return self._answer(as_row(x), self._offsets_of(x))[0]
+        return self._answer(self._row(x), self._offsets_of(x))[0]
 
     def predict_proba_one(self, x: Any) -> Array:
-        return self._answer(as_row(x), self._offsets_of(x))[1].astype(float)
+        return self._answer(self._row(x), self._offsets_of(x))[1].astype(float)
 
     def learn_one(self, x: Any, y: Any) -> None:
-        row = as_row(x)
+        row = self._row(x)
         linear, mixture, kind, prices = self._state
         if type(y) is dict and list(map(str, y)) == self.label_names_ and _FLAGS.issuperset(map(type, y.values())):
             y = np.fromiter(y.values(), float, len(y))
@@ -74,26 +81,53 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Forget everything, then learn the rows in order."""
-        self.__dict__ = {name: getattr(self, name) for name in self.get_params(deep=False)}
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_state"]:
+            delattr(self, name)
         return self.partial_fit(X, y)
 
     def predict(self, X: Any) -> Array:
-        return self._answers(X, 0).astype(np.int64)
+        return self._by_name(self._answers(X, 0).astype(np.int64))
 
     def predict_proba(self, X: Any) -> Array:
-        return self._answers(X, 1)
+        return self._by_name(self._answers(X, 1))
 
     def predict_labels(self, X: Any) -> list[list[str]]:
         return names_per_row(self.predict(X), self.label_names_)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the loss, with unknown labels left out."""
+        warn_of_other_index(X, y)
+        self._warn_if_scales_differ()
         chosen, (labels, outside) = self.predict(X) > 0, as_labels(y).aligned(self.label_names_)
-        return -self.loss_.risk(labels.positive.toarray(), chosen & ~labels.unknown.toarray(), outside)
+        weights = checked_weights(sample_weight, len(labels))
+        return -self.loss_.weighted_risk(
+            labels.positive.toarray(), chosen & ~labels.unknown.toarray(), outside, weights
+        )
 
     @property
     def classes_(self) -> list[Array]:
-        return [np.array([0, 1]) for _ in self.label_names_]
+        return BinaryClasses.of(len(self.label_names_))
+
+    def _by_name(self, answers: Array) -> Array:
+        by_position = tuple(self.label_names_) == position_names(len(self.label_names_))
+        return answers if by_position else AnswersByName.of(answers, self.label_names_)
+
+    def _row(self, x: Any) -> Row:
+        return as_row(kinds.as_known(x, self.schema_) if self.schema_ and isinstance(x, Mapping) else x)
+
+    def _rows(self, X: Any) -> Rows:
+        self._begin()
+        if self.schema_ and isinstance(X, list | tuple) and len(X) and isinstance(X[0], Mapping):
+            return Rows.of([self._row(x) for x in X])
+        by_type = self.reads_by_type_ and not isinstance(X, Table)  # Every cell of a file is a string.
+
+        def has_learned_number(name: str) -> bool:
+            return bool(self.linear_.slot_of[bucket_of(name)])
+
+        def schema_for(table: Table) -> Schema:
+            return kinds.schema_for(kinds.typed(table) if by_type else table, self.schema_, has_learned_number)
+
+        return as_rows(X, schema_for, numbered=by_type and self.schema_ is None)
 
     @cached_property
     def _state(self) -> tuple[Any, Any, int, Array]:
@@ -106,6 +140,7 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
             return
         check_count("max_features", self.max_features)
         self.loss_ = row_loss(as_label_loss(self.loss))
+        self.reads_by_type_ = True
         if self.start is not None and not (isinstance(self.start, LabelEstimator) and hasattr(self.start, "seen_")):
             raise InputError("start must be a fitted MultilabelLogistic or MultilabelClassifier.")
         self.linear_, self.mixture_, self.label_names_ = (
@@ -181,7 +216,7 @@ class OnlineClassifier(BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any, which: int) -> Array:
         if self.start is None:
             check_is_fitted(self)
-        rows, offsets = as_rows(X, getattr(self, "schema_", None) if isinstance(X, Table) else None), self._offsets(X)
+        rows, offsets = self._rows(X), self._offsets(X)
         answers = [self._answer(rows.row(at), offsets[at if offsets.size else 0])[which] for at in range(len(rows))]
         return np.array(answers, float).reshape(len(rows), len(self.label_names_))
 
@@ -217,7 +252,11 @@ def progressive(model: Any, X: Any, Y: Any) -> Array:
     if isinstance(model, OnlineClassifier):
         if isinstance(Y, list | tuple) and len(Y) and isinstance(Y[0], Mapping):
             return _one_by_one(model, X, Y)
-        return learn_stream(model, as_rows(X), as_labels(Y), model._offsets(X))
+        warn_of_other_index(X, Y)
+        rows = model._rows(X)
+        if model.reads_by_type_ and model.schema_ is None and nw.dependencies.is_into_dataframe(X):
+            kinds.warn_of_numerals(as_table(X))
+        return learn_stream(model, rows, as_labels(Y), model._offsets(X))
     return _one_by_one(model, X, Y)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from labelwise.arrays import Array
 from labelwise.bounds.sequence import RunningLoss
+from labelwise.online.order import Order
 
 _MOST_POINTS = 200
 
@@ -20,6 +21,14 @@ class History:
     """Of the features so far."""
     written: int | None = None
     """The bytes of predictions that were on disk at the checkpoint."""
+    label_digest: int | None = None
+    """Of the labels so far. This and the rest are None in format 1."""
+    written_digest: int | None = None
+    order: Order | None = None
+
+    @classmethod
+    def new(cls) -> "History":
+        return cls(label_digest=0, written_digest=0, order=Order())
 
     @property
     def read(self) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
@@ -76,7 +76,8 @@ def as_row(x: Any) -> Row:
     return _positions(values.size), values.ravel()
 
 
-def as_rows(X: Any, schema: Schema | None = None) -> Rows:
+def as_rows(X: Any, schema_for: Callable[[Table], Schema], numbered: bool = False) -> Rows:
+    """`schema_for` says how to read a table's columns. With `numbered`, pandas' column 3 is an array's column 3."""
     if isinstance(X, list | tuple) and (len(X) == 0 or isinstance(X[0], Mapping | str)):
         return Rows.of([as_row("" if x is None else x) for x in X])
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
@@ -85,10 +86,12 @@ def as_rows(X: Any, schema: Schema | None = None) -> Rows:
     if table.sparse:  # The indices as written, however many there come to be.
         matrix = next(iter(table.sparse.values())).matrix
         return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data.astype(float))
-    schema = schema or Schema.fit(table)
+    schema = schema_for(table)
     numbers = schema.numbers(table)
     names = tuple(schema.number_names(np.arange(schema.n_numbers))) if schema.columns else ()
-    rows = _from_matrix(numbers, _buckets(names) if schema.columns else _positions(numbers.shape[1]))
+    keys = {str(key): key for key in getattr(X, "columns", ())} if numbered else {}
+    buckets = _buckets(tuple(keys.get(name, name) for name in names))
+    rows = _from_matrix(numbers, buckets if schema.columns else _positions(numbers.shape[1]))
     return _with_words(rows, table, schema) if schema.worded else rows
 
 
@@ -176,10 +179,10 @@ def _positions(width: int) -> Array:
 
 @lru_cache(maxsize=8)
 def _buckets(names: tuple[Any, ...]) -> Array:
-    return np.fromiter(map(_bucket, names), np.int64, len(names))
+    return np.fromiter(map(bucket_of, names), np.int64, len(names))
 
 
 @lru_cache(maxsize=1 << 16)
-def _bucket(name: Any) -> int:
+def bucket_of(name: Any) -> int:
     """A whole number stands for that column of an array. Python's own hash would change from run to run."""
     return int(name if isinstance(name, int | np.integer) else crc32(str(name).encode(errors="replace"))) % BUCKETS

@@ -15,9 +15,14 @@ from labelwise.runtime.compiling import kernel, rough_inverse_root
 
 SLOTS, MEASURED, MOST, ROWS = range(4)
 """Positions in `counters`: the slots in use, the measurements, the most slots allowed, and the rows learned."""
-COUNT, SUM, SQUARES, BIRTH, ORIGIN, PLACE, MEAN, SCALE = range(8)
+COUNT, SUM, SQUARES, BIRTH, ORIGIN, PLACE, MEAN, SCALE, LAST, RUN = range(10)
 """Columns of `stats`. Sums are of the non-zero values' distances from the first one, which keeps their precision. A
-measurement's place on the list counts from 1. For a term, MEAN holds the log of its count instead."""
+measurement's place on the list counts from 1. For a term, MEAN holds the log of its count instead. RUN
+counts the latest values that the scale does not suit: up for those far out, down for those too close to tell apart."""
+_N_STATS = 10
+_STRAY, _DROWNED = 50.0, 0.03
+"""In standard deviations: a distance from the mean, and one from the last value."""
+_TELLING_RUN, _YOUNG = 8, 100
 LANES = 32
 _WINDOW = 4000.0
 """Scales, and AdaGrad's sums, forget at about this many rows, so that they follow a drift."""
@@ -35,13 +40,21 @@ class Linear:
     weights: Array
     """Slots x (the weights, then their sums of squared gradients) x columns."""
 
+    def __post_init__(self) -> None:
+        if self.stats.shape[1:] == (LAST,):  # Format 1 ends there.
+            self.stats = _enlarged(self.stats, (len(self.stats), _N_STATS))
+
+    def __setstate__(self, state: dict[str, Array]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     def check(self) -> None:
         """The kernels rely on all this, and a file may hold anything."""
         used, listed, most, _ = self.counters.tolist()
         kinds = [array.dtype.name for array in self.arrays]
         require(kinds == ["int32", "float64", "int64", "int64", "float32"], "the types of an online model")
         room = len(self.weights)
-        require(self.stats.shape == (room, 8) and self.measured.shape == (room,), "statistics for every slot")
+        require(self.stats.shape == (room, _N_STATS) and self.measured.shape == (room,), "statistics for every slot")
         require(self.weights.ndim == 3 and self.weights.shape[1] == 2, "weights with their sums")
         require(0 <= listed < used <= room and used <= most and most > 1, "counts within the room")
         require(self.slot_of.shape == (BUCKETS,) and 0 <= self.slot_of.min() <= self.slot_of.max() < used, "used slots")
@@ -52,7 +65,7 @@ class Linear:
 
     @classmethod
     def new(cls, max_features: int) -> "Linear":
-        slots = np.zeros(BUCKETS, np.int32), np.zeros((1, 8)), np.zeros(1, np.int64)
+        slots = np.zeros(BUCKETS, np.int32), np.zeros((1, _N_STATS)), np.zeros(1, np.int64)
         return cls(*slots, np.array([1, 0, max_features + 1, 0]), np.zeros((1, 2, LANES), np.float32))
 
     @property
@@ -67,7 +80,7 @@ class Linear:
             return False
         room = int(min(max(needed, 2 * room), self.counters[MOST])) if needed > room else room
         self.weights = _enlarged(self.weights, (room, 2, max(-(-n_columns // LANES) * LANES, width)))
-        self.stats, self.measured = _enlarged(self.stats, (room, 8)), _enlarged(self.measured, (room,))
+        self.stats, self.measured = _enlarged(self.stats, (room, _N_STATS)), _enlarged(self.measured, (room,))
         return True
 
 
@@ -129,6 +142,34 @@ def encode(arrays: tuple[Array, ...], buckets: Array, values: Array, allocate: b
 
 
 @kernel
+def _is_stray(stats: Array, slot: int, value: float) -> bool:
+    """Whether to keep a value such as 999999999 out of the statistics.
+
+    They start again after a run of such values, which is a new level, or where an early one has drowned the rest.
+    """
+    count, origin = stats[slot, COUNT], stats[slot, ORIGIN]
+    if stats[slot, PLACE]:
+        far = abs(value - stats[slot, MEAN]) * stats[slot, SCALE] > _STRAY
+        drowned = count < _YOUNG and 0 < abs(value - stats[slot, LAST]) * stats[slot, SCALE] < _DROWNED
+    else:
+        power = stats[slot, SQUARES] + origin * (2 * stats[slot, SUM] + origin * count)
+        far, drowned = value * value * count > _STRAY**2 * power, False
+    far = far and count >= _TELLING_RUN
+    if far:
+        stats[slot, RUN] = max(stats[slot, RUN], 0) + 1
+    elif drowned:
+        stats[slot, RUN] = min(stats[slot, RUN], 0) - 1
+    elif value != stats[slot, LAST]:
+        stats[slot, RUN] = 0
+    stats[slot, LAST] = value
+    if abs(stats[slot, RUN]) < _TELLING_RUN:
+        return bool(far)
+    for column in (COUNT, SUM, SQUARES, RUN):
+        stats[slot, column] = 0
+    return False
+
+
+@kernel
 def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
     """Add a row that `encode` has allocated slots for to the statistics. Settled scales are renewed now and then."""
     slot_of, stats, measured, counters, _ = arrays
@@ -138,7 +179,7 @@ def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
         slot = slot_of[buckets[at] & (BUCKETS - 1)]
         if slot == 0 or values[at] == 0:
             continue
-        if np.isnan(values[at]):
+        if np.isnan(values[at]) or _is_stray(stats, slot, values[at]):
             stats[slot, BIRTH] += 1  # A gap is no zero, so this row does not count toward the feature's age.
             continue
         if stats[slot, COUNT] == 0:
@@ -148,6 +189,7 @@ def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
         stats[slot, SUM] += distance
         stats[slot, SQUARES] += distance * distance
         if stats[slot, PLACE]:
+            renew = renew or count <= _TELLING_RUN
             continue
         if stats[slot, SQUARES] > 0 and count >= max(3, (rows - stats[slot, BIRTH]) / 2):
             measured[counters[MEASURED]] = slot

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 
 from labelwise.assess.certificate import Certificate
 from labelwise.assess.diagnosis import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis, Record
-from labelwise.errors import counted, listed, quoted
+from labelwise.errors import counted, listed, percent, quoted
 
 
-def next_steps(diagnosis: Diagnosis, certificate: Certificate, constant: float | None, reviewing: bool) -> list[str]:
-    steps = [*_on_labels(diagnosis), *_on_the_whole(diagnosis, certificate, constant, reviewing)]
+def next_steps(
+    diagnosis: Diagnosis, certificate: Certificate, loss: float, constant: float, reviewing: bool
+) -> list[str]:
+    """`loss` and `constant` are the plain losses of the model and of the best constant answer."""
+    steps = [*_on_labels(diagnosis), *_on_the_whole(diagnosis, certificate, loss, constant, reviewing)]
     return [text for _, text in sorted(steps, key=lambda step: -step[0])[:3]]
 
 
@@ -18,7 +21,7 @@ def _on_labels(diagnosis: Diagnosis) -> Iterator[tuple[float, str]]:
 
     def described(records: list[Record]) -> tuple[float, str]:
         share = sum(record.loss_share for record in records)
-        return share, f"{listed([record.label for record in records], 3)} ({share:.0%} of the loss)"
+        return share, f"{listed([record.label for record in records], 3)} ({percent(share)} of the loss)"
 
     groups = {
         verdict: [each for each in diagnosis.worst_first() if each.verdict == verdict]
@@ -53,25 +56,26 @@ def _on_labels(diagnosis: Diagnosis) -> Iterator[tuple[float, str]]:
 
 
 def _on_the_whole(
-    diagnosis: Diagnosis, certificate: Certificate, constant: float | None, reviewing: bool
+    diagnosis: Diagnosis, certificate: Certificate, loss: float, constant: float, reviewing: bool
 ) -> Iterator[tuple[float, str]]:
-    risk = certificate.risk
-    if constant is not None and risk >= 0.98 * constant > 0:
+    if loss >= 0.98 * constant > 0:
         yield 2, f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
-    if certificate.upper is None:
-        yield 0.5, "To get a bound, run labelwise evaluate on fresh, independent rows, under a loss that has one."
-    else:
-        margin = certificate.upper - risk
+    if certificate.remedy is not None:
+        yield 0.5, certificate.remedy
+    if certificate.upper is not None:
+        margin = certificate.upper - certificate.risk
         rows = math.ceil(float(f"{4 * certificate.n:.2g}"))
         yield (
             margin / max(certificate.upper, 1e-9),
             f"The bound is {margin:.3f} above the loss seen. Certifying on about {rows:,} rows would halve that.",
         )
-    if diagnosis.curves is not None and not reviewing:
+    # --max-loss needs rows that can have a bound, and a loss for each row.
+    can_review = certificate.upper is not None and not reviewing
+    if can_review and diagnosis.curves is not None and diagnosis.curves.coverage_loss == diagnosis.loss:
         shares, losses = diagnosis.curves.coverage.T
         if len(good := shares[(losses <= losses[-1] / 2) & (losses[-1] > 0)]):
             yield (
                 good[-1] / 2,
-                f"The surest {good[-1]:.0%} of rows have at most half the loss. Automate such rows with --max-loss.",
+                f"The surest {percent(good[-1])} of rows have at most half the loss. Automate them with --max-loss.",
             )
     yield 0.02, "Try --effort best, and for texts --embed, which helps most when rows are few."

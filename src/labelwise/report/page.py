@@ -12,7 +12,8 @@ from markupsafe import Markup
 from labelwise import plots
 from labelwise.assess.certificate import Certificate
 from labelwise.assess.diagnosis import Diagnosis
-from labelwise.errors import visible
+from labelwise.assess.guarantees.retesting import Retest
+from labelwise.errors import percent, visible
 from labelwise.report.advice import next_steps
 from labelwise.report.figures import rendered
 
@@ -26,14 +27,21 @@ _PLOTS = (
 def page(
     title: str,
     model: Any,
+    *,
     certificate: Certificate,
     losses: dict[str, float],
     constant: dict[str, float],
+    loss_notes: Sequence[str],
+    answered: float | None,
+    retests: Sequence[Retest],
     diagnosis: Diagnosis,
     rows: Sequence[tuple[str, str]],
-    reviewing: bool,
+    warned: Sequence[str],
 ) -> str:
-    """`rows` has the place and the contents of each of the diagnosis's suspects."""
+    """`rows` has the place and the contents of each of the diagnosis's suspects.
+
+    `answered` is the share of the rows that need no review, if the model marks any.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("labelwise.report", ""),
         autoescape=True,
@@ -51,8 +59,13 @@ def page(
         version=version("labelwise"),
         noun=noun,
         certificate=certificate,
-        promises=promises,
-        steps=next_steps(diagnosis, certificate, constant.get(certificate.loss), reviewing),
+        promises=list(zip(promises, retests, strict=True)),
+        loss_notes=loss_notes,
+        answered=None if answered is None else percent(answered),
+        warnings=warned,
+        steps=next_steps(
+            diagnosis, certificate, losses[certificate.loss], constant[certificate.loss], answered is not None
+        ),
         figures=[(name, caption, _svg(plot, diagnosis)) for name, caption, plot in wanted],
         losses=losses,
         constant=constant,

@@ -3,8 +3,10 @@
 import os
 import secrets
 import shutil
+import stat
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -13,6 +15,8 @@ from labelwise.errors import InputError, MissingFileError, listed, suggestion
 from labelwise.runtime.interrupts import tidily
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_NAME_LETTERS = 50
+"""Of a file's name in that of a hidden one beside it, which must fit in 255 bytes."""
 
 
 def open_for_reading(path: PathLike) -> BinaryIO:
@@ -38,9 +42,15 @@ def check_writable(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike
 
 def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
     target = Path(path)
+    try:
+        target.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another name.") from None
     if target.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if target.exists() and any(other and Path(other).exists() and target.samefile(other) for other in inputs):
+    if target.is_file() and any(other and _is_read_with(target, other) for other in inputs):
         raise InputError(f"{path} is also an input, and would be overwritten. Choose another name for the output.")
     if _is_device(target):
         return
@@ -52,6 +62,38 @@ def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
         trial = _beside(target.resolve())
         trial.touch(exist_ok=False)
         trial.unlink()
+
+
+def _is_read_with(file: Path, source: PathLike) -> bool:
+    """Whether a file is `source`, lies in that folder, or is where standard input comes from."""
+    try:
+        found = os.stat(0 if source == "-" else source)
+    except OSError:  # Whoever reads it will say what is wrong.
+        return False
+    if stat.S_ISDIR(found.st_mode):
+        return any(os.path.samefile(folder, source) for folder in file.absolute().parents)
+    return os.path.samestat(found, file.stat())
+
+
+@contextmanager
+def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
+    """Keep other processes of ours off these files. The system lets go of the locks if this one is killed."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as stack:
+        for path in (path for path in paths if path is not None and not _is_device(Path(path))):
+            target = Path(path).resolve()
+            lock = FileLock(
+                target.with_name(f".{target.name[:_NAME_LETTERS]}.{zlib.crc32(os.fsencode(target.name)):x}.lock")
+            )
+            with _reporting(path):
+                try:
+                    stack.enter_context(lock.acquire(blocking=False))
+                except Timeout:
+                    raise InputError(
+                        f"Another stream is writing {path}. Stop that one, or choose another name."
+                    ) from None
+        yield
 
 
 @contextmanager
@@ -82,7 +124,7 @@ def _is_device(path: Path) -> bool:
 
 
 def _beside(target: Path) -> Path:
-    return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    return target.with_name(f".{target.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.part")
 
 
 @contextmanager
@@ -97,13 +139,28 @@ def _reporting(path: PathLike, comfort: str = "Any earlier file of that name is 
         ) from None
 
 
+def _digest_of_start(path: PathLike, length: int) -> int:
+    digest = 0
+    with open_for_reading(path) as file:
+        while block := file.read(min(length - file.tell(), 1 << 20)):
+            digest = zlib.crc32(block, digest)
+    return digest
+
+
 class Appender(AbstractContextManager["Appender"]):
     """A file that grows as a stream runs. It is first cut back to `length`, what a checkpoint vouches for."""
 
-    def __init__(self, path: PathLike, length: int) -> None:
-        self.path, self.length = path, length
+    def __init__(self, path: PathLike, length: int, digest: int | None) -> None:
+        """`digest` is that of the first `length` bytes, if it is known."""
+        self.path, self.length, self.digest = path, length, 0
         if length and (not os.path.isfile(path) or os.path.getsize(path) < length):
             raise InputError(f"{path} lacks predictions that the checkpoint has counted. Restore it, or start anew.")
+        if length:
+            self.digest = _digest_of_start(path, length)
+        if digest not in (None, self.digest):
+            raise InputError(
+                f"{path} does not hold the predictions that the checkpoint has counted. Restore it, or start anew."
+            )
 
     @cached_property
     def _file(self) -> BinaryIO:
@@ -115,6 +172,7 @@ class Appender(AbstractContextManager["Appender"]):
 
     def write(self, text: str) -> None:
         data = memoryview(text.encode())
+        self.digest = zlib.crc32(data, self.digest)
         with _reporting(self.path, ""):
             while data:
                 written = self._file.write(data)

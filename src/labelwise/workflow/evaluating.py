@@ -2,21 +2,31 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.assess.certificate import Certificate, bounded, dependence, hashes_of, with_overlap
-from labelwise.assess.measuring import Measured, answers_of, measure
+from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.certificate import Certificate
+from labelwise.assess.certifying import certified
+from labelwise.assess.constants import Truth, constant_losses, truth_of
+from labelwise.assess.guarantees.model import GuaranteedModel
+from labelwise.assess.guarantees.retesting import Retest, promise_terms, retests
+from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
-from labelwise.errors import counted
+from labelwise.assess.provenance import Obstacle, Provenance
+from labelwise.errors import counted, warn
+from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.runtime import progress
 from labelwise.runtime.parts import Pieces
+from labelwise.tables.groups import group_codes
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 from labelwise.workflow.splitting import group_names
+
+_FROM_A_STREAM = Obstacle("a stream learner does not know which rows it has seen", "For a model with a bound, use fit.")
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,14 @@ class Evaluation:
     losses: dict[str, float]
     """Over rows, with no clip and no groups."""
     constant_losses: dict[str, float]
-    """Those of the best constant answer on the training rows; empty if the model has none."""
+    """For each loss, that of the best constant answer on these rows."""
+    loss_notes: tuple[str, ...]
+    """What qualifies the losses and the rates."""
     rates: dict[str, RowRate]
-    review: dict[str, float | None] | None = None
+    review: dict[str, float | None] | None
     """If the model marks rows for review: the share that it answers by itself, and their loss."""
+    retests: tuple[Retest, ...]
+    """One for each of the model's promises."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +51,15 @@ class _Findings:
     """From one piece of the rows."""
 
     measured: Measured
-    hashes: Array
+    hashes: list[Array | None]
     groups: Array | None
+    truth: Truth
     losses: list[Loss]
-    tallies: list[list[Array]]
-    """For each loss: the model's, and the constant answer's if there is one."""
+    tallies: list[Array]
+    in_deviations: bool
     rates: dict[str, Array]
     answered: Array | None
+    promise_terms: Array | None
 
 
 def evaluate(
@@ -51,54 +67,83 @@ def evaluate(
 ) -> Evaluation:
     """`drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance."""
     progress.step("Certifying")
-    parts = [each for each in tables.each(partial(_findings, model, layout, loss)) if each is not None]
-    measured, hashes = Measured.joined([each.measured for each in parts]), np.concatenate([e.hashes for e in parts])
-    groups = (
-        None if layout.group is None else np.concatenate([each.groups for each in parts if each.groups is not None])
-    )
-    certificate = with_overlap(
-        bounded(measured, delta, groups, hashes), model.seen_.overlap(hashes), not drawn_at_random
-    )
-    if (reason := dependence(model, groups, layout)) is not None:
-        certificate = certificate.without_bound(reason)
+    provenance = Provenance.of(model)
+    parts = [part for part in tables.each(partial(_findings, model, provenance, layout, loss)) if part is not None]
+    measured = Measured.joined([part.measured for part in parts])
+    groups = _joined([part.groups for part in parts])
+    vetting = provenance.vet([part.hashes for part in parts], groups, layout=layout, drawn_at_random=drawn_at_random)
+    if not isinstance(model, TableEstimator):
+        vetting = replace(vetting, obstacle=_FROM_A_STREAM, notes=())
+    scope = layout.label_scope(len(model.label_names_))
+    answered = _joined([part.answered for part in parts])
+    certificate = certified(measured, delta, groups, vetting, scope if answered is None else (*scope, "with no review"))
     if layout.set_aside:
         note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
         certificate = replace(certificate, notes=(*certificate.notes, note))
-    figures: tuple[dict[str, float], ...] = {}, {}
-    for at, own in enumerate(parts[0].losses):
-        for figure, tally in zip(figures, np.sum([each.tallies[at] for each in parts], axis=0), strict=False):
-            figure[own.name] = own.risk_of(tally)
-    rates = {name: RowRate.of(np.sum([each.rates[name] for each in parts], axis=0)) for name in parts[0].rates}
-    review = None
-    if marks := [each.answered for each in parts if each.answered is not None]:
-        own_rows = measured.values[np.concatenate(marks)]
-        mean = float(own_rows.mean()) if len(own_rows) and isinstance(loss, RowLoss) else None
-        review = {"answered": len(own_rows) / len(hashes), "loss": mean}
-    return Evaluation(len(hashes), certificate, figures[0], figures[1], rates, review)
+
+    losses = parts[0].losses
+    tallies = [np.sum(pieces, axis=0) for pieces in zip(*(part.tallies for part in parts), strict=True)]
+    notes = [f"These figures are measured {clause}." for clause in scope]
+    if parts[0].in_deviations:
+        notes.append(f"l1, l2 and linf are measured {IN_DEVIATIONS}, and are not clipped here.")
+    return Evaluation(
+        rows=len(measured.values),
+        certificate=certificate,
+        losses={each.name: each.risk_of(tally) for each, tally in zip(losses, tallies, strict=True)},
+        constant_losses=constant_losses(losses, [part.truth for part in parts]),
+        loss_notes=tuple(notes),
+        rates={name: RowRate.of(np.sum([part.rates[name] for part in parts], axis=0)) for name in parts[0].rates},
+        review=None if answered is None else _review(measured, answered),
+        retests=_retests(model, parts, groups, delta),
+    )
 
 
-def _findings(model: Any, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
+def _findings(model: Any, provenance: Provenance, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
     if len(table) == 0:
         return None
     table = layout.prepared(table)
     X = features(table, layout)
     answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
-    both = [answers, *([answers.constant(model.constant_)] if hasattr(model, "constant_") else [])]
-    measured, losses = measure(answers, loss), [*usual_losses(answers), loss]
-    tallies = [[measure(each, own).tally for each in both] for own in losses]
+    losses = list({each.name: each for each in (*usual_losses(answers), loss)}.values())
+    measures = [measure(answers, each) for each in losses]
+    answered = ~model.needs_review(X) if reviews(model) else None
+    promised = isinstance(model, GuaranteedModel) and isinstance(answers, LabelAnswers)
     return _Findings(
-        measured,
-        hashes_of(model, X),
-        group_names(table, layout),
-        losses,
-        tallies,
-        rate_tallies(answers),
-        ~model.needs_review(X) if reviews(model) else None,
+        measured=measures[losses.index(loss)],
+        hashes=provenance.hashes(X),
+        groups=group_names(table, layout),
+        truth=truth_of(answers),
+        losses=losses,
+        tallies=[each.tally for each in measures],
+        in_deviations=any(each.in_deviations for each in measures),
+        rates=rate_tallies(answers),
+        answered=answered,
+        promise_terms=promise_terms(model, cast(LabelAnswers, answers), answered) if promised else None,
     )
 
 
-def reviews(model: Any) -> bool:
-    return hasattr(model, "cut_") and model.cut_.most_doubt is not None
+def _joined(pieces: list[Array | None]) -> Array | None:
+    given = [piece for piece in pieces if piece is not None]
+    return np.concatenate(given) if given else None
+
+
+def _review(measured: Measured, answered: Array) -> dict[str, float | None]:
+    has_mean = answered.any() and isinstance(measured.loss, RowLoss)
+    return {"answered": float(answered.mean()), "loss": float(measured.values[answered].mean()) if has_mean else None}
+
+
+def _retests(model: Any, parts: list[_Findings], groups: Array | None, delta: float) -> tuple[Retest, ...]:
+    if not (terms := [part.promise_terms for part in parts if part.promise_terms is not None]):
+        return ()
+    found = retests(model, terms, None if groups is None else group_codes(groups, len(groups)), delta)
+    for retest in found:
+        if retest.refuted:
+            warn(retest.sentence())
+    return found
+
+
+def reviews(model: object) -> bool:
+    return isinstance(model, GuaranteedModel) and model.reviews
 
 
 def features(table: Table, layout: Layout) -> Table:

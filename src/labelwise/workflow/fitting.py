@@ -92,7 +92,9 @@ def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: La
         used = list(dict.fromkeys([*layout.outputs, *layout.features, *([layout.group] if layout.group else [])]))
         table = Table.stacked([features(test, replace(layout, features=tuple(used))), table.select(used)])
     reason = "--refit trained the saved model on the held-out rows too. The loss shown is that of the model before it"
-    evaluation = replace(evaluation, certificate=evaluation.certificate.without_bound(reason))
+    before = evaluation.certificate
+    remedy = before.remedy if before.upper is None else "To get a bound, evaluate it on rows that it has not seen."
+    evaluation = replace(evaluation, certificate=before.without_bound(reason, remedy))
     return Outcome(_fit(estimator, table, layout, protocol.min_support), len(table), evaluation)
 
 
@@ -116,6 +118,8 @@ def _fit_guaranteed(estimator: Any, table: Table, layout: Layout, protocol: Prot
         progress.step(f"Testing decision rules on {len(part):,} rows")
         labels, groups = layout.labels(part, model.label_names_), group_names(part, layout)
         model = guarantee(model, features(part, layout), labels, **each, delta=protocol.delta, groups=groups)
+    scope = layout.label_scope(len(model.label_names_))
+    model.promises_ = tuple(replace(each, sentence=", ".join([each.sentence, *scope])) for each in model.promises_)
     model.layout_ = layout
     return model, table
 
@@ -145,4 +149,4 @@ def _supported(labels: Labels, table: Table, layout: Layout, min_support: int) -
         layout = replace(layout, set_aside=tuple(labels.names[at] for at in np.flatnonzero(rare)))
         labels = labels.columns(np.flatnonzero(~rare))
         warn(f"Labels with under {min_support} training rows are set aside: {listed(layout.set_aside)}.")
-    return labels, layout
+    return labels, replace(layout, min_support=min_support)

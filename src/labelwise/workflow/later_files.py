@@ -37,7 +37,8 @@ def layout_for(model: Any, table: Table, roles: Roles) -> Layout:
 
 
 def _layout_from_schema(model: Any, table: Table, roles: Roles) -> Layout:
-    names = tuple(column.name for column in model.schema_.columns) if hasattr(model, "schema_") else ()
+    schema = getattr(model, "schema_", None)
+    names = () if schema is None else tuple(column.name for column in schema.columns)
     if not roles.names_outputs and all(table.find(name) for name in model.label_names_) and table.header:
         own = list(model.label_names_)
         roles = replace(roles, targets=own) if is_regressor(model) else replace(roles, labels=own)

@@ -14,6 +14,7 @@ from labelwise.assess.planning import PowerLaw
 from labelwise.errors import InputError
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
+from labelwise.losses.real import RealLoss
 from labelwise.runtime import progress
 from labelwise.runtime.seeds import coins
 from labelwise.selection.pick import tallies
@@ -36,6 +37,7 @@ class LearningCurve:
     fit: PowerLaw
     refits: tuple[PowerLaw, ...]
     """With the held-out rows and the training draws resampled."""
+    notes: tuple[str, ...]
 
     def rows_for(self, target: float) -> tuple[int | None, ...]:
         """The estimate, and the ends of a range that holds 80% of the refits. None is "not in sight"."""
@@ -76,15 +78,19 @@ def learning_curve(estimator: Any, table: Table, layout: Layout, seed: int) -> L
     judged = last.truth.sum(0) >= 5 if isinstance(last, LabelAnswers) else np.ones(len(last.names), bool)
     weakest = {last.names[k]: curves[k] for k in np.argsort(-curves[:, -1]).tolist() if judged[k]}
     refits = tuple(PowerLaw.through(sizes, each) for each in resampled)
-    return LearningCurve(
-        loss.name, sizes, losses, dict(list(weakest.items())[:_WEAKEST]), PowerLaw.through(sizes, losses), refits
+    notes = (
+        ()
+        if isinstance(last, LabelAnswers)
+        else ("A named loss counts errors in standard deviations of the held-out targets.",)
     )
+    shown = dict(list(weakest.items())[:_WEAKEST])
+    return LearningCurve(loss.name, sizes, losses, shown, PowerLaw.through(sizes, losses), refits, notes)
 
 
 def _tallies(loss: Loss, answers: Answers) -> Array:
     if isinstance(answers, LabelAnswers):
         return tallies(loss, answers.truth, answers.chosen & ~answers.unknown)
-    units = _spreads(answers) if loss.name.startswith("l") else 1
+    units = _spreads(answers) if isinstance(loss, RealLoss) else 1
     return tallies(loss, answers.truth / units, answers.chosen / units)
 
 

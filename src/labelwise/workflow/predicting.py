@@ -4,14 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_regressor
 
 from labelwise.arrays import Array
+from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.decisions.rules import ranked
-from labelwise.errors import InputError
+from labelwise.errors import InputError, warn
+from labelwise.estimator import TableEstimator
 from labelwise.runtime import progress
 from labelwise.runtime.files import PathLike
 from labelwise.tables import cells
+from labelwise.tables.encoding.schema import Schema, warn_of_empty_rows
 from labelwise.tables.formats.detect import read_chunks
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles
@@ -33,6 +37,8 @@ class Predictions:
     numbered: bool
     review: list[list[str] | None] | None
     """If the model marks rows for review: the candidate labels of those rows, and None for the others."""
+    empty: list[int]
+    """The positions in this chunk of the rows that have nothing in them."""
 
 
 def predict_files(
@@ -57,13 +63,16 @@ def predict_file(
     if not hasattr(model, "predict"):
         raise InputError("A bandit's checkpoint only chooses, and waits for the loss. Use stream --resume.")
     width = max(len(model.label_names_), min(getattr(model, "n_features_in_", 0), 2000), 100)
-    options = replace(
-        options_like(getattr(model, "layout_", None), options), chunk_rows=max(100, _CHUNK_CELLS // width)
-    )
+    options = options_like(getattr(model, "layout_", None), options)
+    options = replace(options, chunk_rows=max(100, _CHUNK_CELLS // width), keep_gap_rows=True)
+    if top and isinstance(model, GuaranteedModel):
+        demands = ", ".join(promise.demand for promise in model.promises_)
+        marks = " So no row is marked for review." if model.reviews else ""
+        warn(f"--top replaces the answers that were tested, and so voids the promise {demands}.{marks}")
     done, layout = 0, None
     for table in read_chunks(path, options):
         layout = layout or layout_for(model, table, roles)
-        X = features(table, layout)
+        X = features(replace(table, row_numbers=done + np.arange(len(table))), layout)
         P = model.predict_proba(X) if scores or top else None
         if P is not None and top:
             answers = [[model.label_names_[label] for label in row] for row in ranked(P, top)]
@@ -72,7 +81,7 @@ def predict_file(
         else:
             answers = model.predict_labels(X)
         ids, review = identifiers(table, layout), None
-        if reviews(model):
+        if reviews(model) and not top:
             pairs = zip(model.needs_review(X), model.predict_candidates(X), strict=True)
             review = [candidates if marked else None for marked, candidates in pairs]
         yield Predictions(
@@ -81,9 +90,18 @@ def predict_file(
             P if scores else None,
             not ids,
             review,
+            _empty_rows(model, X),
         )
         done += len(table)
         progress.step(f"Predicted {done:,} rows")
+
+
+def _empty_rows(model: Any, X: Table) -> list[int]:
+    if isinstance(model, TableEstimator):  # It has warned of them itself.
+        return list(model.schema_.empty_rows(model._table(X)).tolist())
+    schema = model.schema_ or Schema.fit(X)
+    warn_of_empty_rows(X, schema)
+    return list(schema.empty_rows(X).tolist())
 
 
 def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:

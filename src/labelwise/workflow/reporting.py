@@ -1,5 +1,6 @@
 """From a model and its held-out table to the HTML page."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from labelwise.assess.diagnosis import diagnose
@@ -14,7 +15,10 @@ from labelwise.workflow.splitting import group_names
 _SHOWN_COLUMNS, _SHOWN_CHARACTERS = 6, 200
 
 
-def write_report(path: PathLike, model: Any, table: Table, layout: Layout, evaluation: Evaluation) -> None:
+def write_report(
+    path: PathLike, model: Any, table: Table, layout: Layout, evaluation: Evaluation, warned: Sequence[str]
+) -> None:
+    """`warned` has the command's warnings, and gains any that come while the page is made."""
     from labelwise.report.page import page  # Matplotlib takes a second to import.
 
     progress.step("Writing the report")
@@ -28,12 +32,15 @@ def write_report(path: PathLike, model: Any, table: Table, layout: Layout, evalu
     text = page(
         title,
         model,
-        certificate,
-        evaluation.losses,
-        evaluation.constant_losses,
-        diagnosis,
-        rows,
-        evaluation.review is not None,
+        certificate=certificate,
+        losses=evaluation.losses,
+        constant=evaluation.constant_losses,
+        loss_notes=evaluation.loss_notes,
+        answered=None if evaluation.review is None else evaluation.review["answered"],
+        retests=evaluation.retests,
+        diagnosis=diagnosis,
+        rows=rows,
+        warned=warned,
     )
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))

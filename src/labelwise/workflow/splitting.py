@@ -4,9 +4,10 @@ import numpy as np
 
 from labelwise.arrays import Array
 from labelwise.errors import InputError, counted, quoted
-from labelwise.selection.folds import group_codes, held_out_units
+from labelwise.selection.folds import held_out_units
 from labelwise.tables import cells
 from labelwise.tables.columns import infer_column
+from labelwise.tables.groups import group_codes
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, listed
 from labelwise.labels import natural_order
 from labelwise.losses.names import LossLike
 from labelwise.online.bandit import BanditClassifier
@@ -22,7 +22,7 @@ from labelwise.workflow.streaming import Learner
 
 
 def first_table(chunks: Chunks) -> tuple[Table, Chunks]:
-    """And the stream again, from its start."""
+    """The first rows that can be read, and the whole stream from its start."""
     passed = list[Table | BadRow]()
     for chunk in chunks:
         passed.append(chunk)
@@ -52,9 +52,15 @@ def begin(
     else:
         model = OnlineClassifier(loss, start=start)
     model._begin()
-    model.layout_, model.history_ = layout, History()
+    model.layout_, model.history_ = layout, History.new()
     model.schema_ = getattr(model, "schema_", None) or _schema(table.select(layout.features))
     return model
+
+
+def check_same_columns(table: Table, roles: Roles, layout: Layout) -> None:
+    """A resumed stream reads its labels as it did, and must not seem to follow another --labels."""
+    if roles.names_outputs and set(roles.outputs(table)[1]) != {table.find(name) for name in layout.outputs}:
+        raise InputError(f"The checkpoint took its labels from {listed(layout.outputs)}. Give that as --labels again.")
 
 
 def scanned_names(chunks: Chunks, layout: Layout) -> list[str]:

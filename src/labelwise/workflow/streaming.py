@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
@@ -25,11 +26,15 @@ from labelwise.online.classifier import OnlineClassifier, learn_stream
 from labelwise.online.history import History
 from labelwise.online.inputs import Rows, as_rows
 from labelwise.online.linear import are_usable, refuse_values
+from labelwise.online.order import Order
 from labelwise.runtime import progress
 from labelwise.runtime.files import Appender
 from labelwise.runtime.interrupts import tidily, uninterrupted
 from labelwise.store.archive import save
+from labelwise.tables.cells import as_text
+from labelwise.tables.encoding.schema import warn_of_empty_rows
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
+from labelwise.tables.row_hashes import text_hashes
 from labelwise.tables.table import Table
 from labelwise.tables.writing import csv_text, list_cell, list_separator
 from labelwise.workflow.evaluating import features
@@ -44,6 +49,11 @@ class Batch:
     table: Table
     rows: Rows
     labels: Labels
+
+    def part(self, start: int, stop: int) -> "Batch":
+        return Batch(
+            self.table.rows(slice(start, stop)), self.rows.part(start, stop), self.labels.rows(slice(start, stop))
+        )
 
 
 @dataclass
@@ -71,7 +81,20 @@ class Run:
                     saved_rows, saved_at = self._history.read, time.monotonic()
             finished = True
         self._save()
+        self._warn_of_runs()
         return finished
+
+    def _warn_of_runs(self) -> None:
+        order, ours = self._history.order, self._history.running.mean
+        if order is None or ours is None or (repeating := order.repeating.mean) is None:
+            return
+        shuffled = order.loss_without_runs(self.model.loss_, self.model.label_names_)
+        if shuffled is not None and ours > repeating / 2:
+            warn(
+                f"The labels come in runs: repeating the last row's labels loses {repeating:.4f}, and would lose about "
+                f"{shuffled:.2f} in a random order. The order may explain the loss of {ours:.4f}. To see what the "
+                "features alone give, shuffle the rows, or use fit."
+            )
 
     @property
     def _history(self) -> History:
@@ -87,31 +110,38 @@ class Run:
                 yield from sifted_rows(chunk.rows(slice(start, start + self.every)), self._batch)
 
     def _batch(self, table: Table) -> Batch:
-        layout = self.model.layout_
-        rows = as_rows(features(table, layout), self.model.schema_)
+        layout, schema = self.model.layout_, self.model.schema_
+        assert schema is not None
+        X = features(table, layout)
+        rows = as_rows(X, lambda _: schema)
         if not are_usable(rows.values):
             raise InputError(f"{table.place(0)}: {refuse_values()}")
-        return Batch(table, rows, layout.labels(table, self.model.label_names_))
+        warn_of_empty_rows(X, schema)
+        labels = layout.labels(table, self.model.label_names_)
+        blank = np.zeros(len(table), bool)
+        if layout.form == "list" and len(empty := schema.empty_rows(X)):
+            cells = table.column(table.require(layout.outputs[0], "for the labels"))
+            blank[empty] = as_text(cells.gather(empty)).is_null().to_numpy()
+        return Batch(table, rows, _unknown_in(blank, labels, self.model.label_names_))
 
     def _unread(self, items: Iterator[Batch | BadRow]) -> Iterator[Batch | BadRow]:
         """Pass over the rows that the checkpoint has counted, making sure that they are the same rows."""
-        left, digest = self._history.read, (0, 0)
+        history = self._history
+        left, passed, rest = history.read, History.new(), []
         while left and (item := next(items, None)) is not None:
             n = 1 if isinstance(item, BadRow) else len(item.rows)
             if isinstance(item, Batch):
-                digest = _digested(digest, item.rows.part(0, min(n, left)))
-                if n > left and digest == self._history.digest:
-                    yield Batch(
-                        item.table.rows(slice(left, n)), item.rows.part(left, n), item.labels.rows(slice(left, n))
-                    )
-                    yield from items
-                    return
+                passed = _digested(passed, item.part(0, min(n, left)))
+                rest = [item.part(left, n)] if n > left else []
             left -= min(n, left)
-        if left or digest != self._history.digest:
+        other_labels = history.label_digest not in (None, passed.label_digest)
+        if left or passed.digest != history.digest or other_labels:
+            differ = "had other labels" if not left and passed.digest == history.digest else "are not these"
             raise InputError(
-                f"{self.checkpoint} was made on a stream whose first {self._history.read:,} rows are not these. Give "
-                "the same stream from its start; or for a new one, a new checkpoint, with --start to keep the model."
+                f"{self.checkpoint} was made on a stream whose first {history.read:,} rows {differ}. Give the same "
+                "stream from its start; or for a new one, a new checkpoint, with --start to keep the model."
             )
+        yield from rest
         yield from items
 
     def _bad(self, row: BadRow) -> None:
@@ -125,11 +155,15 @@ class Run:
 
     def _learn(self, batch: Batch) -> None:
         before = self._history
-        chosen, losses = (_replay if isinstance(self.model, BanditClassifier) else _progress)(self.model, batch)
+        answers, widths = (_replay if isinstance(self.model, BanditClassifier) else _progress)(self.model, batch)
         if self.out is not None or self.show is not None:
-            self._write(batch.table, names_per_row(chosen, self.model.label_names_), before)
+            self._write(batch.table, names_per_row(answers.chosen, answers.names), before)
+        labelled = answers.unknown.sum(1) < np.maximum(widths, 1)
+        scored, widths = answers.part(labelled, len(answers.names)), widths[labelled]
         after = replace(
-            before.after(losses), rows=before.rows + len(chosen), digest=_digested(before.digest, batch.rows)
+            _digested(before, batch).after(_losses(self.model.loss_, scored, widths)),
+            rows=before.rows + len(answers),
+            order=before.order and _order_after(before.order, self.model.loss_, scored, widths),
         )
         self.model.history_ = after
         low, high = after.running.interval(self.delta)
@@ -149,32 +183,47 @@ class Run:
 
     def _save(self) -> None:
         if self.checkpoint is not None:
-            self.model.history_ = replace(self._history, written=None if self.out is None else self.out.sync())
+            if self.out is not None:
+                self.model.history_ = replace(self._history, written=self.out.sync(), written_digest=self.out.digest)
             save(self.model, self.checkpoint)
 
 
-def _digested(digest: tuple[int, int], rows: Rows) -> tuple[int, int]:
-    return zlib.crc32(rows.buckets.tobytes(), digest[0]), zlib.crc32(np.nan_to_num(rows.values).tobytes(), digest[1])
+def _unknown_in(rows: Array, labels: Labels, known: list[str]) -> Labels:
+    """A row with nothing in any cell says nothing of its labels."""
+    if not rows.any():
+        return labels
+    labels = labels.aligned(list(dict.fromkeys([*labels.names, *known])))[0]
+    every_label = sparse.csr_array(np.ones((1, labels.n_labels), bool))
+    return replace(labels, unknown=labels.unknown + sparse.csr_array(rows[:, None]) @ every_label)
 
 
-def _progress(model: Any, batch: Batch) -> tuple[Array, Array]:
-    """The answers, and the losses of the rows that have any known label. Each is over the labels seen up to it."""
+def _digested(history: History, batch: Batch) -> History:
+    """The history with the batch in its digests, which do not depend on where batches end."""
+    rows, labels = batch.rows, batch.labels
+    buckets = zlib.crc32(rows.buckets.tobytes(), history.digest[0])
+    values = zlib.crc32(np.nan_to_num(rows.values).tobytes(), history.digest[1])
+    if history.label_digest is None:
+        return replace(history, digest=(buckets, values))
+    keys = labels.positive @ text_hashes(labels.names)
+    if labels.form != "sets":  # A list that is not known stands for however many labels the batch names.
+        keys += labels.unknown @ text_hashes(f"{name}?" for name in labels.names)
+    return replace(history, digest=(buckets, values), label_digest=zlib.crc32(keys.tobytes(), history.label_digest))
+
+
+def _progress(model: Any, batch: Batch) -> tuple[LabelAnswers, Array]:
+    """The answers, and for each row the number of labels seen up to it."""
     known = len(model.label_names_)
     offsets = model._offsets(
         batch.table if model.start is None else features(batch.table, model.start.layout_ or model.layout_)
     )
     chosen = learn_stream(model, batch.rows, batch.labels, offsets) > 0
     answers = _answers(batch.labels, chosen, model.label_names_)
-    widths = np.full(len(chosen), chosen.shape[1])
-    if batch.labels.form != "columns":
-        widths = np.maximum.accumulate((answers.truth * np.arange(1, chosen.shape[1] + 1)).max(1, initial=known))
-    losses = np.zeros(len(chosen))
-    for width in np.unique(widths[widths > 0]):
-        losses[widths == width] = worst_losses(model.loss_, answers.part(widths == width, width))
-    return chosen, losses[~_unlabelled(answers, widths)]
+    if batch.labels.form == "columns":
+        return answers, np.full(len(chosen), chosen.shape[1])
+    return answers, np.maximum.accumulate((answers.truth * np.arange(1, chosen.shape[1] + 1)).max(1, initial=known))
 
 
-def _replay(model: Any, batch: Batch) -> tuple[Array, Array]:
+def _replay(model: Any, batch: Batch) -> tuple[LabelAnswers, Array]:
     """The learner is told each loss and nothing else; nothing at all where a label is not known."""
     loss: RowLoss = model.loss_
     answers = _answers(batch.labels, np.zeros((len(batch.rows), model.n_labels), bool), model.label_names_)
@@ -183,7 +232,7 @@ def _replay(model: Any, batch: Batch) -> tuple[Array, Array]:
         answers.chosen[row] = decision.labels
         if not answers.unknown[row].any():
             model.observe(decision, loss.with_outside(answers.truth[own], answers.chosen[own], answers.outside[own])[0])
-    return answers.chosen, worst_losses(loss, answers)[~_unlabelled(answers, model.n_labels)]
+    return answers, np.full(len(answers), model.n_labels)
 
 
 def _answers(labels: Labels, chosen: Array, names: list[str]) -> LabelAnswers:
@@ -191,8 +240,17 @@ def _answers(labels: Labels, chosen: Array, names: list[str]) -> LabelAnswers:
     return LabelAnswers(own.positive.toarray(), chosen, own.unknown.toarray(), outside, tuple(names), False)
 
 
-def _unlabelled(answers: LabelAnswers, widths: Array | int) -> Array:
-    return np.asarray(answers.unknown.sum(1) >= np.maximum(widths, 1))
+def _losses(loss: RowLoss, answers: LabelAnswers, widths: Array) -> Array:
+    """Each row's loss, over the first `widths` labels."""
+    losses = np.zeros(len(answers))
+    for width in np.unique(widths[widths > 0]):
+        losses[widths == width] = worst_losses(loss, answers.part(widths == width, width))
+    return losses
+
+
+def _order_after(order: Order, loss: RowLoss, answers: LabelAnswers, widths: Array) -> Order:
+    repeated = replace(answers, chosen=order.repeats(answers.truth, answers.names))
+    return order.after(_losses(loss, repeated, widths), answers.truth, answers.names)
 
 
 def check_fresh(checkpoint: str | None, resume: bool) -> bool:
