@@ -225,7 +225,7 @@ def test_a_guarantee_holds_on_sorted_rows():
 def test_a_promise_is_refuted_when_it_is_false_and_seldom_when_it_just_holds(metric):
     rng = np.random.default_rng(0)
     model = lw.guarantee(Oracle(), *sample(500, rng), "recall>=0.5")
-    true, (side, stricter) = true_figures(model)[metric], ("<=", -0.06) if metric == "hamming" else (">=", 0.1)
+    true, (side, stricter) = true_figures(model)[metric], ("<=", -0.06) if metric == "hamming" else (">=", 0.07)
 
     def refuted(level, n):
         model.promises_ = (replace(model.promises_[0], demand=f"{metric}{side}{level:.9f}"),)

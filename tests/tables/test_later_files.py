@@ -89,7 +89,9 @@ def test_a_missing_column_is_named(model, cli, write):
 def test_a_missing_key_is_a_gap_in_predict_and_evaluate(model, cli, write):
     lacking = write("a.jsonl", json.dumps({name: cell for name, cell in ROW.items() if name != "amount"}))
     empty = write("b.csv", table([ROW | {"amount": ""}]))
-    assert cli.json("predict", model, lacking, "--scores") == cli.json("predict", model, empty, "--scores")
+    predicted = cli.json("predict", model, lacking, "--scores")
+    assert predicted | {"warnings": []} == cli.json("predict", model, empty, "--scores")
+    assert 'no row so far has the key "amount"' in predicted["warnings"][0]
     assert cli.json("evaluate", model, lacking)["losses"] == cli.json("evaluate", model, empty)["losses"]
 
 
