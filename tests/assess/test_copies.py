@@ -49,13 +49,28 @@ def test_all_the_training_rows_in_another_order_get_no_bound_however_often_they_
     assert lw.certify(silent(X), X[::-1], np.zeros((2000, 1))).upper is None
 
 
-@pytest.mark.parametrize(("words", "column", "copy"), [(5, "sent", True), (5, "size", False), (20, "size", True)])
-def test_the_longer_a_text_the_less_the_other_columns_count(words, column, copy):
+@pytest.mark.parametrize(
+    ("words", "column", "copy"), [(1, "size", False), (2, "size", True), (5, "sent", True), (20, "size", True)]
+)
+def test_replies_with_another_date_or_number_are_copies_unless_their_text_is_a_word(words, column, copy):
     seen = pd.DataFrame({"text": texts(60, 0, words), "sent": pd.Timestamp("2024-01-01"), "size": 1.5})
     replies = seen.assign(
         text="Re: " + seen.text, **{column: seen[column] + (pd.Timedelta("1D") if column == "sent" else 1)}
     )
     assert lw.certify(silent(seen), replies, np.zeros((60, 1))).copy_share == copy
+
+
+@pytest.mark.parametrize(("loss_on_known_texts", "told"), [(0.5, False), (0.0, True)], ids=["stock phrases", "replies"])
+def test_texts_that_recur_with_other_numbers_are_told_of_when_they_flatter_the_model(loss_on_known_texts, told):
+    rng = np.random.default_rng(0)
+    drawn = pd.DataFrame({"text": rng.choice(texts(600, 0), 900), "size": rng.normal(size=900)})
+    seen, held = drawn[:600], drawn[600:]
+    known = held.text.isin(seen.text).to_numpy()
+    Y = rng.random((300, 1)) < np.where(known, loss_on_known_texts, 0.5)[:, None]
+    certificate = lw.certify(silent(seen), held, Y)
+    assert certificate.upper is not None
+    assert certificate.copy_share == pytest.approx(told * known.mean())
+    assert (certificate.new_rows is not None and certificate.new_rows.upper > 0.5) == told
 
 
 def test_rows_with_a_large_offset_are_not_taken_for_copies():

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import labelwise as lw
 from labelwise.errors import InputError
-from labelwise.tables.groups import count_shared, group_codes
+from labelwise.tables.groups import count_shared, group_codes, group_hashes
 from labelwise.tables.row_hashes import text_hashes
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
@@ -124,3 +124,9 @@ def test_a_model_trained_on_groups_in_python_gets_a_plain_score_from_the_command
     command = "evaluate", tmp_path / "m.lw", tmp_path / "new.csv", "--classes", "y"
     assert "came in groups" in cli.json(*command)["certificate"]["reason"]
     assert "50 of these groups" in cli.json(*command, "--group", "who")["certificate"]["reason"]
+
+
+def test_one_moment_in_two_time_zones_is_one_group():
+    moments = pd.date_range("2024-01-01", periods=5, tz="UTC")
+    assert count_shared(moments.tz_convert("Asia/Tokyo")[2:], group_hashes(moments)) == 3
+    assert count_shared(["2024-01-01T00:00:00Z", "2024-01-02T00:00:00+09:00"], group_hashes(moments)) == 1

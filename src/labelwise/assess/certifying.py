@@ -26,6 +26,8 @@ from labelwise.tables.sketch import Overlap
 
 BY_GROUPS = "weighing groups alike"
 _NEW_ROWS = "on rows with no near copy among the training rows"
+_ENOUGH_TO_COMPARE, _CLEARLY = 10, 3
+"""In rows, and in standard errors."""
 
 
 def certify(
@@ -63,8 +65,10 @@ def certified(
     codes = None if groups is None else group_codes(groups, len(measured.values))
     scope = (*scope, *_scope(measured, codes))
     overlap, obstacle = vetting.overlap, vetting.obstacle
+    if overlap is not None and _is_flattered_by_echoes(measured, overlap):
+        overlap = overlap.with_echoes_as_copies()
 
-    if overlap is not None and overlap.repeated and codes is None:
+    if overlap is not None and overlap.repeated and codes is None and obstacle is None:
         certificate = _bounded_with_repeats(measured, delta, overlap.draws())
     else:
         certificate = _bounded(measured, delta, codes)
@@ -156,6 +160,15 @@ def _bounded_with_repeats(measured: Measured, delta: float, draws: Array) -> Cer
     wider = max(apart, together, key=lambda certificate: certificate.upper or 0)
     note = f"Some of these rows repeat each other, so the bound counts {len(draws):,} rows as {together.n:,} draws."
     return replace(apart, upper=wider.upper, method=wider.method, n=together.n, notes=(*apart.notes, note))
+
+
+def _is_flattered_by_echoes(measured: Measured, overlap: Overlap) -> bool:
+    """Whether the model does clearly better on texts that it knows. Which rows count as new does not hang on it."""
+    known, new = measured.values[overlap.echoes], measured.values[overlap.new]
+    if min(len(known), len(new)) < _ENOUGH_TO_COMPARE:
+        return False
+    standard_error = np.sqrt(known.var() / len(known) + new.var() / len(new))
+    return bool(new.mean() - known.mean() > _CLEARLY * standard_error)
 
 
 def _on_new_rows(

@@ -1,6 +1,8 @@
 """The groups that rows come in. A group is the same whatever its type: 7, 7.0 and "7" are one."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from labelwise.tables.row_hashes import text_hashes
 
 _WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d[\d:.]*)")
+_ZONED = re.compile(rf"{_MOMENT.pattern}(?:Z|[+-]\d\d:?\d\d)")
 _FLAGS = {"true": "1", "false": "0"}
 _GAPS = frozenset({"None", "nan", "NaT", "<NA>"})
 
@@ -62,6 +65,9 @@ def _name(value: object) -> str:
     text = (value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)).strip()
     if number := _WHOLE_NUMBER.fullmatch(text):
         return number[1] + number[2]
+    if _ZONED.fullmatch(text):
+        with suppress(ValueError, OverflowError):  # It only looks like a moment.
+            text = str(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None))
     if moment := _MOMENT.fullmatch(text):
         time = moment[2].rstrip("0:.")  # Types differ in how many zeros they print.
         return f"{moment[1]} {time}".rstrip()

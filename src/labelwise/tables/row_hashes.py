@@ -20,31 +20,38 @@ from labelwise.tables.table import Table
 _REPLY_MARKS = r"^(?:[\s>]*(?:\pL{1,4}\s?(?:\[\d+\])?:|\[[^\]]{1,20}\]))+"
 """Such as RE:, Fwd:, AW[2]: and [External], in any number."""
 _SPACING_AND_PUNCTUATION = r"[\s>\p{P}\p{C}]+"
-_DATES_IGNORED_FROM, _TEXT_ALONE_FROM = 20, 80
+_TEXT_TELLS_FROM, _DATES_IGNORED_FROM, _TEXT_ALONE_FROM = 10, 20, 80
 """In characters of text. A reply has another date than the message that it quotes, and perhaps another sender. But
 short texts recur by chance, so the shorter a row's text, the more of its other columns must agree too."""
 _WHOLE_IN_FLOAT32 = 2**24
-_DROPPED_BITS = np.uint64(24)
-"""Forty bits are enough to tell rows apart, and pack into half the room."""
+_KEY_BITS, _DETAIL_BITS = np.uint64(40), np.uint64(24)
 
 
 def near_hashes(table: Table, schema: Schema) -> Array:
-    """Equal for near copies: rows that differ only in case, spacing, punctuation or a reply's prefix."""
-    hashes = np.zeros(len(table), np.uint64)
+    """Equal for near copies: rows that differ only in case, spacing, punctuation or a reply's prefix.
+
+    Two rows with one text of a few words have equal `keys_of` their hashes, whatever their other columns hold.
+    """
+    keys = np.zeros(len(table), np.uint64)
+    details = np.zeros(len(table), np.uint64)
     lengths = np.zeros(len(table), np.int64)
     for column in (column for column in schema.worded if column.kind == "text"):
         text = _bare_text(column.raw(table))
-        hashes = _mixed(hashes) + text_hashes(text)
+        keys = _mixed(keys) + text_hashes(text)
         lengths += text.str.len_chars().to_numpy()
-    undated = [column for column in schema.columns if column.kind != "date"]
-    short = lengths < _DATES_IGNORED_FROM
-    for rows, compared in (
-        (short, schema),
-        (~short & (lengths < _TEXT_ALONE_FROM), Schema(len(undated), tuple(undated))),
-    ):
-        if rows.any():
-            hashes[rows] = _mixed(hashes[rows]) + _hashes_without_texts(table, compared)[rows]
-    return _mixed(hashes) >> _DROPPED_BITS
+    if (short := lengths < _DATES_IGNORED_FROM).any():
+        details[short] = _hashes_without_texts(table, schema)[short]
+    if (middling := ~short & (lengths < _TEXT_ALONE_FROM)).any():
+        undated = tuple(column for column in schema.columns if column.kind != "date")
+        details[middling] = _hashes_without_texts(table, Schema(len(undated), undated))[middling]
+    wordless = lengths < _TEXT_TELLS_FROM
+    keys[wordless] = _mixed(keys[wordless]) + details[wordless]
+    details[wordless] = 0
+    return (keys_of(_mixed(keys)) << _DETAIL_BITS) | (_mixed(details) >> _KEY_BITS)
+
+
+def keys_of(hashes: Array) -> Array:
+    return hashes >> _DETAIL_BITS
 
 
 def exact_hashes(table: Table, schema: Schema) -> Array:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -10,7 +10,7 @@ from scipy import special
 from labelwise.arrays import Array
 from labelwise.errors import require
 from labelwise.tables.encoding.schema import Schema
-from labelwise.tables.row_hashes import exact_hashes, near_hashes
+from labelwise.tables.row_hashes import exact_hashes, keys_of, near_hashes
 from labelwise.tables.table import Table
 
 _MOST_NEAR_HASHES, _MOST_EXACT_HASHES = 2_000_000, 50_000
@@ -26,8 +26,10 @@ class Overlap:
     hashes: Array
     copies: Array
     """Per row, whether it has a near copy among the training rows."""
+    echoes: Array
+    """Per row, whether it has a training row's text, and differs in other columns: a copy, or a stock phrase."""
     new: Array
-    """Per row, whether it is known to have none."""
+    """Per row, whether it is known to be neither."""
     reused: bool
     """Whether more are copies than chance explains."""
     repeated: bool
@@ -35,12 +37,16 @@ class Overlap:
 
     @property
     def copy_share(self) -> float:
-        return float(self.copies.sum() / max((self.copies | self.new).sum(), 1))
+        return float(self.copies.sum() / max((self.copies | self.echoes | self.new).sum(), 1))
 
     @property
     def n_copies(self) -> int:
         """An estimate if the sketch is partial."""
         return round(self.copy_share * len(self.copies))
+
+    def with_echoes_as_copies(self) -> "Overlap":
+        copies = self.copies | self.echoes
+        return replace(self, hashes=keys_of(self.hashes), copies=copies, echoes=np.zeros_like(copies))
 
     def draws(self) -> Array:
         """A number for each row, shared by the repeats of one new row."""
@@ -50,9 +56,11 @@ class Overlap:
     @classmethod
     def with_any(cls, overlaps: Sequence["Overlap"]) -> "Overlap":
         """The overlap with the training rows of several models together."""
+        copies = np.any([overlap.copies for overlap in overlaps], axis=0)
         return cls(
             hashes=overlaps[0].hashes,
-            copies=np.any([overlap.copies for overlap in overlaps], axis=0),
+            copies=copies,
+            echoes=np.any([overlap.echoes for overlap in overlaps], axis=0) & ~copies,
             new=np.all([overlap.new for overlap in overlaps], axis=0),
             reused=any(overlap.reused for overlap in overlaps),
             repeated=any(overlap.repeated for overlap in overlaps),
@@ -107,15 +115,22 @@ class RowSketch:
         """
         whole = len(self.hashes) < _size(self.near)
         covered = np.full(len(hashes), whole) | (hashes <= self.hashes[-1])
-        distinct, which, here = np.unique(hashes[covered], return_inverse=True, return_counts=True)
-        places = np.minimum(np.searchsorted(self.hashes, distinct), len(self.hashes) - 1)
-        shared = self.hashes[places] == distinct
+        sets = _CopySets(self.hashes, self.counts, hashes[covered])
         copies = np.zeros(len(hashes), bool)
-        copies[covered] = shared[which]
+        copies[covered] = sets.shared_rows
+        reused = sets.too_often_shared() or self._has_just_these(hashes, sets.distinct, sets.counts)
+        overlap = Overlap(hashes, copies, np.zeros_like(copies), covered & ~copies, reused, sets.too_often_new())
+        return self._with_echoes(overlap, covered) if self.near else overlap
 
-        sets = _CopySets(self.counts, places[shared], here[shared], here[~shared])
-        reused = sets.too_often_shared() or self._has_just_these(hashes, distinct, here)
-        return Overlap(hashes, copies, covered & ~copies, reused, sets.too_often_new())
+    def _with_echoes(self, overlap: Overlap, covered: Array) -> Overlap:
+        keys, firsts = np.unique(keys_of(self.hashes), return_index=True)
+        sets = _CopySets(keys, np.add.reduceat(self.counts, firsts), keys_of(overlap.hashes[covered]))
+        echoes = np.zeros_like(covered)
+        echoes[covered] = sets.shared_rows & overlap.new[covered]
+        overlap = replace(overlap, echoes=echoes, new=overlap.new & ~echoes)
+        if echoes.any() and sets.too_often_shared():
+            return replace(overlap.with_echoes_as_copies(), reused=True)
+        return overlap
 
     def _has_just_these(self, hashes: Array, distinct: Array, counts: Array) -> bool:
         """Whether these are all the training rows again, where rows repeat too much for the other test to tell."""
@@ -129,15 +144,21 @@ class RowSketch:
 class _CopySets:
     """The sets of equal rows, among the training rows and some others together."""
 
-    def __init__(self, training: Array, shared_places: Array, shared_counts: Array, new_counts: Array) -> None:
-        pooled = training.astype(np.int64)
-        pooled[shared_places] += shared_counts
-        self.shared_sizes = pooled[shared_places]
-        self.new_sizes = new_counts
-        all_sizes = np.concatenate([pooled, new_counts])
+    def __init__(self, training: Array, training_counts: Array, others: Array) -> None:
+        """`training` has distinct hashes in order, and `others` a hash for each row."""
+        self.distinct, which, self.counts = np.unique(others, return_inverse=True, return_counts=True)
+        places = np.minimum(np.searchsorted(training, self.distinct), len(training) - 1)
+        shared = training[places] == self.distinct
+        self.shared_rows = shared[which]
+
+        pooled = training_counts.astype(np.int64)
+        pooled[places[shared]] += self.counts[shared]
+        self.shared_sizes = pooled[places[shared]]
+        self.new_sizes = self.counts[~shared]
+        all_sizes = np.concatenate([pooled, self.new_sizes])
         self.sizes, self.n_sets = np.unique(all_sizes[all_sizes > 1], return_counts=True)
         self.n_rows = int(all_sizes.sum())
-        self.n_training = int(training.sum())
+        self.n_training = int(training_counts.sum())
 
     def too_often_shared(self) -> bool:
         one_sided = self._chance_within(self.n_training) + self._chance_within(self.n_rows - self.n_training)
