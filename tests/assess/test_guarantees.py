@@ -233,3 +233,20 @@ def test_a_promise_is_refuted_when_it_is_false_and_seldom_when_it_just_holds(met
 
     assert sum(refuted(true, 200) for _ in range(300)) <= 45
     assert refuted(true + stricter, 1000)
+
+
+def test_a_promise_on_a_model_that_keeps_no_rows_says_that_they_were_not_checked():
+    (promise,) = lw.guarantee(Oracle(), *sample(500, np.random.default_rng(0)), "recall>=0.5").promises_
+    assert "not checked that these rows are new to the Oracle" in str(promise)
+
+
+def test_a_promise_is_tested_again_on_the_labels_that_it_covers():
+    def tagged(seed, extra):
+        X = np.random.default_rng(seed).normal(size=(400, 1))
+        return X, [{"high" if x > 0 else "low", *extra} for x in X[:, 0]]
+
+    model = lw.guarantee(lw.MultilabelLogistic().fit(*tagged(0, ())), *tagged(1, ()), "pooled_recall>=0.8")
+    (retest,) = retests(model, [promise_terms(model, label_answers(model, *tagged(2, ["new"])), None)], None, 0.05)
+    assert "over the labels that the model has seen" in str(model.promises_[0])
+    assert (retest.met, retest.refuted) == (True, False)
+    assert retest.with_all_labels == pytest.approx(retest.observed / 2)

@@ -51,10 +51,14 @@ class Promise:
     """The share of those rows that need no review."""
     needs_function: bool = False
     """Whether it is on a function of the user's that the model does not hold."""
+    most_unseen: int | None = None
+    """If it counts only so many labels a row that the model never saw."""
+    notes: tuple[str, ...] = ()
+    """What could not be checked."""
 
     def __str__(self) -> str:
         share = f" Of the rows tested, {percent(self.answered)} need no review." if self.answered < 1 else ""
-        return f"With {confidence(self.delta)}, {self.sentence}.{share}"
+        return " ".join([f"With {confidence(self.delta)}, {self.sentence}.{share}", *self.notes])
 
 
 class GuaranteedModel(Wrapper, LabelEstimator):

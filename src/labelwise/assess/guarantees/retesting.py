@@ -23,8 +23,15 @@ class Retest:
     met: bool
     refuted: bool
     """Whether they miss it by more than chance explains."""
+    with_all_labels: float | None = None
+    """Its value when every label that the model never saw counts, if the promise leaves some of them out."""
 
     def sentence(self) -> str:
+        if self.with_all_labels is None:
+            return self._verdict()
+        return f"{self._verdict()} Counting every label that the model never saw, it is {self.with_all_labels:.4f}."
+
+    def _verdict(self) -> str:
         if self.observed is None:
             return f"The promise {self.demand} cannot be tested on these rows."
         if self.refuted:
@@ -37,13 +44,16 @@ class Retest:
 
 
 def promise_terms(model: GuaranteedModel, answers: LabelAnswers, answered: Array | None) -> Array:
-    """Promises x (parts, wholes) x rows. `answered` marks the rows that need no review."""
+    """Promises x (as promised, with all labels) x (parts, wholes) x rows. `answered` rows need no review."""
     hopeful = replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown))
-    found = np.zeros((len(model.promises_), 2, len(answers)))
+    found = np.zeros((len(model.promises_), 2, 2, len(answers)))
     for at, promise in enumerate(model.promises_):
-        if (demand := _demand(model, promise)) is not None:
-            terms = demand.terms(hopeful, len(answers.names))
-            found[at] = terms.parts, terms.wholes
+        if (demand := _demand(model, promise)) is None:
+            continue
+        covered = replace(hopeful, outside=hopeful.outside.clip(0, promise.most_unseen))
+        for reading, rows in enumerate((covered, hopeful)):
+            terms = demand.terms(rows, len(answers.names))
+            found[at, reading] = terms.parts, terms.wholes
     if answered is not None:
         found[-1] *= answered
     return found
@@ -51,14 +61,15 @@ def promise_terms(model: GuaranteedModel, answers: LabelAnswers, answered: Array
 
 def retests(model: GuaranteedModel, pieces: Sequence[Array], codes: Array | None, delta: float) -> tuple[Retest, ...]:
     """From the `promise_terms` of each piece. The chance of refuting any promise that holds is at most `delta`."""
-    terms = np.concatenate(pieces, axis=2)
+    terms = np.concatenate(pieces, axis=-1)
     return tuple(
-        _retest(model, promise, group_means(parts, codes), group_means(wholes, codes), delta / len(terms))
-        for promise, (parts, wholes) in zip(model.promises_, terms, strict=True)
+        _retest(model, promise, readings, codes, delta / len(terms))
+        for promise, readings in zip(model.promises_, terms, strict=True)
     )
 
 
-def _retest(model: GuaranteedModel, promise: Promise, parts: Array, wholes: Array, delta: float) -> Retest:
+def _retest(model: GuaranteedModel, promise: Promise, readings: Array, codes: Array | None, delta: float) -> Retest:
+    parts, wholes = (group_means(values, codes) for values in readings[0])
     demand = _demand(model, promise)
     if demand is None or wholes.sum() == 0:
         return Retest(promise.demand, None, met=False, refuted=False)
@@ -66,7 +77,11 @@ def _retest(model: GuaranteedModel, promise: Promise, parts: Array, wholes: Arra
     per_row = demand.label is not None or isinstance(demand.loss, RowLoss) or not (demand.pooled or demand.loss)
     most_credit = 1 if per_row else 2 * len(model.label_names_)  # Micro-F1 counts a hit twice.
     refuted = ratio_at_most(wholes - parts, wholes, most_credit, 1 - demand.allowed, delta)
-    return Retest(promise.demand, demand.level(shortfall), met=shortfall <= demand.allowed, refuted=refuted)
+    retest = Retest(promise.demand, demand.level(shortfall), met=shortfall <= demand.allowed, refuted=refuted)
+    if np.array_equal(*readings):
+        return retest
+    all_parts, all_wholes = (group_means(values, codes).sum() for values in readings[1])
+    return replace(retest, with_all_labels=demand.level(float(all_parts / all_wholes)))
 
 
 def _demand(model: GuaranteedModel, promise: Promise) -> Demand | None:

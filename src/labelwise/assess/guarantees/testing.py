@@ -100,7 +100,7 @@ def guarantee(
     cuts = sequence(demands)
     if not (passed := list(takewhile(lambda cut: passes(demands, cut), cuts))):
         raise _refusal(demands, scored, cuts[0], delta, len(answers), lambda own: passes(own, sequence(own)[0]))
-    promises = tuple(_promise(each, scored, passed[-1], delta, codes, scope) for each in demands)
+    promises = tuple(_promise(each, scored, passed[-1], delta, codes, scope, vetting.notes) for each in demands)
     new = _wrapped(model, inner, X, Y, answers, scored, passed[-1], promises)
     earlier = getattr(model if hasattr(model, "groups_") else own, "groups_", None)
     new._remember_groups(groups)
@@ -158,7 +158,13 @@ def _observed(demand: Demand, scored: Scored, cut: Cut) -> tuple[float, float]:
 
 
 def _promise(
-    demand: Demand, scored: Scored, cut: Cut, delta: float, codes: Array | None, scope: tuple[str, ...]
+    demand: Demand,
+    scored: Scored,
+    cut: Cut,
+    delta: float,
+    codes: Array | None,
+    scope: tuple[str, ...],
+    notes: tuple[str, ...],
 ) -> Promise:
     terms = scored.terms(demand, cut)
     parts, wholes = group_means(terms.parts, codes), group_means(terms.wholes, codes)
@@ -175,6 +181,8 @@ def _promise(
         observed=demand.level(float(parts.sum() / max(wholes.sum(), 1e-300))),
         answered=answered,
         needs_function=isinstance(demand.loss, FunctionLoss) and demand.loss != scored.loss,
+        most_unseen=terms.unseen_cap.most if terms.unseen_cap is not None and unseen else None,
+        notes=notes,
     )
 
 
