@@ -22,7 +22,7 @@ def rows(n, seed):
 
 @pytest.mark.parametrize("learner", LEARNERS, ids=["batch", "stream"])
 @pytest.mark.parametrize("sentinel", [999_999_999, -9999, 1e30])
-@pytest.mark.parametrize("where", [[0], [5], [400], slice(3, None, 20)], ids=str)
+@pytest.mark.parametrize("where", [[0], [5], [400], slice(3, None, 20), slice(200)], ids=str)
 def test_a_sentinel_does_not_erase_a_column(learner, sentinel, where):
     (X, Y), (X_new, Y_new) = rows(800, 0), rows(500, 1)
     X[where, 0] = sentinel
@@ -131,3 +131,38 @@ def test_numbers_held_as_strings_are_warned_of_in_a_stream():
     X, Y = rows(50, 0)
     with pytest.warns(LabelwiseWarning, match="read as words"):
         OnlineClassifier().fit(pd.DataFrame(X).astype(str), Y)
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=["batch", "stream"])
+@pytest.mark.parametrize(
+    ("row", "told"), [([0.5, 1e9], "far outside the training range"), ([np.nan] * 2, "row 1: there is nothing")]
+)
+def test_an_odd_row_gets_a_warning_and_a_usual_one_none(learner, row, told, recwarn):
+    X, Y = rows(300, 0)
+    model = learner().fit(X, Y)
+    recwarn.clear()
+    model.predict(rows(300, 1)[0])
+    assert not recwarn.list
+    with pytest.warns(lw.errors.LabelwiseWarning, match=told):
+        model.predict(np.array([[0.1, 0.2], row]))
+
+
+@pytest.mark.parametrize("feedback", ["full", "bandit"])
+def test_a_stream_names_the_column_of_a_far_value(feedback, cli, write, tmp_path):
+    lines = [f"{999999999 if at == 150 else at % 7},{'ab'[at % 2]}\n" for at in range(200)]
+    path, state = write("a.csv", "size,tags\n" + "".join(lines)), tmp_path / "state.lw"
+    streamed = cli.json("stream", path, "--labels", "tags", "--feedback", feedback, "--checkpoint", state)
+    for found in (streamed, cli.json("evaluate", state, path)):
+        assert sum('"size" is far outside' in warning for warning in found["warnings"]) == 1
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda x: x + 2000, lambda x: np.where(x > 1.5, 999999999, x)], ids=["offset", "sentinel"]
+)
+def test_the_bare_solver_warns_of_a_column_that_needs_scaling(spoil, recwarn):
+    X, Y = rows(300, 0)
+    lw.MultilabelLogistic().fit(X * 100 + 50, Y)
+    assert not recwarn.list
+    X[:, 1] = spoil(X[:, 1])
+    with pytest.warns(lw.errors.LabelwiseWarning, match='varies in "x1"\\.'):
+        lw.MultilabelLogistic().fit(X, Y)

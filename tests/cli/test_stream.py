@@ -109,10 +109,12 @@ def test_a_resume_checks_the_labels_and_the_output(cli, write, tmp_path):
     whole, written = write("whole.csv", "".join(lines)), out.read_text()
     assert "other labels" in cli.error("stream", write("other.csv", "".join(lines_of("ba" * 30))), *options, "tags")
     assert 'labels from "tags"' in cli.error("stream", whole, *options, "x")
+    for option in (["--empty-unknown"], ["--keep-case"], ["--label-separator", "pipe"], ["--ignore", "x"]):
+        assert f"without this {option[0]}" in cli.error("stream", whole, *options, "tags", *option)
     out.write_text(written.replace("a", "b"))
     assert "does not hold the predictions" in cli.error("stream", whole, *options, "tags")
     out.write_text(written)
-    assert cli.json("stream", whole, *options, "tags")["rows"] == 60
+    assert cli.json("stream", whole, *options, "tags", "--features", "x")["rows"] == 60
 
 
 def test_a_second_stream_is_refused_until_the_first_is_killed(cli, write, tmp_path):
@@ -138,6 +140,7 @@ def test_a_second_stream_is_refused_until_the_first_is_killed(cli, write, tmp_pa
             while first.poll() is None and not out.exists():
                 time.sleep(0.02)
             (tmp_path / "link.csv").symlink_to(out)
+            assert "Another stream is writing" in cli.error("fit", *second[1:], "--out", out)
             for option in (("--out", out), ("--out", tmp_path / "link.csv"), ("--checkpoint", state, "--resume")):
                 assert "Another stream" in cli.error(*second, *option)
         finally:

@@ -20,6 +20,7 @@ from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.online import fused, kinds
 from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, bucket_of, label_vector
 from labelwise.online.linear import Linear, are_usable, refuse_values
+from labelwise.online.odd_rows import warn_of_far_values, warn_of_gap_rows
 from labelwise.online.weights import check_count
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
@@ -217,6 +218,8 @@ class OnlineClassifier(ScoredByLoss):
         if self.start is None:
             check_is_fitted(self)
         rows, offsets = self._rows(X), self._offsets(X)
+        warn_of_far_values(self.linear_, rows, X)
+        warn_of_gap_rows(rows, X)
         answers = [self._answer(rows.row(at), offsets[at if offsets.size else 0])[which] for at in range(len(rows))]
         return np.array(answers, float).reshape(len(rows), len(self.label_names_))
 
@@ -256,7 +259,9 @@ def progressive(model: Any, X: Any, Y: Any) -> Array:
         rows = model._rows(X)
         if model.reads_by_type_ and model.schema_ is None and nw.dependencies.is_into_dataframe(X):
             kinds.warn_of_numerals(as_table(X))
-        return learn_stream(model, rows, as_labels(Y), model._offsets(X))
+        answers = learn_stream(model, rows, as_labels(Y), model._offsets(X))
+        warn_of_far_values(model.linear_, rows, X)
+        return answers
     return _one_by_one(model, X, Y)
 
 

@@ -170,6 +170,26 @@ def _is_stray(stats: Array, slot: int, value: float) -> bool:
 
 
 @kernel
+def _forget(stats: Array, slot: int, rows: int, kept_share: float) -> None:
+    """Make a feature younger, with the same mean and variance."""
+    for column in (COUNT, SUM, SQUARES):
+        stats[slot, column] *= kept_share
+    stats[slot, BIRTH] += (rows - stats[slot, BIRTH]) * (1 - kept_share)
+
+
+@kernel
+def far_buckets(arrays: tuple[Array, ...], buckets: Array, values: Array, deviations: float) -> Array:
+    """The bucket of each value that lies so many standard deviations from the mean of its measurement."""
+    slot_of, stats = arrays[0], arrays[1]
+    far = np.zeros(len(values), np.bool_)
+    for at in range(len(values)):
+        slot = slot_of[buckets[at] & (BUCKETS - 1)]
+        if stats[slot, PLACE] and stats[slot, SQUARES] and stats[slot, COUNT] >= _TELLING_RUN:
+            far[at] = abs(values[at] - stats[slot, MEAN]) * stats[slot, SCALE] > deviations
+    return buckets[far]
+
+
+@kernel
 def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
     """Add a row that `encode` has allocated slots for to the statistics. Settled scales are renewed now and then."""
     slot_of, stats, measured, counters, _ = arrays
@@ -195,6 +215,8 @@ def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
             measured[counters[MEASURED]] = slot
             counters[MEASURED] += 1
             stats[slot, PLACE], renew = counters[MEASURED], True
+            if count > _YOUNG / 2:  # It has only now begun to vary, so what it held may have been a sentinel.
+                _forget(stats, slot, rows, _YOUNG / 2 / count)
         elif count < 32 or np.int64(count) % 8 == 0:
             stats[slot, MEAN] = np.log(count + 1)
     for at in range(counters[MEASURED] * renew - 1, -1, -1):
@@ -213,9 +235,7 @@ def remember(arrays: tuple[Array, ...], buckets: Array, values: Array) -> None:
                 np.log(stats[slot, COUNT] + 1),
             )
         elif age > _WINDOW:
-            for column in (COUNT, SUM, SQUARES):
-                stats[slot, column] /= 2
-            stats[slot, BIRTH] += age / 2
+            _forget(stats, slot, rows, 0.5)
 
 
 @kernel

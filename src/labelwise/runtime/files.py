@@ -62,6 +62,9 @@ def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
         trial = _beside(target.resolve())
         trial.touch(exist_ok=False)
         trial.unlink()
+    if _lock_file(target).exists():
+        with exclusively([path]):  # This refuses a file that a stream is writing.
+            pass
 
 
 def _is_read_with(file: Path, source: PathLike) -> bool:
@@ -82,10 +85,7 @@ def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
 
     with ExitStack() as stack:
         for path in (path for path in paths if path is not None and not _is_device(Path(path))):
-            target = Path(path).resolve()
-            lock = FileLock(
-                target.with_name(f".{target.name[:_NAME_LETTERS]}.{zlib.crc32(os.fsencode(target.name)):x}.lock")
-            )
+            lock = FileLock(_lock_file(Path(path)))
             with _reporting(path):
                 try:
                     stack.enter_context(lock.acquire(blocking=False))
@@ -116,6 +116,11 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             os.replace(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def _lock_file(path: Path) -> Path:
+    target = path.resolve()
+    return target.with_name(f".{target.name[:_NAME_LETTERS]}.{zlib.crc32(os.fsencode(target.name)):x}.lock")
 
 
 def _is_device(path: Path) -> bool:

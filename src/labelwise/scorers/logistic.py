@@ -11,12 +11,13 @@ from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 
 from labelwise.arrays import Array, Matrix
-from labelwise.errors import InputError, listed
+from labelwise.errors import InputError, listed, warn
 from labelwise.estimator import LabelEstimator
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.solver.partitioned import PartitionedProblem
 from labelwise.scorers.solver.problem import Problem, Solution, label_blocks, solve_block
+from labelwise.tables.encoding.measurements import need_scaling
 from labelwise.tables.inputs import checked_weights
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
@@ -83,9 +84,21 @@ class MultilabelLogistic(LabelEstimator):
             return [(solution,) for solution in spread.path(Cs)]
         table, labels = self._training_data(X, y)
         weights, seed = checked_weights(sample_weight, len(table)), as_seed(self.random_state)
-        problem = Problem(self._numbers(table), weights, tol=self.tol, max_iter=self.max_iter, seed=seed)
+        matrix = self._numbers(table)
+        self._warn_of_poor_scales(matrix)
+        problem = Problem(matrix, weights, tol=self.tol, max_iter=self.max_iter, seed=seed)
         blocks = run_tasks(solve_block, ((problem, block, Cs) for block in label_blocks(labels)), self.n_jobs)
         return list(zip(*blocks, strict=True))
+
+    def _warn_of_poor_scales(self, matrix: Matrix) -> None:
+        if sparse.issparse(matrix):
+            return
+        if len(poor := np.flatnonzero(need_scaling(matrix))):
+            names = listed(self.schema_.number_names(poor), 4)
+            warn(
+                f"MultilabelLogistic takes X as it is, and an offset or a stray value drowns what varies in {names}. "
+                "Centre the column and mend such values, or use MultilabelClassifier."
+            )
 
     def _adopt(self, solutions: Sequence[Solution]) -> Self:
         weights = np.hstack([solution.weights for solution in solutions], dtype=float)

@@ -10,6 +10,7 @@ from labelwise.labels import position_names
 from labelwise.losses.base import Loss
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.inputs import as_rows
+from labelwise.online.odd_rows import warn_of_far_values
 from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
@@ -35,4 +36,6 @@ class BanditChoices:
     def predict(self, X: Table) -> Array:
         rows = as_rows(X, lambda table: self.schema_ or Schema.fit(table))
         bandit = copy.deepcopy(self.bandit)  # Choosing counts the rounds.
+        bandit._begin()
+        warn_of_far_values(bandit.linear_, rows, X)
         return np.array([bandit._choose(rows.row(row)).labels for row in range(len(rows))])

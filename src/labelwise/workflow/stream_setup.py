@@ -58,9 +58,21 @@ def begin(
 
 
 def check_same_columns(table: Table, roles: Roles, layout: Layout) -> None:
-    """A resumed stream reads its labels as it did, and must not seem to follow another --labels."""
+    """A resumed stream reads its columns as it did, and must not seem to follow other options."""
     if roles.names_outputs and set(roles.outputs(table)[1]) != {table.find(name) for name in layout.outputs}:
         raise InputError(f"The checkpoint took its labels from {listed(layout.outputs)}. Give that as --labels again.")
+    ignored = [] if roles.ignore is None else table.match(roles.ignore, "--ignore")
+    wanted = None if roles.features is None else set(table.match(roles.features, "--features")).difference(ignored)
+    features = {table.find(name) for name in layout.features}
+    differs = {
+        "--empty-unknown": roles.empty_unknown and not layout.empty_unknown,
+        "--keep-case": roles.keep_case and not layout.keep_case,
+        "--label-separator": roles.mark not in (None, layout.label_separator),
+        "--ignore": not features.isdisjoint(ignored),
+        "--features": wanted is not None and wanted - {*map(table.find, (*layout.outputs, *layout.ids))} != features,
+    }
+    if option := next((option for option, changed in differs.items() if changed), None):
+        raise InputError(f"The checkpoint was made without this {option}. Leave it out, or start a new checkpoint.")
 
 
 def scanned_names(chunks: Chunks, layout: Layout) -> list[str]:

@@ -26,6 +26,7 @@ from labelwise.online.classifier import OnlineClassifier, learn_stream
 from labelwise.online.history import History
 from labelwise.online.inputs import Rows, as_rows
 from labelwise.online.linear import are_usable, refuse_values
+from labelwise.online.odd_rows import warn_of_far_values
 from labelwise.online.order import Order
 from labelwise.runtime import progress
 from labelwise.runtime.files import Appender
@@ -156,6 +157,7 @@ class Run:
     def _learn(self, batch: Batch) -> None:
         before = self._history
         answers, widths = (_replay if isinstance(self.model, BanditClassifier) else _progress)(self.model, batch)
+        warn_of_far_values(self.model.linear_, batch.rows, batch.table)
         if self.out is not None or self.show is not None:
             self._write(batch.table, names_per_row(answers.chosen, answers.names), before)
         labelled = answers.unknown.sum(1) < np.maximum(widths, 1)

@@ -124,6 +124,15 @@ class Measurements:
         return np.asarray(self.ranges.beyond(values, widths) & (self.scales > 0))
 
 
+def need_scaling(matrix: Array) -> Array:
+    """Per column of a sample, whether its usual values differ by next to nothing beside its largest value."""
+    sample = _sample(np.arange(matrix.shape[1]), matrix)
+    fences = _fences(sample)
+    with np.errstate(over="ignore", invalid="ignore"):
+        offset = (fences.lows > 0) | (fences.highs < 0)
+        return np.asarray(offset | fences.beyond(sample, _STRAY / 2).any(0))
+
+
 def _extremes(positions: Array, fences: Ranges | None, matrix: Matrix) -> Array:
     values = dense(matrix[:, positions])
     counted = ~np.isnan(values) if fences is None else (values >= fences.lows) & (values <= fences.highs)

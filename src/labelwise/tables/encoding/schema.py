@@ -137,10 +137,12 @@ class Schema:
 
 def warn_of_empty_rows(table: Table, schema: Schema) -> None:
     if len(rows := schema.empty_rows(table)):
-        others = f", nor in {counted(len(rows) - 1, 'later row')}" if len(rows) > 1 else ""
-        warn(
-            f"{table.place(rows[0])}: there is nothing in the row{others}. An answer to an empty row is a blind guess."
-        )
+        warn(empty_rows_warning(table.place(rows[0]), len(rows)))
+
+
+def empty_rows_warning(first_place: str, n_rows: int) -> str:
+    others = f", nor in {counted(n_rows - 1, 'later row')}" if n_rows > 1 else ""
+    return f"{first_place}: there is nothing in the row{others}. An answer to an empty row is a blind guess."
 
 
 def _are_gaps(column: Column, table: Table) -> Array:
