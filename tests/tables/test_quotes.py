@@ -41,8 +41,9 @@ def test_two_stray_quotes_that_pair_up_get_a_warning(separator, n_above, write):
         'id, text\n1, "Thank you\n2, I hate it"\n3, sorry\n',
         'text,tags\n"Thank you,\nI hate it",\nsorry,\n',
         'id,text\n1,"Thank you\n' + "2,fine\n" * 9 + '3,well, no\n4,I hate it"\n',
+        'id,text\nT1,"Thank you\nT2, I love this\nT10, well, I hate it"\nT11,sorry\n',
     ],
-    ids=["one column", "spaced", "empty last cell", "one ragged row"],
+    ids=["one column", "spaced", "empty last cell", "one ragged row", "prose after ids"],
 )
 def test_rows_that_resemble_prose_get_the_warning_too(text, write):
     with pytest.warns(LabelwiseWarning, match="line 2: a quote"):

@@ -22,6 +22,7 @@ _MOSTLY = 0.8
 _LIVE_LINES = 50
 """A stream does not wait for a closing quote beyond this many lines that look like rows."""
 _MOST_WARNINGS = 10
+_DIGITS = re.compile(r"\d+")
 
 
 def split_rows(source: Source, separator: str) -> Iterator[Record]:
@@ -95,7 +96,7 @@ class _Splitter:
             error = csv.Error(f"a quote takes in the rows down to line {self.number}")
             yield from self._rows_after(error, last_may_go_on=False)
             return
-        if self.n_warnings < _MOST_WARNINGS and self._look_like_rows(len(cells)) and not self._is_prose(cells):
+        if self.n_warnings < _MOST_WARNINGS and self._may_be_rows(cells):
             self.n_warnings += 1
             warn(
                 f"{self.source.name}, line {self._first_number}: a quote opens a cell that ends on line {self.number}, "
@@ -147,6 +148,15 @@ class _Splitter:
     def _look_like_rows(self, width: int) -> bool:
         widths = Counter(len(self._as_typed(line)) for line in self.taken if line.strip())
         return widths[width] > _MOSTLY * widths.total()
+
+    def _may_be_rows(self, cells: list[str]) -> bool:
+        return self._start_with_ids() or (self._look_like_rows(len(cells)) and not self._is_prose(cells))
+
+    def _start_with_ids(self) -> bool:
+        """Whether the first cells of the lines taken differ in their digits alone, as T17 and T18 do."""
+        starts = [line.partition(self.separator)[:2] for line in self.taken if line.strip()]
+        shapes = {_DIGITS.sub("0", cell) + separator for cell, separator in starts}
+        return len(shapes) == 1 and "0" in shapes.pop() and len(starts) > 1
 
     def _is_prose(self, cells: list[str]) -> bool:
         """Whether a cell's lines have a row's width by chance, as "Hello,\\nmy bill is late" has among two columns."""
