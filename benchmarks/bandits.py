@@ -1,4 +1,4 @@
-"""BanditClassifier's mean loss over 10,000 rounds and over the last 2,000, beside the recorded figures of its peers."""
+"""BanditClassifier's mean loss over 10,000 rounds and the last 2,000, over five seeds, beside its peers' figures."""
 
 import numpy as np
 from sets import labelled, timed
@@ -31,7 +31,8 @@ if __name__ == "__main__":
     for name, cells in PEERS.items():
         X, Y, X_test, Y_test = labelled(name)
         for loss, (constant, wabbit) in cells.items():
-            own = replay(*rounds(np.vstack([X, X_test]), np.vstack([Y, Y_test])), loss)
+            drawn = rounds(np.vstack([X, X_test]), np.vstack([Y, Y_test]))
+            own = np.mean([replay(*drawn, loss, random_state=seed) for seed in range(5)], axis=0)
             print(f"{name:9}{loss:8}{own.mean():.3f} / {own[-2000:].mean():.3f}  constant {constant}  VW {wabbit}")
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(1000, 100)), rng.random((1000, 100)) < 0.05

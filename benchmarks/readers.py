@@ -93,7 +93,19 @@ def predicting(scratch):
         print(f"predict {thousands},000 rows: {seconds:.1f} s, peak {peak:.0f} MB")
 
 
+def predicting_long_texts(scratch):
+    words = np.random.default_rng(0).integers(5000, size=(100, 3600))
+    lines = "".join(f"{'ab'[row[0] % 2]},{' '.join(f'w{word}' for word in row)}\n" for row in words)
+    small, large = scratch / "few.csv", scratch / "many.csv"
+    small.write_text("tags,text\n" + lines)
+    large.write_text("tags,text\n" + lines * 200)
+    data = lw.read(small, "tags")
+    lw.save(lw.MultilabelClassifier(effort="fast").fit(data.X, data.Y), scratch / "model.lw")
+    seconds, _, peak = measured(small, large, scratch / "model.lw")
+    print(f"predict 20,000 texts of {len(lines) / 1e5:.0f} KB: {seconds:.1f} s, peak {peak:.0f} MB")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (against_peers, growth, predicting):
+        for part in (against_peers, growth, predicting, predicting_long_texts):
             part(Path(scratch))
