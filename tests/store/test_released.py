@@ -82,6 +82,8 @@ if __name__ == "__main__":
         if not (path := FOLDER / f"{FORMAT_VERSION}-{name}.lw").exists():
             option = "--out" if command.startswith("fit") else "--checkpoint"
             print(CliRunner().invoke(app, [*command.split(), "-", option, str(path)], input=SAMPLE).stderr)
+    for lock in FOLDER.glob(".*.lock"):
+        lock.unlink()
     found = {name: answers(FOLDER / f"{FORMAT_VERSION}-{name}.lw") for name in COMMANDS}
     with open(FOLDER / f"{FORMAT_VERSION}-answers.json", "x") as file:
         json.dump(found, file)

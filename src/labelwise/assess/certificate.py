@@ -38,7 +38,7 @@ class Certificate:
     new_rows: "Certificate | None" = None
     """The same for the other rows, if there are rows of both kinds."""
 
-    def without_bound(self, reason: str, remedy: str | None) -> "Certificate":
+    def without_bound(self, reason: str, remedy: str | None = None) -> "Certificate":
         new_rows = None if self.new_rows is None else self.new_rows.without_bound(reason, remedy)
         return replace(self, upper=None, method="none", reason=reason, remedy=remedy, new_rows=new_rows)
 
