@@ -8,7 +8,11 @@ from sklearn.preprocessing import normalize
 from labelwise import MultilabelLogistic
 from labelwise.errors import InputError
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.C. was deprecated")  # The peer's, from scikit-learn 1.10.
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore:.C. was deprecated",  # The peer's, from scikit-learn 1.10.
+    "ignore:MultilabelLogistic takes X as it is",  # Some of these rows are badly scaled on purpose.
+)
 
 
 def rows(kind, n=300):
