@@ -9,7 +9,7 @@ import numpy as np
 from labelwise.arrays import Array, dense
 from labelwise.errors import InputError
 from labelwise.losses.base import FunctionLoss, RowLoss
-from labelwise.losses.label_sets import ErrorRate, Subset
+from labelwise.losses.label_sets import ErrorRate, Hamming, Subset
 from labelwise.losses.names import LossLike, as_loss
 from labelwise.losses.real import RealLoss
 
@@ -62,7 +62,7 @@ def costs(loss: RowLoss, truth: Array, chosen: Array) -> Array:
         return loss.per_row(truth.astype(float), chosen.astype(float))
     if is_binary(truth) and is_binary(chosen):
         return loss.per_row(truth > 0, chosen > 0)
-    if isinstance(loss, Subset) or loss.name == "hamming":
+    if isinstance(loss, Subset | Hamming):
         wrong = np.asarray(truth != chosen)
         return np.asarray(wrong.any(1) if isinstance(loss, Subset) else wrong.mean(1), float)
     if isinstance(loss, FunctionLoss) and object not in (truth.dtype, chosen.dtype):
