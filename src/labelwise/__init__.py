@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from labelwise.store.archive import load, save
     from labelwise.tables.dataset import read
     from labelwise.voting.majority import MajorityVote
+    from labelwise.workflow.main_job import fit
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "certify",
     "diagnose",
     "errors",
+    "fit",
     "guarantee",
     "load",
     "losses",
@@ -56,6 +58,7 @@ _HOMES = {
     "MultitargetRegressor": "auto.regressor",
     "certify": "assess.certifying",
     "diagnose": "assess.diagnosis",
+    "fit": "workflow.main_job",
     "guarantee": "assess.guarantees.testing",
     "load": "store.archive",
     "read": "tables.dataset",

@@ -3,12 +3,14 @@
 import difflib
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _HELD_WARNINGS: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
+_RECORD: ContextVar[list[str] | None] = ContextVar("recorded_warnings", default=None)
 
 __all__ = ["GuaranteeError", "InputError", "LabelwiseError", "LabelwiseWarning", "ModelFileError"]
 
@@ -42,15 +44,32 @@ class MissingExtraError(LabelwiseError, ImportError):
     """A package that one of our extras installs is missing."""
 
 
+class WrongTypeError(InputError, TypeError):
+    """An argument is not of a type that the call takes."""
+
+
 class LabelwiseWarning(UserWarning):
     """The work went on, but the user should know how."""
 
 
 def warn(message: str) -> None:
-    if (held := _HELD_WARNINGS.get()) is None:
-        warnings.warn(message, LabelwiseWarning, stacklevel=3)
-    else:
+    if (held := _HELD_WARNINGS.get()) is not None:
         held.append(message)
+        return
+    if (record := _RECORD.get()) is not None and message not in record:
+        record.append(message)
+    warnings.warn(message, LabelwiseWarning, stacklevel=3)
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[str]]:
+    """Give the list of this call's warnings so far. They are still raised as usual."""
+    record: list[str] = []
+    token = _RECORD.set(record)
+    try:
+        yield record
+    finally:
+        _RECORD.reset(token)
 
 
 class Warned(NamedTuple):
@@ -110,6 +129,17 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     spellings = {other.casefold(): other for other in known}
     near = difflib.get_close_matches(name.casefold(), spellings, n=1)
     return f" Did you mean {quoted(spellings[near[0]])}?" if near else ""
+
+
+def wrong_type(argument: str, value: object, wanted: str) -> WrongTypeError:
+    found = "None" if value is None else f"of the type {type(value).__name__}"
+    return WrongTypeError(f"{argument} is {found}. Give {wanted}.")
+
+
+def check_type(argument: str, value: object, types: Any, wanted: str) -> None:
+    """`types` is a class or a union of classes."""
+    if not isinstance(value, types):
+        raise wrong_type(argument, value, wanted)
 
 
 def check_choice(argument: str, value: object, choices: Sequence[str]) -> None:

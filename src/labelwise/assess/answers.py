@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from labelwise.arrays import Array
-from labelwise.errors import InputError
+from labelwise.errors import InputError, WrongTypeError
 from labelwise.estimator import LabelEstimator, TableEstimator
 from labelwise.labels import Labels, as_labels, class_name, natural_order
 from labelwise.tables.inputs import check_lengths, warn_of_other_index
@@ -46,6 +46,11 @@ class LabelAnswers:
         return replace(
             self, truth=truth, chosen=chosen, unknown=unknown, outside=self.outside[rows], names=self.names[:n_labels]
         )
+
+
+def check_model(model: object) -> None:
+    if not callable(getattr(model, "predict", None)):
+        raise WrongTypeError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
 
 
 def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from labelwise.arrays import Array
-from labelwise.assess.answers import own_model
+from labelwise.assess.answers import check_model, own_model
 from labelwise.assess.certificate import COMMON_COPIES, Certificate, check_delta
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure, usual_loss
 from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
-from labelwise.errors import InputError, counted, percent, warn
+from labelwise.errors import counted, percent, warn
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta, Jaccard, Subset
 from labelwise.losses.names import LossLike, as_loss
@@ -49,8 +49,7 @@ def certify(
     Where some rows are near copies of training rows, `new_rows` is a certificate for the others.
     """
     check_delta(delta)
-    if not hasattr(model, "predict"):
-        raise InputError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
+    check_model(model)
     given = None if loss is None else as_loss(loss)
     provenance = Provenance.of(model)
     pieces: Pieces[tuple[Any, Any]] = without_empty(paired(X, Y)) if is_partitioned(X) else Whole((X, Y))

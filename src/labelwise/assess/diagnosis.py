@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.arrays import Array
-from labelwise.assess.answers import LabelAnswers, own_model
+from labelwise.assess.answers import LabelAnswers, check_model, own_model
 from labelwise.assess.beliefs import probabilities_of
 from labelwise.assess.certificate import check_delta, html_table
 from labelwise.assess.clipping import TargetAnswers
@@ -21,6 +21,7 @@ from labelwise.errors import warn
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset, outcome_counts
 from labelwise.losses.pooled import MacroF1
+from labelwise.losses.real import Linf
 from labelwise.runtime.seeds import coins
 from labelwise.tables.groups import group_codes
 
@@ -106,6 +107,7 @@ def diagnose(model: Any, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = N
     `groups`, the verdicts and intervals rest on one row of each group. Unknown labels are left out.
     """
     check_delta(delta)
+    check_model(model)
     provenance = Provenance.of(model)
     obstacle = provenance.vet([provenance.hashes(X)], groups).obstacle
     own, rows = own_model(model, X)
@@ -188,7 +190,7 @@ def _of_targets(
     # Only shares are taken, so any common unit will do. This one keeps the powers from overflowing.
     units = answers.units * max((errors / answers.units).max(), 1)
     sizes = (errors / units) ** power
-    shares = (sizes * (sizes == sizes.max(1, keepdims=True)) if loss.name == "linf" else sizes).sum(0)
+    shares = (sizes * (sizes == sizes.max(1, keepdims=True)) if isinstance(loss, Linf) else sizes).sum(0)
     best = np.nansum(truth, axis=0) / np.maximum(known.sum(0), 1) if power == 2 else middles
     gains = 1 - sizes.sum(0) / np.maximum(np.nansum((np.abs(truth - best) / units) ** power, axis=0), 1e-300)
     upper = np.where((truth > middles).sum(0) >= (truth < middles).sum(0), truth > middles, truth >= middles)

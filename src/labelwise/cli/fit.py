@@ -1,9 +1,7 @@
 """`labelwise fit`."""
 
-import glob
 import os
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +9,7 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.help import Command
 from labelwise.cli.reading import Reading
-from labelwise.cli.terminal import heading, on_cluster, running, say, show_json, show_table
+from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.cli.views import (
     EMPTY_HINT,
     column_kinds,
@@ -21,13 +19,14 @@ from labelwise.cli.views import (
     show_promises,
     show_reading,
 )
-from labelwise.errors import InputError, counted, warn
-from labelwise.runtime import progress
+from labelwise.errors import counted, warn
 from labelwise.runtime.files import check_writable
 
 if TYPE_CHECKING:
     from labelwise.workflow.fitting import Outcome
+    from labelwise.workflow.main_job import Finished
 
+_NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
 _LOSS_HELP = (
     "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2 or costs:MISS,FALSE_ALARM for labels; "
     "l1, l2, l1.5 or linf for targets; or FILE.py:FUNCTION."
@@ -95,64 +94,64 @@ def fit(
     json: o.Json = False,
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
-    with running() as warned, on_cluster(scheduler):
-        check_writable([out, report], o.files_read(data, test, embed, loss=loss))
-        if report is not None and (refit or (holdout == 0 and test is None) or (scheduler and glob.has_magic(data))):
-            raise InputError("--report needs held-out rows on this machine: no --refit, --holdout 0 or glob of parts.")
-        if test is not None and holdout:
-            raise InputError("--test and --holdout both say which rows certify. Give one of them.")
-        progress.step(f"Reading {data}")
-        from labelwise.runtime.parts import Parts
-        from labelwise.store.archive import save
-        from labelwise.tables.layout import find_layout
-        from labelwise.workflow.fitting import Protocol, default_estimator, fit_and_certify
-        from labelwise.workflow.later_files import options_like
-        from labelwise.workflow.partitioned import fit_parts, open_tables, read_parts
-        from labelwise.workflow.reporting import write_report
+    with running() as warned:
+        from labelwise.workflow.main_job import Job, run
 
-        settings = {"effort": effort, "embed": embed, "n_jobs": jobs, "random_state": seed}
-        estimator = default_estimator(
-            loss and o.stated_loss(loss), reading.targets is not None, vote, voters, **settings
+        check_writable([out, report], o.files_read(loss=loss))
+        job = Job(
+            data=data,
+            roles=reading.roles(group=group, time=time),
+            options=reading.options(),
+            loss=loss and o.stated_loss(loss),
+            effort=effort,
+            embed=embed,
+            out=out,
+            test=test or None,
+            holdout=holdout,
+            delta=delta,
+            refit=refit,
+            demands=tuple(guarantee or ()),
+            max_loss=max_loss,
+            report=report,
+            min_support=min_support,
+            vote=vote,
+            voters=voters,
+            scheduler=scheduler,
+            seed=seed,
+            jobs=jobs,
         )
-        roles = reading.roles(group=group, time=time)
-        options = reading.options().looking_for(reading.labels or reading.targets or reading.classes)
-        tables, table = open_tables(data, lambda path: roles.prepared(reading.table(path, options)), bool(scheduler))
-        layout = find_layout(table, roles)
-        read_later = partial(reading.table, options=options_like(layout, options))
-        protocol = Protocol(
-            0.2 if holdout is None else holdout, delta, seed, min_support, refit, tuple(guarantee or ()), max_loss
-        )
-        if isinstance(tables, Parts):
-            outcome = fit_parts(estimator, tables, read_parts(test, read_later) if test else None, layout, protocol)
-        else:
-            outcome = fit_and_certify(estimator, table, read_later(test) if test else None, layout, protocol)
-        model, n_rows = outcome.model, sum(tables.each(len))
-        if out is not None:
-            save(model, out)
-        if report is not None and outcome.held_out is not None and outcome.evaluation is not None:
-            write_report(report, model, outcome.held_out, model.layout_, outcome.evaluation, warned)
-
-        kinds = column_kinds(table, layout, model.schema_.columns)
+        finished = run(job, warned)
         if json:
-            if outcome.evaluation is None:
-                warn("No certificate: --holdout 0 left no rows to certify on.")
-            summary = {"rows": n_rows, "training_rows": outcome.training_rows, "labels": model.label_names_}
-            tried = {
-                "columns": kinds,
-                "candidates": list(map(asdict, getattr(model, "candidates_", []))),
-                "notes": getattr(model, "notes_", []),
-                "model": out,
-            }
-            show_json(
-                summary | evaluation_json(outcome.evaluation) | promises_json(model, outcome.evaluation) | tried, warned
-            )
+            show_json(_as_json(finished, out), warned)
         else:
-            show_reading(table, layout, model.schema_.columns, n_rows)
-            if layout.form == "list" and (empty := layout.labels(table).n_empty):
-                say(f"  {counted(empty, 'row')} with no label. {EMPTY_HINT}")
-            _show_outcome(outcome, out)
-            if report is not None:
-                say(f"Wrote the report to {report}")
+            _show(finished, out, report)
+
+
+def _as_json(finished: "Finished", out: str | None) -> dict[str, Any]:
+    model, evaluation = finished.outcome.model, finished.outcome.evaluation
+    if evaluation is None:
+        warn(_NO_CERTIFICATE)
+    return {
+        "rows": finished.n_rows,
+        "training_rows": finished.outcome.training_rows,
+        "labels": model.label_names_,
+        **evaluation_json(evaluation),
+        **promises_json(model, evaluation),
+        "columns": column_kinds(finished.table, finished.layout, model.schema_.columns),
+        "candidates": list(map(asdict, getattr(model, "candidates_", []))),
+        "notes": getattr(model, "notes_", []),
+        "model": out,
+    }
+
+
+def _show(finished: "Finished", out: str | None, report: str | None) -> None:
+    table, layout = finished.table, finished.layout
+    show_reading(table, layout, finished.outcome.model.schema_.columns, finished.n_rows)
+    if layout.form == "list" and (empty := layout.labels(table).n_empty):
+        say(f"  {counted(empty, 'row')} with no label. {EMPTY_HINT}")
+    _show_outcome(finished.outcome, out)
+    if report is not None:
+        say(f"Wrote the report to {report}")
 
 
 def _show_outcome(outcome: "Outcome", out: str | None) -> None:
@@ -169,7 +168,7 @@ def _show_outcome(outcome: "Outcome", out: str | None) -> None:
         heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
         _show_candidates(model)
     if evaluation is None:
-        heading("No certificate: --holdout 0 left no rows to certify on.")
+        heading(_NO_CERTIFICATE)
     else:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
     show_promises(model, evaluation)

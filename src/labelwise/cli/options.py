@@ -1,18 +1,17 @@
 """The arguments and options that several commands share."""
 
 import functools
-import glob
 import inspect
 import os
 import runpy
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from labelwise.errors import InputError, quoted, suggestion
+from labelwise.runtime.files import PathLike
 
 CERTIFYING = "Certificate"
 
@@ -41,15 +40,11 @@ EmbedAgain = Annotated[
 ]
 
 
-def files_read(*paths: str | None, loss: str | None = None) -> list[str | Path]:
+def files_read(*paths: str | None, loss: str | None = None) -> list[PathLike]:
     """All that a command reads through these arguments, so that no output overwrites it."""
-    from labelwise.tables.formats.detect import companion_files
-    from labelwise.workflow.partitioned import is_pattern
+    from labelwise.workflow.partitioned import files_behind
 
-    given = [path for path in paths if path is not None]
-    files = [file for path in given for file in (glob.glob(path, recursive=True) if is_pattern(path) else [path])]
-    companions = [companion for file in files for companion in companion_files(file)]
-    return [*files, *companions, *filter(None, [_loss_file(loss or "")])]
+    return files_behind(*paths, _loss_file(loss or ""))
 
 
 def stated_loss(given: str) -> Any:

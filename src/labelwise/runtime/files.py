@@ -1,5 +1,6 @@
 """Open files with clear errors, and write them whole or not at all."""
 
+import io
 import os
 import secrets
 import shutil
@@ -9,14 +10,55 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import IO, Any, BinaryIO, TypeAlias, TypeGuard
 
-from labelwise.errors import InputError, MissingFileError, listed, suggestion
+from labelwise.errors import InputError, MissingFileError, listed, suggestion, wrong_type
 from labelwise.runtime.interrupts import tidily
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _NAME_LETTERS = 50
 """Of a file's name in that of a hidden one beside it, which must fit in 255 bytes."""
+
+
+def is_path(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
+
+
+def name_of(file: object) -> str:
+    """What a message calls an open file."""
+    name = getattr(file, "name", None)
+    return os.fspath(name) if is_path(name) else "the open file"
+
+
+def content_of(file: Any, argument: str) -> str | bytes:
+    """All that is left to read of the user's open file, which stays open."""
+    if not callable(getattr(file, "read", None)):
+        raise wrong_type(argument, file, "a path or an open file")
+    try:
+        content: str | bytes = file.read()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name_of(file)} cannot be read ({error}). Open it with the mode 'rb'.") from None
+    return content
+
+
+@contextmanager
+def writing_to(target: PathLike | IO[bytes], argument: str) -> Iterator[BinaryIO]:
+    """Like `replacing`, but the target may be the user's open file. That gets nothing until all is ready."""
+    if is_path(target):
+        with replacing(target) as file:
+            yield file
+        return
+    write = getattr(target, "write", None)
+    if write is None or isinstance(target, io.TextIOBase):
+        raise wrong_type(argument, target, "a path, or a file opened with the mode 'wb'")
+    yield (buffer := io.BytesIO())
+    try:
+        unwritten = buffer.getvalue()
+        while unwritten:
+            count = write(unwritten)  # An unbuffered file may take only a part.
+            unwritten = b"" if count is None else unwritten[count:]
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name_of(target)} cannot be written ({error}). Open it with 'wb', or make room.") from None
 
 
 def open_for_reading(path: PathLike) -> BinaryIO:

@@ -10,7 +10,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
 import sklearn
@@ -21,12 +21,12 @@ from sklearn.utils.validation import check_is_fitted
 from labelwise import __version__
 from labelwise.arrays import Array
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require
+from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require, wrong_type
 from labelwise.estimator import TableEstimator
 from labelwise.losses.base import FunctionLoss
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
-from labelwise.runtime.files import PathLike, open_for_reading, replacing
+from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading, writing_to
 from labelwise.store import foreign
 from labelwise.store.codec import Packer, Unpacker
 from labelwise.store.kinds import FORMAT_VERSION
@@ -55,8 +55,8 @@ class _NotUsableHereError(ModelFileError):
     """The file is intact, and the fault lies with what is installed."""
 
 
-def save(model: Any, path: PathLike) -> None:
-    """Write a fitted model. An earlier file at `path` is replaced only once the new one is complete.
+def save(model: Any, path: PathLike | IO[bytes]) -> None:
+    """Write a fitted model to a path or an open binary file. An earlier file at a path is replaced whole or not at all.
 
     A model that could not be loaded again, such as one with a lambda in a pipeline, is refused.
     """
@@ -80,7 +80,7 @@ def save(model: Any, path: PathLike) -> None:
     }
     if packer.members:
         manifest["sklearn_version"] = sklearn.__version__
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with writing_to(path, "path") as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(packer.arrays):
             entry = zipfile.ZipInfo(f"arrays/{number}.npy")
@@ -92,22 +92,22 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(
-    path: PathLike,
+    path: PathLike | IO[bytes],
     *,
     loss: Callable[[Array, Array], Any] | None = None,
     trusted: Iterable[str | type] = (),
     embed: PathLike | None = None,
 ) -> Any:
-    """Read a model file. It holds no code, so a model that decides by your own function needs it again as `loss`.
+    """Read a model from a path or an open binary file.
 
-    `trusted` lists the types in your own estimators that may be built, beyond those that skops trusts. `embed` says
-    where the embedding model is, if it has moved or may be downloaded.
+    A file holds no code, so a model that decides by your own function needs it again as `loss`. `trusted` lists the
+    types in your own estimators that may be built, beyond those that skops trusts. `embed` says where the embedding
+    model is, if it has moved or may be downloaded.
     """
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
-    with open_for_reading(path) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # A device may never end.
-            raise ModelFileError(f"{path} is a pipe or a device. Give the path of a model file.")
+    with _opened(path) as file:
+        path = path if is_path(path) else name_of(path)
         contents = _read(file, path)
     with _refusing_damage(path), _blaming_environment(path, contents):
         needed = foreign.untrusted_types(contents.members)
@@ -154,11 +154,24 @@ def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
     return digest.hexdigest()
 
 
+@contextmanager
+def _opened(source: PathLike | IO[bytes]) -> Iterator[BinaryIO]:
+    if is_path(source):
+        with open_for_reading(source) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # A device may never end.
+                raise ModelFileError(f"{source} is a pipe or a device. Give the path of a model file.")
+            yield file
+    elif isinstance(content := content_of(source, "path"), bytes):
+        yield io.BytesIO(content)
+    else:
+        raise wrong_type("path", source, "a path, or a file opened with the mode 'rb'")
+
+
 def _read(file: BinaryIO, path: PathLike) -> _Contents:
     with _refusing_damage(path):
         archive = zipfile.ZipFile(file)
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        require(unpacked <= _MOST_GROWTH * os.fstat(file.fileno()).st_size, "members of a size that the file can hold")
+        require(unpacked <= _MOST_GROWTH * file.seek(0, os.SEEK_END), "members of a size that the file can hold")
         manifest = json.loads(archive.read(_MANIFEST))
         version = manifest["format_version"]
         require(manifest["format"] == "labelwise" and isinstance(version, int) and version >= 1, "a labelwise manifest")

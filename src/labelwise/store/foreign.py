@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import sklearn
 
-from labelwise.errors import InputError, MissingExtraError, ModelFileError
+from labelwise.errors import InputError, MissingExtraError, ModelFileError, wrong_type
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.files import PathLike
 
@@ -53,8 +53,11 @@ def untrusted_types(members: list[bytes]) -> list[str]:
 
 
 def check_trust(needed: list[str], trusted: Iterable[str | type], path: PathLike) -> None:
-    given = [trusted] if isinstance(trusted, str | type) else trusted
-    names = {each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in given}
+    try:
+        given = [trusted] if isinstance(trusted, str | type) else trusted
+        names = {each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in given}
+    except (TypeError, AttributeError):
+        raise wrong_type("trusted", trusted, "a list of types, or of their names") from None
     if refused := [name for name in needed if name not in names]:
         raise ModelFileError(
             f"{path} holds types that you have not trusted, and building them could run code. If you trust the file's "

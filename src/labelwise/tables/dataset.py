@@ -1,16 +1,17 @@
 """`labelwise.read`: a file as `X` and `Y`."""
 
+import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from labelwise.errors import WrongTypeError, quoted, suggestion
 from labelwise.labels import Labels, NamedColumns
-from labelwise.runtime.files import PathLike
 from labelwise.tables.columns import infer_column
-from labelwise.tables.formats.detect import read_table
+from labelwise.tables.formats.detect import Data, read_table
 from labelwise.tables.formats.options import Limits, ReadOptions
 from labelwise.tables.inputs import FROM_INDEX
 from labelwise.tables.layout import ColumnChoice, Roles, find_layout
@@ -32,7 +33,7 @@ class Dataset:
 
 
 def read(
-    path: PathLike,
+    path: Data,
     labels: ColumnChoice = None,
     targets: ColumnChoice = None,
     *,
@@ -58,28 +59,16 @@ def read(
 ) -> Dataset:
     """Read CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, compressed or not.
 
+    `path` may also be an open file, or a frame whose columns are to be given their roles.
+
     `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
     `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in the
     same ways, and `classes` one column with a class per row. The other arguments override the reader's guesses, as
     the command line's options of the same names do.
     """
-    roles = Roles(
-        labels, targets, classes, features, ignore, id, None, None, gather, label_separator, keep_case, empty_unknown
-    )
-    options = ReadOptions(
-        format,
-        encoding,
-        separator,
-        header,
-        skip_rows,
-        sheet,
-        decimal,
-        dates,
-        index_base,
-        kinds or {},
-        Limits.of(limits),
-    )
-    table = roles.prepared(read_table(path, options.looking_for(labels or targets or classes)))
+    keywords = {name: value for name, value in locals().items() if name != "path"}
+    roles, options = reading_of(keywords)
+    table = roles.prepared(read_table(path, options.looking_for(roles.first_outputs)))
     layout = find_layout(table, roles)
     X = _typed(table.select(layout.features))
     if not layout.outputs:
@@ -87,6 +76,17 @@ def read(
     found = layout.read_outputs(table)
     Y = _matrix(found) if isinstance(found, Labels) else NamedColumns.of(found.matrix, found.names)
     return Dataset(X, Y, list(found.names))
+
+
+def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
+    """Some of the keywords of `read`, sorted into what they say of the columns and what they say of the file."""
+    known = [name for name in inspect.signature(read).parameters if name != "path"]
+    if unknown := [name for name in keywords if name not in known]:
+        raise WrongTypeError(f"There is no option {quoted(unknown[0])}.{suggestion(unknown[0], known)}")
+    given = {name: value for name, value in keywords.items() if value is not None}
+    roles = {field.name: given.pop(field.name) for field in fields(Roles) if field.name in given}
+    limits = Limits.of(given.pop("limits", None))
+    return Roles(**roles), ReadOptions(**given, limits=limits)
 
 
 def _typed(table: Table) -> Any:

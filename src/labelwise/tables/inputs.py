@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from labelwise.arrays import Array, Matrix, canonical, entry_rows
-from labelwise.errors import InputError, quoted, warn
+from labelwise.errors import InputError, WrongTypeError, quoted, warn
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
@@ -73,6 +73,8 @@ def as_matrix(X: Any) -> Matrix:
         matrix: Matrix = canonical(checked) if sparse.issparse(checked) else np.asarray(checked)
     except ValueError as error:
         raise InputError(f"X cannot be used as a matrix of numbers. {error}") from None
+    except TypeError as error:
+        raise WrongTypeError(f"X cannot be used: {error}. Give an array, a frame or a list of texts.") from None
     infinite = np.isinf(matrix.data if sparse.issparse(matrix) else matrix)
     if infinite.any():
         at = int(infinite.argmax())

@@ -37,7 +37,12 @@ def listed_labels(
             f"{listed(merged, 4)}. Use --keep-case to keep cases apart."
         )
     # Text has no way to tell a gap from an empty list; JSON and Parquet have.
-    gaps = cells.as_text(column).is_null().to_numpy() if empty_unknown else column.is_null().to_numpy()
+    if empty_unknown:
+        gaps = cells.as_text(column).is_null().to_numpy()
+    elif table.format == "frame" and not column.dtype.is_nested():  # Reading a CSV makes its empty cells null.
+        gaps = np.zeros(len(column), bool)
+    else:
+        gaps = column.is_null().to_numpy()
     if gaps.any() and not empty_unknown:
         warn(f"{table.source}: where {quoted(name)} is missing or null, no label is known. For none, write [].")
     names = sorted({*respelt.values(), *table.declared_labels, *(known if gaps.any() else ())}, key=natural_order)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.errors import InputError, check_type, listed, quoted, warn
 from labelwise.labels import Labels
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.columns import Column, infer_column
@@ -47,9 +47,17 @@ class Roles:
     keep_case: bool = False
     empty_unknown: bool = False
 
+    def __post_init__(self) -> None:
+        for argument in ("group", "time", "gather", "label_separator"):
+            check_type(argument, getattr(self, argument), str | None, "a string")
+
+    @property
+    def first_outputs(self) -> ColumnChoice:
+        return next((choice for choice in (self.labels, self.targets, self.classes) if choice is not None), None)
+
     @property
     def names_outputs(self) -> bool:
-        return any(choice is not None for choice in (self.labels, self.targets, self.classes))
+        return self.first_outputs is not None
 
     def outputs(self, table: Table) -> tuple[str, list[str]]:
         """Which option named them, and their columns."""

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ import polars as pl
 from scipy.sparse import csr_array, issparse, vstack
 
 from labelwise.arrays import Array, Matrix, dense
-from labelwise.errors import InputError, listed, quoted, suggestion
+from labelwise.errors import InputError, check_type, listed, quoted, suggestion
 from labelwise.tables.formats.options import Limits
 
 SPARSE_COLUMN = "features"
@@ -174,7 +175,8 @@ class Table:
 
     def match(self, wanted: str | int | Sequence[str | int], option: str) -> list[str]:
         """The columns meant by a name, a comma list, a glob or `first:last`."""
-        if not isinstance(wanted, str | int):
+        check_type(option, wanted, Integral | Iterable, "the name or position of a column, or a list of them")
+        if isinstance(wanted, Iterable) and not isinstance(wanted, str):
             return list(dict.fromkeys(name for part in wanted for name in self.match(part, option)))
         text, purpose = str(wanted), f"for {option}"
         if found := self.find(text):

@@ -12,8 +12,10 @@ import numpy as np
 from sklearn.base import clone
 
 from labelwise.errors import InputError
+from labelwise.runtime.files import PathLike, is_path
 from labelwise.runtime.parts import Parts, Pieces, Whole, later
 from labelwise.runtime.seeds import coins
+from labelwise.tables.formats.detect import companion_files, is_frame
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import evaluate, features
@@ -33,6 +35,14 @@ def paths_of(pattern: str) -> list[str]:
     if not paths:
         raise InputError(f"No file matches {pattern}. Check the path.")
     return paths
+
+
+def files_behind(*given: object) -> list[PathLike]:
+    """All the files that are read through these paths, globs and open files, so that no output overwrites one."""
+    names = [each if is_path(each) else getattr(each, "name", None) for each in given if not is_frame(each)]
+    paths = [os.fspath(name) for name in names if is_path(name)]
+    files = [file for path in paths for file in (glob.glob(path, recursive=True) if is_pattern(path) else [path])]
+    return [*files, *(companion for file in files for companion in companion_files(file))]
 
 
 def read_parts(pattern: str, read: Callable[[str], Any]) -> Parts[Any]:

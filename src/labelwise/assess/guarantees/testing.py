@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from labelwise.arrays import Array
-from labelwise.assess.answers import LabelAnswers, label_answers, own_model
+from labelwise.assess.answers import LabelAnswers, check_model, label_answers, own_model
 from labelwise.assess.beliefs import probabilities_of
 from labelwise.assess.certificate import check_delta
 from labelwise.assess.certifying import BY_GROUPS, copies_scope, group_means
@@ -59,6 +59,7 @@ def guarantee(
     support the demand, a `GuaranteeError` gives the best level that they can, and about how many rows it would take.
     """
     check_delta(delta)
+    check_model(model)
     if (demand is None) == (max_loss is None):
         raise InputError("Give either a demand or max_loss. For both, call guarantee twice, on different rows.")
     inner = model

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import IO, Any, TypeAlias, cast
+
+import narwhals as nw
 
 from labelwise.errors import InputError, check_choice, quoted, warn
 from labelwise.runtime.files import PathLike
@@ -13,11 +16,14 @@ from labelwise.tables.formats.arff_header import label_file
 from labelwise.tables.formats.chunks import BadRow, Chunks
 from labelwise.tables.formats.fasttext import PREFIX
 from labelwise.tables.formats.libsvm import looks_like_libsvm
-from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.formats.options import FOR_FILES_ONLY, ReadOptions
 from labelwise.tables.formats.source import Source, open_source
 from labelwise.tables.formats.spellings import with_file_spellings
+from labelwise.tables.inputs import as_table
 from labelwise.tables.table import Table
 
+Data: TypeAlias = Any
+"""A path, an open file, or a frame of any library that Narwhals knows."""
 _READERS = {
     "csv": "delimited.read_delimited",
     "xlsx": "workbook.read_workbook",
@@ -43,7 +49,7 @@ def read_rows(path: PathLike, options: ReadOptions) -> Chunks:
     return with_file_spellings(_read_rows(path, options), _read_rows(path, options) if can_read_again else None)
 
 
-def _read_rows(path: PathLike, options: ReadOptions) -> Chunks:
+def _read_rows(path: PathLike | IO[Any], options: ReadOptions) -> Chunks:
     with open_source(path, options) as source:
         form = _format_of(source)
         if options.sheet is not None and form != "xlsx":
@@ -62,9 +68,21 @@ def read_chunks(path: PathLike, options: ReadOptions) -> Iterator[Table]:
     return (chunk for chunk in read_rows(path, replace(options, live=False)) if isinstance(chunk, Table))
 
 
-def read_table(path: PathLike, options: ReadOptions) -> Table:
-    (table,) = read_chunks(path, replace(options, chunk_rows=None))
-    return table
+def is_frame(data: Data) -> bool:
+    return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame)
+
+
+def read_table(data: Data, options: ReadOptions) -> Table:
+    if is_frame(data):
+        return _from_frame(data, options)
+    (table,) = _read_rows(data, replace(options, chunk_rows=None, live=False))
+    return cast(Table, table)
+
+
+def _from_frame(frame: object, options: ReadOptions) -> Table:
+    if given := [name for name in FOR_FILES_ONLY if getattr(options, name) is not None]:
+        raise InputError(f"{given[0]} says how to read a file, but the data is a frame. Leave it out.")
+    return _as_stated(replace(as_table(frame), source="the frame"), "frame", options)
 
 
 def companion_files(path: PathLike) -> list[Path]:

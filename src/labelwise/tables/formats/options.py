@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any
 
-from labelwise.errors import InputError, check_choice
+from labelwise.errors import InputError, check_choice, check_type, wrong_type
+
+FOR_FILES_ONLY = ("format", "encoding", "separator", "header", "skip_rows", "sheet", "index_base")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Limits:
 
     @classmethod
     def of(cls, given: Mapping[str, float] | None) -> "Limits":
+        check_type("limits", given, Mapping | None, 'a dictionary, such as {"line": 1e9}')
         for name, value in (given or {}).items():
             check_choice("The limit's name", name, [each.name for each in fields(cls)])
             if not isinstance(value, Real) or not 1 <= value < 2**62:
@@ -75,6 +78,12 @@ class ReadOptions:
     """Whether a row whose cells are all empty is a row, as it must be where answers line up with the file."""
 
     def __post_init__(self) -> None:
+        for argument in ("encoding", "separator"):
+            check_type(argument, getattr(self, argument), str | None, "a string")
+        if self.header not in (None, True, False):
+            raise wrong_type("header", self.header, "True or False")
+        check_type("skip_rows", self.skip_rows, Real | None, "a number of lines")
+        check_type("kinds", self.kinds, Mapping, 'a dictionary, such as {"zip": "category"}')
         for option, value, choices in (
             ("--decimal", self.decimal, ("point", "comma", ".", ",")),
             ("--dates", self.dates, ("dmy", "mdy")),
@@ -82,6 +91,10 @@ class ReadOptions:
             check_choice(option, value or choices[0], choices)
         if self.index_base not in (None, 0, 1) or (self.skip_rows or 0) < 0:
             raise InputError("--index-base takes 0 or 1, and --skip-rows a number of lines, 0 or more.")
+
+    def for_a_frame(self) -> "ReadOptions":
+        unset: dict[str, Any] = dict.fromkeys(FOR_FILES_ONLY)
+        return replace(self, **unset)
 
     def looking_for(self, outputs: Any) -> "ReadOptions":
         """The outputs' column, if it is given by its plain name, helps to find the header."""

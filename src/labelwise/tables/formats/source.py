@@ -11,14 +11,15 @@ import sys
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from labelwise.errors import InputError, quoted
-from labelwise.runtime.files import PathLike, open_for_reading
+from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading
 from labelwise.tables.formats.options import ReadOptions
 
 _HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 16
@@ -197,12 +198,21 @@ class _Joined(io.RawIOBase):
 
 
 @contextmanager
-def open_source(path: PathLike, options: ReadOptions) -> Iterator[Source]:
-    with ExitStack() as stack:
-        if str(path) == "-":
-            yield Source("standard input", None, sys.stdin.buffer, options)
-        else:
-            yield Source(str(path), Path(path), stack.enter_context(open_for_reading(path)), options)
+def open_source(path: PathLike | IO[Any], options: ReadOptions) -> Iterator[Source]:
+    if not is_path(path):
+        yield _from_open_file(path, options)
+    elif str(path) == "-":
+        yield Source("standard input", None, sys.stdin.buffer, options)
+    else:
+        with open_for_reading(path) as file:
+            yield Source(str(path), Path(path), file, options)
+
+
+def _from_open_file(file: object, options: ReadOptions) -> Source:
+    content = content_of(file, "The data")
+    if isinstance(content, str):
+        content, options = content.encode(errors="replace"), replace(options, encoding="utf-8")
+    return Source(name_of(file), None, io.BytesIO(content), options)
 
 
 def unpacked_name(path: Path) -> Path:

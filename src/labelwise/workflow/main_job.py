@@ -1,0 +1,233 @@
+"""`labelwise.fit` and the command of that name: from a file to a certified model, its file and its report."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+from labelwise.errors import InputError, check_type, recording_warnings
+from labelwise.losses.names import LossLike
+from labelwise.runtime import progress
+from labelwise.runtime.cluster import connected
+from labelwise.runtime.files import PathLike, check_writable, is_path
+from labelwise.runtime.parts import Parts, Pieces, Whole
+from labelwise.runtime.seeds import as_seed
+from labelwise.store.archive import save
+from labelwise.tables.dataset import reading_of
+from labelwise.tables.formats.detect import Data, is_frame, read_table
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Layout, Roles, find_layout
+from labelwise.tables.table import Table
+from labelwise.workflow.fitting import Outcome, Protocol, default_estimator, fit_and_certify
+from labelwise.workflow.later_files import options_like
+from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, open_tables, read_parts
+from labelwise.workflow.reporting import write_report
+
+_USUAL_HOLDOUT = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that the user asked for. `fit` says what each field means."""
+
+    data: Data
+    roles: Roles
+    options: ReadOptions
+    loss: LossLike | None
+    effort: str
+    embed: str | None
+    out: PathLike | None
+    test: Data | None
+    holdout: float | None
+    delta: float
+    refit: bool
+    demands: tuple[Any, ...]
+    max_loss: float | None
+    report: PathLike | None
+    min_support: int
+    vote: str | None
+    voters: int
+    scheduler: str | None
+    seed: int
+    jobs: int
+
+    def __post_init__(self) -> None:
+        for argument in ("out", "report", "embed"):
+            check_type(argument, getattr(self, argument), str | os.PathLike | None, "a path")
+        for argument in ("holdout", "max_loss"):
+            check_type(argument, getattr(self, argument), Real | None, "a number between 0 and 1")
+        for argument in ("min_support", "voters"):
+            check_type(argument, getattr(self, argument), Integral, "a whole number")
+        check_type("scheduler", self.scheduler, str | None, "its address")
+        if self.test is not None and self.holdout:
+            raise InputError("--test and --holdout both say which rows certify. Give one of them.")
+        nothing_held_out = self.holdout == 0 and self.test is None
+        if self.report is not None and (self.refit or nothing_held_out or self.is_partitioned):
+            raise InputError("--report needs held-out rows on this machine: no --refit, --holdout 0 or glob of parts.")
+
+    @property
+    def is_partitioned(self) -> bool:
+        return self.scheduler is not None and is_path(self.data) and is_pattern(os.fspath(self.data))
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+    table: Table
+    """The rows as read; of many files, the start of the first."""
+    layout: Layout
+    n_rows: int
+
+
+def fit(
+    path: Data,
+    *,
+    loss: LossLike | None = None,
+    effort: str = "balanced",
+    embed: str | None = None,
+    out: PathLike | None = None,
+    test: Data | None = None,
+    holdout: float | None = None,
+    delta: float = 0.05,
+    group: str | None = None,
+    time: str | None = None,
+    refit: bool = False,
+    guarantee: str | Sequence[str] | None = None,
+    max_loss: float | None = None,
+    report: PathLike | None = None,
+    min_support: int = 0,
+    vote: str | None = None,
+    voters: int = 15,
+    scheduler: str | None = None,
+    seed: int = 0,
+    jobs: int = -1,
+    **reading: Any,
+) -> Any:
+    """Read the rows, train a model for your loss, and certify it on rows that it has not seen.
+
+    This is the command `labelwise fit` as one call, and gives the very model that the command saves.
+
+    Parameters
+    ----------
+    path
+        A path, an open file or a frame. With `scheduler`, it may be a glob of files.
+    loss
+        A name, an object of `labelwise.losses`, or a function. By default f1, or l2 for targets.
+    effort, embed
+        As for `MultilabelClassifier`.
+    out, report
+        Where to write the model, and the page on what holds it back.
+    test, holdout
+        The rows that certify: another file or frame, or this share of the rows (by default 0.2; 0 for none).
+    delta
+        The chance that a bound may be wrong.
+    group
+        A column whose groups each stay on one side of the split.
+    time
+        A column by which the latest rows are held out. There is then no bound.
+    refit
+        Train once more on all rows. That model has no certificate.
+    guarantee, max_loss
+        As `demand` and `max_loss` are for `labelwise.guarantee`. The rows that test them are set aside here.
+    min_support
+        Leave out the labels that fewer training rows have.
+    vote, voters
+        Wrap the model in a vote ("bagging", "hanneke" or "three") of at most so many voters.
+    scheduler
+        The address of a Dask scheduler.
+    seed, jobs
+        The seed of the split and the folds; and the number of threads, or -1 for one per core.
+    **reading
+        `labels`, `targets` or `classes`, and any other keyword of `labelwise.read`.
+
+    Returns
+    -------
+    The fitted model. Its `certificate_` is None if no rows were held out, or after `refit`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> rows = pl.DataFrame({"size": range(200), "tags": ["small"] * 100 + ["large"] * 100})
+    >>> model = fit(rows, labels="tags", features="size", effort="fast")
+    >>> model.predict_labels(pl.DataFrame({"size": [190]})), model.certificate_.upper < 0.2
+    ([['large']], True)
+    """
+    check_type("guarantee", guarantee, str | Sequence | None, 'a demand such as "recall>=0.9", or a list of them')
+    roles, options = reading_of(reading)
+    job = Job(
+        data=path,
+        roles=replace(roles, group=group, time=time),
+        options=options,
+        loss=loss,
+        effort=effort,
+        embed=embed,
+        out=out,
+        test=test,
+        holdout=holdout,
+        delta=delta,
+        refit=refit,
+        demands=(guarantee,) if isinstance(guarantee, str) else tuple(guarantee or ()),
+        max_loss=max_loss,
+        report=report,
+        min_support=min_support,
+        vote=vote,
+        voters=voters,
+        scheduler=scheduler,
+        seed=as_seed(seed),
+        jobs=jobs,
+    )
+    with recording_warnings() as warned:
+        return run(job, warned).outcome.model
+
+
+def run(job: Job, warned: list[str]) -> Finished:
+    """`warned` is a list that gains the warnings as they are given. The report shows them."""
+    check_writable([job.out, job.report], files_behind(job.data, job.test, job.embed))
+    with connected(job.scheduler):
+        finished = _trained(job)
+    outcome = finished.outcome
+    if job.out is not None:
+        save(outcome.model, job.out)
+    if job.report is not None and outcome.held_out is not None and outcome.evaluation is not None:
+        write_report(job.report, outcome.model, outcome.held_out, outcome.model.layout_, outcome.evaluation, warned)
+    return finished
+
+
+def _trained(job: Job) -> Finished:
+    settings = {"effort": job.effort, "embed": job.embed, "n_jobs": job.jobs, "random_state": job.seed}
+    estimator = default_estimator(job.loss, job.roles.targets is not None, job.vote, job.voters, **settings)
+    holdout = _USUAL_HOLDOUT if job.holdout is None else job.holdout
+    protocol = Protocol(holdout, job.delta, job.seed, job.min_support, job.refit, job.demands, job.max_loss)
+
+    options = job.options.looking_for(job.roles.first_outputs)
+    tables, table = _opened(job, partial(_training_table, job.roles, options))
+    layout = find_layout(table, job.roles)
+    read_test = partial(_test_table, options, layout)
+    if isinstance(tables, Parts):
+        check_type("test", job.test, str | os.PathLike | None, "a path or a glob, as the workers read it")
+        test_parts = None if job.test is None else read_parts(os.fspath(job.test), read_test)
+        outcome = fit_parts(estimator, tables, test_parts, layout, protocol)
+    else:
+        test = None if job.test is None else read_test(job.test)
+        outcome = fit_and_certify(estimator, table, test, layout, protocol)
+    return Finished(outcome, table, layout, n_rows=sum(tables.each(len)))
+
+
+def _opened(job: Job, read: Callable[[Data], Table]) -> tuple[Pieces[Table], Table]:
+    if is_path(job.data):
+        progress.step(f"Reading {job.data}")
+        return open_tables(os.fspath(job.data), read, on_cluster=job.scheduler is not None)
+    table = read(job.data)
+    return Whole(table), table
+
+
+def _training_table(roles: Roles, options: ReadOptions, data: Data) -> Table:
+    return roles.prepared(read_table(data, options))
+
+
+def _test_table(options: ReadOptions, layout: Layout, data: Data) -> Table:
+    if is_frame(data):  # What was said of the training file does not apply to it.
+        return read_table(data, options.for_a_frame())
+    return read_table(data, options_like(layout, options))
