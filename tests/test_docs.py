@@ -24,9 +24,21 @@ def test_docstring_examples_hold():
     assert sum(result.failed for result in results) == 0
 
 
-def without_figures(text):
-    """The last digits of a figure differ between processors."""
-    return re.sub(r"\d+\.\d+", "#", " ".join(text.split()))
+FIGURE = r"\d+\.\d+"
+
+
+def is_printed(line, output):
+    """Whether the output has this line, with figures that are close. Their last digits differ between processors."""
+    line = " ".join(line.split())
+    shown = [pytest.approx(float(figure), rel=0.03, abs=0.002) for figure in re.findall(FIGURE, line)]
+    pattern = f"({FIGURE})".join(map(re.escape, re.split(FIGURE, line)))
+    return any(list(map(float, match.groups())) == shown for match in re.finditer(pattern, " ".join(output.split())))
+
+
+def test_a_figure_in_the_manual_must_be_close_to_the_one_printed():
+    assert is_printed("loss  0.1454 of 2", "a loss 0.9 of 2\nthe loss 0.1461 of 2")
+    assert not is_printed("loss 0.1454", "loss 0.1654")
+    assert not is_printed("loss 0.1454", "gain 0.1454")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -40,8 +52,8 @@ def test_page_examples_hold(page, cli, tmp_path, monkeypatch):
             assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed == 0
             names = example.globs
         for command, shown in re.findall(r"^\$ labelwise (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-            printed = without_figures(cli(*shlex.split(command)).stdout)
-            assert [line for line in shown.splitlines() if line != "..." and without_figures(line) not in printed] == []
+            printed = cli(*shlex.split(command)).stdout
+            assert [line for line in shown.splitlines() if line != "..." and not is_printed(line, printed)] == []
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
