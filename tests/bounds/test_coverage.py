@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from labelwise.bounds.betting import betting_upper, ratio_upper
+from labelwise.bounds.betting import betting_upper, ratio_at_most, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
 
 RUNS, ALLOWED = 2000, 131
@@ -66,3 +66,11 @@ def test_the_bound_is_where_the_best_of_all_stakes_reaches_one_over_delta():
     stakes = np.linspace(0, 1, 20_001)[:, None]
     assert (1 + stakes * (upper - values) / (1 - upper)).prod(1).max() == pytest.approx(20, rel=1e-4)
     assert betting_upper(np.sort(values), 0.05) == upper
+
+
+def test_the_single_test_passes_just_the_levels_above_the_bound():
+    rng = np.random.default_rng(0)
+    wholes = rng.integers(1, 6, 200)
+    parts = rng.binomial(wholes, 0.2)
+    upper = ratio_upper(parts, wholes, 5, 0.05)
+    assert [ratio_at_most(parts, wholes, 5, upper + step, 0.05) for step in (-1e-6, 0)] == [False, True]

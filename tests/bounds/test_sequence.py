@@ -38,3 +38,7 @@ def test_the_command_gives_the_interval_of_its_own_answers_at_its_delta(cli, wri
     answers = pl.read_csv(tmp_path / "out.csv")["labels"].fill_null("").to_list()
     expected = RunningLoss().after((tags != answers) * 1.0).interval(0.01)
     assert (found["lower"], found["upper"]) == pytest.approx(expected)
+
+
+def test_the_mean_is_that_of_the_losses():
+    assert (RunningLoss().mean, RunningLoss().after(LOSSES).mean) == (None, pytest.approx(LOSSES.mean()))

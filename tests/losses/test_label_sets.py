@@ -34,6 +34,27 @@ def test_costs_are_divided_by_the_dearest_row():
     assert loss([[1, 0], [0, 1], [1, 1]], [[0, 1], [1, 0], [1, 1]]) == pytest.approx([1, 3 / 7, 0])
 
 
+@pytest.mark.parametrize("name", ["subset", "f1", "f2", "jaccard", "micro_f1"])
+def test_a_label_with_no_column_counts_as_one_that_is_never_chosen(name):
+    unseen = np.random.default_rng(1).random((200, 2)) < 0.2
+    widened = np.hstack([TRUTH, unseen]), np.hstack([CHOSEN, np.zeros_like(unseen)])
+    assert as_loss(name).risk(TRUTH, CHOSEN, unseen.sum(1)) == pytest.approx(as_loss(name).risk(*widened))
+
+
+def test_a_label_with_no_column_costs_the_dearest_miss_or_the_worst_that_a_function_can_give():
+    nothing, outside = np.zeros((3, 2), bool), np.array([0, 1, 9])
+    assert Costs([2, 1], 5).with_outside(nothing, nothing, outside) == pytest.approx([0, 0.2, 1])
+    assert as_loss(lambda a, b: np.zeros(len(a))).with_outside(nothing, nothing, outside).tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["hamming", "f1", "micro_f1", "macro_f1", "costs:5,1"])
+def test_a_weight_counts_as_so_many_copies(name):
+    loss, weights = as_loss(name), np.arange(200) % 4
+    copies = TRUTH.repeat(weights, 0), CHOSEN.repeat(weights, 0)
+    assert loss.weighted_risk(TRUTH, CHOSEN, np.zeros(200, int), weights) == pytest.approx(loss.risk(*copies))
+    assert loss.name == name
+
+
 def test_counts_do_not_overflow_past_127_labels():
     ones = np.ones((1, 300), np.int8)
     assert FBeta(1)(ones, ones * (np.arange(300) < 200)) == pytest.approx([0.2])
@@ -44,6 +65,7 @@ def test_counts_do_not_overflow_past_127_labels():
     [
         (lambda: as_loss("haming"), 'Did you mean "hamming"'),
         (lambda: as_loss(3), "loss is 3"),
+        (lambda: FBeta(1)(TRUTH, CHOSEN[:, :1]), "Give two n x K arrays"),
         (lambda: FBeta(0), "beta is 0"),
         (lambda: Costs(-1, 1), "miss is -1"),
         (lambda: Costs([1, 2], 1)(TRUTH, CHOSEN), "2 costs, but there are 5 labels"),

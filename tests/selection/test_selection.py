@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 
 from labelwise.labels import as_labels
 from labelwise.losses.names import as_loss
-from labelwise.selection.folds import judged_rows, label_strata, make_folds
+from labelwise.selection.folds import held_out_units, judged_rows, label_strata, make_folds
 from labelwise.selection.pick import pick, tallies
 
 
@@ -36,3 +37,16 @@ def test_caution_keeps_the_favourite_against_luck_but_not_against_a_better_rival
     assert winners(0.3, 0) > 0.35
     assert winners(0.3, 1.5) < 0.15
     assert winners(0.1, 1.5) > 0.95
+
+
+def test_the_caution_is_in_standard_errors_of_the_paired_difference():
+    favourite, rival = np.random.default_rng(0).random((2, 20)) * [[1], [0.5]]
+    gains = favourite - rival
+    score = gains.mean() / (gains.std(ddof=1) / np.sqrt(20))
+    candidates = [np.column_stack([losses, np.ones(20)]) for losses in (favourite, rival)]
+    assert [pick(as_loss("hamming"), candidates, factor * score) for factor in (0.99, 1.01)] == [1, 0]
+
+
+@pytest.mark.parametrize(("n_units", "share", "count"), [(100, 0.2, 20), (3, 0.01, 1), (3, 0.99, 2)])
+def test_the_share_asked_for_is_held_out_and_neither_side_is_empty(n_units, share, count):
+    assert held_out_units(n_units, share, 0).sum() == count
