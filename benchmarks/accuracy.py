@@ -2,7 +2,8 @@
 
     python accuracy.py [--effort LEVEL] [--develop] [--no-peers] [SET ...]
 
---develop splits the training rows again and leaves the test rows alone; the best peer is then that of this run.
+The peers' losses go to results/accuracy.json, and --no-peers reads them from there. --develop splits the training
+rows again, leaves the test rows alone, and records nothing.
 """
 
 import argparse
@@ -10,11 +11,11 @@ import resource
 
 import numpy as np
 import sets
-from peers import BEST, label_peers, target_peers
+from peers import PACKAGES, peer_losses
+from results import best_of, record, recorded
 from threadpoolctl import threadpool_limits
 
 import labelwise as lw
-from labelwise.losses.names import as_loss
 
 SYNTHETIC = {"half_empty": sets.half_empty, "heavy_tails": sets.heavy_tails}
 
@@ -27,25 +28,28 @@ def run(name, options):
         Y, Y_test = ((part - Y.mean(0)) / Y.std(0) for part in (Y, Y_test))
     losses = sets.TARGET_LOSSES if real else sets.LABEL_LOSSES
 
-    def risk(loss, predicted):
-        return as_loss(loss).risk(Y_test, predicted) if real else as_loss(loss).risk(Y_test == 1, predicted == 1)
+    if options.no_peers and not options.develop:
+        peers, peer_seconds = recorded("accuracy")[name], np.nan
+    else:
+        peers, peer_seconds = sets.timed(lambda: peer_losses(X, Y, X_test, Y_test, real))
+        if not options.develop:
+            record("accuracy", name, peers, PACKAGES)
 
-    best, peer_seconds = None if options.develop else BEST.get(name), np.nan
-    if best is None or not options.no_peers:
-        answers, peer_seconds = sets.timed(lambda: list((target_peers if real else label_peers)(X, Y, X_test)))
-        best = best or [min(risk(loss, each) for each in answers) for loss in losses]
-    make, ratios, slowest = lw.MultitargetRegressor if real else lw.MultilabelClassifier, [], 0
-    for loss, theirs in zip(losses, best, strict=True):
+    make = lw.MultitargetRegressor if real else lw.MultilabelClassifier
+    ratios, cells, slowest = [], [], 0
+    for loss in losses:
         model, seconds = sets.timed(lambda loss=loss: make(loss, effort=options.effort).fit(X, Y))
-        ratios, slowest = [*ratios, risk(loss, model.predict(X_test)) / theirs], max(slowest, seconds)
-    cells = "  ".join(f"{loss} {ratio:.3f}" for loss, ratio in zip(losses, ratios, strict=True))
-    print(f"{name:12}{cells}  slowest fit {slowest:.1f} s, peers {peer_seconds:.1f} s", flush=True)
+        peer, theirs = best_of(peers, loss)
+        ratios.append(sets.risk(loss, Y_test, model.predict(X_test)) / theirs)
+        cells.append(f"{loss} {ratios[-1]:.3f} ({peer})")
+        slowest = max(slowest, seconds)
+    print(f"{name:12}{'  '.join(cells)}  slowest fit {slowest:.1f} s, peers {peer_seconds:.1f} s", flush=True)
     return ratios
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("names", nargs="*", default=[*BEST, *SYNTHETIC])
+    parser.add_argument("names", nargs="*", default=[*sets.LABEL_SETS, *sets.TARGET_SETS, *SYNTHETIC])
     parser.add_argument("--effort", default="balanced")
     parser.add_argument("--develop", action="store_true")
     parser.add_argument("--no-peers", action="store_true")

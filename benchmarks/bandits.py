@@ -1,16 +1,19 @@
-"""BanditClassifier's mean loss over 10,000 rounds and the last 2,000, over five seeds, beside its peers' figures."""
+"""BanditClassifier's mean loss over 10,000 rounds and the last 2,000, beside Vowpal Wabbit's, over five seeds each.
+
+The peers' losses go to results/bandits.json, and --no-peers reads them from there.
+"""
+
+import sys
 
 import numpy as np
+from online_peers import MOST_BANDIT_LABELS, bandit_peer_losses, best_constant_loss
+from results import record, recorded
 from sets import labelled, timed
 
 import labelwise as lw
 from labelwise.losses.names import as_loss
 
-PEERS = {  # The best constant answer, and Vowpal Wabbit over all rounds.
-    "emotions": {"hamming": (0.310, 0.366), "f1": (0.577, 0.470), "subset": (0.868, 0.739)},
-    "scene": {"hamming": (0.179, 0.338), "f1": (0.730, 0.548), "subset": (0.831, 0.523)},
-    "yeast": {"hamming": (0.231, None), "f1": (0.421, None), "subset": (0.900, None)},
-}
+SETS, LOSSES, SEEDS = ("emotions", "scene", "yeast"), ("hamming", "f1", "subset"), range(5)
 
 
 def replay(X, Y, loss, **options):
@@ -27,16 +30,29 @@ def rounds(X, Y, seed=0):
     return ((X - X.mean(0)) / X.std(0))[drawn], Y[drawn]
 
 
+def summary(losses):
+    return {"all rounds": losses.mean(), "last 2,000": losses[-2000:].mean()}
+
+
+def peer_figures(X, Y, loss):
+    figures = {"best constant": best_constant_loss(Y, loss)}
+    if Y.shape[1] <= MOST_BANDIT_LABELS:
+        figures["Vowpal Wabbit"] = summary(bandit_peer_losses(X, Y, loss, SEEDS))
+    return figures
+
+
 if __name__ == "__main__":
-    for name, cells in PEERS.items():
+    for name in SETS:
         X, Y, X_test, Y_test = labelled(name)
-        for loss, (constant, wabbit) in cells.items():
-            drawn = rounds(np.vstack([X, X_test]), np.vstack([Y, Y_test]))
-            own = np.mean([replay(*drawn, loss, random_state=seed) for seed in range(5)], axis=0)
-            print(f"{name:9}{loss:8}{own.mean():.3f} / {own[-2000:].mean():.3f}  constant {constant}  VW {wabbit}")
+        X, Y = rounds(np.vstack([X, X_test]), np.vstack([Y, Y_test]))
+        if "--no-peers" not in sys.argv:
+            record("bandits", name, {loss: peer_figures(X, Y, loss) for loss in LOSSES}, ["vowpalwabbit"])
+        for loss, peers in recorded("bandits")[name].items():
+            ours = summary(np.mean([replay(X, Y, loss, random_state=seed) for seed in SEEDS], axis=0))
+            print(f"{name:9}{loss:8}" + "{:.3f} / {:.3f}".format(*ours.values()), peers, flush=True)
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(1000, 100)), rng.random((1000, 100)) < 0.05
     print(
         "a round with 100 labels: "
-        + ", ".join(f"{loss} {timed(lambda loss=loss: replay(X, Y, loss))[1]:.2f} ms" for loss in PEERS["yeast"])
+        + ", ".join(f"{loss} {timed(lambda loss=loss: replay(X, Y, loss))[1]:.2f} ms" for loss in LOSSES)
     )

@@ -1,13 +1,16 @@
-"""effort="fast" beside a carefully tuned logistic regression: our test loss over its, and the times on one thread."""
+"""effort="fast" beside a carefully tuned logistic regression: our test loss over its, and the times on one thread.
+
+Its losses are those that accuracy.py has recorded.
+"""
 
 import sys
 
 from peers import CAREFUL, careful
-from sets import LABEL_LOSSES, LABEL_SETS, geometric_mean, labelled, timed
+from results import recorded
+from sets import LABEL_LOSSES, LABEL_SETS, geometric_mean, labelled, risk, timed
 from threadpoolctl import threadpool_limits
 
 import labelwise as lw
-from labelwise.losses.names import as_loss
 
 TIMED = ("bibtex", "delicious", "goemotions")
 
@@ -15,13 +18,13 @@ TIMED = ("bibtex", "delicious", "goemotions")
 def run(name):
     X, Y, X_test, Y_test = labelled(name)
     ratios, seconds = [], []
-    for loss, theirs in zip(LABEL_LOSSES, CAREFUL[name], strict=True):
+    for loss, theirs in recorded("accuracy")[name][CAREFUL].items():
         model, took = timed(lambda loss=loss: lw.MultilabelClassifier(loss, effort="fast").fit(X, Y))
-        ratios.append(as_loss(loss).risk(Y_test == 1, model.predict(X_test) == 1) / theirs)
+        ratios.append(risk(loss, Y_test, model.predict(X_test)) / theirs)
         seconds.append(took)
     line = f"{name:11}" + "".join(f"{ratio:9.3f}" for ratio in ratios) + f"{max(seconds):9.2f}"
     if name in TIMED:
-        peer = timed(lambda: careful(X, Y, "f1"))[1]
+        peer = timed(lambda: careful(X, Y, X_test[:1], ["f1"]))[1]
         line += f"{peer:9.1f}{max(seconds) / peer:9.3f}"
     print(line)
     return ratios

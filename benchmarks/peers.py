@@ -1,8 +1,4 @@
-"""What users do today: the peers' recorded test losses, and the peers themselves, to be run beside us.
-
-The losses were measured with scikit-learn 1.9.1 and napkinXC 0.7.2, in the order of `sets.LABEL_LOSSES` or
-`sets.TARGET_LOSSES`. BEST is the lowest of all the peers', picked afterwards on the test rows.
-"""
+"""What users do today, for labels and for targets. Each peer is run at several settings, and keeps its best."""
 
 import tempfile
 import warnings
@@ -11,7 +7,7 @@ import numpy as np
 from lightgbm import LGBMClassifier
 from napkinxc.models import PLT
 from scipy import sparse
-from sets import as_numbers
+from sets import LABEL_LOSSES, TARGET_LOSSES, as_numbers, risk
 from sklearn import ensemble
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -21,90 +17,126 @@ from sklearn.multioutput import ClassifierChain, MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 
-from labelwise.losses.names import as_loss
-
-BEST = {
-    "emotions": (0.185, 0.619, 0.294, 0.273, 0.283),
-    "scene": (0.0804, 0.279, 0.228, 0.233, 0.230),
-    "yeast": (0.193, 0.736, 0.331, 0.321, 0.531),
-    "medical": (0.0124, 0.395, 0.224, 0.230, 0.643),
-    "enron": (0.0449, 0.822, 0.390, 0.385, 0.748),
-    "flags": (0.240, 0.800, 0.238, 0.242, 0.299),
-    "bibtex": (0.0121, 0.818, 0.547, 0.512, 0.598),
-    "delicious": (0.0179, 0.996, 0.635, 0.622, 0.824),
-    "goemotions": (0.0336, 0.581, 0.443, 0.446, 0.570),
-    "enb": (0.0621, 0.0098, 0.0935),
-    "jura": (0.386, 0.414, 0.755),
-    "wq": (0.593, 0.849, 2.114),
-    "atp1d": (0.237, 0.169, 0.524),
-    "edm": (0.431, 0.387, 0.658),
-}
-CAREFUL = {
-    "emotions": (0.213, 0.748, 0.329, 0.308, 0.313),
-    "scene": (0.0992, 0.475, 0.289, 0.297, 0.283),
-    "yeast": (0.199, 0.831, 0.355, 0.345, 0.531),
-    "medical": (0.0129, 0.417, 0.257, 0.239, 0.643),
-    "enron": (0.0449, 0.864, 0.390, 0.385, 0.748),
-    "flags": (0.259, 0.923, 0.274, 0.259, 0.341),
-    "bibtex": (0.0123, 0.818, 0.547, 0.512, 0.608),
-    "delicious": (0.0179, 0.997, 0.635, 0.622, 0.825),
-    "goemotions": (0.0336, 0.585, 0.443, 0.446, 0.578),
-}
+PACKAGES = ("scikit-learn", "lightgbm", "napkinxc")
+CAREFUL = "tuned logistic"
+_THRESHOLDS = (0.5, 0.4, 0.3, 0.2)
+_MOST_ROWS_FOR_SLOW_PEERS = 2000
+_MOST_CELLS_FOR_L1 = 2_000_000
 
 
-def scaled(X, X_test):
+def peer_losses(X, Y, X_test, Y_test, real):
+    """By peer and loss, the least test loss of any of its settings. Picking on the test rows favours the peers."""
+    losses, answers = (TARGET_LOSSES, _target_answers) if real else (LABEL_LOSSES, _label_answers)
+    found = {}
+    with warnings.catch_warnings(action="ignore"):
+        if not real:
+            found[CAREFUL] = {
+                loss: risk(loss, Y_test, chosen) for loss, chosen in careful(X, Y, X_test, losses).items()
+            }
+        for peer, predicted in answers(X, Y, X_test):
+            least = found.setdefault(peer, dict.fromkeys(losses, np.inf))
+            for loss in losses:
+                least[loss] = min(least[loss], risk(loss, Y_test, predicted))
+    return found
+
+
+def careful(X, Y, X_test, losses):
+    """By loss, the answers of logistic regression whose C and threshold were chosen on a fifth of the rows."""
+    X, X_test = _scaled(X, X_test)
+    order = np.random.default_rng(0).permutation(len(Y))
+    held, rest = order[: len(Y) // 5], order[len(Y) // 5 :]
+
+    def probabilities(C, training, rows):
+        with warnings.catch_warnings(action="ignore"):
+            return OneVsRestClassifier(_logistic(X, C)).fit(X[training], Y[training]).predict_proba(rows)
+
+    tried = {C: probabilities(C, rest, X[held]) for C in _grid(X)}
+    on_test, answers = {}, {}
+    for loss in losses:
+        settings = [(C, level) for C in tried for level in np.linspace(0.05, 0.6, 12)]
+        C, level = settings[np.argmin([risk(loss, Y[held], tried[C] > level) for C, level in settings])]
+        if C not in on_test:
+            on_test[C] = probabilities(C, order, X_test)
+        answers[loss] = on_test[C] > level
+    return answers
+
+
+def _scaled(X, X_test):
     X, X_test = as_numbers(X), as_numbers(X_test)
+    if sparse.issparse(X) and (X.data != X.data.round()).any():  # These are no counts, and are weighted already.
+        return X, X_test
     scaler = (TfidfTransformer() if sparse.issparse(X) else StandardScaler()).fit(X)
     return scaler.transform(X), scaler.transform(X_test)
 
 
-def careful(X, Y, loss):
-    """Logistic regression per label, with three values of C and one threshold tried on a fifth of the rows."""
-    X, order = scaled(X, X[:1])[0], np.random.default_rng(0).permutation(len(Y))
-    held, rest = order[: len(Y) // 5], order[len(Y) // 5 :]
-
-    def fitted(C, rows):
-        with warnings.catch_warnings(action="ignore"):
-            return OneVsRestClassifier(LogisticRegression(C=C, solver="liblinear")).fit(X[rows], Y[rows])
-
-    trials = []
-    for C in (1, 3, 10) if sparse.issparse(X) else (0.01, 0.1, 1):
-        P = fitted(C, rest).predict_proba(X[held])
-        trials += [(as_loss(loss).risk(Y[held] == 1, level < P), C, level) for level in np.linspace(0.05, 0.6, 12)]
-    _, C, level = min(trials)
-    return fitted(C, order), level
+def _grid(X):
+    return (1, 3, 10) if sparse.issparse(X) else (0.01, 0.1, 1)
 
 
-def label_peers(X, Y, X_test):
-    """Each peer's predictions. The slow ones run on small sets only."""
-    model, level = careful(X, Y, "f1")
-    X, X_test = scaled(X, X_test)
+def _logistic(X, C):
+    """On sparse rows of unit length, liblinear's dual solver reaches the same objective in half the time."""
+    settings = {"dual": True, "tol": 0.1} if sparse.issparse(X) else {}
+    return LogisticRegression(C=C, solver="liblinear", random_state=0, **settings)
+
+
+def _label_answers(X, Y, X_test):
+    if Y.size <= _MOST_CELLS_FOR_L1:
+        for C in (0.3, 1):
+            sparse_svm = OneVsRestClassifier(LinearSVC(penalty="l1", C=C, random_state=0))
+            yield "L1 LinearSVC", sparse_svm.fit(as_numbers(X), Y).predict(as_numbers(X_test))
+    X, X_test = _scaled(X, X_test)
+    for C in _grid(X)[:2] if not sparse.issparse(X) else (0.3, 1):
+        yield "LinearSVC", OneVsRestClassifier(LinearSVC(C=C, random_state=0)).fit(X, Y).predict(X_test)
+    for C in _grid(X)[1:]:
+        yield "chain", _chained(_logistic(X, C), X, Y, X_test)
+    yield from _from_label_tree(X, Y, X_test)
+    if len(Y) <= _MOST_ROWS_FOR_SLOW_PEERS:
+        yield from _from_slow_peers(X, Y, X_test)
+
+
+def _chained(estimator, X, Y, X_test):
     varying = np.ptp(Y, axis=0) > 0
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as scratch:
-        P = model.predict_proba(X_test)
-        yield from (level < P, P > 0.5, OneVsRestClassifier(LinearSVC()).fit(X, Y).predict(X_test))
-        chained = np.zeros(P.shape)
-        chain = ClassifierChain(LogisticRegression(C=model.estimator.C, solver="liblinear"))
-        chained[:, varying] = chain.fit(X, Y[:, varying]).predict(X_test)
-        yield chained
-        tree = PLT(scratch, threads=1)
+    chosen = np.zeros((X_test.shape[0], Y.shape[1]))
+    chosen[:, varying] = ClassifierChain(estimator).fit(X, Y[:, varying]).predict(X_test)
+    return chosen
+
+
+def _from_label_tree(X, Y, X_test):
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = PLT(scratch, threads=1, seed=1)
         tree.fit(sparse.csr_matrix(X, dtype=np.float32), [np.flatnonzero(row).tolist() for row in Y])
-        found = tree.predict(sparse.csr_matrix(X_test, dtype=np.float32), threshold=0.25)
-        yield np.array([np.isin(np.arange(Y.shape[1]), row) for row in found])
-        if len(Y) > 2000:
-            return
-        for forest in (ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor):
-            P = forest(300, max_features="sqrt", random_state=0).fit(X, Y).predict(X_test)
-            yield from (level < P for level in (0.5, 0.4, 0.3, 0.2))
-        yield OneVsRestClassifier(LGBMClassifier(verbose=-1, n_jobs=1)).fit(X, Y).predict(X_test)
-        sets, which = np.unique(Y, axis=0, return_inverse=True)
-        yield sets[SVC(C=3).fit(X, which).predict(X_test)]
+        for level in (0.5, 0.35, 0.25, 0.15):
+            found = tree.predict(sparse.csr_matrix(X_test, dtype=np.float32), threshold=level)
+            yield "napkinXC", np.array([np.isin(np.arange(Y.shape[1]), row) for row in found])
 
 
-def target_peers(X, Y, X_test):
+def _from_slow_peers(X, Y, X_test):
+    forests = {"random forest": ensemble.RandomForestRegressor, "extra trees": ensemble.ExtraTreesRegressor}
+    scores = {
+        name: forest(300, max_features="sqrt", random_state=0).fit(X, Y).predict(X_test)
+        for name, forest in forests.items()
+    }
+    scores["LightGBM"] = OneVsRestClassifier(LGBMClassifier(verbose=-1, n_jobs=1)).fit(X, Y).predict_proba(X_test)
+    yield from ((name, scores[name] > level) for name in scores for level in _THRESHOLDS)
+    sets, which = np.unique(Y, axis=0, return_inverse=True)
+    for C in (1, 3, 10):
+        yield "label powerset", sets[SVC(C=C).fit(X, which).predict(X_test)]
+
+
+def _target_answers(X, Y, X_test):
     """`Y` is standardised."""
-    X, X_test = scaled(X, X_test)
-    per_target = (ensemble.HistGradientBoostingRegressor(), SVR(), GridSearchCV(SVR(), {"C": [0.3, 3, 30]}, cv=3))
-    forests = (forest(300, random_state=0) for forest in (ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor))
-    for peer in (RidgeCV(np.logspace(-3, 4, 15)), *forests, *map(MultiOutputRegressor, per_target)):
-        yield peer.fit(X, Y).predict(X_test)
+    X, X_test = _scaled(X, X_test)
+    peers = [
+        ("ridge", RidgeCV(np.logspace(-3, 4, 15))),
+        ("random forest", ensemble.RandomForestRegressor(300, random_state=0)),
+        ("extra trees", ensemble.ExtraTreesRegressor(300, random_state=0)),
+        ("boosting", MultiOutputRegressor(ensemble.HistGradientBoostingRegressor(random_state=0))),
+        *(
+            ("SVR", MultiOutputRegressor(SVR(C=C, gamma=width / X.shape[1])))
+            for C in (1, 3, 10, 30)
+            for width in (0.1, 0.3, 1)
+        ),
+        ("SVR", MultiOutputRegressor(GridSearchCV(SVR(), {"C": [0.3, 3, 30]}, cv=3))),
+    ]
+    for name, peer in peers:
+        yield name, peer.fit(X, Y).predict(X_test)

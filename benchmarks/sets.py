@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import labelwise as lw
+from labelwise.losses.names import as_loss
 
 LABEL_SETS = ("emotions", "scene", "yeast", "medical", "enron", "flags", "bibtex", "delicious", "goemotions")
 LABEL_LOSSES = ("hamming", "subset", "f1", "micro_f1", "macro_f1")
@@ -68,6 +69,12 @@ def as_numbers(X):
     if isinstance(X, pl.DataFrame):
         return X.with_columns(pl.col(pl.Categorical).cast(pl.String)).cast(pl.Float64).to_numpy()
     return sparse.csr_matrix(X) if sparse.issparse(X) else X
+
+
+def risk(loss, truth, predicted):
+    if loss in TARGET_LOSSES:
+        return as_loss(loss).risk(truth, predicted)
+    return as_loss(loss).risk(truth == 1, predicted == 1)
 
 
 def timed(work, repeats=1):

@@ -1,4 +1,7 @@
-"""MultilabelLogistic beside its peers at C = 1, on one thread, with input checks and stopping included."""
+"""MultilabelLogistic beside its peers at C = 1, on one thread, with input checks and stopping included.
+
+Everyone gets the same number of repeats. The peers stop as early as they can while near the same objective.
+"""
 
 import tempfile
 import warnings
@@ -14,6 +17,8 @@ from threadpoolctl import threadpool_limits
 
 import labelwise as lw
 
+REPEATS = 3
+
 
 def objective(X, Y, coef, intercept):
     margins = (X @ coef.T + intercept) * (1 - 2 * Y)
@@ -22,18 +27,18 @@ def objective(X, Y, coef, intercept):
 
 def per_label(estimator, X, Y):
     with warnings.catch_warnings(action="ignore"):
-        return timed(lambda: OneVsRestClassifier(estimator).fit(X, Y))
+        return timed(lambda: OneVsRestClassifier(estimator).fit(X, Y), REPEATS)
 
 
 def napkin_seconds(X, Y):
     with tempfile.TemporaryDirectory() as scratch:
         sets = [np.flatnonzero(row).tolist() for row in Y]
-        return timed(lambda: BR(scratch, liblinear_c=1, threads=1).fit(X.astype(np.float32), sets))[1]
+        return timed(lambda: BR(scratch, liblinear_c=1, threads=1).fit(X.astype(np.float32), sets), REPEATS)[1]
 
 
-def compare(name, X, Y, others):
-    ours, seconds = timed(lambda: lw.MultilabelLogistic().fit(X, Y), repeats=5)
-    theirs, liblinear = per_label(LogisticRegression(solver="liblinear"), X, Y)
+def compare(name, X, Y, liblinear_settings, others):
+    ours, seconds = timed(lambda: lw.MultilabelLogistic().fit(X, Y), REPEATS)
+    theirs, liblinear = per_label(LogisticRegression(solver="liblinear", **liblinear_settings), X, Y)
     coef, intercept = (
         np.concatenate([getattr(e, part) for e in theirs.estimators_]) for part in ("coef_", "intercept_")
     )
@@ -47,7 +52,8 @@ if __name__ == "__main__":
         for name in ("bibtex", "goemotions", "delicious"):
             X, Y, _, _ = labelled(name)
             X = normalize(as_numbers(X))
-            compare(name, X, Y, {"LinearSVC": per_label(LinearSVC(), X, Y)[1], "napkinXC": napkin_seconds(X, Y)})
+            others = {"LinearSVC": per_label(LinearSVC(dual=True, tol=0.1), X, Y)[1], "napkinXC": napkin_seconds(X, Y)}
+            compare(name, X, Y, {"dual": True, "tol": 0.1}, others)
         rounds = [[timed(lambda n=n: lw.MultilabelLogistic(n_jobs=n).fit(X, Y))[1] for n in (1, 2)] for _ in range(20)]
         one, two = np.min(rounds, axis=0)
         print(f"delicious: two threads are {one / two:.2f}x one")
@@ -55,4 +61,6 @@ if __name__ == "__main__":
         rng = np.random.default_rng(0)
         X = rng.normal(size=(50_000, 100))
         Y = (X @ rng.normal(scale=0.3, size=(100, 64)) + rng.logistic(size=(50_000, 64)) > 2).astype(np.int64)
-        compare("dense 50,000 x 100, 64 labels", X, Y, {"lbfgs": per_label(LogisticRegression(), X, Y)[1]})
+        compare(
+            "dense 50,000 x 100, 64 labels", X, Y, {"tol": 1e-3}, {"lbfgs": per_label(LogisticRegression(), X, Y)[1]}
+        )

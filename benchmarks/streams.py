@@ -1,11 +1,14 @@
-"""OnlineClassifier's loss over the best of River's and Vowpal Wabbit's (as recorded), and its speed beside theirs.
+"""OnlineClassifier's loss over the best of River's and Vowpal Wabbit's, and its speed beside theirs.
 
---develop runs on the training rows alone, shuffled, and prints the bare losses.
+The peers' losses go to results/streams.json, and --no-peers reads them from there. --develop runs on the training
+rows alone, shuffled, and prints the bare losses.
 """
 
 import sys
 
 import numpy as np
+from online_peers import PACKAGES, as_dictionaries, as_line, stream_peer_losses
+from results import best_of, record, recorded
 from river import linear_model, multioutput
 from scipy import sparse
 from sets import as_numbers, geometric_mean, labelled, timed
@@ -15,14 +18,7 @@ import labelwise as lw
 from labelwise.losses.names import as_loss
 
 LOSSES = ("hamming", "subset", "f1")
-BEST = {
-    "emotions": (0.220, 0.766, 0.401),
-    "scene": (0.113, 0.504, 0.371),
-    "yeast": (0.210, 0.867, 0.409),
-    "enron": (0.0487, 0.901, 0.496),
-    "medical": (0.0187, 0.588, 0.392),
-    "bibtex": (0.0136, 0.944, 0.845),
-}
+SETS = ("emotions", "scene", "yeast", "enron", "medical", "bibtex")
 
 
 def stream(name, develop=False):
@@ -41,8 +37,8 @@ def losses(X, Y):
 def speeds(name):
     """Every learner's rows are put in its own form beforehand."""
     X, Y = stream(name)
-    rows = [dict(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in sparse.csr_matrix(X)]
-    lines = ["| " + " ".join(f"{at}:{value:g}" for at, value in row.items()) for row in rows]
+    rows = as_dictionaries(X)
+    lines = list(map(as_line, rows))
     told = [f"{','.join(map(str, np.flatnonzero(y)))} {line}" for y, line in zip(Y, lines, strict=True)]
 
     def one_by_one(model, xs, ys):
@@ -71,8 +67,12 @@ def speeds(name):
 
 if __name__ == "__main__":
     develop, ratios = "--develop" in sys.argv, []
-    for name, best in BEST.items():
-        ratios.append(np.array(losses(*stream(name, develop))) / (1 if develop else best))
+    for name in SETS:
+        X, Y = stream(name, develop)
+        if not develop and "--no-peers" not in sys.argv:
+            record("streams", name, stream_peer_losses(X, Y, LOSSES), PACKAGES)
+        best = [1 if develop else best_of(recorded("streams")[name], loss)[1] for loss in LOSSES]
+        ratios.append(np.array(losses(X, Y)) / best)
         print(f"{name:10}" + "  ".join(f"{loss} {ratio:.4g}" for loss, ratio in zip(LOSSES, ratios[-1], strict=True)))
     print(f"geometric mean {geometric_mean(ratios):.4f}, the worst {np.max(ratios):.3f}")
     for name in () if develop else ("yeast", "enron"):
