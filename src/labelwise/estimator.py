@@ -84,7 +84,7 @@ class TableEstimator(ScoredByLoss):
     def _chunks(self, X: Any) -> Iterator[Any]:
         """New rows, few enough at a time that the work on them takes little memory."""
         table = self._table(X)
-        warn_of_empty_rows(table, self.schema_)
+        warn_of_empty_rows(table, self.schema_.empty_rows(table))
         bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
         for rows in row_chunks(len(table), max(len(self.label_names_), bytes_per_row // 2, 1000)):
             yield table if rows == slice(0, len(table)) else table.rows(rows)

@@ -63,7 +63,7 @@ class Wrapper(TableEstimator):
     def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
         """Pieces of `X`, with a frame's columns in the order of training."""
         table, frame = self._table(X), nw.from_native(X, eager_only=True, pass_through=True)
-        warn_of_empty_rows(table, self.schema_)
+        warn_of_empty_rows(table, self.schema_.empty_rows(table))
         if isinstance(frame, nw.DataFrame) and self.schema_.columns and table.names == tuple(map(str, frame.columns)):
             names = [table.require(own.name, "though the model was trained with it") for own in self.schema_.columns]
             X = frame[:, [table.names.index(name) for name in names]].to_native()

@@ -33,13 +33,17 @@ class TargetAnswers:
     def losses(self, loss: Loss) -> Array:
         """Unknown targets are left out."""
         assert isinstance(loss, RowLoss)
-        units = self.units if isinstance(loss, RealLoss) else 1
+        units = self.units_for(loss)
         with np.errstate(over="ignore"):
             return loss.per_row(self.truth / units, self.chosen / units)
 
+    def units_for(self, loss: Loss) -> Array | int:
+        """A user's function takes the targets as they are."""
+        return self.units if isinstance(loss, RealLoss) else 1
+
     def in_deviations(self, loss: Loss) -> bool:
         """Whether this loss counts errors in standard deviations, and not in the user's units."""
-        return isinstance(loss, RealLoss) and bool((self.units != 1).any())
+        return bool(np.any(self.units_for(loss) != 1))
 
     def clip_level(self, loss: Loss, given: float | None) -> float | None:
         """Twice the loss that 1% of the training rows passed. A higher level would widen the bound in proportion."""

@@ -15,7 +15,6 @@ from labelwise.decisions.constants import best_constant, best_values
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.labels import Labels
 from labelwise.losses.base import Loss
-from labelwise.losses.real import RealLoss
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,6 @@ def _on_labels(loss: Loss, labels: Labels, outside: Array, answer: Array) -> flo
 
 
 def _on_targets(loss: Loss, answers: TargetAnswers) -> float:
-    units = answers.units if isinstance(loss, RealLoss) else 1
+    units = answers.units_for(loss)
     answer = best_values(loss, answers.truth / units) * units
     return float(replace(answers, chosen=np.tile(answer, (len(answers), 1))).losses(loss).mean())

@@ -63,6 +63,7 @@ def _ways(
     plain = Centre(power, np.zeros(training.n_outputs))
     if power == 2 or (len(training) < FEW_ROWS and fitted is None):
         return [(plain, means)]
+    # Each trial needs a rule of its own, as the winner is told by its rule's identity.
     shifted = replace(fitted) if fitted else Centre(power, overall_centre(training.truth - trial.scores.values, power))
     ways = [(plain, means), (shifted, shifted.decide(means, None))]
     if local and trial.scores.weights is not None:

@@ -95,7 +95,7 @@ def stream(
         finished = Run(model, appender, checkpoint, every, skip_bad, delta, show_csv if out == "-" else None).through(
             chunks
         )
-        _report(model, delta, curve, warned if json else None, quiet=out == "-")
+        _report(model, delta, curve, warned, json=json, quiet=out == "-")
         if not finished:
             raise KeyboardInterrupt
 
@@ -116,8 +116,7 @@ def _check_same(model: Any, feedback: str, loss: Any, out: str | None) -> None:
         )
 
 
-def _report(model: Any, delta: float, curve: str | None, warned: list[str] | None, quiet: bool) -> None:
-    """With `warned`, as JSON."""
+def _report(model: Any, delta: float, curve: str | None, warned: list[str], *, json: bool, quiet: bool) -> None:
     history, name = model.history_, model.loss_.name
     points, (low, high) = history.points(), history.running.interval(delta)
     if curve is not None:
@@ -133,7 +132,7 @@ def _report(model: Any, delta: float, curve: str | None, warned: list[str] | Non
     total = seen if history.running.mean is None else f"{seen}; running {name} loss {history.running.mean:.4f}"
     repeating = None if history.order is None else history.order.repeating.mean
     baseline = "" if repeating is None else f" Repeating the last row's labels would lose {repeating:.4f}."
-    if warned is not None:
+    if json:
         shown = [{"rows": point.n, "loss": point.mean} for point in points]
         counts = {"rows": history.rows, "scored_rows": history.running.n, "skipped": history.skipped}
         losses = {"loss": history.running.mean, "loss_name": name, "repeat_loss": repeating}

@@ -87,8 +87,11 @@ class RowSketch:
 
     @classmethod
     def of(cls, table: Table, schema: Schema) -> "RowSketch":
-        hashes = near_hashes(table, schema)
-        return cls._counted(hashes, np.ones(len(hashes)), _digest(hashes), near=True)
+        return cls._of_rows(near_hashes(table, schema), near=True)
+
+    @classmethod
+    def _of_rows(cls, hashes: Array, near: bool) -> "RowSketch":
+        return cls._counted(hashes, np.ones(len(hashes)), _digest(hashes), near)
 
     @classmethod
     def _counted(cls, hashes: Array, counts: Array, digest: str, near: bool) -> "RowSketch":
@@ -102,8 +105,7 @@ class RowSketch:
         return self._counted(hashes, counts, f"{self.digest} {other.digest}", self.near)
 
     def with_rows(self, table: Table, schema: Schema) -> "RowSketch":
-        hashes = self.hashes_of(table, schema)
-        return self.joined(self._counted(hashes, np.ones(len(hashes)), _digest(hashes), self.near))
+        return self.joined(self._of_rows(self.hashes_of(table, schema), self.near))
 
     def hashes_of(self, table: Table, schema: Schema) -> Array:
         return near_hashes(table, schema) if self.near else exact_hashes(table, schema)

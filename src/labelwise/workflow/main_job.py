@@ -25,8 +25,6 @@ from labelwise.workflow.later_files import options_like
 from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, open_tables, read_parts
 from labelwise.workflow.reporting import write_report
 
-_USUAL_HOLDOUT = 0.2
-
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
@@ -198,7 +196,7 @@ def run(job: Job, warned: list[str]) -> Finished:
 def _trained(job: Job) -> Finished:
     settings = {"effort": job.effort, "embed": job.embed, "n_jobs": job.jobs, "random_state": job.seed}
     estimator = default_estimator(job.loss, job.roles.targets is not None, job.vote, job.voters, **settings)
-    holdout = _USUAL_HOLDOUT if job.holdout is None else job.holdout
+    holdout = Protocol.holdout if job.holdout is None else job.holdout
     protocol = Protocol(holdout, job.delta, job.seed, job.min_support, job.refit, job.demands, job.max_loss)
 
     options = job.options.looking_for(job.roles.first_outputs)

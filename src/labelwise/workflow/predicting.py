@@ -99,9 +99,9 @@ def predict_file(
 def _empty_rows(model: Any, X: Table) -> list[int]:
     if isinstance(model, TableEstimator):  # It has warned of them itself.
         return list(model.schema_.empty_rows(model._table(X)).tolist())
-    schema = model.schema_ or Schema.fit(X)
-    warn_of_empty_rows(X, schema)
-    return list(schema.empty_rows(X).tolist())
+    empty = (model.schema_ or Schema.fit(X)).empty_rows(X)
+    warn_of_empty_rows(X, empty)
+    return list(empty.tolist())
 
 
 def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:

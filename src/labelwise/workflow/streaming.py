@@ -117,10 +117,11 @@ class Run:
         rows = as_rows(X, lambda _: schema)
         if not are_usable(rows.values):
             raise InputError(f"{table.place(0)}: {refuse_values()}")
-        warn_of_empty_rows(X, schema)
+        empty = schema.empty_rows(X)
+        warn_of_empty_rows(X, empty)
         labels = layout.labels(table, self.model.label_names_)
         blank = np.zeros(len(table), bool)
-        if layout.form == "list" and len(empty := schema.empty_rows(X)):
+        if layout.form == "list" and len(empty):
             cells = table.column(table.require(layout.outputs[0], "for the labels"))
             blank[empty] = as_text(cells.gather(empty)).is_null().to_numpy()
         return Batch(table, rows, _unknown_in(blank, labels, self.model.label_names_))

@@ -50,10 +50,12 @@ def promise_terms(model: GuaranteedModel, answers: LabelAnswers, answered: Array
     for at, promise in enumerate(model.promises_):
         if (demand := _demand(model, promise)) is None:
             continue
-        covered = replace(hopeful, outside=hopeful.outside.clip(0, promise.most_unseen))
-        for reading, rows in enumerate((covered, hopeful)):
-            terms = demand.terms(rows, len(answers.names))
-            found[at, reading] = terms.parts, terms.wholes
+        terms = demand.terms(hopeful, len(answers.names))
+        found[at, :] = terms.parts, terms.wholes
+        if promise.most_unseen is not None:
+            covered = replace(hopeful, outside=np.minimum(hopeful.outside, promise.most_unseen))
+            terms = demand.terms(covered, len(answers.names))
+            found[at, 0] = terms.parts, terms.wholes
     if answered is not None:
         found[-1] *= answered
     return found

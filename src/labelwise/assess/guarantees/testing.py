@@ -64,7 +64,7 @@ def guarantee(
         raise InputError("Give either a demand or max_loss. For both, call guarantee twice, on different rows.")
     inner = model
     # A new threshold voids every earlier promise, and a new max_loss voids an earlier one.
-    while isinstance(inner, GuaranteedModel) and (demand is not None or inner.cut_.most_doubt is not None):
+    while isinstance(inner, GuaranteedModel) and (demand is not None or inner.reviews):
         inner = inner.estimator
     own, rows = own_model(inner, X)
     answers = label_answers(inner, X, Y) if own is None else label_answers(own, rows, Y)

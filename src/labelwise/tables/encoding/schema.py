@@ -135,8 +135,9 @@ class Schema:
         return matrix[:, np.argsort(np.argsort(in_block, kind="stable"))]
 
 
-def warn_of_empty_rows(table: Table, schema: Schema) -> None:
-    if len(rows := schema.empty_rows(table)):
+def warn_of_empty_rows(table: Table, rows: Array) -> None:
+    """`rows` are the table's `Schema.empty_rows`."""
+    if len(rows):
         warn(empty_rows_warning(table.place(rows[0]), len(rows)))
 
 
