@@ -4,9 +4,9 @@ import numpy as np
 from sets import timed
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from labelwise.tables.encoding.schema import Schema
+from labelwise.features.schema import Schema
+from labelwise.features.sketch import RowSketch
 from labelwise.tables.inputs import as_table
-from labelwise.tables.sketch import RowSketch
 
 N_ROWS, N_WORDS = 1_000_000, 20
 

@@ -7,20 +7,22 @@ starts without NumPy or scikit-learn.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from labelwise.moved import keep_old_names_importable
+
 if TYPE_CHECKING:
     from labelwise import errors, losses, online, plots, theory
     from labelwise.assess.certifying import certify
     from labelwise.assess.diagnosis import diagnose
     from labelwise.assess.guarantees.testing import guarantee
-    from labelwise.auto.classifier import MultilabelClassifier
-    from labelwise.auto.regressor import MultitargetRegressor
-    from labelwise.reductions.cover import CoverAndSelect
-    from labelwise.reductions.per_label import PerLabel
-    from labelwise.reductions.restriction import RegressionRestriction, Restriction
-    from labelwise.scorers.logistic import MultilabelLogistic
+    from labelwise.models.classifier import MultilabelClassifier
+    from labelwise.models.logistic import MultilabelLogistic
+    from labelwise.models.per_label import PerLabel
+    from labelwise.models.regressor import MultitargetRegressor
+    from labelwise.models.voting.majority import MajorityVote
     from labelwise.store.archive import load, save
     from labelwise.tables.dataset import read
-    from labelwise.voting.majority import MajorityVote
+    from labelwise.theory.reductions.cover import CoverAndSelect
+    from labelwise.theory.reductions.restriction import RegressionRestriction, Restriction
     from labelwise.workflow.main_job import fit
 
 __version__ = "0.1.0"
@@ -48,14 +50,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "MajorityVote": "voting.majority",
-    "CoverAndSelect": "reductions.cover",
-    "PerLabel": "reductions.per_label",
-    "RegressionRestriction": "reductions.restriction",
-    "Restriction": "reductions.restriction",
-    "MultilabelClassifier": "auto.classifier",
-    "MultilabelLogistic": "scorers.logistic",
-    "MultitargetRegressor": "auto.regressor",
+    "MajorityVote": "models.voting.majority",
+    "CoverAndSelect": "theory.reductions.cover",
+    "PerLabel": "models.per_label",
+    "RegressionRestriction": "theory.reductions.restriction",
+    "Restriction": "theory.reductions.restriction",
+    "MultilabelClassifier": "models.classifier",
+    "MultilabelLogistic": "models.logistic",
+    "MultitargetRegressor": "models.regressor",
     "certify": "assess.certifying",
     "diagnose": "assess.diagnosis",
     "fit": "workflow.main_job",
@@ -64,6 +66,8 @@ _HOMES = {
     "read": "tables.dataset",
     "save": "store.archive",
 }
+
+keep_old_names_importable()
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier
 
 import labelwise as lw
 from labelwise.errors import LabelwiseWarning
-from labelwise.tables import sketch
+from labelwise.features import sketch
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
 RUNS, DELTA, ALLOWED = 300, 0.1, 45

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 import labelwise as lw
 from labelwise.errors import InputError
-from labelwise.tables.groups import count_shared, group_codes, group_hashes
-from labelwise.tables.row_hashes import text_hashes
+from labelwise.features.groups import count_shared, group_codes, group_hashes
+from labelwise.features.row_hashes import text_hashes
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
 GROUPS = np.arange(200) // 4

@@ -8,8 +8,8 @@ from labelwise.decisions.constants import best_constant
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.rules import Belief, Threshold, TopK, ranked
-from labelwise.labels import as_labels
 from labelwise.losses.names import as_loss
+from labelwise.outputs.labels import as_labels
 
 SETS = np.array(list(product([False, True], repeat=5)))
 P = np.random.default_rng(0).beta(0.7, 1.5, (60, 5))

@@ -9,9 +9,9 @@ from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
 from labelwise.decisions.rules import Belief, Threshold, TopK
-from labelwise.labels import as_labels
 from labelwise.losses import Costs
 from labelwise.losses.names import as_loss
+from labelwise.outputs.labels import as_labels
 
 RNG = np.random.default_rng(0)
 CHANCES = RNG.beta(0.8, 1.5, (3000, 4))

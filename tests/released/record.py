@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import labelwise as lw
 from labelwise.cli.app import app
-from labelwise.store.kinds import FORMAT_VERSION, KINDS
+from labelwise.store.kinds import FORMAT_VERSION, all_kinds
 from tests.released import interface, samples
 from tests.released.behaviour import behaviour_of, kinds_in
 
@@ -68,10 +68,10 @@ def write(name, entries):
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write("behaviour.json", record_commands() | record_models())
-    write("modules.json", {kind: f"{cls.__module__}:{cls.__qualname__}" for kind, cls in KINDS.items()})
+    write("modules.json", {kind: f"{cls.__module__}:{cls.__qualname__}" for kind, cls in all_kinds().items()})
     write("signatures.json", interface.signatures())
     write("flags.json", interface.flags())
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write("json_keys.json", interface.json_keys())
-    missing = set(KINDS).difference(*map(kinds_in, FOLDER.glob("*.lw")))
+    missing = set(all_kinds()).difference(*map(kinds_in, FOLDER.glob("*.lw")))
     assert not missing, f"No sample holds {sorted(missing)}. Add one to samples.py."

@@ -11,7 +11,7 @@ import pytest
 
 import labelwise as lw
 from labelwise.errors import ModelFileError
-from labelwise.store.kinds import FORMAT_VERSION, KINDS
+from labelwise.store.kinds import FORMAT_VERSION, all_kinds
 from tests.released import samples
 from tests.released.behaviour import behaviour_of, differences, kinds_in, stored_tree
 
@@ -65,7 +65,7 @@ def test_an_unpickled_model_can_be_saved(path, tmp_path):
 
 
 def test_every_kind_of_part_has_a_sample():
-    assert set().union(*map(kinds_in, NEWEST_FILES)) == set(KINDS)
+    assert set().union(*map(kinds_in, NEWEST_FILES)) == set(all_kinds())
 
 
 def test_every_public_learner_has_a_pickle():
@@ -78,7 +78,7 @@ def test_every_public_learner_has_a_pickle():
 def test_every_stored_class_is_where_a_pickle_looks_for_it(folder):
     places = json.loads((folder / "modules.json").read_text())
     assert {kind: pkgutil.resolve_name(place) for kind, place in places.items()} == {
-        kind: KINDS[kind] for kind in places
+        kind: all_kinds()[kind] for kind in places
     }
 
 

@@ -7,9 +7,11 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 from sklearn.tree import ExtraTreeRegressor
 
-from labelwise.auto.roster import Effort, prepare
-from labelwise.labels import as_labels
+from labelwise.features.encoder import Features
 from labelwise.losses.names import as_loss
+from labelwise.models.search.roster import Effort, prepare
+from labelwise.outputs.labels import as_labels
+from labelwise.outputs.targets import as_targets
 from labelwise.scorers import keywords
 from labelwise.scorers.base import Scores, Trial, walk
 from labelwise.scorers.blend import blended
@@ -18,8 +20,6 @@ from labelwise.scorers.forest import _grow_five, forest_trials
 from labelwise.scorers.kernel import kernel_trials
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
 from labelwise.scorers.ridge import ridge_trials
-from labelwise.tables.encoding.encoder import Features
-from labelwise.targets import as_targets
 
 
 def training_of(X, outputs, groups=None, work=1.0):

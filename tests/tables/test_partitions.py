@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import labelwise as lw
-from labelwise.auto.partitioned import _held_out, _marked
-from labelwise.labels import as_labels
-from labelwise.tables.encoding.encoder import Features
+from labelwise.features.encoder import Features
+from labelwise.models.search.partitioned import _held_out, _marked
+from labelwise.outputs.labels import as_labels
 from labelwise.tables.partitions import paired
 
 WITH_NO_CLUSTER = """

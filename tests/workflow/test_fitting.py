@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import labelwise as lw
-from labelwise.selection.folds import held_out_units
+from labelwise.models.search.folds import held_out_units
 
 FAST = ("--labels", "tags", "--effort", "fast")
 HELD = held_out_units(200, 0.2, seed=0)

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, WrongTypeError
-from labelwise.estimator import LabelEstimator, TableEstimator
-from labelwise.labels import Labels, as_labels, class_name, natural_order
+from labelwise.models.estimator import LabelEstimator, TableEstimator
+from labelwise.outputs.labels import Labels, as_labels, class_name, natural_order
+from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import check_lengths, warn_of_other_index
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array, dense
 from labelwise.assess.answers import own_model
 from labelwise.errors import InputError
-from labelwise.estimator import LabelEstimator
-from labelwise.labels import as_labels, class_name
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import Costs, CountLoss, Jaccard
+from labelwise.models.estimator import LabelEstimator
+from labelwise.outputs.labels import as_labels, class_name
+from labelwise.runtime.arrays import Array, dense
 
 
 def probabilities_of(model: Any, X: Any, names: Sequence[str]) -> Array:

@@ -8,12 +8,14 @@ from numbers import Real
 from typing import Any
 
 from labelwise.errors import InputError, confidence, visible
+from labelwise.runtime.stored import stored
 
 COMMON_COPIES = 0.05
 """From this share of copies on, a statement names it, and the one on new rows comes first."""
 _LEAST_DELTA = 1e-100
 
 
+@stored("certificate")
 @dataclass(frozen=True)
 class Certificate:
     """If the rows are independent draws that played no part in making the model, then with probability 1 - `delta`

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import check_model, own_model
 from labelwise.assess.certificate import COMMON_COPIES, Certificate, check_delta
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure, usual_loss
@@ -15,14 +14,15 @@ from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.bounds.betting import betting_upper, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import counted, percent, warn
+from labelwise.features.groups import group_codes
+from labelwise.features.sketch import Overlap
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta, Jaccard, Subset
 from labelwise.losses.names import LossLike, as_loss
 from labelwise.losses.real import RealLoss
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces, Whole
-from labelwise.tables.groups import group_codes
 from labelwise.tables.partitions import is_partitioned, paired, without_empty
-from labelwise.tables.sketch import Overlap
 
 BY_GROUPS = "weighing groups alike"
 _NEW_ROWS = "on rows with no near copy among the training rows"

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.estimator import TargetEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.real import RealLoss
+from labelwise.models.estimator import TargetEstimator
+from labelwise.outputs.targets import as_targets
+from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import check_lengths, warn_of_other_index
-from labelwise.targets import as_targets
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, row_chunks
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.clipping import TargetAnswers
 from labelwise.assess.measuring import Answers, measure
 from labelwise.decisions.constants import best_constant, best_values
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.labels import Labels
 from labelwise.losses.base import Loss
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array, row_chunks
 
 
 @dataclass(frozen=True)

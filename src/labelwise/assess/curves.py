@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.beliefs import doubt
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta
+from labelwise.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

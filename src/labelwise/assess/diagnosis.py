@@ -7,7 +7,6 @@ from typing import Any, overload
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, check_model, own_model
 from labelwise.assess.beliefs import probabilities_of
 from labelwise.assess.certificate import check_delta, html_table
@@ -18,12 +17,13 @@ from labelwise.assess.provenance import Provenance
 from labelwise.assess.signal import holm, signal_p_value, strongest_features
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import warn
+from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset, outcome_counts
 from labelwise.losses.pooled import MacroF1
 from labelwise.losses.real import Linf
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
-from labelwise.tables.groups import group_codes
 
 LEARNED, TOO_FEW, NO_SIGNAL = "learned", "too few examples", "no signal found"
 _ENOUGH, _SHOWN = 10, 10

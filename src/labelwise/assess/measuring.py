@@ -7,17 +7,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, label_answers
 from labelwise.assess.clipping import TargetAnswers, target_answers
 from labelwise.assess.worst_case import worst_losses
 from labelwise.errors import InputError, counted
-from labelwise.estimator import TableEstimator
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.names import as_label_loss, as_target_loss
 from labelwise.losses.pooled import MicroF1
 from labelwise.losses.real import Lp, RealLoss
+from labelwise.models.estimator import TableEstimator
+from labelwise.runtime.arrays import Array
 
 Answers: TypeAlias = LabelAnswers | TargetAnswers
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.measuring import Answers
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_loss
+from labelwise.runtime.arrays import Array
 
 _LOSSES = ("hamming", "subset", "f1", "jaccard", "micro_f1", "macro_f1")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from labelwise.arrays import Array
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 
 _POWERS = np.linspace(0.1, 1, 19)
 _LEAST_DIVERGENCE = 1e-14

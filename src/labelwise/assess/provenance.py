@@ -11,13 +11,13 @@ from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from labelwise.arrays import Array
 from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.errors import quoted
-from labelwise.estimator import TableEstimator
-from labelwise.tables.groups import count_shared
+from labelwise.features.groups import count_shared
+from labelwise.features.sketch import Overlap
+from labelwise.models.estimator import TableEstimator
+from labelwise.runtime.arrays import Array
 from labelwise.tables.layout import Layout
-from labelwise.tables.sketch import Overlap
 
 _MANY_TEXTS = 50
 """So many distinct texts do not all come again by chance."""

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special, stats
 
-from labelwise.arrays import Array, dense, row_chunks, with_values
 from labelwise.errors import InputError
+from labelwise.features.encoder import Encoder
+from labelwise.features.schema import Schema
+from labelwise.runtime.arrays import Array, dense, row_chunks, with_values
 from labelwise.runtime.parts import Whole
-from labelwise.tables.encoding.encoder import Encoder
-from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import as_table
 
 _TILTS = np.geomspace(0.02, 2000, 30)

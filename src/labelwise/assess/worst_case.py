@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Costs, CountLoss
+from labelwise.runtime.arrays import Array
 
 _MOST_TRIED = 8
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
 
 _NEARLY_ONE = 1 - 1e-9
 _TOLERANCE = 1e-10

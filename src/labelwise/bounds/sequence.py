@@ -13,12 +13,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 _RATES = 0.9 * 0.7 ** np.arange(36)
 _SHARES = 1 / (np.arange(36) + 3.0) ** 1.2
 
 
+@stored("online.running_loss")
 @dataclass(frozen=True)
 class RunningLoss:
     n: int = 0

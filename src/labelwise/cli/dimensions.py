@@ -68,7 +68,7 @@ def _as_json(found: dict[str, "Dimension | None"]) -> dict[str, Any]:
 
 
 def _show_witness(found: "Dimension", read: "ClassTable") -> None:
-    from labelwise.theory.costs import label_keys
+    from labelwise.outputs.spellings import label_keys
 
     witness = found.witness
     if found.name == "littlestone":

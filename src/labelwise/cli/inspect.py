@@ -9,7 +9,7 @@ from labelwise.cli.views import EMPTY_HINT, column_kinds, guesses, show_reading
 from labelwise.errors import counted
 
 if TYPE_CHECKING:
-    from labelwise.labels import Labels
+    from labelwise.outputs.labels import Labels
 
 _SHOWN_LABELS = 30
 
@@ -21,12 +21,12 @@ def inspect(
 ) -> None:
     """Show how a file is read: its format, the kind of each column, and its labels."""
     with running() as warned:
-        from labelwise.labels import Labels
+        from labelwise.features.encoder import Encoder
+        from labelwise.features.leaks import warn_of_leaks
+        from labelwise.features.schema import Schema
+        from labelwise.outputs.labels import Labels
         from labelwise.runtime.parts import Whole
-        from labelwise.tables.encoding.encoder import Encoder
-        from labelwise.tables.encoding.schema import Schema
         from labelwise.tables.layout import find_layout, no_labels_error
-        from labelwise.tables.leaks import warn_of_leaks
 
         roles, options = (
             reading.roles(),

@@ -6,8 +6,8 @@ import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.terminal import running, say, show_json, show_table
-from labelwise.experiments import catalogue
 from labelwise.runtime.files import check_writable
+from labelwise.theory.experiments import catalogue
 
 
 def reproduce(

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, canonical
 from labelwise.errors import require
 from labelwise.losses.base import Loss
 from labelwise.losses.real import Linf, Lp
+from labelwise.runtime.arrays import Array, Matrix, canonical
 from labelwise.runtime.compiling import kernel
+from labelwise.runtime.stored import stored
 
 _HALVINGS, _DESCENTS = 30, 60
 _MOST_TRIED = 64
 
 
+@stored("rule.centre")
 @dataclass(frozen=True)
 class Centre:
     """Shift the mean as the training errors advise, then go part of the way to the centre of similar rows' targets."""

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.decisions.rules import Belief
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 _STEPS = 30
 
 
+@stored("rule.priced_class")
 @dataclass(frozen=True)
 class PricedClass:
     """The class of greatest `probability * gain - price`."""
@@ -43,6 +45,7 @@ class PricedClass:
         return "the class of least expected loss"
 
 
+@stored("rule.cheapest_class")
 @dataclass(frozen=True)
 class CheapestClass:
     costs: Array

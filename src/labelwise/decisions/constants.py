@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.decisions.centres import loss_power, overall_centre
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.offsets import best_offsets, typical_sizes
-from labelwise.labels import Labels
 from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.losses.label_sets import Costs
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array
 
 _CELLS, _ROWS = 500_000, 5000
 _SIZES, _SETS, _FLIPS, _CLASSES = 40, 10, 32, 200

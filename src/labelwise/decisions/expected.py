@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from labelwise.arrays import Array, row_chunks
 from labelwise.decisions.expected_kernels import as_masks, independent_risks, joint_risks, tilted
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.rules import Belief, ranked
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import CountLoss
+from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.stored import stored
 
 _RANKS = 64
 _BITS = np.uint64(1) << np.arange(_RANKS, dtype=np.uint64)
@@ -23,6 +24,7 @@ _CALLED_SETS, _CALLED_PREFIXES, _DRAWS = 40, 12, 48
 """The same limits where the loss has to be called on every pair of sets, and the draws that stand for the model."""
 
 
+@stored("rule.least_expected_loss")
 @dataclass(frozen=True)
 class LeastExpectedLoss:
     """Offer each row's likeliest labels, in every number, and its likeliest seen sets; take the one that costs least.

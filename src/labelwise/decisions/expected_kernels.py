@@ -6,7 +6,7 @@ rank j. `table[size, hits, misses]` is the loss of choosing `size` labels.
 
 import numpy as np
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import bit_count, kernel
 
 _NEGLIGIBLE = 1e-6

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix
 from labelwise.decisions.rules import Belief, ranked
 from labelwise.errors import require
-from labelwise.labels import Labels
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
 
 _MOST_SETS = 2500
 _PRIOR_SHARE = 0.05
 
 
+@stored("rule.seen_sets")
 @dataclass(frozen=True)
 class SeenSets:
     members: Matrix

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
 
 _WIDTHS = (8, 2, 1 / 2, 1 / 8, 1 / 32)
 _STEPS = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4

@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import require
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Rule(Protocol):
     def describe(self) -> str: ...
 
 
+@stored("rule.threshold")
 @dataclass(frozen=True)
 class Threshold:
     levels: Array
@@ -53,6 +55,7 @@ class Threshold:
         return text + (", at least one label" if self.at_least_one else "")
 
 
+@stored("rule.top_k")
 @dataclass(frozen=True)
 class TopK:
     k: int

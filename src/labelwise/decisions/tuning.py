@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.decisions.rules import Belief, Threshold, TopK, ranked
 from labelwise.losses.base import Loss, RowLoss
+from labelwise.runtime.arrays import Array
 
 _LEVELS = np.array([0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.22, 0.26, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9])
 

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from labelwise.arrays import Array, dense
 from labelwise.errors import InputError, ModelFileError
+from labelwise.runtime.arrays import Array, dense
+from labelwise.runtime.stored import stored
 
 
 class Loss(ABC):
@@ -71,6 +72,7 @@ class RowLoss(Loss):
         return float(np.average(self.with_outside(truth, chosen, outside), weights=weights))
 
 
+@stored("loss.function")
 @dataclass(frozen=True)
 class FunctionLoss(RowLoss):
     """A user's own function, checked on every call. A model file records only its name."""

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 
 def outcome_counts(truth: Array, chosen: Array, axis: int) -> tuple[Array, Array, Array]:
@@ -33,6 +34,7 @@ class CountLoss(RowLoss):
         return self.from_counts(hits, false_alarms, misses + outside, truth.shape[1])
 
 
+@stored("loss.hamming")
 @dataclass(frozen=True)
 class Hamming(CountLoss):
     """The share of labels that are wrong."""
@@ -43,6 +45,7 @@ class Hamming(CountLoss):
         return np.asarray(np.minimum((false_alarms + misses) / n_labels, 1))
 
 
+@stored("loss.subset")
 @dataclass(frozen=True)
 class Subset(CountLoss):
     """1 unless every label is right."""
@@ -54,6 +57,7 @@ class Subset(CountLoss):
         return np.asarray(false_alarms + misses > 0, dtype=float)
 
 
+@stored("loss.error")
 @dataclass(frozen=True)
 class ErrorRate(Subset):
     """The subset loss under its usual name, where each row has one class."""
@@ -61,6 +65,7 @@ class ErrorRate(Subset):
     name = "error"
 
 
+@stored("loss.jaccard")
 @dataclass(frozen=True)
 class Jaccard(CountLoss):
     """1 minus intersection over union. Two empty sets agree."""
@@ -71,6 +76,7 @@ class Jaccard(CountLoss):
         return np.asarray((false_alarms + misses) / np.maximum(hits + false_alarms + misses, 1))
 
 
+@stored("loss.f_beta")
 @dataclass(frozen=True)
 class FBeta(CountLoss):
     """1 minus the row's F-score, in which recall counts `beta` times as much as precision. Two empty sets agree.
@@ -96,6 +102,7 @@ class FBeta(CountLoss):
         return np.asarray(errors / np.maximum((1 + self.beta**2) * hits + errors, 1e-300))
 
 
+@stored("loss.costs")
 @dataclass(frozen=True)
 class Costs(RowLoss):
     """A price for each miss and each false alarm, divided by the most that a row can cost.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from labelwise.errors import InputError, quoted, suggestion
-from labelwise.losses.base import FunctionLoss, Loss
+from labelwise.losses.base import FunctionLoss, Loss, RowLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
 from labelwise.losses.pooled import MacroF1, MicroF1
 from labelwise.losses.real import Linf, Lp, RealLoss
@@ -39,6 +39,14 @@ def as_label_loss(loss: LossLike) -> Loss:
 def as_target_loss(loss: LossLike) -> Loss:
     if not isinstance(found := as_loss(loss), RealLoss | FunctionLoss):
         raise InputError(f"The loss {found.name} is for labels. For real-valued targets use l1, l2 or linf.")
+    return found
+
+
+def row_loss(loss: LossLike | None) -> RowLoss:
+    """A loss that has a value for each row. None stands for the error rate."""
+    found = ErrorRate() if loss is None else as_loss(loss)
+    if not isinstance(found, RowLoss):
+        raise InputError(f"{found.name} pools all rows, and this learner needs a loss for each. Use f1 or hamming.")
     return found
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 
+@stored("loss.micro_f1")
 @dataclass(frozen=True)
 class MicroF1(Loss):
     """1 minus the F1 of all cells together."""
@@ -31,6 +33,7 @@ class MicroF1(Loss):
         return self.risk_of(np.array(self.terms(truth, chosen, outside)) @ weights)
 
 
+@stored("loss.macro_f1")
 @dataclass(frozen=True)
 class MacroF1(Loss):
     """1 minus the mean of the labels' F1. A label that is neither present nor predicted scores 0."""

@@ -5,9 +5,10 @@ from numbers import Real
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 
 class RealLoss(RowLoss):
@@ -17,6 +18,7 @@ class RealLoss(RowLoss):
         return values.astype(float)
 
 
+@stored("loss.lp")
 @dataclass(frozen=True)
 class Lp(RealLoss):
     """The mean over targets of the error's size to the power `p`, with no root.
@@ -40,6 +42,7 @@ class Lp(RealLoss):
         return np.asarray((np.abs(truth - chosen) ** self.p).sum(1, where=known) / np.maximum(known.sum(1), 1))
 
 
+@stored("loss.linf")
 @dataclass(frozen=True)
 class Linf(RealLoss):
     """The size of the row's largest error."""

@@ -1,14 +1,20 @@
 """Learning row by row, from full labels or from a score alone.
 
-`OnlineClassifier` and `BanditClassifier` are for real streams. The rest are RST's algorithms, exactly.
+`OnlineClassifier` and `BanditClassifier` are for real streams. The rest are the algorithms of Raman, Subedi and
+Tewari, exactly.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from labelwise.online.bandit import BanditClassifier, Decision
 from labelwise.online.classifier import OnlineClassifier, progressive
-from labelwise.online.exact.agnostic import AgnosticOnline
-from labelwise.online.exact.reductions import OnlineRestriction, PerLabelOnline
-from labelwise.online.exact.standard_optimal import StandardOptimal
 from labelwise.online.weights import Exp4IX, ExponentialWeights
+
+if TYPE_CHECKING:
+    from labelwise.theory.online.agnostic import AgnosticOnline
+    from labelwise.theory.online.reductions import OnlineRestriction, PerLabelOnline
+    from labelwise.theory.online.standard_optimal import StandardOptimal
 
 __all__ = [
     "AgnosticOnline",
@@ -22,3 +28,17 @@ __all__ = [
     "StandardOptimal",
     "progressive",
 ]
+
+_IN_THEORY = {
+    "AgnosticOnline": "agnostic",
+    "OnlineRestriction": "reductions",
+    "PerLabelOnline": "reductions",
+    "StandardOptimal": "standard_optimal",
+}
+"""The exact learners are offered here too. They are imported on first use, as a real stream needs none of them."""
+
+
+def __getattr__(name: str) -> Any:
+    if name in _IN_THEORY:
+        return getattr(import_module(f"labelwise.theory.online.{_IN_THEORY[name]}"), name)
+    raise AttributeError(f"module 'labelwise.online' has no attribute {name!r}")

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, require
-from labelwise.labels import as_labels
 from labelwise.losses.base import RowLoss
-from labelwise.losses.names import LossLike, as_label_loss
+from labelwise.losses.names import LossLike, as_label_loss, row_loss
 from labelwise.online.inputs import Row, as_row
 from labelwise.online.linear import Linear, are_usable, descend, encode, forward, refuse_values, remember
 from labelwise.online.policies import N_SETS, Coins, Lottery, Shortlist, Standings, around_best
 from labelwise.online.posterior import agreement, label_posterior
 from labelwise.online.weights import check_count, draw, shares_of
+from labelwise.outputs.labels import as_labels
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
-from labelwise.theory.costs import row_loss
+from labelwise.runtime.stored import stored
 
 _N_POLICIES, _LEAST_SHARE = 3, 0.01
 _LABEL_RATE, _SET_RATE, _PRIOR = 0.5, 0.5, 1.5
@@ -58,6 +58,7 @@ class Decision:
             raise InputError(f"This is not a decision ({error!r}). Give the text that to_json returned.") from None
 
 
+@stored("model.bandit")
 class BanditClassifier(BaseEstimator):  # type: ignore[misc]
     """`choose` answers a row, and `observe` takes that answer's `loss`: later, in any order, or never.
 

@@ -10,28 +10,29 @@ import polars as pl
 from scipy import sparse, special
 from sklearn.utils.validation import check_is_fitted
 
-from labelwise.arrays import Array, row_chunks
-from labelwise.conventions import AnswersByName, BinaryClasses, ScoredByLoss
 from labelwise.errors import InputError, require
-from labelwise.estimator import LabelEstimator
-from labelwise.labels import Labels, as_labels, from_sets, names_per_row, position_names
+from labelwise.features.schema import Schema
 from labelwise.losses.base import RowLoss
-from labelwise.losses.names import LossLike, as_label_loss
+from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredByLoss
+from labelwise.models.estimator import LabelEstimator
 from labelwise.online import fused, kinds
 from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, bucket_of, label_vector
 from labelwise.online.linear import Linear, are_usable, refuse_values
 from labelwise.online.odd_rows import warn_of_far_values, warn_of_gap_rows
 from labelwise.online.weights import check_count
-from labelwise.tables.encoding.schema import Schema
+from labelwise.outputs.labels import Labels, as_labels, from_sets, names_per_row, position_names
+from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.stored import stored
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.table import Table
-from labelwise.theory.costs import row_loss
 
 _NO_OFFSETS = np.zeros(0, np.float32)
 _FLAGS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 _MOST_LABELS = 20_000
 
 
+@stored("model.online")
 class OnlineClassifier(ScoredByLoss):
     """Logistic regression per label, learned row by row, with nothing to scale or tune.
 

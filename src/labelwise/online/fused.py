@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Costs, FBeta, Hamming, Jaccard, Subset
 from labelwise.online.linear import MOST, ROWS, SLOTS, are_usable, descend, encode, forward, remember
 from labelwise.online.weights import reweigh
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
+from labelwise.runtime.stored import stored
 
 RATES = np.array([0.4, 1.8], np.float32)
 _FIXED = np.array([0.65, 0.5, 0.42, 0.35, 0.29, 0.24, 0.19, 0.14, 0.09, 0.04], np.float32)
@@ -23,6 +24,7 @@ BY_COSTS, BY_SUBSET, BY_RATIO, BY_CALLER = range(4)
 _RATE_ETA, _RATE_MEMORY, _RULE_MEMORY = 0.3, 0.995, 0.9995
 
 
+@stored("online.mixture")
 @dataclass
 class Mixture:
     log_weights: Array

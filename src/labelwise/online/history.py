@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
-from labelwise.arrays import Array
 from labelwise.bounds.sequence import RunningLoss
 from labelwise.online.order import Order
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 _MOST_POINTS = 200
 
 
+@stored("online.history")
 @dataclass(frozen=True)
 class History:
     rows: int = 0

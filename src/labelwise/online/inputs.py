@@ -13,11 +13,11 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, canonical, dense
 from labelwise.errors import InputError, quoted
+from labelwise.features.schema import Schema
+from labelwise.features.terms import STEM_LETTERS
+from labelwise.runtime.arrays import Array, canonical, dense
 from labelwise.tables import cells
-from labelwise.tables.encoding.schema import Schema
-from labelwise.tables.encoding.terms import STEM_LETTERS
 from labelwise.tables.inputs import TEXT_COLUMN, FromOne, as_table
 from labelwise.tables.table import Table
 

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from labelwise.errors import listed, warn
+from labelwise.features.schema import Schema
 from labelwise.tables.columns import Column, infer_column
-from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.inputs import cell_text
 from labelwise.tables.table import Table
 

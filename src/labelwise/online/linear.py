@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, require
 from labelwise.online.inputs import BUCKETS
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel, rough_inverse_root
+from labelwise.runtime.stored import stored
 
 SLOTS, MEASURED, MOST, ROWS = range(4)
 """Positions in `counters`: the slots in use, the measurements, the most slots allowed, and the rows learned."""
@@ -31,6 +32,7 @@ _LARGEST = 1e100
 _INTERCEPT, _FLOOR, _TERMS, _MEASURES = 0.3, np.float32(0.1), 1.4, 1.0
 
 
+@stored("online.linear")
 @dataclass
 class Linear:
     slot_of: Array

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.errors import quoted, warn
+from labelwise.features.schema import empty_rows_warning
 from labelwise.online.inputs import Rows, bucket_of
 from labelwise.online.linear import Linear, far_buckets
-from labelwise.tables.encoding.schema import empty_rows_warning
 from labelwise.tables.table import Table
 
 _FAR = 20.0

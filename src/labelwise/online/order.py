@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.bounds.sequence import RunningLoss
-from labelwise.labels import from_sets, names_per_row
 from labelwise.losses.base import RowLoss
+from labelwise.outputs.labels import from_sets, names_per_row
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 _MOST_SAMPLES, _LEAST_SAMPLES, _SHIFTS = 400, 30, 20
 _STANDARD_ERRORS, _LARGEST_SHARE = 3, 0.8
 """Runs count if repeating loses clearly less than it would in a random order, and at most this share of that."""
 
 
+@stored("online.order")
 @dataclass(frozen=True)
 class Order:
     repeating: RunningLoss = field(default_factory=RunningLoss)

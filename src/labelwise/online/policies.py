@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Costs, FBeta, Jaccard
 from labelwise.online.weights import draw
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 N_SETS = 32
 _SHARPEN, _GREED, _DECAY = 150.0, 3.0, 0.998
@@ -52,6 +53,7 @@ def around_best(loss: RowLoss, logits: Array, rounds: int) -> Coins:
     return Coins(1 / (1 + np.exp(-lean.clip(-12, 12))))
 
 
+@stored("online.shortlist")
 @dataclass
 class Shortlist:
     """A few label sets that the user gave, or that were seen to be exactly right."""
@@ -87,6 +89,7 @@ class Shortlist:
         return Lottery(self.sets[[(frequencies @ self.losses).argmin()]], np.ones(1))
 
 
+@stored("online.standings")
 @dataclass
 class Standings:
     """Each policy's recent mean loss, over the rounds that it may have been behind."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Costs, CountLoss
+from labelwise.outputs.spellings import all_vectors
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
-from labelwise.theory.loss_constants import all_vectors
 
 _LISTED_LABELS, _DRAWS = 8, 256
 _BLUR = 1e-3

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 

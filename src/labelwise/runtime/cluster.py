@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from joblib import parallel_config
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.interrupts import tidily
 

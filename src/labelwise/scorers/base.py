@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from labelwise.arrays import Array, Matrix
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
+from labelwise.outputs.targets import Targets
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.memory import memory_limit
-from labelwise.tables.encoding.encoder import Features
-from labelwise.targets import Targets
 
 FEW_ROWS = 20
 """With fewer rows than this the folds say next to nothing, so nothing is tuned."""

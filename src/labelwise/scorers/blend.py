@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse
 
-from labelwise.arrays import Array, Matrix, dense, row_chunks
 from labelwise.errors import require
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scorer, Scores, Training, Trial
-from labelwise.tables.encoding.encoder import Features
 
 _LEAST_SHARE = 0.03
 _EVEN_LABELS, _EVEN_TARGETS = 6, 50
@@ -20,6 +21,7 @@ _POOLED = 100
 """Each output's shares are drawn toward the common ones as if by this many rows; for a label, rows that have it."""
 
 
+@stored("scorer.blend")
 @dataclass(frozen=True)
 class Blend:
     scorers: tuple[Scorer, ...]
@@ -36,6 +38,7 @@ class Blend:
         return _mixed(scores, self.shares, self.probabilities)
 
 
+@stored("scorer.on_embedding")
 @dataclass(frozen=True)
 class OnEmbedding:
     """A scorer that reads the texts' embeddings in place of their words."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from labelwise.arrays import Array
 from labelwise.errors import require
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import FEW_ROWS
 
 _CELLS = 100_000
@@ -17,6 +18,7 @@ _UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])
 _EDGE = 1e-7
 
 
+@stored("scorer.calibration")
 @dataclass(frozen=True)
 class Calibration:
     coefficients: Array

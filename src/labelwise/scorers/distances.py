@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, canonical, dense, squared_lengths
 from labelwise.errors import require
+from labelwise.runtime.arrays import Array, Matrix, canonical, dense, squared_lengths
 from labelwise.runtime.compiling import kernel
 
 

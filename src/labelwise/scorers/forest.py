@@ -7,15 +7,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.tree import ExtraTreeRegressor
 
-from labelwise.arrays import Array, Matrix, dense, entry_rows, projected, row_chunks, with_values
 from labelwise.errors import require
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows, projected, row_chunks, with_values
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import LeftOut, Scorer, Scores, Training, Trial, require_memory
-from labelwise.tables.encoding.encoder import Features
 
 _PARTS = 5
 _MOST_TREES, _LEAST_TREES, _MOST_SEPARATE = 300, 50, 20
@@ -24,6 +25,7 @@ _OPERATIONS, _LEAF_ROWS = 5e9, 1.5e6
 """What the default effort may spend on growing the trees, and how many rows their leaves may list in all."""
 
 
+@stored("scorer.trees")
 @dataclass(frozen=True)
 class Trees:
     """All trees' nodes in one list. A row goes left where its value is at most the threshold."""
@@ -70,6 +72,7 @@ class Trees:
         return with_values(self.members, 1 / np.diff(self.members.indptr)[entry_rows(self.members)])
 
 
+@stored("scorer.forest")
 @dataclass(frozen=True)
 class ForestScorer:
     columns: Array
@@ -98,6 +101,7 @@ class ForestScorer:
         return np.asarray(self.filled.sum(0) / np.maximum(self.filled.shape[0] - self.unknown.sum(0), 1))
 
 
+@stored("scorer.side_by_side")
 @dataclass(frozen=True)
 class SideBySide:
     """One scorer for each output."""

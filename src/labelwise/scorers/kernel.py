@@ -7,15 +7,16 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
 from labelwise.errors import require
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scores, Training, Trial, require_memory, walk
 from labelwise.scorers.distances import Anchors
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
-from labelwise.tables.encoding.encoder import Features
 
 _WIDTHS = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 """In units of one over the mean distance."""
@@ -26,6 +27,7 @@ _OPERATIONS = 2.2e11
 _LEAST_LANDMARKS, _MOST_LANDMARKS = 200, 3000
 
 
+@stored("scorer.kernel")
 @dataclass(frozen=True)
 class KernelScorer:
     """The kernel is 1 + exp(-width * distance); the constant stands for an intercept."""

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
-from labelwise.arrays import Array, Matrix, dense
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import LeftOut, Scores, Training, Trial
 from labelwise.scorers.solver.problem import label_blocks
-from labelwise.tables.encoding.encoder import Features
 
 PENALTIES = (4.0, 1.5, 0.5, 0.15)
 """On the sum of the weights' sizes, beside the summed log loss."""
@@ -23,6 +24,7 @@ _OPERATIONS = 5e7
 _NEWTON_STEPS, _SWEEPS, _TOL = 20, 4, 2e-3
 
 
+@stored("scorer.keywords")
 @dataclass(frozen=True)
 class KeywordScorer:
     weights: Matrix

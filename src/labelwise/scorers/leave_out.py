@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from labelwise.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 
 _JITTER = 1e-4
 """Keeps the landmarks' own kernel matrix invertible when some of them are equal."""

@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from labelwise.arrays import Array, Matrix
 from labelwise.errors import require
-from labelwise.labels import Labels
+from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
 from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
-from labelwise.tables.encoding.encoder import Features
 
 CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0)
 _TOL, _PASSES = 3e-3, 60
 """Sampling noise is far larger than what a closer solution would change."""
 
 
+@stored("scorer.logistic")
 @dataclass(frozen=True)
 class LogisticScorer:
     weights: Array

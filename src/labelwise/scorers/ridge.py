@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array, Matrix
 from labelwise.errors import require
+from labelwise.features.encoder import Features
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.parts import Whole
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
 from labelwise.scorers.solver.quasi_newton import Curvature, minimise
-from labelwise.tables.encoding.encoder import Features
 
 _CS = tuple(10 ** (half / 2) for half in range(-6, 15))
 _TOL, _PASSES = 1e-4, 60
@@ -20,6 +21,7 @@ _TAIL = 2.0
 """The robust fit is tried if errors have this many times the ratio of mean square to squared mean of a constant."""
 
 
+@stored("scorer.ridge")
 @dataclass(frozen=True)
 class RidgeScorer:
     weights: Array

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from labelwise.arrays import Array, dense, projected
 from labelwise.errors import require
+from labelwise.features.encoder import Features
+from labelwise.runtime.arrays import Array, dense, projected
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scorer, Scores, Training, Trial
 from labelwise.scorers.kernel import kernel_trials
-from labelwise.tables.encoding.encoder import Features
 
 _KNOTS, _ROWS, _TREES, _OUTPUTS = 100, 3000, 40, 12
 _ROWS_PER_COLUMN = 10
 """With fewer, relevance counts for less. It is learned from the judged rows too, and would flatter the scorer."""
 
 
+@stored("scorer.warp")
 @dataclass(frozen=True)
 class Warp:
     """Each column goes through its own rising, piecewise linear function."""
@@ -32,6 +34,7 @@ class Warp:
         return replace(features, matrix=np.column_stack([np.interp(*each).astype(np.float32) for each in columns]))
 
 
+@stored("scorer.warped")
 @dataclass(frozen=True)
 class WarpedScorer:
     warp: Warp

@@ -9,16 +9,18 @@ from scipy import sparse, special
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import get_tags
 
-from labelwise.arrays import Array, Matrix, dense
 from labelwise.errors import InputError
+from labelwise.features.encoder import Features
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import derived_seed
+from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scores, Training, Trial, require_memory
-from labelwise.tables.encoding.encoder import Features
 from labelwise.tables.inputs import count_rows, take_rows
 
 
+@stored("scorer.constant")
 @dataclass(frozen=True)
 class Constant:
     """The answer of a learner whose labels never varied: its own if it could be fitted, or else that label."""
@@ -32,6 +34,7 @@ class Constant:
         return self.label.repeat(count_rows(X), axis=0) if self.fitted is None else np.asarray(self.fitted.predict(X))
 
 
+@stored("scorer.on_kernel_columns")
 @dataclass(frozen=True)
 class OnKernelColumns:
     """A learner of a precomputed kernel that was fitted on some of the rows, and so reads only their columns."""
@@ -103,6 +106,7 @@ def output_scores(fitted: Any, X: Any) -> Array:
     return np.asarray(fitted.predict(X), float).reshape(-1)
 
 
+@stored("scorer.wrapped")
 @dataclass(frozen=True)
 class WrappedScorer:
     fitted: tuple[Any, ...]

@@ -19,18 +19,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise import __version__
-from labelwise.arrays import Array
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require, wrong_type
-from labelwise.estimator import TableEstimator
+from labelwise.features.embedding import Embedder
 from labelwise.losses.base import FunctionLoss
+from labelwise.models.estimator import TableEstimator
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading, writing_to
 from labelwise.store import foreign
 from labelwise.store.codec import Packer, Unpacker
 from labelwise.store.kinds import FORMAT_VERSION
-from labelwise.tables.encoding.embedding import Embedder
 
 MODELS = (TableEstimator, OnlineClassifier, BanditClassifier)
 _MANIFEST = "manifest.json"

@@ -1,4 +1,4 @@
-"""Between a model and a JSON tree with arrays beside it. Decoding builds only the classes listed in `KINDS`."""
+"""Between a model and a JSON tree with arrays beside it. Decoding builds only the classes marked `@stored`."""
 
 import dataclasses
 import os
@@ -8,13 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from labelwise.arrays import Array, canonical
 from labelwise.errors import require
 from labelwise.losses.names import as_loss
+from labelwise.runtime.arrays import Array, canonical
 from labelwise.store import foreign
-from labelwise.store.kinds import KINDS
-
-_NAMES = {kind: name for name, kind in KINDS.items()}
+from labelwise.store.kinds import class_of, kind_of
 
 
 class Packer:
@@ -53,10 +51,11 @@ class Packer:
         """A part that occurs twice is written once, and referred to by its number."""
         if id(part) in self._parts:
             return {"same": self._parts[id(part)][0]}
-        if type(part) not in _NAMES:
+        kind = kind_of(type(part))
+        if kind is None:
             self.members.append(foreign.dumped(part))
             return {"skops": len(self.members) - 1}
-        node: dict[str, Any] = {"kind": _NAMES[type(part)]}
+        node: dict[str, Any] = {"kind": kind}
         if isinstance(part, BaseEstimator):
             settings = part.get_params(deep=False)
             if callable(settings.get("loss")):
@@ -100,9 +99,9 @@ class Unpacker:
         return node
 
     def _unpack_part(self, kind: str, fields: dict[str, Any], state: dict[str, Any]) -> Any:
-        require(kind in KINDS, f"a known kind of part, not {kind!r}")
+        cls = class_of(kind)
         values = {name: self.unpack(value) for name, value in fields.items()}
-        part = KINDS[kind](**values, **self.supplied.get(KINDS[kind], {}))
+        part = cls(**values, **self.supplied.get(cls, {}))
         for name, value in state.items():
             require(_is_state(name), f"the name of a fitted attribute, not {name!r}")
             setattr(part, name, self.unpack(value))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import sklearn
 
 from labelwise.errors import InputError, MissingExtraError, ModelFileError, wrong_type
+from labelwise.moved import current_name
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.files import PathLike
 
@@ -58,7 +59,8 @@ def check_trust(needed: list[str], trusted: Iterable[str | type], path: PathLike
         names = {each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in given}
     except (TypeError, AttributeError):
         raise wrong_type("trusted", trusted, "a list of types, or of their names") from None
-    if refused := [name for name in needed if name not in names]:
+    allowed = set(map(current_name, names))
+    if refused := [name for name in needed if current_name(name) not in allowed]:
         raise ModelFileError(
             f"{path} holds types that you have not trusted, and building them could run code. If you trust the file's "
             f"source and these types, use load(path, trusted={refused}), or --trust {','.join(refused)}."

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix
 from labelwise.errors import InputError, check_choice, quoted, require, warn
+from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.formats.spellings import file_spelling
 from labelwise.tables.table import Table
@@ -18,6 +19,7 @@ _MOSTLY = 0.8
 """A column in which more than this share of cells are numbers is a column of numbers with mistakes in it."""
 
 
+@stored("table.column")
 @dataclass(frozen=True)
 class Column:
     name: str

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import WrongTypeError, quoted, suggestion
-from labelwise.labels import Labels, NamedColumns
+from labelwise.outputs.labels import Labels, NamedColumns
 from labelwise.tables.columns import infer_column
 from labelwise.tables.formats.detect import Data, read_table
 from labelwise.tables.formats.options import Limits, ReadOptions

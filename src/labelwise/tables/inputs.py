@@ -9,8 +9,8 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 from scipy import sparse
 from sklearn.utils import check_array
 
-from labelwise.arrays import Array, Matrix, canonical, entry_rows
 from labelwise.errors import InputError, WrongTypeError, quoted, warn
+from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"

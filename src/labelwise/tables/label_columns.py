@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, quoted
-from labelwise.labels import Labels, from_classes, from_indicators, position_names
+from labelwise.outputs.labels import Labels, from_classes, from_indicators, position_names
+from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
 from labelwise.tables.numerals import is_gap
 from labelwise.tables.table import Table, loosely

@@ -12,7 +12,7 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.errors import InputError, counted, listed, quoted, warn
-from labelwise.labels import Labels, from_sets, natural_order
+from labelwise.outputs.labels import Labels, from_sets, natural_order
 from labelwise.tables import cells
 from labelwise.tables.table import Table
 

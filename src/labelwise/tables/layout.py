@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, check_type, listed, quoted, warn
-from labelwise.labels import Labels
+from labelwise.outputs.labels import Labels
+from labelwise.outputs.targets import LARGEST_TARGET, Targets
+from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.columns import Column, infer_column
 from labelwise.tables.label_columns import (
@@ -22,7 +24,6 @@ from labelwise.tables.label_columns import (
 )
 from labelwise.tables.label_lists import find_separator, gathered, later_separator, listed_labels
 from labelwise.tables.table import Table
-from labelwise.targets import LARGEST_TARGET, Targets
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
 
@@ -77,6 +78,7 @@ class Roles:
         return None if given is None else _MARKS.get(given, given) or cells.WHOLE
 
 
+@stored("table.layout")
 @dataclass(frozen=True)
 class Layout:
     """The roles as found in a training file. A model keeps them, to read later files in the same way."""

@@ -10,9 +10,9 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.labels import Labels, as_labels, class_name, natural_order
+from labelwise.outputs.labels import Labels, as_labels, class_name, natural_order
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.parts import Parts, later
 from labelwise.runtime.seeds import coins

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, issparse, vstack
 
-from labelwise.arrays import Array, Matrix, dense
 from labelwise.errors import InputError, check_type, listed, quoted, suggestion
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.tables.formats.options import Limits
 
 SPARSE_COLUMN = "features"

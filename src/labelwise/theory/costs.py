@@ -1,56 +1,13 @@
-"""Labels of any kind, and what one costs in place of another. This is where -1/+1 meets 0/1."""
-
-from collections.abc import Hashable, Iterable
-from numbers import Real
-from typing import Any
+"""What one label costs in place of another, for labels of any kind."""
 
 import numpy as np
 
-from labelwise.arrays import Array, dense
 from labelwise.errors import InputError
 from labelwise.losses.base import FunctionLoss, RowLoss
-from labelwise.losses.label_sets import ErrorRate, Hamming, Subset
-from labelwise.losses.names import LossLike, as_loss
+from labelwise.losses.label_sets import Hamming, Subset
 from labelwise.losses.real import RealLoss
-
-
-def row_loss(loss: LossLike | None) -> RowLoss:
-    found = ErrorRate() if loss is None else as_loss(loss)
-    if not isinstance(found, RowLoss):
-        raise InputError(f"{found.name} pools all rows, and this learner needs a loss for each. Use f1 or hamming.")
-    return found
-
-
-def label_array(labels: Iterable[Any]) -> Array:
-    """One entry per label: numbers, rows of numbers for label vectors, or else objects."""
-    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
-        return labels
-    if hasattr(labels, "shape"):
-        labels = dense(labels).tolist()
-    cells = list(labels)
-    vectors = all(isinstance(cell, list | tuple | np.ndarray) for cell in cells) and len(set(map(len, cells))) == 1
-    if all(isinstance(value, Real | np.bool_) for cell in cells for value in (cell if vectors else [cell])):
-        return np.array(cells)
-    return np.fromiter(cells, object, len(cells))
-
-
-def label_keys(labels: Array) -> list[Hashable]:
-    """Plain Python values, with a tuple for each label vector."""
-    return list(map(tuple, labels.tolist())) if labels.ndim == 2 else labels.tolist()
-
-
-def is_binary(labels: Array) -> bool:
-    if labels.dtype.kind not in "biuf":
-        return False
-    on = labels == 1
-    return bool((on | (labels == 0)).all() or (on | (labels == -1)).all())
-
-
-def spelt_like(labels: Array, model: Array) -> Array:
-    """Binary labels with -1 for "off" if `model` has it so, and 0 otherwise. Other labels are left as they are."""
-    if not (is_binary(model) and is_binary(labels)):
-        return labels
-    return np.where(labels > 0, 1, -1 if (model < 0).any() else 0)
+from labelwise.outputs.spellings import is_binary
+from labelwise.runtime.arrays import Array
 
 
 def costs(loss: RowLoss, truth: Array, chosen: Array) -> Array:

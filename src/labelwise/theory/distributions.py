@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
-from labelwise.losses.names import LossLike
+from labelwise.losses.names import LossLike, row_loss
+from labelwise.outputs.spellings import label_array
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed
-from labelwise.theory.costs import costs, label_array, row_loss
+from labelwise.theory.costs import costs
 
 
 class Distribution:

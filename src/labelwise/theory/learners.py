@@ -7,17 +7,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.validation import check_is_fitted
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
-from labelwise.losses.names import LossLike
+from labelwise.losses.names import LossLike, row_loss
 from labelwise.losses.real import RealLoss
+from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.combined import Product
 from labelwise.theory.classes.constructions import STAR, SetClass
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import costs, label_array, row_loss, spelt_like
+from labelwise.theory.costs import costs
 
 
 class ERM(BaseEstimator):  # type: ignore[misc]

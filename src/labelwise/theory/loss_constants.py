@@ -1,17 +1,14 @@
 """How a loss on label vectors compares with Hamming loss, which is what RST's sample sizes depend on."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import FunctionLoss, RowLoss
-from labelwise.losses.names import LossLike, as_label_loss
-from labelwise.theory.costs import row_loss
-
-_MOST_LABELS = 10
+from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.outputs.spellings import all_vectors
+from labelwise.runtime.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,6 @@ def loss_constants(loss: LossLike, n_labels: int) -> LossConstants:
     return LossConstants(
         *map(float, (ratios.min(), ratios.max(), (gaps[apart] / values).max(), values.min(), values.max()))
     )
-
-
-def all_vectors(n_labels: int) -> Array:
-    """In the order of binary numbers, the first label the highest bit."""
-    if not isinstance(n_labels, Integral) or not 1 <= n_labels <= _MOST_LABELS:
-        raise InputError(f"n_labels is {n_labels!r}. Every label vector is listed, so give 1 to {_MOST_LABELS}.")
-    return np.asarray((np.arange(2**n_labels)[:, None] >> np.arange(n_labels)[::-1]) & 1)
 
 
 def identity_table(loss: RowLoss, vectors: Array) -> Array:

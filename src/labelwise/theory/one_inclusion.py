@@ -9,11 +9,11 @@ from scipy.sparse.csgraph import maximum_flow
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.outputs.spellings import label_array, label_keys
+from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import label_array, label_keys
 
 
 @dataclass(frozen=True)

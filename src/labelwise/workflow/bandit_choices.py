@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array
-from labelwise.labels import position_names
+from labelwise.features.schema import Schema
 from labelwise.losses.base import Loss
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.inputs import as_rows
 from labelwise.online.odd_rows import warn_of_far_values
-from labelwise.tables.encoding.schema import Schema
+from labelwise.outputs.labels import position_names
+from labelwise.runtime.arrays import Array
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.certificate import Certificate
 from labelwise.assess.certifying import certified
@@ -17,11 +16,12 @@ from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, meas
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance
 from labelwise.errors import counted, warn
-from labelwise.estimator import TableEstimator
+from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss, RowLoss
+from labelwise.models.estimator import TableEstimator
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces
-from labelwise.tables.groups import group_codes
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 from labelwise.workflow.splitting import group_names

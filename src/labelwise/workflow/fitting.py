@@ -9,18 +9,18 @@ from sklearn.base import clone
 from labelwise.assess.certificate import check_delta
 from labelwise.assess.guarantees.demands import as_demands
 from labelwise.assess.guarantees.testing import guarantee
-from labelwise.auto.classifier import MultilabelClassifier
-from labelwise.auto.regressor import MultitargetRegressor
 from labelwise.errors import InputError, check_choice, listed, warn
-from labelwise.labels import Labels
 from labelwise.losses.label_sets import Subset
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
+from labelwise.models.classifier import MultilabelClassifier
+from labelwise.models.regressor import MultitargetRegressor
+from labelwise.models.voting.majority import MajorityVote
+from labelwise.models.voting.splits import SPLITS
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
-from labelwise.voting.majority import MajorityVote
-from labelwise.voting.splits import SPLITS
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.splitting import group_names, split
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.measuring import Answers, answers_of
 from labelwise.assess.planning import PowerLaw
@@ -15,9 +14,10 @@ from labelwise.errors import InputError
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.real import RealLoss
+from labelwise.models.search.pick import tallies
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
-from labelwise.selection.pick import tallies
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import features

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from labelwise.arrays import Array
 from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.decisions.rules import ranked
 from labelwise.errors import InputError, warn
-from labelwise.estimator import TableEstimator
+from labelwise.features.schema import Schema, warn_of_empty_rows
+from labelwise.models.estimator import TableEstimator
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike
 from labelwise.tables import cells
-from labelwise.tables.encoding.schema import Schema, warn_of_empty_rows
 from labelwise.tables.formats.detect import read_chunks
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles

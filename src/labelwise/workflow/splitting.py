@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, counted, quoted
-from labelwise.selection.folds import held_out_units
+from labelwise.features.groups import group_codes
+from labelwise.models.search.folds import held_out_units
+from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
 from labelwise.tables.columns import infer_column
-from labelwise.tables.groups import group_codes
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 

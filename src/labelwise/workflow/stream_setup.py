@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from labelwise.errors import InputError, listed
-from labelwise.labels import natural_order
+from labelwise.features.schema import Schema
 from labelwise.losses.names import LossLike
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.history import History
+from labelwise.outputs.labels import natural_order
 from labelwise.tables.cells import as_text
-from labelwise.tables.encoding.schema import Schema
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table

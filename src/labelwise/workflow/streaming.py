@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.worst_case import worst_losses
 from labelwise.errors import InputError, warn
-from labelwise.labels import Labels, names_per_row
+from labelwise.features.row_hashes import text_hashes
+from labelwise.features.schema import warn_of_empty_rows
 from labelwise.losses.base import RowLoss
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier, learn_stream
@@ -28,14 +28,14 @@ from labelwise.online.inputs import Rows, as_rows
 from labelwise.online.linear import are_usable, refuse_values
 from labelwise.online.odd_rows import warn_of_far_values
 from labelwise.online.order import Order
+from labelwise.outputs.labels import Labels, names_per_row
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import Appender
 from labelwise.runtime.interrupts import tidily, uninterrupted
 from labelwise.store.archive import save
 from labelwise.tables.cells import as_text
-from labelwise.tables.encoding.schema import warn_of_empty_rows
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
-from labelwise.tables.row_hashes import text_hashes
 from labelwise.tables.table import Table
 from labelwise.tables.writing import csv_text, list_cell, list_separator
 from labelwise.workflow.evaluating import features

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.measuring import UnseenCap, measure
 from labelwise.errors import InputError, quoted, suggestion
@@ -16,6 +15,7 @@ from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_label_loss
 from labelwise.losses.pooled import MacroF1
+from labelwise.runtime.arrays import Array
 
 _DEMAND = re.compile(
     r"\s*(?P<pooled>(?:pooled|micro)[ _-](?=recall|precision))?(?P<metric>costs:[\d.]+,[\d.]+|[\w.]+)\s*"

@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.beliefs import chosen_by, doubt, probabilities_of
 from labelwise.decisions.rules import ranked
 from labelwise.errors import InputError, confidence, percent, require
-from labelwise.estimator import LabelEstimator
-from labelwise.wrapping import Wrapper
+from labelwise.models.estimator import LabelEstimator
+from labelwise.models.wrapping import Wrapper
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
 
 _CANDIDATES, _WORTH_A_LOOK = 5, 0.05
 
 
+@stored("rule.cut")
 @dataclass(frozen=True)
 class Cut:
     """Changes to a model's own answers."""
@@ -38,6 +40,7 @@ class Cut:
         return chosen
 
 
+@stored("promise")
 @dataclass(frozen=True)
 class Promise:
     demand: str
@@ -61,6 +64,7 @@ class Promise:
         return " ".join([f"With {confidence(self.delta)}, {self.sentence}.{share}", *self.notes])
 
 
+@stored("model.guaranteed")
 class GuaranteedModel(Wrapper, LabelEstimator):
     """What `guarantee` returns. It keeps the scores of `estimator`, and `promises_` says what it meets."""
 

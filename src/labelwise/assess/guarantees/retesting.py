@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.certifying import group_means
 from labelwise.assess.guarantees.demands import Demand, as_demands
@@ -13,6 +12,7 @@ from labelwise.assess.guarantees.model import GuaranteedModel, Promise
 from labelwise.bounds.betting import ratio_at_most
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.runtime.arrays import Array
 
 
 @dataclass(frozen=True)

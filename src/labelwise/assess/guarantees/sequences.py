@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.beliefs import doubt
 from labelwise.assess.guarantees.demands import Demand, Terms
 from labelwise.assess.guarantees.model import Cut
 from labelwise.assess.measuring import measure
 from labelwise.losses.base import Loss
+from labelwise.runtime.arrays import Array
 
 _LEVELS = np.concatenate(
     [

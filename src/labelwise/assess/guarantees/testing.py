@@ -15,7 +15,6 @@ from zlib import crc32
 import numpy as np
 from scipy import special
 
-from labelwise.arrays import Array
 from labelwise.assess.answers import LabelAnswers, check_model, label_answers, own_model
 from labelwise.assess.beliefs import probabilities_of
 from labelwise.assess.certificate import check_delta
@@ -28,12 +27,13 @@ from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.bounds.betting import ratio_at_most
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.errors import GuaranteeError, InputError, confidence, warn
-from labelwise.estimator import LabelEstimator
-from labelwise.labels import as_labels, class_name
+from labelwise.features.groups import group_codes
+from labelwise.features.sketch import Overlap
 from labelwise.losses.base import FunctionLoss, RowLoss
-from labelwise.selection.folds import held_out_units
-from labelwise.tables.groups import group_codes
-from labelwise.tables.sketch import Overlap
+from labelwise.models.estimator import LabelEstimator
+from labelwise.models.search.folds import held_out_units
+from labelwise.outputs.labels import as_labels, class_name
+from labelwise.runtime.arrays import Array
 
 _PLANNING_SHARE = 0.25
 _CARRIED = ("constant_", "candidates_", "notes_", "encoder_", "layout_")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.arrays import Array, Matrix, squared_lengths
-from labelwise.labels import Labels
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array, Matrix, squared_lengths
 from labelwise.scorers.solver.dual_kernels import LANES, ascend, measure, shuffle
 
 _FIRST_CHECK = 300

@@ -16,7 +16,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 
 LANES = 32

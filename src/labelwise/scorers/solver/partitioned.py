@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix
-from labelwise.labels import Labels
+from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parts import Parts
 from labelwise.scorers.solver.problem import Solution, label_signs
 from labelwise.scorers.solver.quasi_newton import Curvature, LogLoss, minimise

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from labelwise.arrays import Array, Matrix, canonical, dense, filled_share
-from labelwise.labels import Labels
+from labelwise.outputs.labels import Labels
+from labelwise.runtime.arrays import Array, Matrix, canonical, dense, filled_share
 from labelwise.runtime.parts import Whole
 from labelwise.scorers.solver.dual import DualAscent, SparseRows
 from labelwise.scorers.solver.dual_kernels import LANES

@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix, row_chunks, with_values
+from labelwise.runtime.arrays import Array, Matrix, row_chunks, with_values
 from labelwise.runtime.parts import Pieces
 
 _HISTORY = 10

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.arrays import Array, Matrix
 from labelwise.errors import InputError, counted, listed, quoted, warn
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.formats.arff_header import (
     Attribute,
     find_labels,

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 from labelwise.tables.formats.chunks import CHUNK_BYTES, Chunks
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table

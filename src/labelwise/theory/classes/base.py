@@ -7,10 +7,11 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from labelwise.arrays import Array, dense
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
-from labelwise.theory.costs import costs, label_array, spelt_like
+from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.runtime.arrays import Array, dense
+from labelwise.theory.costs import costs
 
 Hypothesis: TypeAlias = Callable[[Array], Array]
 """From checked points to their labels."""

@@ -7,11 +7,12 @@ from math import comb, prod
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.outputs.spellings import is_binary
+from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.base import Hypothesis, HypothesisClass
-from labelwise.theory.costs import costs, is_binary
+from labelwise.theory.costs import costs
 
 _MOST_SCANS = 2_000_000
 

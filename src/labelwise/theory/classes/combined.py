@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.losses.label_sets import Hamming
 from labelwise.losses.real import Lp
+from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import count_rows
 from labelwise.theory.classes.base import Hypothesis, HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import label_array, spelt_like
 
 
 class Constants(FiniteClass):

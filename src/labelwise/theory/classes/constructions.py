@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, Labelings, point_numbers, refuse_over
 from labelwise.theory.classes.finite import FiniteClass

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, counted
 from labelwise.losses.base import RowLoss
+from labelwise.outputs.spellings import label_array, label_keys
+from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.base import (
     MOST_LABELINGS,
     HypothesisClass,
@@ -20,7 +21,6 @@ from labelwise.theory.classes.base import (
     point_numbers,
     refuse_over,
 )
-from labelwise.theory.costs import label_array, label_keys
 
 _MOST_CELLS = 100_000_000
 

@@ -6,8 +6,8 @@ from math import comb
 import numpy as np
 from scipy import optimize, sparse
 
-from labelwise.arrays import Array
 from labelwise.errors import warn
+from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.boxes import BinaryClass
 
 _MARGIN = 1e-4

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.outputs.spellings import label_array, label_keys, spelt_like
+from labelwise.runtime.arrays import Array
 from labelwise.scorers.wrapped import fit_or_constant
 from labelwise.theory.classes.combined import Constants
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.costs import label_array, label_keys, spelt_like
 from labelwise.theory.dimensions.results import BUDGET, Cover, Dimension, new_account
 
 _NODE, _FIT = 1_000_000, 1_000_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelwise.arrays import Array
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 from labelwise.theory.classes.finite import FiniteClass, as_finite
 from labelwise.theory.dimensions.results import BUDGET, Dimension, Shattered, largest

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError
+from labelwise.runtime.arrays import Array
 
 BUDGET = 20_000_000_000
 """Steps, each about one operation on a machine word: some tens of seconds."""

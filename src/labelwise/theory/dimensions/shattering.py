@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.arrays import Array
 from labelwise.errors import InputError, listed
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import bit_count, kernel
 from labelwise.theory.classes.finite import FiniteClass, as_finite
 from labelwise.theory.dimensions.results import BUDGET, Dimension, Shattered, largest

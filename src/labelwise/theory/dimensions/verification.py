@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from labelwise.outputs.spellings import label_keys
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import label_keys
 from labelwise.theory.dimensions.properness import table_for
 from labelwise.theory.dimensions.results import Cover, Dimension, Shattered, Tree
 from labelwise.theory.dimensions.shattering import ROUNDING

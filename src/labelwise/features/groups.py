@@ -1,0 +1,74 @@
+"""The groups that rows come in. A group is the same whatever its type: 7, 7.0 and "7" are one."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from labelwise.errors import InputError
+from labelwise.features.row_hashes import text_hashes
+from labelwise.runtime.arrays import Array
+
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d[\d:.]*)")
+_ZONED = re.compile(rf"{_MOMENT.pattern}(?:Z|[+-]\d\d:?\d\d)")
+_FLAGS = {"true": "1", "false": "0"}
+_GAPS = frozenset({"None", "nan", "NaT", "<NA>"})
+
+
+def group_codes(groups: Any, n_rows: int) -> Array:
+    """Numbers from 0 for the distinct values of `groups`."""
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(f"groups has shape {values.shape}. Give one group for each of the {n_rows:,} rows.")
+    if (gaps := _gaps(values)).any():
+        raise InputError(
+            f"groups has a gap in row {gaps.argmax()}. Give every row a group; a lone row can have its own."
+        )
+    if values.dtype.kind in "biufmM":
+        return np.unique(values, return_inverse=True)[1]
+    names = {value: _name(value) for value in set(values.tolist())}
+    codes = {name: code for code, name in enumerate(sorted(set(names.values())))}
+    return np.array([codes[names[value]] for value in values.tolist()])
+
+
+def group_hashes(groups: Any) -> Array:
+    """What a model keeps of its groups."""
+    return np.unique(text_hashes(map(_name, _distinct(groups))))
+
+
+def count_shared(groups: Any, hashes: Array) -> int:
+    """How many of the groups are among those that gave `hashes`."""
+    values = _distinct(groups)
+    names = [_name(value) for value in values]
+    # Format 1 hashed a group as Python prints it.
+    spellings = names, [f"{name}.0" for name in names], map(str, values.tolist())
+    return int(np.any([np.isin(text_hashes(texts), hashes) for texts in spellings], axis=0).sum())
+
+
+def _distinct(groups: Any) -> Array:
+    values = np.asarray(groups)
+    return values[np.unique(group_codes(values, len(values)), return_index=True)[1]]
+
+
+def _gaps(values: Array) -> Array:
+    if values.dtype == object:
+        return np.array([not isinstance(value, str) and str(value) in _GAPS for value in values])
+    return np.asarray(values != values)
+
+
+def _name(value: object) -> str:
+    if isinstance(value, float | np.floating) and value.is_integer():
+        value = int(value)
+    text = (value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)).strip()
+    if number := _WHOLE_NUMBER.fullmatch(text):
+        return number[1] + number[2]
+    if _ZONED.fullmatch(text):
+        with suppress(ValueError, OverflowError):  # It only looks like a moment.
+            text = str(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None))
+    if moment := _MOMENT.fullmatch(text):
+        time = moment[2].rstrip("0:.")  # Types differ in how many zeros they print.
+        return f"{moment[1]} {time}".rstrip()
+    return _FLAGS.get(text.lower(), text)

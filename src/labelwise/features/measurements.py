@@ -1,0 +1,178 @@
+"""Columns of measurements, standardised so that no stray value decides a column's scale or a row's answer."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from labelwise.errors import require
+from labelwise.runtime.arrays import Array, Matrix, dense
+from labelwise.runtime.parts import Pieces
+from labelwise.runtime.stored import stored
+
+FARTHEST = 1e6
+"""Standard deviations. Only a new row can be further out, and it must not overflow float32."""
+_STRAY = 40
+"""A value is stray if it is this many times as far from the middle as the typical distinct value is."""
+_SAMPLE_ROWS = 256
+
+
+@stored("table.ranges")
+@dataclass(frozen=True)
+class Ranges:
+    """The least and the greatest training value of each column."""
+
+    lows: Array
+    highs: Array
+
+    def __post_init__(self) -> None:
+        require(self.lows.shape == self.highs.shape and (self.lows <= self.highs).all(), "ranges")
+
+    @classmethod
+    def of(cls, pieces: Pieces[Matrix], positions: Array, fences: "Ranges | None" = None) -> "Ranges":
+        """Of the values within `fences`."""
+        extremes = np.array(pieces.each(partial(_extremes, positions, fences)))
+        lows, highs = extremes[:, 0].min(0), extremes[:, 1].max(0)
+        return cls(np.where(lows <= highs, lows, 0), np.where(lows <= highs, highs, 0))
+
+    def columns(self, which: Array) -> "Ranges":
+        return Ranges(self.lows[which], self.highs[which])
+
+    @property
+    def middles(self) -> Array:
+        return np.asarray(self.lows / 2 + self.highs / 2)
+
+    @property
+    def radii(self) -> Array:
+        """Halves are taken first, so that nothing overflows."""
+        return np.asarray(self.highs / 2 - self.lows / 2)
+
+    def beyond(self, values: Array, widths: Array | float) -> Array:
+        """Which values lie outside their range by more than `widths` times its width."""
+        with np.errstate(over="ignore"):
+            margins = self.radii * widths * 2
+            return np.asarray((values < self.lows - margins) | (values > self.highs + margins))
+
+
+@stored("table.measurements")
+@dataclass(frozen=True)
+class Measurements:
+    """Standardised columns. A gap takes the mean, and a column that had gaps gets a second one that marks them."""
+
+    positions: Array
+    means: Array
+    scales: Array
+    gapped: Array
+    ranges: Ranges | None = None
+    """None in format 1."""
+    reach: Array | None = None
+    """How far outside its range a value is taken as it is, in widths of the range. Past that it is the range's end."""
+    limit: Array | None = None
+    """From how far outside a value says nothing that training can speak to, and is taken as a gap."""
+    cores: "Measurements | None" = None
+    """The columns with stray values once more, cut off at the range of their other values.
+
+    One 999999999 leaves the other values of the plain column all but equal. It may be a true value, so both are kept.
+    """
+
+    def __post_init__(self) -> None:
+        require(self.positions.shape == self.means.shape == self.scales.shape == self.gapped.shape, "equal lengths")
+
+    @classmethod
+    def fit(
+        cls, pieces: Pieces[Matrix], positions: Array, reach: Array | None = None, limit: Array | None = None
+    ) -> "Measurements":
+        ranges = Ranges.of(pieces, positions)
+        fences = _fences(np.vstack(pieces.each(partial(_sample, positions))))
+        cores = None
+        if (stray := (ranges.lows < fences.lows) | (ranges.highs > fences.highs)).any():
+            cores = cls._within(pieces, positions[stray], Ranges.of(pieces, positions[stray], fences.columns(stray)))
+            cores = replace(cores, gapped=np.zeros_like(cores.gapped))
+        return replace(cls._within(pieces, positions, ranges), reach=reach, limit=limit, cores=cores)
+
+    @classmethod
+    def _within(cls, pieces: Pieces[Matrix], positions: Array, ranges: Ranges) -> "Measurements":
+        moments = np.array(pieces.each(partial(_moments, positions, ranges)))
+        counts, gaps, sums, squares = moments.sum(0)
+        means = sums / np.maximum(counts, 1)
+        piece_counts, piece_means = moments[:, 0], moments[:, 2] / np.maximum(moments[:, 0], 1)
+        variances = (squares + (piece_counts * (piece_means - means) ** 2).sum(0)) / np.maximum(counts, 1)
+        varying = ranges.radii > 4 * np.spacing(np.abs(ranges.middles))  # Or else they differ by rounding alone.
+        scales = np.where(varying, np.sqrt(variances) * ranges.radii, 0)
+        return cls(positions, ranges.middles + means * ranges.radii, scales, gaps > 0, ranges)
+
+    @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.scales))
+
+    def transform(self, matrix: Matrix) -> Array:
+        values = dense(matrix[:, self.positions])
+        if self.ranges is not None and self.limit is not None:
+            values = np.where(self.ranges.beyond(values, self.limit), np.nan, values)
+        gaps = np.isnan(values)
+        if self.ranges is not None:
+            held = values.clip(self.ranges.lows, self.ranges.highs)
+            values = held if self.reach is None else np.where(self.ranges.beyond(values, self.reach), held, values)
+        with np.errstate(over="ignore", invalid="ignore"):
+            standard = (values - self.means) / np.where(self.scales > 0, self.scales, np.inf)
+        standard[np.isnan(standard)] = 0
+        cores = [] if self.cores is None else [self.cores.transform(matrix)]
+        return np.hstack([standard.clip(-FARTHEST, FARTHEST), gaps[:, self.gapped], *cores], dtype=np.float32)
+
+    def far_outside(self, matrix: Matrix, widths: Array) -> Array:
+        """Rows x columns: whether a value lies more than `widths` outside the range of a column that counts."""
+        values = dense(matrix[:, self.positions])
+        if self.ranges is None:
+            return np.zeros(values.shape, bool)
+        return np.asarray(self.ranges.beyond(values, widths) & (self.scales > 0))
+
+
+def need_scaling(matrix: Array) -> Array:
+    """Per column of a sample, whether its usual values differ by next to nothing beside its largest value."""
+    sample = _sample(np.arange(matrix.shape[1]), matrix)
+    fences = _fences(sample)
+    with np.errstate(over="ignore", invalid="ignore"):
+        offset = (fences.lows > 0) | (fences.highs < 0)
+        return np.asarray(offset | fences.beyond(sample, _STRAY / 2).any(0))
+
+
+def _extremes(positions: Array, fences: Ranges | None, matrix: Matrix) -> Array:
+    values = dense(matrix[:, positions])
+    counted = ~np.isnan(values) if fences is None else (values >= fences.lows) & (values <= fences.highs)
+    return np.array(
+        [values.min(0, where=counted, initial=np.inf), values.max(0, where=counted, initial=-np.inf)], float
+    )
+
+
+def _sample(positions: Array, matrix: Matrix) -> Array:
+    return dense(matrix[:: 1 + matrix.shape[0] // _SAMPLE_ROWS][:, positions]).astype(float)
+
+
+def _fences(sample: Array) -> Ranges:
+    """Where stray values begin. Each distinct value counts once, so a sentinel is stray however often it stands."""
+    distinct = np.sort(sample, axis=0)
+    distinct[1:][distinct[1:] == distinct[:-1]] = np.nan
+    middles = _medians(distinct)
+    with np.errstate(over="ignore"):
+        margins = _STRAY * _medians(np.abs(distinct - middles))
+        fenced = (~np.isnan(distinct)).sum(0) > 2
+        return Ranges(np.where(fenced, middles - margins, -np.inf), np.where(fenced, middles + margins, np.inf))
+
+
+def _medians(values: Array) -> Array:
+    """Each column's lower median, gaps aside. NumPy's own loops over the columns."""
+    places = np.maximum((~np.isnan(values)).sum(0) - 1, 0) // 2
+    return np.asarray(np.sort(values, axis=0)[places, np.arange(values.shape[1])])
+
+
+def _moments(positions: Array, ranges: Ranges, matrix: Matrix) -> Array:
+    """The counts of values and of gaps, the sums, and the squares about this piece's means.
+
+    Each range is mapped to [-1, 1] first, so that nothing overflows and a large offset costs no precision.
+    """
+    values = dense(matrix[:, positions]).clip(ranges.lows, ranges.highs)
+    known = ~np.isnan(values)
+    values = (values - ranges.middles) / np.where(ranges.radii > 0, ranges.radii, 1)
+    counts, sums = known.sum(0), values.sum(0, where=known)
+    squares = ((values - sums / np.maximum(counts, 1)) ** 2).sum(0, where=known)
+    return np.array([counts, len(values) - counts, sums, squares])

@@ -1,0 +1,128 @@
+"""Which files make up a sentence model, in the layout that sentence-transformers writes."""
+
+import hashlib
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from labelwise.errors import InputError, quoted
+from labelwise.features.sentences.external import weight_files
+from labelwise.features.sentences.settings import Settings, read_json, unsupported, unusable
+
+GRAPHS = ("onnx/model.onnx", "model.onnx")
+TOKENIZER = "tokenizer.json"
+TOKENIZER_SETTINGS = "tokenizer_config.json"
+SETTINGS = "config.json"
+MODEL_SETTINGS = "config_sentence_transformers.json"
+TEXT_SETTINGS = tuple(
+    f"sentence_{family}_config.json"
+    for family in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+)
+DENSE_WEIGHTS = "model.safetensors"
+MODULES = "modules.json"
+USUAL_POOLING = "1_Pooling"
+_KINDS = ("Transformer", "Pooling", "Dense", "Normalize", "Dropout")
+
+
+class Module(NamedTuple):
+    kind: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    root: Path
+    transformer: str
+    """The subfolder of the graph and the tokenizer, which is usually none."""
+    modules: tuple[Module, ...]
+    """What follows the transformer, in order."""
+
+    @classmethod
+    def read(cls, root: Path) -> "ModelFolder":
+        path = root / MODULES
+        if not path.is_file():
+            return cls(root, "", (Module("Pooling", USUAL_POOLING),))
+        entries = read_json(path)
+        if not isinstance(entries, list) or not entries:
+            raise unusable(path, "it should hold a list of modules")
+        modules = [_module(Settings(path, entry)) for entry in entries]
+        modules = [module for module in modules if module.kind != "Dropout"]  # It acts only in training.
+        kinds = [module.kind for module in modules]
+        if kinds[:2] not in (["Transformer"], ["Transformer", "Pooling"]) or set(kinds[2:]) - {"Dense", "Normalize"}:
+            raise unsupported(path, f"lists its modules in the order {', '.join(kinds)}")
+        return cls(root, modules[0].folder, tuple(modules[1:]))
+
+    def find(self, *names: str) -> Path:
+        """The first of the transformer's files `names` that exists, or else where the first would be."""
+        paths = [self.root / name for name in self._places(*names)]
+        return next((path for path in paths if path.is_file()), paths[0])
+
+    def wanted(self) -> list[str]:
+        """Every file that can shape the vectors, as far as those at hand tell. Some of them need not exist."""
+        names = [MODULES, MODEL_SETTINGS, *self._places(TOKENIZER, TOKENIZER_SETTINGS, SETTINGS, *TEXT_SETTINGS)]
+        for module in self.modules:
+            names.append(posixpath.join(module.folder, SETTINGS))
+            if module.kind == "Dense":
+                names.append(posixpath.join(module.folder, DENSE_WEIGHTS))
+        return names
+
+    def graph_places(self) -> list[str]:
+        return self._places(*GRAPHS)
+
+    def weights(self) -> list[str]:
+        """The files that the graph keeps its weights in."""
+        graph = self.find(*GRAPHS)
+        beside = graph.parent.relative_to(self.root).as_posix()
+        return [posixpath.normpath(f"{beside}/{_inside(name, graph)}") for name in weight_files(graph)]
+
+    def files(self) -> list[Path]:
+        """Every file that does shape the vectors."""
+        graph = self.find(*GRAPHS)
+        if not graph.is_file() or not self.find(TOKENIZER).is_file():
+            raise no_model(self.root)
+        weights = [self.root / name for name in self.weights()]
+        for path in weights:
+            if not path.is_file():
+                raise unusable(graph, f"its weights are in {path}, which is missing")
+        described = [self.root / name for name in self.wanted()]
+        return [graph, *weights, *(path for path in described if path.is_file())]
+
+    def digest(self) -> str:
+        lines = [f"{file_digest(path)} {path.relative_to(self.root).as_posix()}\n" for path in self.files()]
+        return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()
+
+    def _places(self, *names: str) -> list[str]:
+        folders = [self.transformer, ""] if self.transformer else [""]
+        return [posixpath.join(folder, name) for folder in folders for name in names]
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise unusable(path, error.strerror) from None
+
+
+def no_model(root: Path) -> InputError:
+    return InputError(
+        f"--embed: {root} needs {TOKENIZER} and one of {' or '.join(GRAPHS)}. "
+        "Choose a model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
+    )
+
+
+def _module(entry: Settings) -> Module:
+    name = entry.get("type", str) or ""
+    kind = name.rpartition(".")[2]
+    if not name.startswith("sentence_transformers.") or kind not in _KINDS:
+        raise unsupported(entry.path, f"lists the module {quoted(name, 200)}")
+    return Module(kind, _inside(entry.get("path", str) or "", entry.path))
+
+
+def _inside(name: str, named_by: Path) -> str:
+    """`name` in its plainest form. It must not lead out of the model's folder."""
+    path = PureWindowsPath(name)  # It reads both kinds of slash.
+    if path.anchor or ".." in path.parts:
+        raise unsupported(named_by, f"points outside its folder, to {quoted(name, 200)}")
+    return "/".join(path.parts)

@@ -1,0 +1,254 @@
+"""What our batch estimators share: the forms of `X` and `Y` that they take, and the shapes that they return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+from typing import Any, cast
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from labelwise.errors import InputError, listed, quoted, require, warn
+from labelwise.features.groups import group_hashes
+from labelwise.features.measurements import Measurements
+from labelwise.features.schema import Schema, warn_of_empty_rows
+from labelwise.features.sketch import RowSketch
+from labelwise.losses.base import Loss
+from labelwise.losses.label_sets import ErrorRate, Hamming
+from labelwise.losses.real import RealLoss
+from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredByLoss
+from labelwise.outputs.labels import Labels, as_labels, names_per_row
+from labelwise.outputs.targets import Targets, as_targets
+from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.parts import Parts, Whole
+from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
+from labelwise.tables.layout import Layout
+from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
+from labelwise.tables.table import Table
+
+_STRAY_TARGET = 1000
+"""A target this many widths outside the range of the others is hardly a heavy tail."""
+
+
+class TableEstimator(ScoredByLoss):
+    """An estimator that remembers which columns and which rows it was trained on."""
+
+    schema_: Schema
+    seen_: RowSketch
+    label_names_: list[str]
+    loss_: Loss
+    """What `score` and `certify` measure by default."""
+    layout_: Layout | None
+    """How the training file was read, if the command line made this model."""
+    certificate_: Any
+    """The certificate that the command line gave this very model, if any."""
+
+    groups_: Array | None
+    """Hashes of the groups that trained it, if it was given any."""
+    _least_rows = 2
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.schema_.n_numbers + len(self.schema_.worded)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if not self.schema_.columns or self.schema_.vectors:
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns")
+        return np.array([column.name for column in self.schema_.columns], dtype=object)
+
+    def _as_table(self, X: Any) -> Table:
+        return as_table(X)
+
+    def _training_table(self, X: Any, y: Any, n_outputs: int) -> Table:
+        table = self._as_table(X)
+        warn_of_other_index(X, y)
+        check_lengths(len(table), n_outputs)
+        if len(table) < self._least_rows:
+            raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
+        self.schema_ = Schema.fit(table)
+        self.seen_ = RowSketch.of(table, self.schema_)
+        self.layout_ = self.certificate_ = self.groups_ = None
+        return table
+
+    def _remember_groups(self, groups: Any) -> None:
+        self.groups_ = None if groups is None else group_hashes(groups)
+
+    def _table(self, X: Any) -> Table:
+        check_is_fitted(self)
+        return self.schema_.matched(self._as_table(X), type(self).__name__)
+
+    def _chunks(self, X: Any) -> Iterator[Any]:
+        """New rows, few enough at a time that the work on them takes little memory."""
+        table = self._table(X)
+        warn_of_empty_rows(table, self.schema_.empty_rows(table))
+        bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
+        for rows in row_chunks(len(table), max(len(self.label_names_), bytes_per_row // 2, 1000)):
+            yield table if rows == slice(0, len(table)) else table.rows(rows)
+
+    def _check_parts(self) -> None:
+        """Predict for one blank row, which shows whether the parts read from a file fit together."""
+        answer = self.predict(self.schema_.blank_row())
+        require(answer.shape in ((1,), (1, len(self.label_names_))), "one answer per label")
+        require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc]
+    """A classifier of label sets, or of one class per row if `y` was 1-D."""
+
+    single_classes_: Array | None
+    from_sets_ = False
+    """Whether its labels are just those that the training rows named."""
+
+    @abstractmethod
+    def _probabilities(self, table: Table) -> Array:
+        """Rows x labels."""
+
+    def _decide(self, table: Table) -> Array:
+        """Rows x labels, boolean."""
+        return self._probabilities(table) > 0.5
+
+    @property
+    def classes_(self) -> Any:
+        return BinaryClasses.of(len(self.label_names_)) if self.single_classes_ is None else self.single_classes_
+
+    def predict(self, X: Any) -> Array:
+        """Rows x labels of 0/1; or, after a fit on 1-D `y`, one class per row."""
+        if is_partitioned(X):
+            example = np.zeros((1, len(self.label_names_)), np.int64) if self.single_classes_ is None else self.classes_
+            return cast(Array, as_dask_array(X, self.predict, example))
+        chosen = self._chosen(X)
+        if self.single_classes_ is None:
+            return self._by_name(chosen.astype(np.int64))
+        return np.asarray(self.single_classes_[chosen.argmax(1)])
+
+    def predict_proba(self, X: Any) -> Array:
+        """Rows x labels. With one class per row, each row sums to 1."""
+        if is_partitioned(X):
+            return cast(Array, as_dask_array(X, self.predict_proba, np.zeros((1, len(self.label_names_)))))
+        P = np.concatenate([self._probabilities(table) for table in self._chunks(X)]).astype(float, copy=False)
+        return self._by_name(P) if self.single_classes_ is None else P / np.maximum(P.sum(1, keepdims=True), 1e-308)
+
+    def predict_labels(self, X: Any) -> list[list[str]]:
+        """The names of each row's predicted labels."""
+        return names_per_row(self._chosen(X), self.label_names_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Minus the model's loss, with unknown labels left out; or accuracy, after a fit on 1-D `y`."""
+        warn_of_other_index(X, y)
+        chosen, labels = self._chosen(X), as_labels(y)
+        check_lengths(len(chosen), len(labels))
+        labels, outside = labels.aligned(self.label_names_)
+        truth = labels.positive.toarray()
+        weights = checked_weights(sample_weight, len(truth))
+        if self.single_classes_ is not None:
+            return float(np.average((chosen & truth).any(1), weights=weights))
+        self._warn_if_scales_differ()
+        return -self.loss_.weighted_risk(truth, chosen & ~labels.unknown.toarray(), outside, weights)
+
+    def _by_name(self, answers: Array) -> Array:
+        return AnswersByName.of(answers, self.label_names_) if self.from_sets_ else answers
+
+    def _chosen(self, X: Any) -> Array:
+        return np.concatenate([self._chosen_in(table) for table in self._chunks(X)])
+
+    def _chosen_in(self, table: Table) -> Array:
+        if self.single_classes_ is None:
+            return self._decide(table)
+        return np.asarray(self._probabilities(table).argmax(1)[:, None] == np.arange(len(self.label_names_)))
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
+        labels = as_labels(y)
+        table = self._training_table(X, y, len(labels))
+        self._remember_labels(labels)
+        return table, labels
+
+    def _training_parts(self, X: Any, y: Any, groups: Any = None) -> Parts[tuple[Any, Labels]]:
+        """The same for Dask data. The first partition decides the columns' kinds."""
+        if groups is not None:
+            raise InputError("Partitioned data takes no groups and no sample_weight. Leave them out.")
+        parts, common = with_common_labels(without_empty(paired(X, y)))
+        self._remember_labels(common)
+        read = clone(self)._as_table
+        self.schema_ = schema = parts.first(lambda part: Schema.fit(read(part[0])))
+        sketches = parts.one_by_one(lambda part: RowSketch.of(schema.matched(read(part[0])), schema))
+        self.seen_ = reduce(RowSketch.joined, sketches)
+        self.layout_ = self.certificate_ = self.groups_ = None
+        kinds = {column.name: column.kind for column in schema.columns}
+        return parts.map(lambda part: (replace(part[0], kinds=kinds), part[1]) if isinstance(part[0], Table) else part)
+
+    def _remember_labels(self, labels: Labels) -> None:
+        if labels.n_labels == 0:
+            raise InputError("No training row has any label, so there is nothing to learn. Check the labels given.")
+        self.label_names_, self.single_classes_ = list(labels.names), labels.classes
+        self.from_sets_ = labels.form == "sets"
+        self.loss_ = Hamming() if labels.classes is None else ErrorRate()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc]
+    """A regressor of one real-valued target or several. `label_names_` holds their names."""
+
+    single_target_: bool
+    units_: Array
+    """What the named losses count as an error of 1, per target."""
+    errors_: Array
+    """A sample of out-of-fold errors, from which a certificate fixes its clip."""
+
+    @abstractmethod
+    def _values(self, table: Table) -> Array:
+        """Rows x targets."""
+
+    def predict(self, X: Any) -> Array:
+        """Rows x targets, in your units; one value per row after a fit on 1-D `y`."""
+        values = np.concatenate([self._values(table) for table in self._chunks(X)])
+        return values[:, 0] if self.single_target_ else values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Minus the model's loss, with unknown targets left out; or R², after a fit on 1-D `y`."""
+        warn_of_other_index(X, y)
+        if self.single_target_:
+            return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+        self._warn_if_scales_differ()
+        predicted, truth = self.predict(X), as_targets(y).aligned(self.label_names_)
+        check_lengths(len(predicted), len(truth))
+        units = self.units_ if isinstance(self.loss_, RealLoss) else 1
+        weights = checked_weights(sample_weight, len(truth))
+        return -self.loss_.weighted_risk(truth / units, predicted / units, np.zeros(len(truth)), weights)
+
+    def _remember_targets(self, targets: Targets) -> tuple[Array, Array]:
+        """Their means and standard deviations; 1 for a target that never varies."""
+        if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
+            raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
+        self.label_names_, self.single_target_ = list(targets.names), targets.form == "single"
+        found = Measurements.fit(Whole(targets.matrix), np.arange(len(targets.names)))
+        if found.cores is not None:
+            _warn_of_stray_targets(targets, found.cores)
+        return found.means, np.where(found.scales > 0, found.scales, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _warn_of_stray_targets(targets: Targets, cores: Measurements) -> None:
+    rows, columns = np.nonzero(cores.far_outside(targets.matrix, np.array(_STRAY_TARGET)))
+    if len(rows):
+        target = cores.positions[columns[0]]
+        warn(
+            f"The target {quoted(targets.names[target])} holds {targets.matrix[rows[0], target]:.10g}, far from its "
+            "other values, and that pulls every prediction. If it stands for a gap, leave the cell empty."
+        )

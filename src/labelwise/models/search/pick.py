@@ -1,0 +1,44 @@
+"""Let held-out rows pick among candidates, under the user's loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelwise.losses.base import Loss
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.stored import stored
+
+CAUTION = 1.5
+"""The standard errors by which a rival must beat the favourite."""
+_PARTS = 20
+
+
+@stored("candidate")
+@dataclass(frozen=True)
+class Candidate:
+    """Something that was tried, with its out-of-fold loss on the training rows. That loss is no certificate."""
+
+    scorer: str
+    rule: str
+    loss: float
+    chosen: bool = False
+
+
+def tallies(loss: Loss, truth: Array, chosen: Array) -> Array:
+    """The loss's tally on each of a few parts of the rows."""
+    parts = min(_PARTS, len(truth))
+    return np.array([loss.tally(truth[part::parts], chosen[part::parts]) for part in range(parts)])
+
+
+def pick(loss: Loss, candidates: Sequence[Array], caution: float) -> int:
+    """The winner among candidates given by their `tallies`.
+
+    With `caution` 0 this is the least risk, the earliest on a tie. Otherwise the first candidate is the favourite,
+    and another must beat it by `caution` standard errors of their difference, found by the jackknife. On few rows
+    the least of many noisy risks is mostly luck.
+    """
+    risks = np.array([loss.risk_of(parts.sum(0)) for parts in candidates])
+    without = np.array([[loss.risk_of(rest) for rest in parts.sum(0) - parts] for parts in candidates])
+    errors = np.std(without - without[0], axis=1) * np.sqrt(without.shape[1] - 1)
+    return int(np.argmin(risks + caution * errors))

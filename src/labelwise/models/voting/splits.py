@@ -1,0 +1,101 @@
+"""AHV's index splits. Each knows the number of rows and a seed, and never sees the data."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil, log
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from labelwise.errors import InputError, check_choice
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.seeds import coins
+from labelwise.runtime.stored import stored
+
+SPLITS = ("bagging", "hanneke", "three")
+Splitter = Callable[[int, np.random.Generator], Iterable[Sequence[int]]]
+
+
+@stored("vote.split")
+@dataclass(frozen=True)
+class Split:
+    """The lists are made when asked for, as together they can be far larger than the data."""
+
+    kind: str
+    n_rows: int
+    seed: int
+    numbers: Array
+    """Which of the kind's lists are used."""
+    rho: float = 1.0
+    shuffle: bool = False
+    given: tuple[Array, ...] = ()
+    named_coins: bool = False
+    """False in format 1, whose lists must still come out as they did."""
+
+    @classmethod
+    def of(
+        cls,
+        split: str | Splitter,
+        n: int,
+        seed: int,
+        *,
+        most: int | None = None,
+        rho: float = 1.0,
+        delta: float = 0.05,
+        shuffle: bool = False,
+    ) -> "Split":
+        if most is not None and (not isinstance(most, Integral) or most < 1):
+            raise InputError(f"max_voters is {most!r}. Give a whole number, 1 or more, or None for all.")
+        if not (isinstance(rho, Real) and isinstance(delta, Real) and 0.02 <= rho <= 1 and 0 < delta < 1):
+            raise InputError(f"rho is {rho!r} and delta {delta!r}. Give rho from 0.02 to 1, and delta between 0 and 1.")
+        rng, given = coins(seed, "split"), ()
+        if callable(split):
+            given = tuple(_checked(rows, n) for rows in split(n, rng))
+            kind, count = "given", len(given)
+        else:
+            check_choice("split", split, SPLITS)
+            kind, count = (
+                split,
+                {"bagging": ceil(18 * log(2 * n / delta)), "hanneke": 3 ** _depth(n), "three": 3}[split],
+            )
+        if count == 0 or (kind == "three" and n < 3):
+            raise InputError(f"The split gives a voter no rows, or has no voters, with {n} sample(s). Give more rows.")
+        numbers = np.arange(count) if most is None or most >= count else np.sort(rng.choice(count, most, replace=False))
+        return cls(kind, n, seed, numbers, rho, shuffle, given, named_coins=True)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def rows(self, voter: int) -> Array:
+        n, number = self.n_rows, int(self.numbers[voter])
+        if self.kind == "bagging":
+            rng = coins(self.seed, "bag", number) if self.named_coins else np.random.default_rng([self.seed, 1, number])
+            return rng.integers(n, size=ceil(self.rho * n - 1e-9))
+        order = np.arange(n)
+        if self.shuffle:
+            rng = coins(self.seed, "shuffle") if self.named_coins else np.random.default_rng([self.seed, 2])
+            order = rng.permutation(n)
+        if self.kind == "hanneke":
+            return hanneke_subset(order, number)
+        return order[self.given[number]] if self.kind == "given" else order[number * (n // 3) : (number + 1) * (n // 3)]
+
+
+def hanneke_subset(rows: Array, number: int) -> Array:
+    """Each level keeps two of the last three quarters and splits the first again. `number` in base 3 says which two."""
+    if len(rows) <= 3:
+        return rows
+    rest, *quarters = np.split(rows, len(rows) - len(rows) // 4 * np.array([3, 2, 1]))
+    left_out, below = divmod(number, 3 ** _depth(len(rest)))
+    return np.concatenate([hanneke_subset(rest, below), *quarters[:left_out], *quarters[left_out + 1 :]])
+
+
+def _depth(n: int) -> int:
+    return 0 if n <= 3 else 1 + _depth(n - 3 * (n // 4))
+
+
+def _checked(given: Any, n: int) -> Array:
+    rows = np.asarray(given)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or len(rows) == 0 or rows.min() < 0 or rows.max() >= n:
+        raise InputError(f"split(n, rng) must give lists of row numbers from 0 to {n - 1}, none of them empty.")
+    return rows

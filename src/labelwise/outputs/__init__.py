@@ -1,0 +1,1 @@
+"""What a model learns and gives: labels, targets, scores and answers."""

@@ -1,0 +1,285 @@
+"""Every accepted form of `Y`, turned into one: two sparse matrices and the labels' names."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from labelwise.errors import InputError, counted, listed, quoted
+from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, with_values
+
+NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
+_COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
+
+
+class NamedColumns(np.ndarray[Any, Any]):
+    """The `Y` that `read` returns: an array that keeps its column names when rows are taken from it.
+
+    Two files seldom have the same labels in the same order, so a bare array from one would be misread by a model
+    of the other. Anything but a choice of rows drops the names.
+    """
+
+    names: tuple[str, ...] | None = None
+    listed = False
+    """Whether the file listed each row's labels, so that one which it never mentions is absent from its rows."""
+
+    @classmethod
+    def of(cls, values: Array, names: Sequence[str] | None, listed: bool = False) -> "NamedColumns":
+        named = values.view(cls)
+        named.names, named.listed = None if names is None else tuple(names), listed
+        return named
+
+    def __getitem__(self, key: Any) -> Any:
+        taken = np.asarray(self)[key]
+        rest = key[1:] if isinstance(key, tuple) else ()
+        whole_rows = all(part is Ellipsis or (isinstance(part, slice) and part == slice(None)) for part in rest)
+        return self.of(taken, self.names, self.listed) if whole_rows and np.ndim(taken) == self.ndim == 2 else taken
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)
+
+    def __reduce__(self) -> Any:
+        return self.of, (np.asarray(self), self.names, self.listed)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Which labels each row has, and which are not known. Both matrices are boolean CSR, rows x labels."""
+
+    positive: Matrix
+    unknown: Matrix
+    names: tuple[str, ...]
+    form: str = "columns"
+    """How the user gave them: "array" (by position), "columns" (by name), "sets" or "classes"."""
+    classes: Array | None = None
+    """With one class per row, the user's value for each column."""
+
+    def __len__(self) -> int:
+        return int(self.positive.shape[0])
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def support(self) -> Array:
+        """How many rows have each label."""
+        return np.bincount(self.positive.indices, minlength=self.n_labels)
+
+    @cached_property
+    def n_known(self) -> Array:
+        return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
+
+    @property
+    def n_empty(self) -> int:
+        """The rows that are known to have no label."""
+        return int((np.diff(self.positive.indptr) + np.diff(self.unknown.indptr) == 0).sum())
+
+    @cached_property
+    def filled(self) -> Matrix:
+        """As numbers, with 0 where not known."""
+        return self.positive.astype(np.float32)
+
+    def rows(self, which: Array | slice) -> Self:
+        return replace(self, positive=self.positive[which], unknown=self.unknown[which])
+
+    @staticmethod
+    def stacked(parts: Sequence["Labels"]) -> "Labels":
+        """The rows of several parts that have the same names."""
+        positive, unknown = (
+            sparse.vstack([getattr(part, own) for part in parts], "csr") for own in ("positive", "unknown")
+        )
+        return replace(parts[0], positive=positive, unknown=unknown)
+
+    def columns(self, which: Array) -> Self:
+        names, classes = tuple(self.names[k] for k in which), None if self.classes is None else self.classes[which]
+        positive, unknown = self.positive[:, which], self.unknown[:, which]
+        return replace(self, positive=positive, unknown=unknown, names=names, classes=classes)
+
+    def values(self) -> Array:
+        """A dense float32 matrix of 0, 1 and NaN."""
+        values: Array = self.positive.astype(np.float32).toarray()
+        values[self.unknown.nonzero()] = np.nan
+        return values
+
+    def aligned(self, names: Sequence[str]) -> tuple["Labels", Array]:
+        """These rows over a model's labels, and how many labels each row has that the model lacks."""
+        unnamed_model = self.form == "columns" and tuple(names) == position_names(self.n_labels)
+        if self.form == "array" or (unnamed_model and set(names) != set(self.names)):
+            if self.n_labels != len(names):
+                raise InputError(
+                    f"Y has {counted(self.n_labels, 'column')}, but the model has {counted(len(names), 'label')}. "
+                    "Give one column per label in the model's order, or name the labels: a frame, or sets of names."
+                )
+            return replace(self, names=tuple(names)), np.zeros(len(self), np.int64)
+        own = {name: k for k, name in enumerate(self.names)}
+        if self.form == "columns" and (absent := [name for name in names if name not in own]):
+            raise InputError(f"Y has no column for {listed(absent)}. Add it, with NaN where the label is not known.")
+        pairs = np.array([(own[name], k) for k, name in enumerate(names) if name in own], np.int64).reshape(-1, 2)
+        move = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(self.n_labels, len(names)))
+        positive = canonical(self.positive @ move)
+        outside = np.diff(self.positive.indptr) - np.diff(positive.indptr)
+        unknown = self.unknown @ move
+        if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known may have any label.
+            unknown = sparse.csr_array(np.diff(self.unknown.indptr)[:, None] > 0) @ sparse.csr_array(
+                np.ones((1, len(names)), bool)
+            )
+        return Labels(positive, canonical(unknown), tuple(names), self.form), outside
+
+
+def as_labels(Y: Any) -> Labels:
+    """Accept a matrix of 0/1 (or -1/+1, with NaN for not known), a frame, sets of names, or one class per row."""
+    if isinstance(Y, Labels):
+        return Y
+    if Y is None:
+        raise InputError(NO_Y)
+    if hasattr(Y, "__dask_graph__"):
+        raise InputError("Y is a Dask collection, but X is not. Partition both alike, or neither.")
+    if sparse.issparse(Y):
+        return from_indicators(Y)
+    if isinstance(Y, NamedColumns) and Y.names is not None:
+        return replace(from_indicators(np.asarray(Y), Y.names), form="sets" if Y.listed else "columns")
+    native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(native, nw.DataFrame):
+        remedy = 'For a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'
+        return from_indicators(*frame_values(native, remedy))
+    if isinstance(native, nw.Series):
+        Y = native.to_list() if native.dtype in (nw.List, nw.Array, nw.Object) else native.to_numpy()
+    if isinstance(Y, list | tuple) or (isinstance(Y, np.ndarray) and Y.dtype == object and Y.ndim == 1):
+        if any(isinstance(row, _COLLECTIONS) for row in Y):
+            return _from_collections(Y)
+        Y = np.asarray(Y, dtype=object if any(isinstance(value, str) for value in Y) else None)
+    values = np.asarray(Y)
+    if values.ndim == 2 and values.shape[1] == 1 and _is_column_of_classes(values):
+        from sklearn.exceptions import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. It is read as one class per row."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        values = values[:, 0]
+    return from_classes(values) if values.ndim == 1 else from_indicators(values)
+
+
+def frame_values(frame: nw.DataFrame[Any], remedy: str) -> tuple[Array, list[str]]:
+    """A frame of numbers as a float matrix with NaN in its gaps, and its column names."""
+    columns = []
+    for column in frame.iter_columns():
+        try:
+            columns.append(np.where(column.is_null().to_numpy(), np.nan, column.to_numpy()).astype(float))
+        except (TypeError, ValueError):
+            raise InputError(f"Y's column {quoted(column.name)} does not hold numbers. {remedy}") from None
+    return np.array(columns).T.reshape(len(frame), len(columns)), [str(name) for name in frame.columns]
+
+
+def from_indicators(values: Matrix, names: Sequence[str] | None = None) -> Labels:
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise InputError(f"Y has shape {values.shape}. Give rows x labels, with at least one label.")
+    if not sparse.issparse(values) and values.dtype.kind not in "biuf":
+        try:
+            values = values.astype(float, casting="same_kind" if values.dtype.kind == "c" else "unsafe")
+        except (TypeError, ValueError):
+            raise InputError("Y is a matrix, but not of numbers. Pass 0/1, or a list of sets of names.") from None
+    entries = canonical(values) if sparse.issparse(values) else _nonzero_entries(values)
+    own = tuple(names) if names is not None else position_names(values.shape[1])
+    on, unknown = entries.data == 1, np.isnan(entries.data)
+    if (wrong := ~(on | unknown | (entries.data == 0) | (entries.data == -1))).any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"Y's column {quoted(own[entries.indices[at]])} holds {entries.data[at]} in row {entry_rows(entries)[at]}, "
+            "but a label takes 0/1, -1/+1, or NaN if it is not known. For real values use MultitargetRegressor."
+        )
+    return Labels(_where(entries, on), _where(entries, unknown), own, "array" if names is None else "columns")
+
+
+def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None) -> Labels:
+    rows = [set(row) for row in sets]
+    names = sorted(set().union(*rows), key=natural_order) if names is None else names
+    column = {name: k for k, name in enumerate(names)}
+    indices = np.array([k for row in rows for k in sorted(column[name] for name in row)], np.int32)
+    shape = (len(rows), len(names))
+    positive = sparse.csr_array((np.ones(len(indices), bool), indices, np.cumsum([0, *map(len, rows)])), shape=shape)
+    return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(names), "sets")
+
+
+def from_classes(y: Array, declared: bool = False) -> Labels:
+    """`declared` says that the user has called these classes, so that a comma in one is no mistake."""
+    if y.dtype.kind == "c":
+        raise InputError("Complex data not supported: y must hold classes.")
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        raise InputError("y contains NaN or infinity. With one class per row, leave out the rows that have none.")
+    if y.dtype.kind == "f" and (y != np.round(y)).any():
+        raise InputError("Unknown label type: y is continuous. For real values use MultitargetRegressor.")
+    if y.dtype == object and not all(isinstance(value, str) for value in y):
+        raise InputError("Unknown label type: y has gaps or mixed objects. Give each row a string or an integer.")
+    classes, codes = np.unique(y, return_inverse=True)
+    if not declared and (
+        delimited := [name for name in classes if isinstance(name, str) and re.search(r"\S\s*[,;|\n]\s*\S", name)]
+    ):
+        raise InputError(
+            f"y holds {quoted(delimited[0])}, which looks like several labels in one string. Pass a list of sets, "
+            'such as [set(cell.split(",")) for cell in y]. If each string is one class, pass codes for them.'
+        )
+    shape = (len(y), len(classes))
+    positive = sparse.csr_array((np.ones(len(y), bool), codes, np.arange(len(y) + 1)), shape=shape)
+    return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(map(class_name, classes)), "classes", classes)
+
+
+def class_name(value: Any) -> str:
+    """1.0 and 1 are one class."""
+    return str(int(value) if isinstance(value, float | np.floating) else value)
+
+
+def position_names(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def natural_order(name: str) -> tuple[int, int, str]:
+    """Sort names that are whole numbers by size, ahead of the others."""
+    return (0, len(name), name) if name.isascii() and name.isdigit() else (1, 0, name)
+
+
+def names_per_row(chosen: Array, names: Sequence[str]) -> list[list[str]]:
+    return [[names[k] for k in np.flatnonzero(row).tolist()] for row in chosen]
+
+
+def _from_collections(rows: Collection[Any]) -> Labels:
+    for number, row in enumerate(rows):
+        if not isinstance(row, _COLLECTIONS):
+            raise InputError(f"Y's row {number} is {row!r}, but others are sets. Use set() for a row with no label.")
+    lengths = {-1 if isinstance(row, set | frozenset) else len(row) for row in rows}
+    numeric = all(isinstance(value, Real | np.bool_) for row in rows for value in row)
+    if numeric and len(lengths) == 1 and min(lengths) > 0:
+        return as_labels(np.array(list(rows)))
+    if numeric and min(lengths) > 1 and all(value in (0, 1) for row in rows for value in row):
+        raise InputError("Y's rows are lists of 0/1 of different lengths. Give each row one value per label.")
+    return from_sets([[str(name) for name in row] for row in rows])
+
+
+def _is_column_of_classes(column: Array) -> bool:
+    return column.dtype.kind in "iu" and len(np.unique(column)) > 2
+
+
+def _nonzero_entries(values: Array) -> Matrix:
+    """Several times as fast as SciPy's conversion, which would take as long as the solver."""
+    at = np.flatnonzero(values != 0)
+    rows, columns = np.divmod(at, values.shape[1])
+    found = values[rows, columns]
+    found = found.astype(np.float32) if found.dtype == np.float16 else found
+    return sparse.csr_array((found, columns, np.searchsorted(rows, np.arange(len(values) + 1))), shape=values.shape)
+
+
+def _where(entries: Matrix, keep: Array) -> Matrix:
+    if not keep.any():
+        return sparse.csr_array(entries.shape, dtype=bool)
+    kept = with_values(entries, keep).copy()
+    kept.eliminate_zeros()
+    return kept

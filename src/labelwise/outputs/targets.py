@@ -1,0 +1,87 @@
+"""Every accepted form of a real-valued `Y`, turned into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from labelwise.errors import InputError, counted, listed, quoted
+from labelwise.outputs.labels import NO_Y, NamedColumns, frame_values, position_names
+from labelwise.runtime.arrays import Array, Matrix, dense
+
+LARGEST_TARGET = 1e300
+"""Past this, an error or a prediction could overflow."""
+
+
+@dataclass(frozen=True)
+class Targets:
+    matrix: Array
+    """Rows x targets, with NaN where not known."""
+    names: tuple[str, ...]
+    form: str = "columns"
+    """How the user gave them: "array" (by position), "columns" (by name) or "single" (1-D)."""
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def rows(self, which: Array | slice) -> Self:
+        return replace(self, matrix=self.matrix[which])
+
+    def columns(self, which: Array) -> Self:
+        return replace(self, matrix=self.matrix[:, which], names=tuple(self.names[k] for k in which))
+
+    def values(self) -> Array:
+        return self.matrix
+
+    @cached_property
+    def filled(self) -> Array:
+        return np.nan_to_num(self.matrix)
+
+    @cached_property
+    def unknown(self) -> Matrix:
+        return sparse.csr_array(np.isnan(self.matrix))
+
+    def aligned(self, names: Sequence[str]) -> Array:
+        """The values in the order of a model's targets."""
+        if self.form == "columns" and (tuple(names) != position_names(len(names)) or set(names) <= set(self.names)):
+            if absent := [name for name in names if name not in self.names]:
+                raise InputError(f"Y has no column for {listed(absent)}. Add it, with NaN where it is not known.")
+            return self.matrix[:, [self.names.index(name) for name in names]]
+        if len(self.names) != len(names):
+            raise InputError(
+                f"Y has {counted(len(self.names), 'column')}, but the model has {counted(len(names), 'target')}. "
+                "Give one column per target, in the model's order."
+            )
+        return self.matrix
+
+
+def as_targets(Y: Any) -> Targets:
+    if isinstance(Y, Targets):
+        return Y
+    if Y is None:
+        raise InputError(NO_Y)
+    native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
+    names: Sequence[str] | None = Y.names if isinstance(Y, NamedColumns) else None
+    if isinstance(native, nw.DataFrame | nw.Series):
+        Y, names = frame_values(native.to_frame() if isinstance(native, nw.Series) else native, "Give real values.")
+    try:
+        values = dense(Y[:, 0] if isinstance(native, nw.Series) else Y)
+        if values.dtype.kind == "c":
+            raise InputError("Complex data not supported: Y must hold real numbers.")
+        values = values.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Y does not hold real numbers ({error}). For labels use MultilabelClassifier.") from None
+    if values.ndim not in (1, 2) or 0 in values.shape[1:]:
+        raise InputError(f"Y has shape {values.shape}. Give rows x targets, with at least one target.")
+    form = "single" if values.ndim == 1 else "array" if names is None else "columns"
+    values = values[:, None] if values.ndim == 1 else values
+    own = position_names(values.shape[1]) if names is None else tuple(names)
+    if (huge := np.abs(values) > LARGEST_TARGET).any():
+        row, column = np.argwhere(huge)[0]
+        size = "infinity" if np.isinf(values[row, column]) else f"over {LARGEST_TARGET:g} in size"
+        raise InputError(f"Y, row {row}: target {quoted(own[column])} is {size}. Use NaN if it is not known.")
+    return Targets(values, own, form)

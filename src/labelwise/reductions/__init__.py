@@ -1,1 +1,0 @@
-"""RST's batch algorithms, wrapped around any scikit-learn learner."""

@@ -1,1 +1,0 @@
-"""Folds, and the pick among candidates."""

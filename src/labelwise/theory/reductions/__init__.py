@@ -1,0 +1,1 @@
+"""The batch reductions of Raman, Subedi and Tewari, around any learner."""

@@ -1,0 +1,130 @@
+from copy import deepcopy
+from itertools import product
+
+import numpy as np
+import pytest
+
+from labelwise import online, theory
+from labelwise.errors import InputError
+from labelwise.online import AgnosticOnline, ExponentialWeights, StandardOptimal
+from labelwise.theory import Constants, FiniteClass
+from labelwise.theory.experiments.cover import threshold_pairs
+from labelwise.theory.experiments.regret import stream
+
+SMALL = FiniteClass([[(x >= a, x >= b) for x in range(2)] for a, b in ((0, 1), (1, 1), (2, 0), (0, 0))])
+
+
+class Guesser:
+    """Randomised: it follows a random hypothesis among those that fit."""
+
+    mistake_bound, labels = 1, (0, 1)
+
+    def __init__(self, seed):
+        self.order, self.state = np.random.default_rng(seed).permutation(2).tolist(), None
+
+    def predict_one(self, x):
+        return self.order[0] if self.state is None else self.state
+
+    def learn_one(self, x, y):
+        self.state = y
+
+
+def test_an_exhaustive_adversary_forces_exactly_the_littlestone_dimension():
+    def forced(learner, H):
+        best = 0
+        for x, y in product(range(H.n_points), H.labels):
+            after = deepcopy(learner)
+            after.learn_one(x, y)
+            if after.realizable and after.state != learner.state:
+                best = max(best, (learner.predict_one(x) != y) + forced(after, H))
+        return best
+
+    for H in (FiniteClass(np.random.default_rng(seed).integers(3, size=(12, 4))) for seed in range(8)):
+        assert forced(StandardOptimal(H), H) == theory.littlestone_dimension(H).value
+
+
+def test_algorithm_4_makes_the_mistakes_of_its_separate_runs():
+    X, Y = map(np.array, zip(*stream(60), strict=True))
+    together = online.progressive(
+        online.PerLabelOnline([StandardOptimal(threshold_pairs().restrict(k)) for k in (0, 1)]), X, Y
+    )
+    apart = [online.progressive(StandardOptimal(threshold_pairs().restrict(k)), X, Y[:, k]) for k in (0, 1)]
+    np.testing.assert_array_equal(together, np.hstack(apart))
+
+
+@pytest.mark.parametrize("target", [0, 1])
+def test_algorithm_5_learns_either_constant_within_its_bound(target):
+    inner = AgnosticOnline(StandardOptimal(Constants([(1, 1, 1), (0, 0, 0)])), 600, labels="class")
+    learner = online.OnlineRestriction(inner, n_labels=3, label=2)
+    assert (online.progressive(learner, [0] * 600, [target] * 600) != target).sum() <= learner.regret_bound() < 150
+
+
+def test_exponential_weights_keep_their_bound_where_following_the_leader_loses_every_round():
+    master, total = ExponentialWeights(2, 100), 0
+    for t in range(100):
+        total += master.distribution() @ (losses := [1 - t % 2, t % 2])
+        master.update(losses)
+    assert 0 < total - 50 <= master.regret_bound()
+    with pytest.raises(InputError, match="Raise horizon"):
+        master.update([0, 0])
+
+
+def test_exp4ix_follows_its_formula_and_a_lone_expert():
+    master = online.Exp4IX(3, 2, 50)
+    master.update([0, 0, 1], 0, 0.5)
+    shrunk = 2 * np.exp(-master.eta * 0.5 / (2 / 3 + master.eta / 2))
+    assert master.distribution([0, 0, 1])[0] == pytest.approx(shrunk / (shrunk + 1))
+    assert (online.Exp4IX(1, 4, 9).choose([2]), online.Exp4IX(1, 4, 9).regret_bound()) == (2, 0)
+
+
+def assert_merging_is_exact(learner, rounds, **options):
+    merged, literal = (AgnosticOnline(learner, len(rounds), merge=merge, **options) for merge in (True, False))
+    for x, y in rounds:
+        np.testing.assert_allclose(last := merged.distribution(x), literal.distribution(x), rtol=0, atol=1e-12)
+        merged.learn_one(x, y)
+        literal.learn_one(x, y)
+    return merged.n_experts, last
+
+
+@pytest.mark.parametrize("feedback", ["full", "bandit"])
+def test_merged_and_literal_experts_agree(feedback):
+    count, last = assert_merging_is_exact(StandardOptimal(threshold_pairs()), stream(8), feedback=feedback)
+    assert count == 79_329
+    assert feedback == "bandit" or last == pytest.approx([0.470808, 0.161774, 0.200896, 0.166522], abs=1e-6)
+
+
+@pytest.mark.parametrize("variant", [{"drop_unrealizable": True}, {"labels": "class", "feedback": "bandit"}])
+def test_they_agree_in_the_variants_too(variant):
+    assert (
+        assert_merging_is_exact(StandardOptimal(SMALL), [(x % 2, y) for x, y in stream(6)], loss="f1", **variant)[0]
+        == 1 + 6 * 4
+    )
+
+
+def test_a_randomised_learner_gets_batches_and_merges_only_with_a_shared_tape():
+    rounds = [(0, 1)] * 6
+    assert assert_merging_is_exact(Guesser, rounds, shared_tape=True)[0] == 8 * (1 + 6 * 2 + 15 * 4)
+    with pytest.raises(InputError, match="shared_tape"):
+        AgnosticOnline(Guesser, 6, merge=True)
+
+
+def test_with_no_learning_the_states_stand_for_every_expert():
+    learner = AgnosticOnline(StandardOptimal(threshold_pairs()), 30)
+    learner.master.eta, totals = 0, []
+    for t, (x, y) in enumerate(stream(30)):
+        step = learner.experts.step(x, t)
+        start = np.exp(
+            learner.log_weights - learner.log_weights[[j == 0 for _, _, j in learner.experts.states.learners]]
+        )
+        totals.append(start[step.sources] @ np.exp(learner.experts.log_futures(step, t)))
+        learner.learn_one(x, y)
+    assert totals == pytest.approx([learner.n_experts] * 30)
+
+
+def test_bandit_play_depends_on_the_losses_alone():
+    one, two = (AgnosticOnline(StandardOptimal(threshold_pairs()), 60, feedback="bandit") for _ in range(2))
+    for x, y in stream(60):
+        played = one.predict_one(x)
+        assert played == two.predict_one(x)
+        one.learn_one(x, y)
+        two.learn_one(x, tuple(np.array(played) ^ (np.array(played) ^ y)[::-1]))  # As many wrong, but the other ones.
