@@ -11,6 +11,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 _SUCCESSORS = {
+    "labelwise.assess.certificate": "labelwise.models.certificate",
     "labelwise.auto.classifier": "labelwise.models.classifier",
     "labelwise.auto.label_search": "labelwise.models.search.labels",
     "labelwise.auto.regressor": "labelwise.models.regressor",

@@ -12,8 +12,9 @@ from labelwise.losses.label_sets import Hamming
 from labelwise.models.search.labels import choose
 from labelwise.models.search.roster import Effort, prepare, try_scorers
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import as_targets
-from labelwise.scorers.base import Scores, Trial
+from labelwise.scorers.base import Trial
 
 N_ROWS = 300
 HALF = Recipe.fixed(Threshold(np.array([0.5])))

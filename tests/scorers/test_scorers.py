@@ -11,9 +11,10 @@ from labelwise.features.encoder import Features
 from labelwise.losses.names import as_loss
 from labelwise.models.search.roster import Effort, prepare
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import as_targets
 from labelwise.scorers import keywords
-from labelwise.scorers.base import Scores, Trial, walk
+from labelwise.scorers.base import Trial, walk
 from labelwise.scorers.blend import blended
 from labelwise.scorers.distances import Anchors
 from labelwise.scorers.forest import _grow_five, forest_trials

@@ -69,7 +69,7 @@ def label_answers(model: Any, X: Any, Y: Any) -> LabelAnswers:
     warn_of_other_index(X, Y)
     labels = as_labels(Y)
     if isinstance(model, LabelEstimator):
-        chosen, names, gathered = model._chosen(X), tuple(model.label_names_), False
+        chosen, names, gathered = model._decisions(X), tuple(model.label_names_), False
         if (model.single_classes_ is None) != (labels.classes is None):
             form = "rows x labels" if model.single_classes_ is None else "one class per row"
             raise InputError(f"The model was trained on {form}. Give Y in that form too.")

@@ -33,7 +33,7 @@ def probabilities_of(model: Any, X: Any, names: Sequence[str]) -> Array:
 def chosen_by(model: Any, X: Any, names: Sequence[str]) -> Array:
     own, rows = own_model(model, X)
     if isinstance(own, LabelEstimator):
-        return own._chosen(rows)
+        return own._decisions(rows)
     return np.asarray(as_labels(model.predict(X)).aligned(names)[0].positive.toarray())
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.answers import check_model, own_model
-from labelwise.assess.certificate import COMMON_COPIES, Certificate, check_delta
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure, usual_loss
 from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.bounds.betting import betting_upper, ratio_upper
@@ -20,6 +19,7 @@ from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import FBeta, Jaccard, Subset
 from labelwise.losses.names import LossLike, as_loss
 from labelwise.losses.real import RealLoss
+from labelwise.models.certificate import COMMON_COPIES, Certificate, check_delta
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces, Whole
 from labelwise.tables.partitions import is_partitioned, paired, without_empty

@@ -9,7 +9,6 @@ from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers, check_model, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta, html_table
 from labelwise.assess.clipping import TargetAnswers
 from labelwise.assess.curves import Curves, label_curves
 from labelwise.assess.measuring import answers_of, usual_loss
@@ -22,6 +21,7 @@ from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import Costs, Hamming, Subset, outcome_counts
 from labelwise.losses.pooled import MacroF1
 from labelwise.losses.real import Linf
+from labelwise.models.certificate import check_delta, html_table
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 

@@ -34,8 +34,8 @@ def evaluate(
 ) -> None:
     """Certify a saved model on new labelled rows, and test its promises again."""
     with running() as warned, on_cluster(scheduler):
-        from labelwise.assess.certificate import check_delta
         from labelwise.losses.names import as_loss
+        from labelwise.models.certificate import check_delta
         from labelwise.online.bandit import BanditClassifier
         from labelwise.store.archive import load
         from labelwise.tables.layout import no_labels_error

@@ -52,7 +52,7 @@ def plan(
 ) -> None:
     """How many rows it takes: to certify with a margin, by the theorems, or by your data's learning curve."""
     with running() as warned:
-        from labelwise.assess.certificate import check_delta
+        from labelwise.models.certificate import check_delta
 
         check_delta(delta)
         if (data is not None) + (dimension is not None) + (margin is not None or risk is not None) != 1:

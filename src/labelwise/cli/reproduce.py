@@ -7,11 +7,13 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.terminal import running, say, show_json, show_table
 from labelwise.runtime.files import check_writable
-from labelwise.theory.experiments import catalogue
+from labelwise.workflow import reproducing
 
 
 def reproduce(
-    name: Annotated[str | None, typer.Argument(help=f"{', '.join(catalogue.EXPERIMENTS)}; none to list them.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help=f"{', '.join(reproducing.EXPERIMENTS)}; none to list them.")
+    ] = None,
     out: Annotated[
         str | None, typer.Option(help="The plot: PNG, SVG or PDF.", metavar="FILE", show_default="NAME.png")
     ] = None,
@@ -23,16 +25,16 @@ def reproduce(
     with running() as warned:
         if name is None:
             return (
-                show_json({"names": catalogue.EXPERIMENTS}, warned)
+                show_json({"names": reproducing.EXPERIMENTS}, warned)
                 if json
-                else show_table(["", ""], catalogue.EXPERIMENTS.items())
+                else show_table(["", ""], reproducing.EXPERIMENTS.items())
             )
         from labelwise.report.figures import picture_format, save_figure
 
         out = out or f"{name}.png"
         picture_format(out)
         check_writable([out])
-        result = catalogue.reproduce(name, runs, seed)
+        result = reproducing.reproduce(name, runs, seed)
         save_figure(result.draw_titled, out)
         if json:
             table = {"columns": result.columns, "rows": result.rows}

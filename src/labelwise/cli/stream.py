@@ -51,7 +51,7 @@ def stream(
 ) -> None:
     """Predict each row, then learn from it, in constant memory."""
     with running() as warned, ExitStack() as stack:
-        from labelwise.assess.certificate import check_delta
+        from labelwise.models.certificate import check_delta
         from labelwise.store.archive import load
         from labelwise.workflow.stream_setup import begin, check_same_columns, first_table, scanned_names
         from labelwise.workflow.streaming import Run, check_fresh

@@ -9,8 +9,8 @@ from labelwise.cli.terminal import heading, say, show_table
 from labelwise.errors import counted, percent
 
 if TYPE_CHECKING:
-    from labelwise.assess.guarantees.model import Promise
     from labelwise.assess.guarantees.retesting import Retest
+    from labelwise.models.promise import Promise
     from labelwise.tables.columns import Column
     from labelwise.tables.layout import Layout
     from labelwise.tables.table import Table

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from labelwise.errors import InputError, ModelFileError
+from labelwise.losses.traits import Reads, Traits
 from labelwise.runtime.arrays import Array, dense
 from labelwise.runtime.stored import stored
 
@@ -22,8 +23,24 @@ class Loss(ABC):
     @abstractmethod
     def name(self) -> str: ...
 
+    @property
+    def traits(self) -> Traits:
+        """What the rest of the library may assume of this loss."""
+        return Traits()
+
+    def prices(self, n_labels: int) -> tuple[Array, Array]:
+        """Each label's cost of a miss and of a false alarm. Unless the loss is additive, only their ratios count."""
+        equal = np.full(n_labels, 1 / max(n_labels, 1))
+        return equal, equal
+
+    def thresholds(self, n_labels: int) -> Array:
+        """For an additive loss, the probability above which each label is worth choosing."""
+        miss, false_alarm = self.prices(n_labels)
+        return np.asarray((false_alarm + 1e-12) / (miss + false_alarm + 1e-12))
+
     @abstractmethod
-    def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array: ...
+    def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
+        """The sums that the risk is made of, over these rows."""
 
     @abstractmethod
     def risk_of(self, tally: Array) -> float: ...
@@ -36,11 +53,31 @@ class Loss(ABC):
         """The risk if each row stood as many times as its weight says."""
 
 
+class RatioLoss(Loss):
+    """A loss whose risk is the ratio of two sums over rows."""
+
+    @abstractmethod
+    def terms(self, truth: Array, chosen: Array, outside: Array | None = None) -> tuple[Array, Array]:
+        """Each row's part of the numerator and of the denominator. The first is at most the row's number of labels."""
+
+    def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
+        return np.array([term.sum() for term in self.terms(truth, chosen, outside)], dtype=float)
+
+    def risk_of(self, tally: Array) -> float:
+        numerator, denominator = tally
+        return float(numerator / max(denominator, 1e-300))
+
+    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
+        return self.risk_of(np.array(self.terms(truth, chosen, outside)) @ weights)
+
+
 class RowLoss(Loss):
     """A loss whose risk is the mean of one value per row."""
 
-    zero_one: ClassVar[bool] = False
-    """Whether the value is 0 or 1 by definition, whatever the rows."""
+    @property
+    def zero_one(self) -> bool:
+        """Whether the value is 0 or 1 by definition, whatever the rows."""
+        return self.traits.zero_one
 
     @abstractmethod
     def per_row(self, truth: Array, chosen: Array) -> Array:
@@ -66,7 +103,8 @@ class RowLoss(Loss):
         return np.array([values.sum(dtype=float), len(truth)])
 
     def risk_of(self, tally: Array) -> float:
-        return float(tally[0] / max(tally[1], 1))
+        total, n_rows = tally
+        return float(total / max(n_rows, 1))
 
     def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
         return float(np.average(self.with_outside(truth, chosen, outside), weights=weights))
@@ -79,6 +117,8 @@ class FunctionLoss(RowLoss):
 
     function_name: str
     function: Callable[[Array, Array], Any] | None = field(default=None, metadata={"stored": False})
+
+    traits = Traits(reads=Reads.EITHER, opaque=True)
 
     @property
     def name(self) -> str:
@@ -93,9 +133,9 @@ class FunctionLoss(RowLoss):
         return self.function
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
-        # Copies of a wide type: the function may subtract, count past 127, or write to its arguments.
         if truth.dtype != bool:
             truth = np.where(np.isnan(truth), chosen, truth)  # An unknown target is left out.
+        # Copies of a wide type: the function may subtract, count past 127, or write to its arguments.
         kind = np.int32 if truth.dtype == bool else np.float64
         values = np.asarray(self.require_function()(truth.astype(kind), chosen.astype(kind)), dtype=float)
         if values.shape != (len(truth),):
@@ -103,9 +143,10 @@ class FunctionLoss(RowLoss):
                 f"The loss {self.name} returned shape {values.shape} for {len(truth)} rows. "
                 "It must return one value per row: reduce over axis=1 only."
             )
-        if (outside := ~((values >= -1e-9) & (values <= 1 + 1e-9))).any():
+        out_of_range = ~((values >= -1e-9) & (values <= 1 + 1e-9))
+        if out_of_range.any():
             raise InputError(
-                f"The loss {self.name} returned {values[outside][0]}, outside [0, 1]. "
+                f"The loss {self.name} returned {values[out_of_range][0]}, outside [0, 1]. "
                 "Divide it by its largest possible value, and give it a value for empty label sets."
             )
         return values.clip(0, 1)

@@ -2,22 +2,32 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from labelwise.errors import InputError
-from labelwise.losses.base import RowLoss
+from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.traits import TUNED_THRESHOLDS, Overlap, RuleKind, Traits
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_positive
 from labelwise.runtime.stored import stored
+
+_ADDITIVE = Traits(rules=(RuleKind.PRICED_THRESHOLD, *TUNED_THRESHOLDS), additive=True, monotone=True)
+_OF_THE_TWO_SETS = Traits(
+    class_rules=(RuleKind.LIKELIEST_CLASS,), monotone=True, ignores_absent_labels=True, error_rate_on_classes=True
+)
 
 
 def outcome_counts(truth: Array, chosen: Array, axis: int) -> tuple[Array, Array, Array]:
     """Hits, false alarms and misses: per row with axis 1, per label with axis 0."""
-    hits, predicted, present = (a.view(np.uint8).sum(axis, dtype=np.int32) for a in (truth & chosen, chosen, truth))
-    return hits, predicted - hits, present - hits
+
+    def count(cells: Array) -> Array:
+        return np.asarray(cells.view(np.uint8).sum(axis, dtype=np.int32))  # Faster than summing booleans.
+
+    hits = count(truth & chosen)
+    return hits, count(chosen) - hits, count(truth) - hits
 
 
 class CountLoss(RowLoss):
@@ -34,12 +44,18 @@ class CountLoss(RowLoss):
         return self.from_counts(hits, false_alarms, misses + outside, truth.shape[1])
 
 
+def by_counts(loss: Loss) -> CountLoss | None:
+    """The loss itself, if it can be computed from a row's counts alone."""
+    return loss if isinstance(loss, CountLoss) else None
+
+
 @stored("loss.hamming")
 @dataclass(frozen=True)
 class Hamming(CountLoss):
     """The share of labels that are wrong."""
 
     name = "hamming"
+    traits = replace(_ADDITIVE, class_rules=(RuleKind.LIKELIEST_CLASS,), symmetric=True)
 
     def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
         return np.asarray(np.minimum((false_alarms + misses) / n_labels, 1))
@@ -51,7 +67,19 @@ class Subset(CountLoss):
     """1 unless every label is right."""
 
     name = "subset"
-    zero_one = True
+    traits = replace(
+        _OF_THE_TWO_SETS,
+        rules=(
+            RuleKind.LEAST_EXPECTED_JOINT,
+            RuleKind.LEAST_EXPECTED_MIXED,
+            RuleKind.LEAST_EXPECTED_INDEPENDENT,
+            *TUNED_THRESHOLDS,
+            RuleKind.TUNED_TOP_K,
+        ),
+        zero_one=True,
+        all_or_nothing=True,
+        symmetric=True,
+    )
 
     def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
         return np.asarray(false_alarms + misses > 0, dtype=float)
@@ -71,6 +99,7 @@ class Jaccard(CountLoss):
     """1 minus intersection over union. Two empty sets agree."""
 
     name = "jaccard"
+    traits = replace(_OF_THE_TWO_SETS, overlap=Overlap(miss=1, hit=1), symmetric=True)
 
     def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
         return np.asarray((false_alarms + misses) / np.maximum(hits + false_alarms + misses, 1))
@@ -81,6 +110,14 @@ class Jaccard(CountLoss):
 class FBeta(CountLoss):
     """1 minus the row's F-score, in which recall counts `beta` times as much as precision. Two empty sets agree.
 
+    Parameters
+    ----------
+    beta : float
+        Above 1 a miss costs more than a false alarm, and below 1 less. The name "f2" stands for `FBeta(2)`.
+
+    Examples
+    --------
+    >>> from labelwise.losses import FBeta
     >>> FBeta(2)([[1, 1, 0]], [[1, 0, 0]]).round(3)
     array([0.444])
     """
@@ -88,14 +125,16 @@ class FBeta(CountLoss):
     beta: float
 
     def __post_init__(self) -> None:
-        if not isinstance(self.beta, Real) or not 0 < self.beta < 1e100:
-            raise InputError(
-                f"beta is {self.beta!r}. Give a positive number under 1e100; 1 weighs recall and precision alike."
-            )
+        check_positive("beta", self.beta, below=1e100, hint="1 weighs recall and precision alike.")
 
     @property
     def name(self) -> str:
         return f"f{self.beta:g}"
+
+    @property
+    def traits(self) -> Traits:
+        overlap = Overlap(miss=self.beta**2, hit=1 + self.beta**2)
+        return replace(_OF_THE_TWO_SETS, overlap=overlap, symmetric=self.beta == 1)
 
     def from_counts(self, hits: Array, false_alarms: Array, misses: Array, n_labels: int) -> Array:
         errors = false_alarms + self.beta**2 * misses
@@ -107,14 +146,24 @@ class FBeta(CountLoss):
 class Costs(RowLoss):
     """A price for each miss and each false alarm, divided by the most that a row can cost.
 
-    Each is one number, or one per label in the order of the model's `label_names_`.
+    Parameters
+    ----------
+    miss : float or sequence of float
+        The price of leaving out a true label: one number, or one per label in the order of the model's `label_names_`.
+    false_alarm : float or sequence of float
+        The price of choosing a label that is not true, given in the same way.
 
+    Examples
+    --------
+    >>> from labelwise.losses import Costs
     >>> Costs(miss=5, false_alarm=1)([[1, 0]], [[0, 1]])
     array([0.6])
     """
 
     miss: float | Sequence[float]
     false_alarm: float | Sequence[float]
+
+    traits = replace(_ADDITIVE, class_rules=(RuleKind.PRICED_CLASS, RuleKind.LIKELIEST_CLASS))
 
     def __post_init__(self) -> None:
         for argument in ("miss", "false_alarm"):
@@ -135,7 +184,8 @@ class Costs(RowLoss):
                     f"{argument} has {np.size(price)} costs, but there are {n_labels} labels. "
                     "Give one number, or one per label."
                 )
-        miss, false_alarm = np.broadcast_to(self.miss, n_labels), np.broadcast_to(self.false_alarm, n_labels)
+        miss = np.broadcast_to(self.miss, n_labels)
+        false_alarm = np.broadcast_to(self.false_alarm, n_labels)
         worst = np.maximum(miss, false_alarm).sum()
         return miss / worst, false_alarm / worst
 

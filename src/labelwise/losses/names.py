@@ -2,17 +2,28 @@
 
 import re
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import FunctionLoss, Loss, RowLoss
-from labelwise.losses.label_sets import Costs, ErrorRate, FBeta, Hamming, Jaccard, Subset
-from labelwise.losses.pooled import MacroF1, MicroF1
-from labelwise.losses.real import Linf, Lp, RealLoss
+from labelwise.losses.label_sets import Costs, ErrorRate, FBeta
+from labelwise.losses.real import Lp
+from labelwise.losses.traits import Reads
 
 LossLike: TypeAlias = str | Loss | Callable[[Any, Any], Any]
 
-_LOSSES = (Hamming(), Subset(), FBeta(1), Jaccard(), MicroF1(), MacroF1(), ErrorRate(), Lp(1), Lp(2), Linf())
+_PLAIN_LOSSES = (
+    "label_sets:Hamming",
+    "label_sets:Subset",
+    "label_sets:Jaccard",
+    "label_sets:ErrorRate",
+    "pooled:MicroF1",
+    "pooled:MacroF1",
+    "real:Linf",
+)
+"""The losses that take no settings, as module:class within this package. A new one needs only its line here."""
+_LOSSES: list[Loss] = [FBeta(1), *(resolve_name(f"{__package__}.{place}")() for place in _PLAIN_LOSSES), Lp(1), Lp(2)]
 _NAMED = {loss.name: loss for loss in _LOSSES}
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 
@@ -28,7 +39,8 @@ def as_loss(loss: LossLike) -> Loss:
 
 
 def as_label_loss(loss: LossLike) -> Loss:
-    if isinstance(found := as_loss(loss), RealLoss):
+    found = as_loss(loss)
+    if found.traits.reads is Reads.VALUES:
         raise InputError(
             f"The loss {found.name} is for real-valued targets (--targets, or MultitargetRegressor). "
             "For labels use f1, hamming or subset."
@@ -36,10 +48,11 @@ def as_label_loss(loss: LossLike) -> Loss:
     return found
 
 
-def as_target_loss(loss: LossLike) -> Loss:
-    if not isinstance(found := as_loss(loss), RealLoss | FunctionLoss):
+def as_target_loss(loss: LossLike) -> RowLoss:
+    found = as_loss(loss)
+    if found.traits.reads is Reads.LABELS:
         raise InputError(f"The loss {found.name} is for labels. For real-valued targets use l1, l2 or linf.")
-    return found
+    return row_loss(found)
 
 
 def row_loss(loss: LossLike | None) -> RowLoss:

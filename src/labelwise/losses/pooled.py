@@ -4,33 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.losses.base import Loss
+from labelwise.losses.base import Loss, RatioLoss
 from labelwise.losses.label_sets import outcome_counts
+from labelwise.losses.traits import Pooling, RuleKind, Traits
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
 
 @stored("loss.micro_f1")
 @dataclass(frozen=True)
-class MicroF1(Loss):
+class MicroF1(RatioLoss):
     """1 minus the F1 of all cells together."""
 
     name = "micro_f1"
+    traits = Traits(
+        pooling=Pooling.RATIO_OF_MEANS,
+        rules=(
+            RuleKind.POOLED_F1_THRESHOLD,
+            RuleKind.TUNED_THRESHOLD,
+            RuleKind.TUNED_THRESHOLD_OR_LIKELIEST,
+            RuleKind.TUNED_TOP_K,
+        ),
+        class_rules=(RuleKind.LIKELIEST_CLASS,),
+        monotone=True,
+    )
 
     def terms(self, truth: Array, chosen: Array, outside: Array | None = None) -> tuple[Array, Array]:
-        """Each row's part of the numerator and of the denominator."""
         hits, false_alarms, misses = outcome_counts(truth, chosen, 1)
         errors = false_alarms + misses + (0 if outside is None else outside)
         return errors, 2 * hits + errors
-
-    def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
-        return np.array([term.sum() for term in self.terms(truth, chosen, outside)], dtype=float)
-
-    def risk_of(self, tally: Array) -> float:
-        return float(tally[0] / max(tally[1], 1e-300))
-
-    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        return self.risk_of(np.array(self.terms(truth, chosen, outside)) @ weights)
 
 
 @stored("loss.macro_f1")
@@ -39,6 +41,12 @@ class MacroF1(Loss):
     """1 minus the mean of the labels' F1. A label that is neither present nor predicted scores 0."""
 
     name = "macro_f1"
+    traits = Traits(
+        pooling=Pooling.MEAN_OVER_LABELS,
+        rules=(RuleKind.LABEL_F1_THRESHOLDS, RuleKind.TUNED_LABEL_F1_THRESHOLDS, RuleKind.TUNED_THRESHOLD),
+        class_rules=(RuleKind.LABEL_F1_CLASS, RuleKind.LIKELIEST_CLASS),
+        monotone=True,
+    )
 
     def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
         """Hits, false alarms and misses, 3 x labels. The mean is over the model's labels, so `outside` has no part."""

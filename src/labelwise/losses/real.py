@@ -1,13 +1,13 @@
 """Losses on real-valued targets. They have no upper limit, so a certificate clips them."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.losses.traits import Reads, Traits
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_positive
 from labelwise.runtime.stored import stored
 
 
@@ -23,6 +23,14 @@ class RealLoss(RowLoss):
 class Lp(RealLoss):
     """The mean over targets of the error's size to the power `p`, with no root.
 
+    Parameters
+    ----------
+    p : float
+        2 asks a model for means, and 1 for medians. The name "l1.5" stands for `Lp(1.5)`.
+
+    Examples
+    --------
+    >>> from labelwise.losses import Lp
     >>> Lp(2)([[1.0, 2.0]], [[0.0, 5.0]])
     array([5.])
     """
@@ -30,12 +38,15 @@ class Lp(RealLoss):
     p: float
 
     def __post_init__(self) -> None:
-        if not isinstance(self.p, Real) or not 0 < self.p < np.inf:
-            raise InputError(f"p is {self.p!r}. Give a positive number; for the largest error use the loss 'linf'.")
+        check_positive("p", self.p, hint="For the largest error use the loss 'linf'.")
 
     @property
     def name(self) -> str:
         return f"l{self.p:g}"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=self.p)
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         known = ~np.isnan(truth)
@@ -48,6 +59,7 @@ class Linf(RealLoss):
     """The size of the row's largest error."""
 
     name = "linf"
+    traits = Traits(reads=Reads.VALUES, symmetric=True, power=np.inf)
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         return np.asarray(np.abs(truth - chosen).max(1, where=~np.isnan(truth), initial=0))

@@ -18,8 +18,9 @@ from labelwise.models.search.labels import choose
 from labelwise.models.search.partitioned import NOTE, partitioned_trial
 from labelwise.models.search.roster import Effort, prepare, try_scorers
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array, dense
+from labelwise.runtime.arrays import dense
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -114,11 +115,9 @@ class MultilabelClassifier(LabelEstimator):
         scores = self.scorer_.scores(self.encoder_.transform(table))
         return Belief(self.calibration_(scores.values), None if scores.weights is None else dense(scores.weights))
 
-    def _probabilities(self, table: Table) -> Array:
-        return self._belief(table).probabilities
-
-    def _chosen_in(self, table: Table) -> Array:
-        return self.rule_.decide(self._belief(table))
+    def _predict(self, table: Table) -> Prediction:
+        belief = self._belief(table)
+        return self._from_probabilities(lambda: belief.probabilities, lambda: self.rule_.decide(belief))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,9 +1,9 @@
 """What our batch estimators share: the forms of `X` and `Y` that they take, and the shapes that they return."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, cast
 
 import numpy as np
@@ -16,11 +16,12 @@ from labelwise.features.groups import group_hashes
 from labelwise.features.measurements import Measurements
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.features.sketch import RowSketch
-from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate, Hamming
-from labelwise.losses.real import RealLoss
-from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredByLoss
+from labelwise.losses.traits import Reads
+from labelwise.models.contract import Model
+from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.outputs.labels import Labels, as_labels, names_per_row
+from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.runtime.parts import Parts, Whole
@@ -33,20 +34,12 @@ _STRAY_TARGET = 1000
 """A target this many widths outside the range of the others is hardly a heavy tail."""
 
 
-class TableEstimator(ScoredByLoss):
+class TableEstimator(Model):
     """An estimator that remembers which columns and which rows it was trained on."""
 
     schema_: Schema
     seen_: RowSketch
-    label_names_: list[str]
-    loss_: Loss
-    """What `score` and `certify` measure by default."""
-    layout_: Layout | None
-    """How the training file was read, if the command line made this model."""
-    certificate_: Any
-    """The certificate that the command line gave this very model, if any."""
-
-    groups_: Array | None
+    groups_: Array | None = None
     """Hashes of the groups that trained it, if it was given any."""
     _least_rows = 2
 
@@ -59,6 +52,13 @@ class TableEstimator(ScoredByLoss):
         if not self.schema_.columns or self.schema_.vectors:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
         return np.array([column.name for column in self.schema_.columns], dtype=object)
+
+    @abstractmethod
+    def _predict(self, rows: Any) -> Prediction:
+        """The prediction for one of the `_chunks`."""
+
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
+        return map(self._predict, self._chunks(X))
 
     def _as_table(self, X: Any) -> Table:
         return as_table(X)
@@ -104,17 +104,19 @@ class TableEstimator(ScoredByLoss):
 class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc]
     """A classifier of label sets, or of one class per row if `y` was 1-D."""
 
-    single_classes_: Array | None
     from_sets_ = False
     """Whether its labels are just those that the training rows named."""
 
-    @abstractmethod
-    def _probabilities(self, table: Table) -> Array:
-        """Rows x labels."""
-
-    def _decide(self, table: Table) -> Array:
-        """Rows x labels, boolean."""
-        return self._probabilities(table) > 0.5
+    def _from_probabilities(
+        self, probabilities: Callable[[], Array], decision: Callable[[], Array] | None = None
+    ) -> Prediction:
+        """With no `decision`, it chooses the labels that are likelier than not, or the likeliest class."""
+        found = cache(probabilities)
+        if self.single_classes_ is None:
+            return Prediction(
+                scores=lambda: found().astype(float, copy=False), decision=decision or (lambda: found() > 0.5)
+            )
+        return Prediction(scores=lambda: as_shares(found()), decision=decision or (lambda: likeliest(found())))
 
     @property
     def classes_(self) -> Any:
@@ -125,7 +127,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         if is_partitioned(X):
             example = np.zeros((1, len(self.label_names_)), np.int64) if self.single_classes_ is None else self.classes_
             return cast(Array, as_dask_array(X, self.predict, example))
-        chosen = self._chosen(X)
+        chosen = self._decisions(X)
         if self.single_classes_ is None:
             return self._by_name(chosen.astype(np.int64))
         return np.asarray(self.single_classes_[chosen.argmax(1)])
@@ -134,17 +136,17 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         """Rows x labels. With one class per row, each row sums to 1."""
         if is_partitioned(X):
             return cast(Array, as_dask_array(X, self.predict_proba, np.zeros((1, len(self.label_names_)))))
-        P = np.concatenate([self._probabilities(table) for table in self._chunks(X)]).astype(float, copy=False)
-        return self._by_name(P) if self.single_classes_ is None else P / np.maximum(P.sum(1, keepdims=True), 1e-308)
+        probabilities = self._scores(X)
+        return self._by_name(probabilities) if self.single_classes_ is None else probabilities
 
     def predict_labels(self, X: Any) -> list[list[str]]:
         """The names of each row's predicted labels."""
-        return names_per_row(self._chosen(X), self.label_names_)
+        return names_per_row(self._decisions(X), self.label_names_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the model's loss, with unknown labels left out; or accuracy, after a fit on 1-D `y`."""
         warn_of_other_index(X, y)
-        chosen, labels = self._chosen(X), as_labels(y)
+        chosen, labels = self._decisions(X), as_labels(y)
         check_lengths(len(chosen), len(labels))
         labels, outside = labels.aligned(self.label_names_)
         truth = labels.positive.toarray()
@@ -156,14 +158,6 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def _by_name(self, answers: Array) -> Array:
         return AnswersByName.of(answers, self.label_names_) if self.from_sets_ else answers
-
-    def _chosen(self, X: Any) -> Array:
-        return np.concatenate([self._chosen_in(table) for table in self._chunks(X)])
-
-    def _chosen_in(self, table: Table) -> Array:
-        if self.single_classes_ is None:
-            return self._decide(table)
-        return np.asarray(self._probabilities(table).argmax(1)[:, None] == np.arange(len(self.label_names_)))
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         labels = as_labels(y)
@@ -207,13 +201,13 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
     errors_: Array
     """A sample of out-of-fold errors, from which a certificate fixes its clip."""
 
-    @abstractmethod
-    def _values(self, table: Table) -> Array:
-        """Rows x targets."""
+    @property
+    def _gives_values(self) -> bool:
+        return True
 
     def predict(self, X: Any) -> Array:
         """Rows x targets, in your units; one value per row after a fit on 1-D `y`."""
-        values = np.concatenate([self._values(table) for table in self._chunks(X)])
+        values = self._decisions(X)
         return values[:, 0] if self.single_target_ else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -224,7 +218,7 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         self._warn_if_scales_differ()
         predicted, truth = self.predict(X), as_targets(y).aligned(self.label_names_)
         check_lengths(len(predicted), len(truth))
-        units = self.units_ if isinstance(self.loss_, RealLoss) else 1
+        units = self.units_ if self.loss_.traits.reads is Reads.VALUES else 1
         weights = checked_weights(sample_weight, len(truth))
         return -self.loss_.weighted_risk(truth / units, predicted / units, np.zeros(len(truth)), weights)
 

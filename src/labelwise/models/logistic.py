@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from labelwise.errors import InputError, listed, warn
 from labelwise.features.measurements import need_scaling
 from labelwise.models.estimator import LabelEstimator
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -129,5 +130,5 @@ class MultilabelLogistic(LabelEstimator):
     def _log_odds(self, table: Table) -> Array:
         return np.asarray(self._numbers(table) @ self.coef_.T + self.intercept_)
 
-    def _probabilities(self, table: Table) -> Array:
-        return np.asarray(special.expit(np.maximum(self._log_odds(table), -700)))
+    def _predict(self, table: Table) -> Prediction:
+        return self._from_probabilities(lambda: special.expit(np.maximum(self._log_odds(table), -700)))

@@ -7,6 +7,7 @@ from sklearn.utils import get_tags
 
 from labelwise.errors import InputError
 from labelwise.models.wrapping import Reduction
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -34,7 +35,7 @@ class PerLabel(Reduction):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        outputs = self._training_targets(X, y) if self._is_real() else self._training_data(X, y)[1]
+        outputs = self._training_targets(X, y) if self._gives_values else self._training_data(X, y)[1]
         listed = isinstance(self.estimator, list | tuple)
         learners = self.estimator if listed else [self.estimator] * len(outputs.names)
         if len(learners) != len(outputs.names):
@@ -58,8 +59,12 @@ class PerLabel(Reduction):
     def _values(self, X: Any) -> Array:
         return np.column_stack(run_tasks(lambda each: np.ravel(each.predict(X)), zip(self.estimators_), self.n_jobs))
 
-    def _decide(self, X: Any) -> Array:
-        return self._values(X) > 0
+    def _predict(self, X: Any) -> Prediction:
+        if self._gives_values:
+            return Prediction.of_values(self._values(X))
+        if self.single_classes_ is not None:
+            return self._from_probabilities(lambda: self._probabilities(X))
+        return self._from_probabilities(lambda: self._probabilities(X), lambda: self._values(X) > 0)
 
     def _probabilities(self, X: Any) -> Array:
         P = np.column_stack(run_tasks(output_scores, ((each, X) for each in self.estimators_), self.n_jobs))

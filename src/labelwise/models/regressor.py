@@ -16,6 +16,7 @@ from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.models.estimator import TargetEstimator
 from labelwise.models.search.roster import Effort, prepare, try_scorers
 from labelwise.models.search.targets import choose
+from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import as_targets
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
@@ -94,9 +95,9 @@ class MultitargetRegressor(TargetEstimator):
         self.errors_ = ((choice.predictions - training.truth[: training.n_compared]) * self.scales_)[:_KEPT_ERRORS]
         return self
 
-    def _values(self, table: Table) -> Array:
+    def _predict(self, table: Table) -> Prediction:
         scores = self.scorer_.scores(self.encoder_.transform(table))
-        return self._in_user_units(self.rule_.decide(scores.values, scores.weights))
+        return Prediction.of_values(self._in_user_units(self.rule_.decide(scores.values, scores.weights)))
 
     def _in_user_units(self, standard: Array) -> Array:
         return np.asarray(standard * self.scales_ + self.means_)

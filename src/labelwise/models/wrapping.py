@@ -94,18 +94,19 @@ def _reads_tables(learner: Any) -> bool:
 class Reduction(Wrapper, LabelEstimator, TargetEstimator):
     """A classifier or a regressor, as its learner is."""
 
-    def _is_real(self) -> bool:
+    @property
+    def _gives_values(self) -> bool:
         return hasattr(self._learner(), "__sklearn_tags__") and bool(is_regressor(self._learner()))
 
     def predict(self, X: Any) -> Array:
-        return (TargetEstimator if self._is_real() else LabelEstimator).predict(self, X)
+        return (TargetEstimator if self._gives_values else LabelEstimator).predict(self, X)
 
-    @available_if(lambda self: not self._is_real())  # type: ignore[untyped-decorator]
+    @available_if(lambda self: not self._gives_values)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         return super().predict_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        return (TargetEstimator if self._is_real() else LabelEstimator).score(self, X, y, sample_weight)
+        return (TargetEstimator if self._gives_values else LabelEstimator).score(self, X, y, sample_weight)
 
     def _training_targets(self, X: Any, y: Any) -> Targets:
         """With no out-of-fold errors at hand, a certificate's clip comes from those of the mean."""
@@ -117,7 +118,7 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if self._is_real():
+        if self._gives_values:
             tags.estimator_type, tags.classifier_tags, tags.regressor_tags = "regressor", None, RegressorTags()
         else:
             tags.estimator_type, tags.regressor_tags = "classifier", None

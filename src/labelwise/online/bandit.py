@@ -6,18 +6,19 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from labelwise.errors import InputError, require
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.models.contract import StoredModel
 from labelwise.online.inputs import Row, as_row
 from labelwise.online.linear import Linear, are_usable, descend, encode, forward, refuse_values, remember
 from labelwise.online.policies import N_SETS, Coins, Lottery, Shortlist, Standings, around_best
 from labelwise.online.posterior import agreement, label_posterior
-from labelwise.online.weights import check_count, draw, shares_of
+from labelwise.online.weights import draw, shares_of
 from labelwise.outputs.labels import as_labels
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.runtime.stored import stored
 
@@ -59,7 +60,7 @@ class Decision:
 
 
 @stored("model.bandit")
-class BanditClassifier(BaseEstimator):  # type: ignore[misc]
+class BanditClassifier(StoredModel):
     """`choose` answers a row, and `observe` takes that answer's `loss`: later, in any order, or never.
 
     Three policies learn from every round: one model per label, a model over a shortlist of label sets, and the best

@@ -14,15 +14,17 @@ from labelwise.errors import InputError, require
 from labelwise.features.schema import Schema
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss, row_loss
-from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredByLoss
+from labelwise.models.contract import Model
+from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.estimator import LabelEstimator
 from labelwise.online import fused, kinds
 from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, bucket_of, label_vector
 from labelwise.online.linear import Linear, are_usable, refuse_values
 from labelwise.online.odd_rows import warn_of_far_values, warn_of_gap_rows
-from labelwise.online.weights import check_count
 from labelwise.outputs.labels import Labels, as_labels, from_sets, names_per_row, position_names
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.stored import stored
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.table import Table
@@ -33,7 +35,7 @@ _MOST_LABELS = 20_000
 
 
 @stored("model.online")
-class OnlineClassifier(ScoredByLoss):
+class OnlineClassifier(Model):
     """Logistic regression per label, learned row by row, with nothing to scale or tune.
 
     Exponential weights mix a slow and a fast learning rate, and follow the decision rule that has done best under
@@ -49,6 +51,7 @@ class OnlineClassifier(ScoredByLoss):
     (['billing', 'login'], array([1, 0]))
     """
 
+    loss_: RowLoss
     schema_: Schema | None = None
     """How the columns of its stream's file were read, if the command line made this model."""
     reads_by_type_ = False
@@ -88,10 +91,10 @@ class OnlineClassifier(ScoredByLoss):
         return self.partial_fit(X, y)
 
     def predict(self, X: Any) -> Array:
-        return self._by_name(self._answers(X, 0).astype(np.int64))
+        return self._by_name(self._decisions(X).astype(np.int64))
 
     def predict_proba(self, X: Any) -> Array:
-        return self._by_name(self._answers(X, 1))
+        return self._by_name(self._scores(X))
 
     def predict_labels(self, X: Any) -> list[list[str]]:
         return names_per_row(self.predict(X), self.label_names_)
@@ -215,14 +218,17 @@ class OnlineClassifier(ScoredByLoss):
             offsets = np.pad(offsets, (0, prices.shape[1] - len(offsets)))
         return fused.answer(linear, mixture, *row, offsets, -1)
 
-    def _answers(self, X: Any, which: int) -> Array:
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
         if self.start is None:
             check_is_fitted(self)
         rows, offsets = self._rows(X), self._offsets(X)
         warn_of_far_values(self.linear_, rows, X)
         warn_of_gap_rows(rows, X)
-        answers = [self._answer(rows.row(at), offsets[at if offsets.size else 0])[which] for at in range(len(rows))]
-        return np.array(answers, float).reshape(len(rows), len(self.label_names_))
+        chosen = np.empty((len(rows), len(self.label_names_)), bool)
+        probabilities = np.empty(chosen.shape)
+        for at in range(len(rows)):
+            chosen[at], probabilities[at] = self._answer(rows.row(at), offsets[at if offsets.size else 0])
+        yield Prediction(scores=lambda: probabilities, decision=lambda: chosen)
 
     def _offsets_of(self, x: Any) -> Array:
         if self.start is None:

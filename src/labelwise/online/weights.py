@@ -1,13 +1,14 @@
 """Exponential weights, with full feedback (REWA) and with bandit feedback (Neu's EXP4.IX)."""
 
 from math import log, sqrt
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 
@@ -143,8 +144,3 @@ class Exp4IX(Master):
         return entropy and self.largest_loss * (
             2 * sqrt(plays * entropy) + (sqrt(plays / entropy) + 1) * log(4 / delta)
         )
-
-
-def check_count(argument: str, value: Any) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{argument} is {value!r}. Give a whole number, 1 or more.")

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from labelwise.assess.certificate import Certificate
 from labelwise.assess.diagnosis import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis, Record
 from labelwise.errors import counted, listed, percent, quoted
+from labelwise.models.certificate import Certificate
 
 
 def next_steps(

@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from labelwise.assess.certificate import Certificate
 from labelwise.assess.diagnosis import Diagnosis
 from labelwise.assess.guarantees.retesting import Retest
 from labelwise.errors import percent, visible
+from labelwise.models.certificate import Certificate
 from labelwise.report import plots
 from labelwise.report.advice import next_steps
 from labelwise.report.figures import rendered

@@ -9,6 +9,7 @@ import numpy as np
 
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.memory import memory_limit
@@ -17,14 +18,6 @@ FEW_ROWS = 20
 """With fewer rows than this the folds say next to nothing, so nothing is tuned."""
 _WORTHWHILE = 1e-3
 """A walk ends where one more step gains less than this share of the error."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    values: Array
-    """Rows x outputs: an estimate of each label's probability, or of each target's mean."""
-    weights: Matrix | None = None
-    """Rows x the columns of `Training.sets`: the scorer's weights on the training rows, summed by set."""
 
 
 class Scorer(Protocol):

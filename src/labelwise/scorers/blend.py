@@ -9,9 +9,10 @@ from scipy import optimize, sparse
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Scorer, Scores, Training, Trial
+from labelwise.scorers.base import Scorer, Training, Trial
 
 _LEAST_SHARE = 0.03
 _EVEN_LABELS, _EVEN_TARGETS = 6, 50

@@ -10,13 +10,14 @@ from sklearn.tree import ExtraTreeRegressor
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows, projected, row_chunks, with_values
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import LeftOut, Scorer, Scores, Training, Trial, require_memory
+from labelwise.scorers.base import LeftOut, Scorer, Training, Trial, require_memory
 
 _PARTS = 5
 _MOST_TREES, _LEAST_TREES, _MOST_SEPARATE = 300, 50, 20

@@ -10,11 +10,12 @@ from scipy import sparse
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Scores, Training, Trial, require_memory, walk
+from labelwise.scorers.base import Training, Trial, require_memory, walk
 from labelwise.scorers.distances import Anchors
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
 

@@ -7,12 +7,13 @@ from scipy import sparse, special
 
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import LeftOut, Scores, Training, Trial
+from labelwise.scorers.base import LeftOut, Training, Trial
 from labelwise.scorers.solver.problem import label_blocks
 
 PENALTIES = (4.0, 1.5, 0.5, 0.15)

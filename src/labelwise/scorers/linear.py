@@ -10,11 +10,12 @@ from scipy import special
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
+from labelwise.scorers.base import FEW_ROWS, Training, Trial, walk
 from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
 
 CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0)

@@ -7,12 +7,13 @@ import numpy as np
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import FEW_ROWS, Scores, Training, Trial, walk
+from labelwise.scorers.base import FEW_ROWS, Training, Trial, walk
 from labelwise.scorers.solver.quasi_newton import Curvature, minimise
 
 _CS = tuple(10 ** (half / 2) for half in range(-6, 15))

@@ -7,10 +7,11 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, dense, projected
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Scorer, Scores, Training, Trial
+from labelwise.scorers.base import Scorer, Training, Trial
 from labelwise.scorers.kernel import kernel_trials
 
 _KNOTS, _ROWS, _TREES, _OUTPUTS = 100, 3000, 40, 12

@@ -11,12 +11,13 @@ from sklearn.utils import get_tags
 
 from labelwise.errors import InputError
 from labelwise.features.encoder import Features
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Scores, Training, Trial, require_memory
+from labelwise.scorers.base import Training, Trial, require_memory
 from labelwise.tables.inputs import count_rows, take_rows
 
 

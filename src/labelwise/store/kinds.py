@@ -10,7 +10,6 @@ FORMAT_VERSION = 2
 _OUTERMOST_MODULES = (
     "models.classifier",
     "models.regressor",
-    "assess.certificate",
     "assess.guarantees.model",
     "models.voting.majority",
     "online.bandit",

@@ -7,7 +7,6 @@ from typing import Any, cast
 import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.certificate import Certificate
 from labelwise.assess.certifying import certified
 from labelwise.assess.constants import Truth, constant_losses, truth_of
 from labelwise.assess.guarantees.model import GuaranteedModel
@@ -18,6 +17,7 @@ from labelwise.assess.provenance import Obstacle, Provenance
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss, RowLoss
+from labelwise.models.certificate import Certificate
 from labelwise.models.estimator import TableEstimator
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array

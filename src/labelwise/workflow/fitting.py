@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from labelwise.assess.certificate import check_delta
 from labelwise.assess.guarantees.demands import as_demands
 from labelwise.assess.guarantees.testing import guarantee
 from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.losses.label_sets import Subset
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
+from labelwise.models.certificate import check_delta
 from labelwise.models.classifier import MultilabelClassifier
 from labelwise.models.regressor import MultitargetRegressor
 from labelwise.models.voting.majority import MajorityVote

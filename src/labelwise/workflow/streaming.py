@@ -112,6 +112,7 @@ class Run:
 
     def _batch(self, table: Table) -> Batch:
         layout, schema = self.model.layout_, self.model.schema_
+        assert layout is not None
         assert schema is not None
         X = features(table, layout)
         rows = as_rows(X, lambda _: schema)
@@ -176,6 +177,7 @@ class Run:
 
     def _write(self, table: Table, answers: list[list[str]], before: History) -> None:
         layout = self.model.layout_
+        assert layout is not None
         ids = identifiers(table, layout) or {"row": [str(before.read + row + 1) for row in range(len(table))]}
         cells = [list_cell(names, list_separator(names, layout.label_separator, only=True)) for names in answers]
         text = csv_text([*[[*ids, "labels"]] * (before.rows == 0), *zip(*ids.values(), cells, strict=True)])

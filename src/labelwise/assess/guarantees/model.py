@@ -7,9 +7,11 @@ import numpy as np
 
 from labelwise.assess.beliefs import chosen_by, doubt, probabilities_of
 from labelwise.decisions.rules import ranked
-from labelwise.errors import InputError, confidence, percent, require
+from labelwise.errors import InputError, require
 from labelwise.models.estimator import LabelEstimator
+from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
@@ -40,30 +42,6 @@ class Cut:
         return chosen
 
 
-@stored("promise")
-@dataclass(frozen=True)
-class Promise:
-    demand: str
-    sentence: str
-    delta: float
-    n: int
-    """The rows, or groups, that it was tested on."""
-    observed: float
-    """Its value on those rows, which flatters it a little as they chose the rule."""
-    answered: float = 1.0
-    """The share of those rows that need no review."""
-    needs_function: bool = False
-    """Whether it is on a function of the user's that the model does not hold."""
-    most_unseen: int | None = None
-    """If it counts only so many labels a row that the model never saw."""
-    notes: tuple[str, ...] = ()
-    """What could not be checked."""
-
-    def __str__(self) -> str:
-        share = f" Of the rows tested, {percent(self.answered)} need no review." if self.answered < 1 else ""
-        return " ".join([f"With {confidence(self.delta)}, {self.sentence}.{share}", *self.notes])
-
-
 @stored("model.guaranteed")
 class GuaranteedModel(Wrapper, LabelEstimator):
     """What `guarantee` returns. It keeps the scores of `estimator`, and `promises_` says what it meets."""
@@ -91,12 +69,15 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     def predict_candidates(self, X: Any) -> list[list[str]]:
         """Per row, the labels that a reviewer should consider, the likeliest first."""
         P = self.predict_proba(X)
-        wanted = self._chosen(X) | (
+        wanted = self._decisions(X) | (
             np.maximum(np.sort(P)[:, -min(_CANDIDATES, P.shape[1])], _WORTH_A_LOOK)[:, None] <= P
         )
         wanted[np.arange(len(P)), P.argmax(1)] = True
         orders = (np.flatnonzero(own)[np.argsort(-p[own], kind="stable")] for own, p in zip(wanted, P, strict=True))
         return [[self.label_names_[label] for label in order.tolist()] for order in orders]
+
+    def _predict(self, X: Any) -> Prediction:
+        return self._from_probabilities(lambda: self._probabilities(X), lambda: self._chosen_in(X))
 
     def _probabilities(self, X: Any) -> Array:
         return probabilities_of(self.estimator, X, self.label_names_)

@@ -8,10 +8,11 @@ import numpy as np
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.certifying import group_means
 from labelwise.assess.guarantees.demands import Demand, as_demands
-from labelwise.assess.guarantees.model import GuaranteedModel, Promise
+from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.bounds.betting import ratio_at_most
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
+from labelwise.models.promise import Promise
 from labelwise.runtime.arrays import Array
 
 

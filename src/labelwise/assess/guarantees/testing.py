@@ -17,10 +17,9 @@ from scipy import special
 
 from labelwise.assess.answers import LabelAnswers, check_model, label_answers, own_model
 from labelwise.assess.beliefs import probabilities_of
-from labelwise.assess.certificate import check_delta
 from labelwise.assess.certifying import BY_GROUPS, copies_scope, group_means
 from labelwise.assess.guarantees.demands import Demand, Terms, as_demands
-from labelwise.assess.guarantees.model import Cut, GuaranteedModel, Promise
+from labelwise.assess.guarantees.model import Cut, GuaranteedModel
 from labelwise.assess.guarantees.sequences import Scored, planned_sequence, recall_sequence, review_sequence
 from labelwise.assess.measuring import usual_loss
 from labelwise.assess.provenance import Provenance, Vetting
@@ -30,7 +29,9 @@ from labelwise.errors import GuaranteeError, InputError, confidence, warn
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
 from labelwise.losses.base import FunctionLoss, RowLoss
+from labelwise.models.certificate import check_delta
 from labelwise.models.estimator import LabelEstimator
+from labelwise.models.promise import Promise
 from labelwise.models.search.folds import held_out_units
 from labelwise.outputs.labels import as_labels, class_name
 from labelwise.runtime.arrays import Array

@@ -7,10 +7,11 @@ import numpy as np
 
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import coins
-from labelwise.scorers.base import Scores, Training, Trial, walk
+from labelwise.scorers.base import Training, Trial, walk
 from labelwise.scorers.linear import CS, LogisticScorer
 from labelwise.scorers.solver.partitioned import PartitionedProblem
 

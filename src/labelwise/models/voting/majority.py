@@ -20,6 +20,7 @@ from labelwise.models.voting.ballots import Ballots
 from labelwise.models.voting.splits import Split, Splitter
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, dense
@@ -129,14 +130,17 @@ class MajorityVote(Wrapper, LabelEstimator):
         """Per row, every answer that some voter gave, the most voted first."""
         return [own.tolist() for ballots in self._ballots(X) for own in ballots.lists()]
 
-    def _probabilities(self, X: Any) -> Array:
-        """The share of the votes for each class, or for each label."""
-        shares = self._shares(self._count(X))
-        return shares if self.single_classes_ is not None else shares.clip(1e-15, 1 - 1e-15)  # As scikit-learn asks.
-
-    def _chosen_in(self, X: Any) -> Array:
-        winners = self._winners(self._count(X))
-        return winners > 0 if self.single_classes_ is None else np.asarray(winners[:, None] == self.single_classes_)
+    def _predict(self, X: Any) -> Prediction:
+        """The scores are the shares of the votes for each class, or for each label."""
+        ballots = self._count(X)
+        if self.single_classes_ is not None:
+            return self._from_probabilities(
+                lambda: self._shares(ballots), lambda: self._winners(ballots)[:, None] == self.single_classes_
+            )
+        return self._from_probabilities(
+            lambda: self._shares(ballots).clip(1e-15, 1 - 1e-15),  # scikit-learn asks for neither 0 nor 1.
+            lambda: self._winners(ballots) > 0,
+        )
 
     def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
         """So few rows at a time that the votes on them take a fixed amount of memory."""

@@ -9,9 +9,10 @@ import numpy as np
 
 from labelwise.errors import InputError, check_choice
 from labelwise.losses.names import LossLike, row_loss
-from labelwise.online.weights import Exp4IX, ExponentialWeights, check_count, draw, reweigh, shares_of
+from labelwise.online.weights import Exp4IX, ExponentialWeights, draw, reweigh, shares_of
 from labelwise.outputs.spellings import all_vectors, is_binary, label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.costs import costs
 from labelwise.theory.loss_constants import identity_table

@@ -8,8 +8,9 @@ import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.online.inputs import label_vector
-from labelwise.online.weights import Exp4IX, check_count
+from labelwise.online.weights import Exp4IX
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.reductions.restriction import check_label
 

@@ -13,6 +13,7 @@ from labelwise.losses.real import RealLoss
 from labelwise.models.per_label import fit_joint
 from labelwise.models.wrapping import Reduction
 from labelwise.outputs.labels import from_classes
+from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.spellings import all_vectors, is_binary, label_array, spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parallel import run_tasks
@@ -69,13 +70,15 @@ class CoverAndSelect(Reduction):
 
     def fit(self, X: Any, y: Any) -> Self:
         check_class(self.hypotheses)
-        truth = self._training_targets(X, y).matrix if self._is_real() else self._read_labels(X, y)
+        truth = self._training_targets(X, y).matrix if self._gives_values else self._read_labels(X, y)
         X_cover, X_select, truth = split_rows(X, truth, self.n_cover)
         H = self.hypotheses if self.alpha is None else self.hypotheses.discretise(self.alpha)
         table = H.labelings(X_cover, self.max_cover).table
-        table = table * self.alpha if self.alpha is not None else table if self._is_real() else spelt_like(table, truth)
+        table = (
+            table * self.alpha if self.alpha is not None else table if self._gives_values else spelt_like(table, truth)
+        )
         self.loss_ = self._checked_loss(table, truth)
-        if not self._is_real() and self.single_classes_ is not None:  # The class may have labels that y lacks.
+        if not self._gives_values and self.single_classes_ is not None:  # The class may have labels that y lacks.
             own = label_array(H.labels) if isinstance(H, FiniteClass) else table.ravel()
             found = from_classes(np.concatenate([self.single_classes_, spelt_like(own, truth)]))
             self.single_classes_, self.label_names_ = found.classes, list(found.names)
@@ -85,7 +88,7 @@ class CoverAndSelect(Reduction):
         return self
 
     def predict(self, X: Any) -> Array:
-        if self._is_real() or self.classes_ is not self.single_classes_:
+        if self._gives_values or self.classes_ is not self.single_classes_:
             return super().predict(X)
         return np.concatenate([self._classes(rows) for rows in self._chunks(X)])
 
@@ -99,7 +102,7 @@ class CoverAndSelect(Reduction):
         width = 1 if truth.ndim == 1 else truth.shape[1]
         if np.atleast_3d(table).shape[2] != width:
             raise InputError(f"Y has {width} outputs, but the class has {np.atleast_3d(table).shape[2]}. Match them.")
-        if self._is_real():
+        if self._gives_values:
             self.units_ = np.ones(width)  # The theorems are about the values as they are.
             return row_loss(as_target_loss(self.loss or "linf"))
         if truth.ndim == 1:
@@ -112,7 +115,8 @@ class CoverAndSelect(Reduction):
         )
         return loss
 
-    def _is_real(self) -> bool:
+    @property
+    def _gives_values(self) -> bool:
         return self.alpha is not None or (self.loss is not None and isinstance(row_loss(self.loss), RealLoss))
 
     def _learner(self) -> Any:
@@ -125,14 +129,14 @@ class CoverAndSelect(Reduction):
         assert self.single_classes_ is not None
         return spelt_like(label_array(self.selected_.predict(X)), self.single_classes_).reshape(-1)
 
-    def _chosen_in(self, X: Any) -> Array:
-        return (
-            self._values(X) > 0 if self.single_classes_ is None else self._classes(X)[:, None] == self.single_classes_
-        )
-
-    def _probabilities(self, X: Any) -> Array:
+    def _predict(self, X: Any) -> Prediction:
         """The selected hypothesis is sure of its answers."""
-        return self._chosen_in(X) + (0.0 if self.single_classes_ is None else 1e-300)
+        if self._gives_values:
+            return Prediction.of_values(self._values(X))
+        if self.single_classes_ is None:
+            return self._from_probabilities(lambda: (self._values(X) > 0) * 1.0)
+        chosen = self._classes(X)[:, None] == self.single_classes_
+        return self._from_probabilities(lambda: chosen + 1e-300, lambda: chosen)
 
 
 def split_rows(X: Any, truth: Array, n_cover: int | None) -> tuple[Any, Any, Array]:

@@ -13,6 +13,7 @@ from labelwise.losses.real import Lp
 from labelwise.models.per_label import fit_joint
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.spellings import is_binary
 from labelwise.outputs.targets import as_targets
 from labelwise.runtime.arrays import Array
@@ -50,9 +51,18 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.estimator_ = fit_joint(self.estimator, X, padded, seed)
         return self
 
+    @property
+    def single_classes_(self) -> Array:  # type: ignore[override]
+        return np.asarray(self.classes_)
+
     def predict(self, X: Any) -> Array:
-        answers = [np.reshape(self.estimator_.predict(rows), (-1, self.n_labels)) for rows in self._chunks(X)]
-        return np.asarray(self.classes_[(np.concatenate(answers)[:, self.label] > 0).astype(int)])
+        chosen = self._decisions(X)
+        return np.asarray(self.classes_[chosen.argmax(1)])
+
+    def _predict(self, X: Any) -> Prediction:
+        on = np.reshape(self.estimator_.predict(X), (-1, self.n_labels))[:, self.label] > 0
+        chosen = np.column_stack([~on, on])
+        return Prediction(scores=lambda: chosen * 1.0, decision=lambda: chosen)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,7 +123,14 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        return np.concatenate([self._own(self.selected_, rows) for rows in self._chunks(X)])
+        return self._decisions(X)[:, 0]
+
+    @property
+    def _gives_values(self) -> bool:
+        return True
+
+    def _predict(self, X: Any) -> Prediction:
+        return Prediction.of_values(self._own(self.selected_, X)[:, None])
 
     def _own(self, fitted: Any, X: Any) -> Array:
         return np.asarray(fitted.predict(X), float).reshape(-1, self.n_targets_)[:, self.label]

@@ -1,9 +1,12 @@
-"""The experiments by name. Each is a module with a function `run(runs, seed)`."""
+"""The experiments by name. Each is a module of `theory.experiments` with a function `run(runs, seed)`."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from labelwise.errors import check_choice
-from labelwise.theory.experiments.result import Result
+
+if TYPE_CHECKING:  # --help lists the experiments, and must not wait for NumPy.
+    from labelwise.theory.experiments.result import Result
 
 EXPERIMENTS = {
     "cover": "The size and cost of the pruned cover search (RST Algorithm 3).",
@@ -15,7 +18,7 @@ EXPERIMENTS = {
 }
 
 
-def reproduce(name: str, runs: int | None, seed: int) -> Result:
+def reproduce(name: str, runs: int | None, seed: int) -> "Result":
     check_choice("The experiment's name", name, list(EXPERIMENTS))
     result: Result = import_module(f"labelwise.theory.experiments.{name.replace('-', '_')}").run(runs, seed)
     return result

@@ -1,0 +1,80 @@
+"""What every model of ours can do, whether it is plain, voted, guaranteed or online.
+
+The members with a leading underscore are for the rest of this package, and are no part of the public interface.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from labelwise.losses.base import Loss
+from labelwise.models.certificate import Certificate
+from labelwise.models.conventions import ScoredByLoss
+from labelwise.models.promise import Promise
+from labelwise.models.search.pick import Candidate
+from labelwise.outputs.prediction import Prediction
+from labelwise.runtime.arrays import Array
+from labelwise.tables.layout import Layout
+
+
+class Predictor(Protocol):
+    """A fitted model of any library."""
+
+    def predict(self, X: Any, /) -> Any: ...
+
+
+class StoredModel(BaseEstimator, ABC):  # type: ignore[misc]
+    """What a model file holds: a `Model`, or a bandit, which answers only round by round."""
+
+    label_names_: list[str]
+    """The names of its labels, classes or targets, in the order of its answers' columns."""
+    loss_: Loss
+    """The loss that it was trained for, which `score` and `certify` measure by default."""
+    layout_: Layout | None = None
+    """How its training file was read, if it was trained from one."""
+
+    def _remember_layout(self, layout: Layout | None) -> None:
+        self.layout_ = layout
+
+    @abstractmethod
+    def _check_parts(self) -> None:
+        """Raise an error unless the parts that were read from a file fit together."""
+
+
+class Model(StoredModel, ScoredByLoss):
+    """A model has one way to answer, `_predictions`. Its public methods, and every command, are views of that."""
+
+    single_classes_: Array | None = None
+    """The classes as the user spelt them, if each row has exactly one."""
+    certificate_: Certificate | None = None
+    """The certificate that `labelwise.fit` gave this very model, if any."""
+    promises_: tuple[Promise, ...] = ()
+    """What `guarantee` has promised of it."""
+    candidates_: Sequence[Candidate] = ()
+    """What its search tried, if it had one."""
+    notes_: Sequence[str] = ()
+    """What its search left out, and why."""
+
+    @abstractmethod
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
+        """A prediction for each chunk of the rows, in order. The scorers run at most once on each."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> Array: ...
+
+    @property
+    def _gives_values(self) -> bool:
+        """Whether its outputs are real targets, and not labels."""
+        return False
+
+    def _decisions(self, X: Any) -> Array:
+        return np.concatenate([prediction.decision for prediction in self._predictions(X)])
+
+    def _scores(self, X: Any) -> Array:
+        return np.concatenate([prediction.scores for prediction in self._predictions(X)])
+
+    def _remember_certificate(self, certificate: Certificate | None) -> None:
+        self.certificate_ = certificate

@@ -1,0 +1,81 @@
+"""All that a model says of some rows, from one run of its scorers."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from labelwise.runtime.arrays import Array
+
+
+class Prediction:
+    """Each part is worked out when it is first read, and only once. So probabilities alone cost no decision."""
+
+    def __init__(
+        self,
+        *,
+        scores: Callable[[], Array],
+        decision: Callable[[], Array],
+        needs_review: Callable[[], Array] | None = None,
+    ) -> None:
+        # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
+        self._scores = cache(scores)
+        self._decision = cache(decision)
+        self._needs_review = None if needs_review is None else cache(needs_review)
+
+    @classmethod
+    def of_values(cls, values: Array) -> "Prediction":
+        """For real targets, whose scores are the answer."""
+        return cls(scores=lambda: values, decision=lambda: values)
+
+    @property
+    def scores(self) -> Array:
+        """Rows x outputs: each label's probability, or each target's value in the user's units."""
+        return self._scores()
+
+    @property
+    def decision(self) -> Array:
+        """Rows x outputs: whether each label is chosen, or each target's value in the user's units."""
+        return self._decision()
+
+    @property
+    def needs_review(self) -> Array | None:
+        """Whether a person should look at each row; None if the model marks no rows."""
+        return None if self._needs_review is None else self._needs_review()
+
+
+class Gathered(NamedTuple):
+    """The parts of `Prediction`, for all the rows."""
+
+    decision: Array
+    scores: Array | None
+    """None unless they were asked for."""
+    needs_review: Array | None
+
+
+def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False) -> Gathered:
+    """Join the predictions for successive chunks of rows. Only one chunk's working arrays are held at a time."""
+    decisions, scores, marks = [], [], []
+    for prediction in chunks:
+        decisions.append(prediction.decision)
+        if with_scores:
+            scores.append(prediction.scores)
+        if prediction.needs_review is not None:
+            marks.append(prediction.needs_review)
+    return Gathered(
+        decision=np.concatenate(decisions),
+        scores=np.concatenate(scores) if scores else None,
+        needs_review=np.concatenate(marks) if marks else None,
+    )
+
+
+def as_shares(probabilities: Array) -> Array:
+    """Where each row has one class: its probabilities, scaled to add up to 1."""
+    probabilities = probabilities.astype(float, copy=False)
+    return np.asarray(probabilities / np.maximum(probabilities.sum(1, keepdims=True), 1e-308))
+
+
+def likeliest(probabilities: Array) -> Array:
+    """Rows x labels, true for the first of each row's largest values."""
+    return np.asarray(probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1]))

@@ -1,0 +1,16 @@
+"""The one type for what scorers give, and for what calibration and decision rules take."""
+
+from dataclasses import dataclass
+
+from labelwise.runtime.arrays import Array, Matrix
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Array
+    """Rows x outputs: an estimate of each label's probability, or of each target's mean."""
+    weights: Matrix | None = None
+    """Rows x the distinct answers seen in training: the weight that the scorer puts on the training rows of each."""
+
+    def __len__(self) -> int:
+        return len(self.values)
