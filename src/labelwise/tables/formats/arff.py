@@ -18,6 +18,7 @@ from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.formats.arff_header import (
     Attribute,
     find_labels,
+    label_file,
     read_header,
     split_cells,
     split_words,
@@ -25,9 +26,12 @@ from labelwise.tables.formats.arff_header import (
     unquoted,
 )
 from labelwise.tables.formats.chunks import Chunks, chunks, readable, text_bytes
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Line, Source
 from labelwise.tables.table import Table
 
+_DECLARATION = re.compile(r"(?:\s++|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
+"""The first declaration, below any comments."""
 _WEIGHT = re.compile(r",?\s*\{\s*([\d.eE+-]+)\s*\}")
 _CELL = pl.col("cell")
 
@@ -207,3 +211,12 @@ class _Rows:
 
     def _place(self, row: int) -> str:
         return f"{self.source}, line {self.lines[row]}"
+
+
+def _starts_with_a_declaration(source: Source) -> bool:
+    return bool(_DECLARATION.match(source.head))
+
+
+ARFF = Format(
+    title="ARFF", read=read_arff, is_certain=_starts_with_a_declaration, suffixes=(".arff",), companion=label_file
+)

@@ -13,6 +13,7 @@ from itertools import islice
 
 from labelwise.errors import InputError, quoted
 from labelwise.tables.formats.chunks import Chunks
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, names_all, read_grid
 from labelwise.tables.formats.quoting import split_rows
 from labelwise.tables.formats.source import Source
@@ -92,3 +93,6 @@ def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
 
     best = max(_SEPARATORS, key=merit)
     return best if merit(best)[0] else "\t" if "\t" not in head else ","
+
+
+CSV = Format(title="delimited text", read=read_delimited, suffixes=(".csv", ".tsv"), aliases=("tsv",))

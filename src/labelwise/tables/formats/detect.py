@@ -1,21 +1,19 @@
-"""Pick the reader for a file, by its content before its name."""
+"""Find a file's format, and read the file with that format's reader."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import IO, Any, TypeAlias, cast
 
 import narwhals as nw
 
 from labelwise.errors import InputError, check_choice, quoted, warn
 from labelwise.runtime.files import PathLike
-from labelwise.tables.formats.arff_header import label_file
+from labelwise.tables.formats import FORMATS
 from labelwise.tables.formats.chunks import BadRow, Chunks
-from labelwise.tables.formats.fasttext import PREFIX
-from labelwise.tables.formats.libsvm import looks_like_libsvm
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.options import FOR_FILES_ONLY, ReadOptions
 from labelwise.tables.formats.source import Source, open_source
 from labelwise.tables.formats.spellings import with_file_spellings
@@ -24,105 +22,110 @@ from labelwise.tables.table import Table
 
 Data: TypeAlias = Any
 """A path, an open file, or a frame of any library that Narwhals knows."""
-_READERS = {
-    "csv": "delimited.read_delimited",
-    "xlsx": "workbook.read_workbook",
-    "parquet": "parquet.read_parquet",
-    "json": "json_rows.read_json",
-    "jsonl": "json_rows.read_json_lines",
-    "arff": "arff.read_arff",
-    "libsvm": "libsvm.read_libsvm",
-    "fasttext": "fasttext.read_fasttext",
-}
-_MARKS = {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx", b"PAR1": "parquet"}
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".arff": "arff", ".svm": "libsvm", ".libsvm": "libsvm", ".ndjson": "jsonl"}
-_ARFF = re.compile(r"(?:\s++|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
-_OBJECT_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{")
+
+
+def read_table(data: Data, options: ReadOptions) -> Table:
+    """All the rows of a file or a frame, as one table."""
+    if is_frame(data):
+        return _from_frame(data, options)
+    (table,) = _read_file(data, replace(options, chunk_rows=None, live=False))
+    return cast(Table, table)
 
 
 def read_rows(path: PathLike, options: ReadOptions) -> Chunks:
-    """Tables of at most `chunk_rows` rows. Only a live reading reports malformed rows among them."""
+    """Tables of at most `options.chunk_rows` rows. Only a live reading reports malformed rows among them."""
+    chunks = _read_file(path, options)
     if options.chunk_rows is None:
-        return _read_rows(path, options)
+        return chunks
     can_read_again = str(path) != "-" and os.path.isfile(path)
-    return with_file_spellings(_read_rows(path, options), _read_rows(path, options) if can_read_again else None)
-
-
-def _read_rows(path: PathLike | IO[Any], options: ReadOptions) -> Chunks:
-    with open_source(path, options) as source:
-        form = _format_of(source)
-        if options.sheet is not None and form != "xlsx":
-            warn(f"{source.name} is no workbook, so --sheet does not apply to it.")
-        module, function = _READERS[form].split(".")
-        read: Callable[[Source], Chunks] = getattr(import_module(f"labelwise.tables.formats.{module}"), function)
-        empty = True
-        for chunk in read(source):
-            empty = False
-            yield chunk if isinstance(chunk, BadRow) else _as_stated(chunk, form, options)
-        if empty:
-            raise InputError(f"{source.name} has no rows of data. Give a file with rows in it, below any header.")
+    second_reading = _read_file(path, options) if can_read_again else None
+    return with_file_spellings(chunks, second_reading)
 
 
 def read_chunks(path: PathLike, options: ReadOptions) -> Iterator[Table]:
-    return (chunk for chunk in read_rows(path, replace(options, live=False)) if isinstance(chunk, Table))
+    """Tables of at most `options.chunk_rows` rows. A malformed row raises an error."""
+    chunks = read_rows(path, replace(options, live=False))
+    return (chunk for chunk in chunks if isinstance(chunk, Table))
 
 
 def is_frame(data: Data) -> bool:
     return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
-def read_table(data: Data, options: ReadOptions) -> Table:
-    if is_frame(data):
-        return _from_frame(data, options)
-    (table,) = _read_rows(data, replace(options, chunk_rows=None, live=False))
-    return cast(Table, table)
+def companion_files(path: PathLike) -> list[Path]:
+    """The other existing files that reading `path` may read. It is not opened, so it may be of any format."""
+    if str(path) == "-":
+        return []
+    found = [form.companion(Path(path)) for form in _declared_formats().values() if form.companion]
+    return [file for file in found if file is not None and file != Path(path)]
+
+
+def _declared_formats() -> dict[str, Format]:
+    return {name: resolve_name(place) for name, place in FORMATS.items()}
+
+
+def _read_file(path: PathLike | IO[Any], options: ReadOptions) -> Chunks:
+    formats = _declared_formats()
+    with open_source(path, options) as source:
+        name = _detected_format(source, formats) if options.format is None else _named_format(options.format, formats)
+        _warn_of_unused_options(source, formats[name], formats)
+        is_empty = True
+        for chunk in formats[name].read(source):
+            is_empty = False
+            yield chunk if isinstance(chunk, BadRow) else _with_options(chunk, name, options)
+        if is_empty:
+            raise InputError(f"{source.name} has no rows of data. Give a file with rows in it, below any header.")
+
+
+def _named_format(given: str, formats: dict[str, Format]) -> str:
+    """The name in `FORMATS` for what the user gave as `--format`."""
+    aliases = {alias: name for name, form in formats.items() for alias in form.aliases}
+    check_choice("--format", given, [*formats, *aliases])
+    return aliases.get(given, given)
+
+
+def _detected_format(source: Source, formats: dict[str, Format]) -> str:
+    """The name of the format with the strongest sign. Binary formats come first, as the others decode the text."""
+    for name, form in formats.items():
+        if source.start.startswith(form.first_bytes):
+            return name
+    for name, form in formats.items():
+        if form.is_certain and form.is_certain(source):
+            return name
+    for name, form in formats.items():
+        if source.suffix in form.suffixes:
+            return name
+    for name, form in formats.items():
+        if form.is_likely and form.is_likely(source):
+            return name
+    return source.options.usual_format or "csv"
+
+
+def _warn_of_unused_options(source: Source, chosen: Format, formats: dict[str, Format]) -> None:
+    for other in formats.values():
+        for option in source.options.given(other.exclusive_options):
+            if option not in chosen.exclusive_options:
+                warn(f"{source.name} is no {other.title}, so --{option.replace('_', '-')} does not apply to it.")
 
 
 def _from_frame(frame: object, options: ReadOptions) -> Table:
-    if given := [name for name in FOR_FILES_ONLY if getattr(options, name) is not None]:
+    if given := options.given(FOR_FILES_ONLY):
         raise InputError(f"{given[0]} says how to read a file, but the data is a frame. Leave it out.")
-    return _as_stated(replace(as_table(frame), source="the frame"), "frame", options)
+    table = replace(as_table(frame), source="the frame")
+    return _with_options(table, "frame", options)
 
 
-def companion_files(path: PathLike) -> list[Path]:
-    """The other existing files that reading `path` may read. It is not opened, and under any name it may be ARFF."""
-    xml = None if str(path) == "-" else label_file(Path(path))
-    return [] if xml is None or xml == Path(path) else [xml]
-
-
-def _as_stated(table: Table, form: str, options: ReadOptions) -> Table:
-    if pattern := next((name for name in table.frame.columns if name[:1] + name[-1:] == "^$"), None):
-        raise InputError(f"{table.source}: Polars takes the name {quoted(pattern)} for a pattern. Rename the column.")
-    kinds = {name: kind for choice, kind in options.kinds.items() for name in table.match(choice, "--kind")}
-    decimal = {"point": ".", "comma": ","}.get(options.decimal or "", options.decimal)
-    stated = {"stated_decimal": decimal, "stated_dates": options.dates, "limits": options.limits}
-    return replace(table, kinds={**table.kinds, **kinds}, format=form, **stated)  # type: ignore[arg-type]
-
-
-def _format_of(source: Source) -> str:
-    options = source.options
-    if options.format is not None:
-        check_choice("--format", options.format, [*_READERS, "tsv"])
-        return options.format.replace("tsv", "csv")
-    if binary := next((form for mark, form in _MARKS.items() if source.start.startswith(mark)), None):
-        return binary
-    head, named = source.head, _SUFFIXES.get(source.suffix, source.suffix[1:])
-    if _ARFF.match(head):
-        return "arff"
-    if named in ("json", "jsonl") or _JSON.match(head):
-        return "jsonl" if _has_object_lines(source, named) else "json"
-    if named in ("arff", "libsvm") or (named == "csv" and not head.startswith(PREFIX)):
-        return named
-    first = [line for line in head.splitlines()[:20] if line.strip()]
-    if first and re.search(rf"(^|\s){PREFIX}", "\n".join(first[: 1 if "\t" in first[0] else 20])):
-        return "fasttext"
-    return "libsvm" if looks_like_libsvm(head) else options.usual_format or "csv"
-
-
-def _has_object_lines(source: Source, named: str) -> bool:
-    text = source.start_text  # The second line may be too long to end in the head.
-    if _OBJECT_LINES.match(text):
-        return True
-    first_line_goes_on = source.options.live and re.fullmatch(r"\s*\{[^\r\n]*", text)
-    return named == "jsonl" and bool(first_line_goes_on or re.match(r"\s*\{[^\r\n]*\}\s*?[\r\n]", text))
+def _with_options(table: Table, format_name: str, options: ReadOptions) -> Table:
+    """The table with its format's name, and with what the user has stated about its columns."""
+    for name in table.frame.columns:
+        if name.startswith("^") and name.endswith("$"):
+            raise InputError(f"{table.source}: Polars takes the name {quoted(name)} for a pattern. Rename the column.")
+    stated_kinds = {name: kind for choice, kind in options.kinds.items() for name in table.match(choice, "--kind")}
+    return replace(
+        table,
+        format=format_name,
+        kinds={**table.kinds, **stated_kinds},
+        stated_decimal=options.decimal_mark,
+        stated_dates=options.dates,
+        limits=options.limits,
+    )

@@ -25,7 +25,7 @@ Record = tuple[int, list[str] | InputError]
 
 
 def read_grid(
-    source: Source, records: Iterator[Record], guesses: dict[str, str], advice: str, decimal: str | None = None
+    source: Source, records: Iterator[Record], guesses: dict[str, str], advice: str = "", decimal: str | None = None
 ) -> Chunks:
     """`decimal` is the mark to assume if the cells show none."""
     options = source.options

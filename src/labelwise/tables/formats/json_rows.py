@@ -14,6 +14,7 @@ import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import with_plain_point
 from labelwise.tables.table import Table, loosely
@@ -21,6 +22,13 @@ from labelwise.tables.table import Table, loosely
 Record = tuple[int, Any]
 """The line on which a row starts, and its object or why it could not be read."""
 _BATCH_ROWS = 5000
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_SUFFIXES = (".json", *_LINES_SUFFIXES)
+_OBJECT_OPENS = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+"""The start of an object, or of a list of objects."""
+_TWO_OBJECT_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{")
+_ONE_OBJECT_LINE = re.compile(r"\s*\{[^\r\n]*\}\s*?[\r\n]")
+_UNFINISHED_OBJECT_LINE = re.compile(r"\s*\{[^\r\n]*")
 _NEXT = re.compile(r"[^\s,]")
 
 
@@ -280,3 +288,23 @@ def _column_name(prefix: str, key: str) -> str:
 def _clean(text: str) -> str:
     """JSON can spell half of a character, which no table can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _has_an_object_a_line(source: Source) -> bool:
+    """Whether the first two lines are objects. If the file is named as JSON Lines, the first is enough."""
+    text = source.start_text  # The second line may be too long to end in the head.
+    if _TWO_OBJECT_LINES.match(text):
+        return source.suffix in _SUFFIXES or bool(_OBJECT_OPENS.match(source.head))
+    if source.suffix not in _LINES_SUFFIXES:
+        return False
+    is_still_arriving = source.options.live and _UNFINISHED_OBJECT_LINE.fullmatch(text)
+    return bool(is_still_arriving or _ONE_OBJECT_LINE.match(text))
+
+
+def _is_other_json(source: Source) -> bool:
+    return bool(_OBJECT_OPENS.match(source.head)) and not _has_an_object_a_line(source)
+
+
+JSON_LINES = Format(title="JSON Lines", read=read_json_lines, is_certain=_has_an_object_a_line)
+# A file that is named as JSON Lines, but has no object a line, is read as JSON.
+JSON = Format(title="JSON", read=read_json, is_certain=_is_other_json, suffixes=_SUFFIXES)

@@ -10,19 +10,13 @@ from scipy import sparse
 
 from labelwise.errors import InputError, counted, quoted
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Line, Source
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
 _LABELS = r"[-+]?[\d.]+(?:, ?[-+]?[\d.]+)*+,?"
 _LINE = re.compile(rf"\s*(?:{_LABELS}(?=\s|$))?(?:\s*(?:\d+|qid):[^\s,;:]+)*+\s*(?:#.*)?")
-
-
-def looks_like_libsvm(head: str) -> bool:
-    lines = head.splitlines()[:20]
-    rows = lines[1:] if lines and _SIZES.fullmatch(lines[0]) else lines
-    sound = [line for line in rows if _LINE.fullmatch(line[:5000].rpartition(" ")[0] if len(line) > 5000 else line)]
-    return any(":" in line.partition("#")[0] for line in sound) and rows[0] in sound and len(sound) > len(rows) / 2
 
 
 def read_libsvm(source: Source) -> Chunks:
@@ -125,3 +119,21 @@ def _matrix(
             raise InputError(f"{first(wrong)} repeats an index. Keep one value for it.")
         matrix.sort_indices()
     return matrix
+
+
+def _looks_like_libsvm(source: Source) -> bool:
+    """Whether the first row and most of the next are well formed, and some row has a feature."""
+    rows = source.head.splitlines()[:20]
+    if rows and _SIZES.fullmatch(rows[0]):
+        rows = rows[1:]
+    sound = [row for row in rows if _LINE.fullmatch(_shortened(row))]
+    has_features = any(":" in row.partition("#")[0] for row in sound)
+    return has_features and rows[0] in sound and len(sound) > len(rows) / 2
+
+
+def _shortened(line: str, length: int = 5000) -> str:
+    """The line, cut at a space if it is longer than `length`."""
+    return line[:length].rpartition(" ")[0] if len(line) > length else line
+
+
+LIBSVM = Format(title="LIBSVM", read=read_libsvm, suffixes=(".svm", ".libsvm"), is_likely=_looks_like_libsvm)

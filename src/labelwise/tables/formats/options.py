@@ -8,6 +8,8 @@ from typing import Any
 from labelwise.errors import InputError, check_choice, check_type, wrong_type
 
 FOR_FILES_ONLY = ("format", "encoding", "separator", "header", "skip_rows", "sheet", "index_base")
+_DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_ALWAYS_UNPACKED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,23 @@ class Limits:
 
     @classmethod
     def of(cls, given: Mapping[str, float] | None) -> "Limits":
+        """The default limits, but for those that the user has given by name."""
         check_type("limits", given, Mapping | None, 'a dictionary, such as {"line": 1e9}')
-        for name, value in (given or {}).items():
-            check_choice("The limit's name", name, [each.name for each in fields(cls)])
+        given = given or {}
+        for name, value in given.items():
+            check_choice("The limit's name", name, [limit.name for limit in fields(cls)])
             if not isinstance(value, Real) or not 1 <= value < 2**62:
                 raise InputError(f"The limit {name} is {value!r}. Give a number, 1 or more.")
-        return cls(**{name: int(value) for name, value in (given or {}).items()})
+        return cls(**{name: int(value) for name, value in given.items()})
 
     def passed(self, name: str, finding: str) -> InputError:
+        """The error for a file that is over the limit `name`. `finding` says where, and by how much."""
         return InputError(
             f"{finding}, over the limit of {getattr(self, name):,}. If that is right, raise it with --limit {name}=N."
         )
 
     def check_labels(self, place: str, names: Iterable[str], known: Collection[str] = ()) -> None:
-        """The `known` labels count too, unless they are past the limit: a higher one must have admitted them."""
+        """Refuse too many labels. The `known` ones count too, unless a higher limit must have admitted them."""
         earlier = set(known)
         count = len(set(names) - earlier)
         if len(earlier) <= self.labels:
@@ -48,12 +53,15 @@ class Limits:
             raise self.passed("labels", f"{place} makes {count:,} distinct labels")
 
     def check_unpacking(self, source: str, packed: int, unpacked: int) -> None:
-        if unpacked > max(64 << 20, self.unpacking * packed):
+        """Refuse a file that grows too much when it is unpacked. Both sizes are in bytes."""
+        if unpacked > max(_ALWAYS_UNPACKED_BYTES, self.unpacking * packed):
             raise self.passed("unpacking", f"{source} unpacks to {unpacked // max(packed, 1):,} times its size or more")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """How to read a file. The fields down to `limits` are arguments of `labelwise.read`; None leaves a guess."""
+
     format: str | None = None
     encoding: str | None = None
     separator: str | None = None
@@ -78,26 +86,36 @@ class ReadOptions:
     """Whether a row whose cells are all empty is a row, as it must be where answers line up with the file."""
 
     def __post_init__(self) -> None:
-        for argument in ("encoding", "separator"):
-            check_type(argument, getattr(self, argument), str | None, "a string")
+        check_type("encoding", self.encoding, str | None, "a string")
+        check_type("separator", self.separator, str | None, "a string")
         if self.header not in (None, True, False):
             raise wrong_type("header", self.header, "True or False")
         check_type("skip_rows", self.skip_rows, Real | None, "a number of lines")
         check_type("kinds", self.kinds, Mapping, 'a dictionary, such as {"zip": "category"}')
-        for option, value, choices in (
-            ("--decimal", self.decimal, ("point", "comma", ".", ",")),
-            ("--dates", self.dates, ("dmy", "mdy")),
-        ):
-            check_choice(option, value or choices[0], choices)
+        if self.decimal:
+            check_choice("--decimal", self.decimal, list(_DECIMAL_MARKS))
+        if self.dates:
+            check_choice("--dates", self.dates, ("dmy", "mdy"))
         if self.index_base not in (None, 0, 1) or (self.skip_rows or 0) < 0:
             raise InputError("--index-base takes 0 or 1, and --skip-rows a number of lines, 0 or more.")
 
+    @property
+    def decimal_mark(self) -> str | None:
+        """The character that `decimal` names, if it is given."""
+        return _DECIMAL_MARKS[self.decimal] if self.decimal else None
+
+    def given(self, options: Iterable[str]) -> list[str]:
+        """Those of the named fields that the user has set."""
+        return [name for name in options if getattr(self, name) is not None]
+
     def for_a_frame(self) -> "ReadOptions":
+        """These options without the ones that only a file can follow."""
         unset: dict[str, Any] = dict.fromkeys(FOR_FILES_ONLY)
         return replace(self, **unset)
 
     def looking_for(self, outputs: Any) -> "ReadOptions":
-        """The outputs' column, if it is given by its plain name, helps to find the header."""
-        outputs = outputs[0] if isinstance(outputs, list | tuple) and len(outputs) == 1 else outputs
-        plain = isinstance(outputs, str) and not set(outputs) & set(",:*?[")
-        return replace(self, names=(outputs,)) if plain else self
+        """These options with the outputs' column as `names`, if it is given by its plain name and not by a pattern."""
+        if isinstance(outputs, list | tuple) and len(outputs) == 1:
+            outputs = outputs[0]
+        is_plain_name = isinstance(outputs, str) and set(outputs).isdisjoint(",:*?[")
+        return replace(self, names=(outputs,)) if is_plain_name else self

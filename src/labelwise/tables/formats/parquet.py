@@ -11,6 +11,7 @@ import polars as pl
 from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array
 from labelwise.tables.formats.chunks import CHUNK_BYTES, Chunks
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table
 
@@ -105,3 +106,6 @@ def _refusing_damage(source: Source) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{source.name} is damaged, or is not Parquet ({error}). Copy or write it again.") from None
+
+
+PARQUET = Format(title="Parquet", read=read_parquet, first_bytes=(b"PAR1",))

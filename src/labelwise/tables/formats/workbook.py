@@ -14,6 +14,7 @@ import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, suggestion, warn
 from labelwise.tables.formats.chunks import Chunks
+from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.grid import read_grid
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import decimal_mark, with_plain_point
@@ -119,3 +120,11 @@ def _check_size(content: Path | bytes, source: Source) -> None:
             for cell in _CELL.finditer(xml):
                 width, height = max(width, int(cell[1][:4], 36) - 9), max(height, int(cell[2][:12]))
             limits.check_unpacking(source.name, packed, width * height * _CELL_BYTES // 16)
+
+
+WORKBOOK = Format(
+    title="workbook",
+    read=read_workbook,
+    first_bytes=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),  # A zip archive, and the container of the older .xls.
+    exclusive_options=("sheet",),
+)
