@@ -15,8 +15,10 @@ from labelwise.models.certificate import Certificate
 from labelwise.models.conventions import ScoredByLoss
 from labelwise.models.promise import Promise
 from labelwise.models.search.pick import Candidate
+from labelwise.outputs.labels import as_labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
+from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
 
 
@@ -75,6 +77,21 @@ class Model(StoredModel, ScoredByLoss):
 
     def _scores(self, X: Any) -> Array:
         return np.concatenate([prediction.scores for prediction in self._predictions(X)])
+
+    def _score_labels(self, X: Any, y: Any, sample_weight: Any) -> float:
+        """Minus the model's loss, with unknown labels left out; or accuracy, where each row has one class."""
+        warn_of_other_index(X, y)
+        chosen = self._decisions(X)
+        given = as_labels(y)
+        check_lengths(len(chosen), len(given))
+        labels, outside = given.aligned(self.label_names_)
+        truth = labels.positive.toarray()
+        weights = checked_weights(sample_weight, len(truth))
+        if self.single_classes_ is not None:
+            return float(np.average((chosen & truth).any(1), weights=weights))
+        self._warn_if_scales_differ()
+        known = ~labels.unknown.toarray()
+        return -self.loss_.weighted_risk(truth, chosen & known, outside, weights)
 
     def _remember_certificate(self, certificate: Certificate | None) -> None:
         self.certificate_ = certificate

@@ -55,9 +55,10 @@ class AnswersByName(NamedColumns):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         if function is np.concatenate and len(arguments) == 1 and options in ({}, {"axis": 0}):
-            names = [part.names if isinstance(part, AnswersByName) else None for part in arguments[0]]
+            (parts,) = arguments
+            names = [part.names if isinstance(part, AnswersByName) else None for part in parts]
             if None not in names and len(set(names)) > 1:
-                return _stacked_by_name(arguments[0])
+                return _stacked_by_name(parts)
         return super().__array_function__(function, types, arguments, options)
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, cast
 
 import numpy as np
@@ -64,6 +64,7 @@ class TableEstimator(Model):
         return as_table(X)
 
     def _training_table(self, X: Any, y: Any, n_outputs: int) -> Table:
+        """Check the training rows, and remember their columns and a sketch of them. `n_outputs` counts `y`'s rows."""
         table = self._as_table(X)
         warn_of_other_index(X, y)
         check_lengths(len(table), n_outputs)
@@ -71,13 +72,19 @@ class TableEstimator(Model):
             raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
         self.schema_ = Schema.fit(table)
         self.seen_ = RowSketch.of(table, self.schema_)
-        self.layout_ = self.certificate_ = self.groups_ = None
+        self._forget_earlier_fit()
         return table
+
+    def _forget_earlier_fit(self) -> None:
+        self.layout_ = None
+        self.certificate_ = None
+        self.groups_ = None
 
     def _remember_groups(self, groups: Any) -> None:
         self.groups_ = None if groups is None else group_hashes(groups)
 
     def _table(self, X: Any) -> Table:
+        """New rows, with their columns matched to those of training."""
         check_is_fitted(self)
         return self.schema_.matched(self._as_table(X), type(self).__name__)
 
@@ -86,13 +93,17 @@ class TableEstimator(Model):
         table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
         bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
-        for rows in row_chunks(len(table), max(len(self.label_names_), bytes_per_row // 2, 1000)):
+        cells_per_row = max(len(self.label_names_), bytes_per_row // 2, 1000)
+        for rows in row_chunks(len(table), cells_per_row):
             yield table if rows == slice(0, len(table)) else table.rows(rows)
 
     def _check_parts(self) -> None:
         """Predict for one blank row, which shows whether the parts read from a file fit together."""
         answer = self.predict(self.schema_.blank_row())
         require(answer.shape in ((1,), (1, len(self.label_names_))), "one answer per label")
+        self._check_origin()
+
+    def _check_origin(self) -> None:
         require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
 
     def __sklearn_tags__(self) -> Any:
@@ -145,18 +156,10 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the model's loss, with unknown labels left out; or accuracy, after a fit on 1-D `y`."""
-        warn_of_other_index(X, y)
-        chosen, labels = self._decisions(X), as_labels(y)
-        check_lengths(len(chosen), len(labels))
-        labels, outside = labels.aligned(self.label_names_)
-        truth = labels.positive.toarray()
-        weights = checked_weights(sample_weight, len(truth))
-        if self.single_classes_ is not None:
-            return float(np.average((chosen & truth).any(1), weights=weights))
-        self._warn_if_scales_differ()
-        return -self.loss_.weighted_risk(truth, chosen & ~labels.unknown.toarray(), outside, weights)
+        return self._score_labels(X, y, sample_weight)
 
     def _by_name(self, answers: Array) -> Array:
+        """Answers that know their columns' names, if another fit might have had other columns."""
         return AnswersByName.of(answers, self.label_names_) if self.from_sets_ else answers
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
@@ -166,23 +169,28 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return table, labels
 
     def _training_parts(self, X: Any, y: Any, groups: Any = None) -> Parts[tuple[Any, Labels]]:
-        """The same for Dask data. The first partition decides the columns' kinds."""
+        """Pair the partitions of Dask data, and remember their labels, columns and rows.
+
+        The first partition decides the columns' kinds.
+        """
         if groups is not None:
             raise InputError("Partitioned data takes no groups and no sample_weight. Leave them out.")
         parts, common = with_common_labels(without_empty(paired(X, y)))
         self._remember_labels(common)
-        read = clone(self)._as_table
-        self.schema_ = schema = parts.first(lambda part: Schema.fit(read(part[0])))
+        read = clone(self)._as_table  # An unfitted copy is cheap to send to the workers.
+        schema: Schema = parts.first(lambda part: Schema.fit(read(part[0])))
+        self.schema_ = schema
         sketches = parts.one_by_one(lambda part: RowSketch.of(schema.matched(read(part[0])), schema))
         self.seen_ = reduce(RowSketch.joined, sketches)
-        self.layout_ = self.certificate_ = self.groups_ = None
+        self._forget_earlier_fit()
         kinds = {column.name: column.kind for column in schema.columns}
-        return parts.map(lambda part: (replace(part[0], kinds=kinds), part[1]) if isinstance(part[0], Table) else part)
+        return parts.map(partial(_with_kinds, kinds))
 
     def _remember_labels(self, labels: Labels) -> None:
         if labels.n_labels == 0:
             raise InputError("No training row has any label, so there is nothing to learn. Check the labels given.")
-        self.label_names_, self.single_classes_ = list(labels.names), labels.classes
+        self.label_names_ = list(labels.names)
+        self.single_classes_ = labels.classes
         self.from_sets_ = labels.form == "sets"
         self.loss_ = Hamming() if labels.classes is None else ErrorRate()
 
@@ -216,21 +224,24 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         if self.single_target_:
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         self._warn_if_scales_differ()
-        predicted, truth = self.predict(X), as_targets(y).aligned(self.label_names_)
+        predicted = self.predict(X)
+        truth = as_targets(y).aligned(self.label_names_)
         check_lengths(len(predicted), len(truth))
         units = self.units_ if self.loss_.traits.reads is Reads.VALUES else 1
         weights = checked_weights(sample_weight, len(truth))
         return -self.loss_.weighted_risk(truth / units, predicted / units, np.zeros(len(truth)), weights)
 
     def _remember_targets(self, targets: Targets) -> tuple[Array, Array]:
-        """Their means and standard deviations; 1 for a target that never varies."""
-        if empty := [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]:
+        """Remember the targets' names, and give their means and standard deviations (1 if a target never varies)."""
+        empty = [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]
+        if empty:
             raise InputError(f"No training row has a value for {listed(empty)}: all are NaN. Leave such targets out.")
-        self.label_names_, self.single_target_ = list(targets.names), targets.form == "single"
-        found = Measurements.fit(Whole(targets.matrix), np.arange(len(targets.names)))
-        if found.cores is not None:
-            _warn_of_stray_targets(targets, found.cores)
-        return found.means, np.where(found.scales > 0, found.scales, 1)
+        self.label_names_ = list(targets.names)
+        self.single_target_ = targets.form == "single"
+        measurements = Measurements.fit(Whole(targets.matrix), np.arange(len(targets.names)))
+        if measurements.cores is not None:
+            _warn_of_stray_targets(targets, measurements.cores)
+        return measurements.means, np.where(measurements.scales > 0, measurements.scales, 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -238,7 +249,14 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         return tags
 
 
+def _with_kinds(kinds: dict[str, str], part: tuple[Any, Labels]) -> tuple[Any, Labels]:
+    """A partition whose columns, if it is a table, are read as these kinds."""
+    X, labels = part
+    return (replace(X, kinds=kinds) if isinstance(X, Table) else X), labels
+
+
 def _warn_of_stray_targets(targets: Targets, cores: Measurements) -> None:
+    """`cores` measures the middle of each target's values, without its extremes."""
     rows, columns = np.nonzero(cores.far_outside(targets.matrix, np.array(_STRAY_TARGET)))
     if len(rows):
         target = cores.positions[columns[0]]

@@ -1,11 +1,11 @@
-"""RST's Algorithms 1 and 7: one learner per output."""
+"""One learner per output: Algorithms 1 and 7 of Raman, Subedi and Tewari."""
 
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import get_tags
 
 from labelwise.errors import InputError
+from labelwise.models.foreign import tags_of
 from labelwise.models.wrapping import Reduction
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
@@ -19,11 +19,26 @@ from labelwise.scorers.wrapped import check_estimator, fit_or_constant, fit_outp
 class PerLabel(Reduction):
     """A copy of `estimator` for each label, or for each target if it is a regressor. A list gives each its own.
 
-    If each learner is agnostic with accuracy epsilon / K, the whole has excess Hamming or Lp risk at most epsilon.
+    If each of K learners comes within epsilon / K of the best of its class, the whole comes within epsilon of the best
+    Hamming or Lp risk.
+
     `Y` may be sparse, have constant labels, and have NaN where an output is not known. A learner with neither
     probabilities nor a decision function gives probabilities of 0 and 1.
 
+    Parameters
+    ----------
+    estimator : estimator or list of estimators
+        A scikit-learn classifier or regressor of one output; or one for each output.
+    n_jobs : int, optional
+        The number of outputs that are trained at a time; -1 for one per core.
+    random_state : int, default 0
+        Seeds each copy whose own `random_state` is None.
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from labelwise import PerLabel
     >>> PerLabel(DecisionTreeClassifier()).fit([[0], [1], [2]], [[0, 1], [1, np.nan], [1, 1]]).predict([[0], [2]])
     array([[0, 1],
            [1, 1]])
@@ -35,18 +50,17 @@ class PerLabel(Reduction):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train on the rows of `X`, in any form that the learner takes, and their labels or targets `y`."""
         outputs = self._training_targets(X, y) if self._gives_values else self._training_data(X, y)[1]
-        listed = isinstance(self.estimator, list | tuple)
-        learners = self.estimator if listed else [self.estimator] * len(outputs.names)
-        if len(learners) != len(outputs.names):
-            raise InputError(
-                f"estimator lists {len(learners)} learners for {len(outputs.names)} outputs. Give one each."
-            )
+        n_outputs = len(outputs.names)
+        learners = self.estimator if isinstance(self.estimator, list | tuple) else [self.estimator] * n_outputs
+        if len(learners) != n_outputs:
+            raise InputError(f"estimator lists {len(learners)} learners for {n_outputs} outputs. Give one each.")
         for learner in learners:
             check_estimator(learner, "estimator")
         seed = as_seed(self.random_state)
-        columns = (outputs.columns(np.array([k])).values()[:, 0] for k in range(len(learners)))
-        tasks = ((learner, X, y, seed) for learner, y in zip(learners, columns, strict=True))
+        columns = (outputs.columns(np.array([k])).values()[:, 0] for k in range(n_outputs))
+        tasks = ((learner, X, column, seed) for learner, column in zip(learners, columns, strict=True))
         self.estimators_ = run_tasks(fit_output, tasks, self.n_jobs)
         return self
 
@@ -57,7 +71,9 @@ class PerLabel(Reduction):
         return list(self.estimator) if isinstance(self.estimator, list | tuple) else [self.estimator]
 
     def _values(self, X: Any) -> Array:
-        return np.column_stack(run_tasks(lambda each: np.ravel(each.predict(X)), zip(self.estimators_), self.n_jobs))
+        """Rows x outputs, from each learner's own `predict`."""
+        tasks = ((fitted,) for fitted in self.estimators_)
+        return np.column_stack(run_tasks(lambda fitted: np.ravel(fitted.predict(X)), tasks, self.n_jobs))
 
     def _predict(self, X: Any) -> Prediction:
         if self._gives_values:
@@ -67,15 +83,20 @@ class PerLabel(Reduction):
         return self._from_probabilities(lambda: self._probabilities(X), lambda: self._values(X) > 0)
 
     def _probabilities(self, X: Any) -> Array:
-        P = np.column_stack(run_tasks(output_scores, ((each, X) for each in self.estimators_), self.n_jobs))
-        return np.asarray(P.clip(0 if self.single_classes_ is None else 1e-300, 1))
+        P = np.column_stack(run_tasks(output_scores, ((fitted, X) for fitted in self.estimators_), self.n_jobs))
+        least = 0 if self.single_classes_ is None else 1e-300  # A row's classes must have a sum to divide by.
+        return np.asarray(P.clip(least, 1))
 
 
 def fit_joint(learner: Any, X: Any, Y: Array, seed: int) -> Any:
-    """Many learners of several outputs do not say so in their tags, so only a refusal shows one of a single output."""
+    """Fit `learner` on all outputs at once or, if it takes only one, a copy of it on each.
+
+    Many learners of several outputs do not say so in their tags, so only a refusal shows one of a single output.
+    """
     try:
         return fit_or_constant(learner, X, Y, seed)
     except ValueError:
-        if Y.ndim == 1 or not hasattr(learner, "__sklearn_tags__") or get_tags(learner).target_tags.multi_output:
+        tags = tags_of(learner)
+        if Y.ndim == 1 or tags is None or tags.target_tags.multi_output:
             raise
         return PerLabel(learner, random_state=seed).fit(X, Y)

@@ -7,21 +7,18 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
-from sklearn.base import is_regressor
-from sklearn.utils import ClassifierTags, RegressorTags, get_tags
+from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from labelwise.errors import require
 from labelwise.features.schema import warn_of_empty_rows
-from labelwise.features.sketch import RowSketch
 from labelwise.losses.real import Lp
 from labelwise.models.estimator import LabelEstimator, TableEstimator, TargetEstimator
+from labelwise.models.foreign import is_regression, tags_of
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.tables.columns import Column
 from labelwise.tables.inputs import as_table, take_rows
-from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 
 _WHOLE_ROW = Column("(row)", "category")
@@ -29,31 +26,34 @@ _WHOLE_ROW = Column("(row)", "category")
 
 
 class Wrapper(TableEstimator):
+    """An estimator around a learner, or a list of learners, of any library."""
+
     _least_rows = 1
 
     def _learner(self) -> Any:
+        """The learner, or the first of several."""
         return self.estimator
 
     def _learners(self) -> list[Any]:
         return [self._learner()]
 
     def _takes_points(self) -> bool:
+        """Whether it learns over a class of `labelwise.theory`, whose rows may be single numbers."""
         return any(name.endswith("hypotheses") for name in self.get_params()) or hasattr(self._learner(), "hypotheses")
 
     def _as_table(self, X: Any) -> Table:
-        """Only to remember the columns and rows. A learner over a class may also take one number per row."""
+        """A table only to remember the columns and rows by. The learner never sees it."""
         if _are_records(X):
             return _as_whole_rows(X)
-        if isinstance(X, list | tuple | range) and len(X) and np.isscalar(X[0]) and not isinstance(X[0], str):
+        if _is_list_of_numbers(X):
             X = np.asarray(X)
-        if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "iuf" and self._takes_points():
+        if not isinstance(X, np.ndarray):
+            return as_table(X)
+        if X.ndim == 1 and X.dtype.kind in "iuf" and self._takes_points():
             return as_table(X[:, None])
-        if (
-            isinstance(X, np.ndarray)
-            and X.ndim == 2
-            and (X.dtype.kind == "U" or any(isinstance(v, str) for v in X[:1].flat))
-        ):
-            return as_table(pl.DataFrame(X.astype(str), schema=list(map(str, range(X.shape[1]))), orient="row"))
+        if X.ndim == 2 and (X.dtype.kind == "U" or any(isinstance(cell, str) for cell in X[:1].flat)):
+            names = [str(column) for column in range(X.shape[1])]
+            return as_table(pl.DataFrame(X.astype(str), schema=names, orient="row"))
         return as_table(X)
 
     def _table(self, X: Any) -> Table:
@@ -61,26 +61,34 @@ class Wrapper(TableEstimator):
         return _as_whole_rows(X) if self.schema_.columns == (_WHOLE_ROW,) else super()._table(X)
 
     def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
-        """Pieces of `X`, with a frame's columns in the order of training."""
-        table, frame = self._table(X), nw.from_native(X, eager_only=True, pass_through=True)
+        """Pieces of `X`, in the user's own form. `width` is the number of cells that the work on one row takes."""
+        table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
-        if isinstance(frame, nw.DataFrame) and self.schema_.columns and table.names == tuple(map(str, frame.columns)):
-            names = [table.require(own.name, "though the model was trained with it") for own in self.schema_.columns]
-            X = frame[:, [table.names.index(name) for name in names]].to_native()
+        X = self._in_training_order(X, table)
         for rows in row_chunks(len(table), max(width, len(self.label_names_))):
             yield X if rows == slice(0, len(table)) else take_rows(X, np.arange(rows.start, rows.stop))
 
+    def _in_training_order(self, X: Any, table: Table) -> Any:
+        """A frame with just the columns of training, in their order. Any other `X` stays as it is."""
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        is_frame = isinstance(frame, nw.DataFrame) and table.names == tuple(map(str, frame.columns))
+        if not is_frame or not self.schema_.columns:
+            return X
+        names = [table.require(column.name, "though the model was trained with it") for column in self.schema_.columns]
+        return frame[:, [table.names.index(name) for name in names]].to_native()
+
     def _check_parts(self) -> None:
-        require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+        self._check_origin()
         if _reads_tables(self):
             TableEstimator._check_parts(self)
 
     def __sklearn_tags__(self) -> Any:
-        tags, learner = super().__sklearn_tags__(), self._learner()
-        if hasattr(learner, "__sklearn_tags__"):
-            own = get_tags(learner).input_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
-            tags.input_tags.pairwise = own.pairwise
+        tags = super().__sklearn_tags__()
+        learner_tags = tags_of(self._learner())
+        if learner_tags is not None:
+            tags.input_tags.sparse = learner_tags.input_tags.sparse
+            tags.input_tags.allow_nan = learner_tags.input_tags.allow_nan
+            tags.input_tags.pairwise = learner_tags.input_tags.pairwise
         return tags
 
 
@@ -96,7 +104,7 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
 
     @property
     def _gives_values(self) -> bool:
-        return hasattr(self._learner(), "__sklearn_tags__") and bool(is_regressor(self._learner()))
+        return is_regression(self._learner())
 
     def predict(self, X: Any) -> Array:
         return (TargetEstimator if self._gives_values else LabelEstimator).predict(self, X)
@@ -113,17 +121,27 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
         targets = as_targets(y)
         self._training_table(X, y, len(targets))
         means, self.units_ = self._remember_targets(targets)
-        self.loss_, self.errors_ = Lp(2), targets.matrix[:: 1 + len(targets) // 1000] - means
+        self.loss_ = Lp(2)
+        sample = targets.matrix[:: 1 + len(targets) // 1000]
+        self.errors_ = sample - means
         return targets
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if self._gives_values:
-            tags.estimator_type, tags.classifier_tags, tags.regressor_tags = "regressor", None, RegressorTags()
+            tags.estimator_type = "regressor"
+            tags.classifier_tags = None
+            tags.regressor_tags = RegressorTags()
         else:
-            tags.estimator_type, tags.regressor_tags = "classifier", None
-            tags.classifier_tags, tags.target_tags.multi_output = ClassifierTags(multi_label=True), False
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(multi_label=True)
+            tags.regressor_tags = None
+            tags.target_tags.multi_output = False
         return tags
+
+
+def _is_list_of_numbers(X: Any) -> bool:
+    return isinstance(X, list | tuple | range) and len(X) > 0 and np.isscalar(X[0]) and not isinstance(X[0], str)
 
 
 def _are_records(X: Any) -> bool:

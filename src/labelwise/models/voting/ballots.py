@@ -21,30 +21,36 @@ class Ballots:
 
     @classmethod
     def of_classes(cls, votes: Iterable[Array], classes: Array) -> "Ballots":
-        """A hypothesis may answer with a class that the sample lacked. Those are listed after `classes`."""
-        choices, others = [], dict[object, int]()
+        """Count each voter's class for each row. A voter may give a class that `classes` lacks; those come last."""
+        choices = []
+        others: dict[object, int] = {}
         for vote in votes:
-            if (vote.dtype.kind in "biuf") == (classes.dtype.kind in "biuf"):
-                own = np.minimum(np.searchsorted(classes, vote), len(classes) - 1)
-            else:
-                own = np.zeros(len(vote), np.int64)
-            new = np.flatnonzero(classes[own] != vote)
-            own[new] = [others.setdefault(label, len(classes) + len(others)) for label in vote[new].tolist()]
-            choices.append(own.astype(np.int32))
-        return cls.counted(label_array([*classes.tolist(), *others]) if others else classes, np.array(choices))
+            positions = _positions_among(classes, vote)
+            strange = np.flatnonzero(classes[positions] != vote)
+            positions[strange] = [
+                others.setdefault(label, len(classes) + len(others)) for label in vote[strange].tolist()
+            ]
+            choices.append(positions.astype(np.int32))
+        options = label_array([*classes.tolist(), *others]) if others else classes
+        return cls.counted(options, np.array(choices))
 
     @classmethod
     def of_vectors(cls, votes: Iterable[Array], n_labels: int) -> "Ballots":
+        """Count each voter's label vector for each row. The vectors are packed into bytes, to be compared whole."""
         packed = np.array([np.packbits(vote, axis=1) for vote in votes])
-        distinct, choices = np.unique(packed.view(f"V{packed.shape[2]}").ravel(), return_inverse=True)
+        n_voters, n_rows, n_bytes = packed.shape
+        distinct, choices = np.unique(packed.view(f"V{n_bytes}").ravel(), return_inverse=True)
         options = np.unpackbits(distinct.view(np.uint8).reshape(len(distinct), -1), axis=1, count=n_labels)
-        return cls.counted(options.astype(np.int64), choices.reshape(packed.shape[:2]))
+        return cls.counted(options.astype(np.int64), choices.reshape(n_voters, n_rows))
 
     @classmethod
     def counted(cls, options: Array, choices: Array) -> "Ballots":
+        """`choices` is voters x rows, and holds positions in `options`."""
         n_voters, n_rows = choices.shape
-        entries = np.ones(choices.size, np.int32), np.sort(choices.T, axis=1).ravel(), np.arange(n_rows + 1) * n_voters
-        counts = sparse.csr_array(entries, shape=(n_rows, len(options)))
+        ones = np.ones(choices.size, np.int32)
+        columns = np.sort(choices.T, axis=1).ravel()
+        row_starts = np.arange(n_rows + 1) * n_voters
+        counts = sparse.csr_array((ones, columns, row_starts), shape=(n_rows, len(options)))
         counts.sum_duplicates()
         return cls(options, counts, n_voters)
 
@@ -54,10 +60,12 @@ class Ballots:
         return np.maximum.reduceat(self.counts.data, self.counts.indptr[:-1])
 
     def winners(self) -> Array:
+        """Each row's most voted option."""
         leading = np.where(self._leading, self.counts.indices, len(self.options))
         return np.asarray(self.options[np.minimum.reduceat(leading, self.counts.indptr[:-1])])
 
     def undecided(self, vote: str) -> Array:
+        """Per row, whether a "half" vote lacks a majority, or a "plurality" vote is tied."""
         if vote == "half":
             return 2 * self.top <= self.n_voters
         return np.asarray(np.add.reduceat(self._leading.astype(int), self.counts.indptr[:-1]) > 1)
@@ -69,4 +77,13 @@ class Ballots:
 
     @cached_property
     def _leading(self) -> Array:
+        """For each stored count, whether it is the largest of its row."""
         return np.asarray(self.counts.data == self.top[entry_rows(self.counts)])
+
+
+def _positions_among(classes: Array, vote: Array) -> Array:
+    """Each answer's position among the sorted classes. An answer that is not among them gets any position."""
+    comparable = (vote.dtype.kind in "biuf") == (classes.dtype.kind in "biuf")
+    if not comparable:
+        return np.zeros(len(vote), np.int64)
+    return np.minimum(np.searchsorted(classes, vote), len(classes) - 1)

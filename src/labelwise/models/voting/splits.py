@@ -1,15 +1,16 @@
-"""AHV's index splits. Each knows the number of rows and a seed, and never sees the data."""
+"""Which rows each voter gets. A split knows the number of rows and a seed, and never sees the data."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, log
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from labelwise.errors import InputError, check_choice
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 
@@ -45,30 +46,33 @@ class Split:
         delta: float = 0.05,
         shuffle: bool = False,
     ) -> "Split":
-        if most is not None and (not isinstance(most, Integral) or most < 1):
-            raise InputError(f"max_voters is {most!r}. Give a whole number, 1 or more, or None for all.")
+        """The split of `n` rows that the arguments of `MajorityVote` ask for. `most` is its `max_voters`."""
+        if most is not None:
+            check_count("max_voters", most)
         if not (isinstance(rho, Real) and isinstance(delta, Real) and 0.02 <= rho <= 1 and 0 < delta < 1):
             raise InputError(f"rho is {rho!r} and delta {delta!r}. Give rho from 0.02 to 1, and delta between 0 and 1.")
-        rng, given = coins(seed, "split"), ()
+        rng = coins(seed, "split")
         if callable(split):
+            kind = "given"
             given = tuple(_checked(rows, n) for rows in split(n, rng))
-            kind, count = "given", len(given)
+            count = len(given)
         else:
             check_choice("split", split, SPLITS)
-            kind, count = (
-                split,
-                {"bagging": ceil(18 * log(2 * n / delta)), "hanneke": 3 ** _depth(n), "three": 3}[split],
-            )
+            kind = split
+            given = ()
+            count = {"bagging": ceil(18 * log(2 * n / delta)), "hanneke": 3 ** _depth(n), "three": 3}[split]
         if count == 0 or (kind == "three" and n < 3):
             raise InputError(f"The split gives a voter no rows, or has no voters, with {n} sample(s). Give more rows.")
         numbers = np.arange(count) if most is None or most >= count else np.sort(rng.choice(count, most, replace=False))
-        return cls(kind, n, seed, numbers, rho, shuffle, given, named_coins=True)
+        return cls(kind, n, seed, numbers, rho=rho, shuffle=shuffle, given=given, named_coins=True)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def rows(self, voter: int) -> Array:
-        n, number = self.n_rows, int(self.numbers[voter])
+        """The numbers of the rows that train this voter."""
+        n = self.n_rows
+        number = int(self.numbers[voter])
         if self.kind == "bagging":
             rng = coins(self.seed, "bag", number) if self.named_coins else np.random.default_rng([self.seed, 1, number])
             return rng.integers(n, size=ceil(self.rho * n - 1e-9))
@@ -78,7 +82,10 @@ class Split:
             order = rng.permutation(n)
         if self.kind == "hanneke":
             return hanneke_subset(order, number)
-        return order[self.given[number]] if self.kind == "given" else order[number * (n // 3) : (number + 1) * (n // 3)]
+        if self.kind == "given":
+            return np.asarray(order[self.given[number]])
+        third = n // 3
+        return order[number * third : (number + 1) * third]
 
 
 def hanneke_subset(rows: Array, number: int) -> Array:
@@ -91,6 +98,7 @@ def hanneke_subset(rows: Array, number: int) -> Array:
 
 
 def _depth(n: int) -> int:
+    """The number of levels in Hanneke's split of `n` rows."""
     return 0 if n <= 3 else 1 + _depth(n - 3 * (n // 4))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from labelwise.runtime.arrays import Array
+from labelwise.scorers.wrapped import Constant
 
 
 def plain_rows(estimator: Any, X: Any) -> Array | None:
@@ -25,10 +26,17 @@ def counts_no_rows(estimator: Any) -> bool:
 
 
 def node_choices(voter: Any, classes: Array) -> Array:
-    """Each node's answer, as a position in `classes`. A tree that saw one class is wrapped, and has one node."""
-    tree = getattr(voter, "fitted", voter)
-    return np.asarray(np.searchsorted(classes, tree.classes_)[tree.tree_.value[:, 0].argmax(1)], np.int32)
+    """Each node's answer, as a position in `classes`."""
+    tree = _tree_in(voter)
+    positions = np.searchsorted(classes, tree.classes_)
+    return np.asarray(positions[tree.tree_.value[:, 0].argmax(1)], np.int32)
 
 
 def choices(voter: Any, by_node: Array, rows: Array) -> Array:
-    return np.asarray(by_node[getattr(voter, "fitted", voter).tree_.apply(rows)])
+    """Each row's answer: the entry of `by_node` for the leaf that it reaches."""
+    return np.asarray(by_node[_tree_in(voter).tree_.apply(rows)])
+
+
+def _tree_in(voter: Any) -> Any:
+    """A tree that saw only one class is wrapped, and has one node."""
+    return voter.fitted if isinstance(voter, Constant) else voter

@@ -1,0 +1,71 @@
+"""Train one voter on its part of the rows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from labelwise.models.estimator import LabelEstimator
+from labelwise.models.logistic import MultilabelLogistic
+from labelwise.models.per_label import PerLabel, fit_joint
+from labelwise.models.voting import trees
+from labelwise.models.voting.splits import Split
+from labelwise.outputs.labels import Labels
+from labelwise.runtime import progress
+from labelwise.runtime.arrays import Array
+from labelwise.scorers.wrapped import fit_on_rows, fit_or_constant, seeded
+from labelwise.tables.inputs import take_rows
+
+
+def fit_voter(estimator: Any, X: Any, labels: Labels, groups: Array | None, split: Split, voter: int) -> Any:
+    """A copy of `estimator`, fitted on the rows that `split` gives voter number `voter`."""
+    progress.step(f"Training voter {voter + 1} of {len(split)}")
+    rows = split.rows(voter)
+    repeats = np.bincount(rows)
+    has_repeats = repeats.max() > 1
+    options: dict[str, Any] = {}
+    if has_repeats and _takes_weights_as_repeats(estimator) and not labels.unknown.nnz:
+        rows = np.flatnonzero(repeats)  # It takes a third less time.
+        options["sample_weight"] = repeats[rows]
+    if isinstance(estimator, LabelEstimator) and has_fit_parameter(estimator, "groups"):
+        if groups is not None:
+            options["groups"] = groups[rows]
+        elif has_repeats:  # A row's repeats must share a fold, or it would be judged by a model that has seen it.
+            options["groups"] = rows
+    seed = _seed_of(voter, split.seed)
+    return fit_on_rows(estimator, X, rows, lambda taken: _fit(estimator, taken, labels, rows, seed, options))
+
+
+def fit_shard(estimator: Any, seed: int, shard: tuple[Any, Labels], number: int) -> Any:
+    """A copy of `estimator`, fitted on a whole shard; None if the shard has under two rows."""
+    X, labels = shard
+    if len(labels) < 2:
+        return None
+    return _fit(estimator, X, labels, slice(None), _seed_of(number, seed), {})
+
+
+def _seed_of(voter: int, seed: int) -> int:
+    return (seed + 1 + voter) % 2**32
+
+
+def _takes_weights_as_repeats(estimator: Any) -> bool:
+    """Many learners tell the two apart: by `min_samples_leaf`, a sample of their own, or a scale from the rows."""
+    return isinstance(estimator, MultilabelLogistic) or trees.counts_no_rows(estimator)
+
+
+def _fit(estimator: Any, X: Any, labels: Labels, rows: Array | slice, seed: int, options: dict[str, Any]) -> Any:
+    """Fit a copy, with the labels in a form that it takes. `X` holds the voter's `rows` only, and `labels` all rows."""
+    if isinstance(estimator, LabelEstimator):
+        return seeded(estimator, seed).fit(X, labels.rows(rows), **options)
+    if labels.classes is not None:
+        classes = labels.classes.astype(str) if labels.classes.dtype == object else labels.classes
+        return fit_or_constant(estimator, X, classes[labels.positive.indices[rows]], seed, **options)
+    labels = labels.rows(rows)
+    if labels.unknown.nnz:
+        return PerLabel(estimator, random_state=seed).fit(X, labels)
+    Y = labels.positive.astype(np.int64).toarray()
+    try:
+        return fit_or_constant(estimator, X, Y if Y.shape[1] > 1 else Y[:, 0], seed, **options)
+    except ValueError:  # It may be a learner of one output.
+        repeated = np.arange(len(Y)).repeat(options.get("sample_weight", 1))
+        return fit_joint(estimator, take_rows(X, repeated), Y[repeated], seed)
