@@ -7,9 +7,10 @@ from labelwise.decisions import tuning
 from labelwise.decisions.constants import best_constant
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.rules import Belief, Threshold, TopK, ranked
+from labelwise.decisions.rules import Threshold, TopK, ranked
 from labelwise.losses.names import as_loss
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.scores import Scores
 
 SETS = np.array(list(product([False, True], repeat=5)))
 P = np.random.default_rng(0).beta(0.7, 1.5, (60, 5))
@@ -30,11 +31,11 @@ def independent(P):
 
 
 def test_simple_rules():
-    belief = Belief(np.array([[0.1, 0.3, 0.2], [0.9, 0.6, 0.1]]))
-    assert Threshold(np.array([0.5])).decide(belief).tolist() == [[0, 0, 0], [1, 1, 0]]
-    assert Threshold(np.array([0.5]), at_least_one=True).decide(belief).tolist() == [[0, 1, 0], [1, 1, 0]]
-    assert Threshold(np.array([0.95, 0.5, 0.15])).decide(belief).tolist() == [[0, 0, 1], [0, 1, 0]]
-    assert TopK(2).decide(belief).tolist() == [[0, 1, 1], [1, 1, 0]]
+    scores = Scores(np.array([[0.1, 0.3, 0.2], [0.9, 0.6, 0.1]]))
+    assert Threshold(np.array([0.5])).decide(scores).tolist() == [[0, 0, 0], [1, 1, 0]]
+    assert Threshold(np.array([0.5]), at_least_one=True).decide(scores).tolist() == [[0, 1, 0], [1, 1, 0]]
+    assert Threshold(np.array([0.95, 0.5, 0.15])).decide(scores).tolist() == [[0, 0, 1], [0, 1, 0]]
+    assert TopK(2).decide(scores).tolist() == [[0, 1, 1], [1, 1, 0]]
 
 
 @pytest.mark.parametrize("count", [1, 7, 50])
@@ -46,34 +47,34 @@ def test_ranking_equals_a_stable_sort(count):
 @pytest.mark.parametrize("name", ["hamming", "subset", "f1", "f2", "jaccard"])
 def test_least_expected_loss_is_exact_for_independent_labels(name):
     loss = as_loss(name)
-    assert regret(loss, independent(P), LeastExpectedLoss(loss, 5).decide(Belief(P))).max() < 1e-5
+    assert regret(loss, independent(P), LeastExpectedLoss(loss, 5).decide(Scores(P))).max() < 1e-5
 
 
 def test_sampling_comes_close_for_a_users_function():
     loss = as_loss(lambda truth, chosen: np.sqrt((truth != chosen).mean(1)))
-    assert regret(loss, independent(P), LeastExpectedLoss(loss, 5).decide(Belief(P))).mean() < 0.005
+    assert regret(loss, independent(P), LeastExpectedLoss(loss, 5).decide(Scores(P))).mean() < 0.005
 
 
 @pytest.mark.parametrize("loss", [as_loss("subset"), as_loss(lambda truth, chosen: (truth != chosen).any(1))])
 def test_the_joint_rule_finds_the_mode_that_the_marginals_hide(loss):
     Y = np.array([[1, 1]] * 40 + [[0, 1]] * 30 + [[0, 0]] * 30)
     seen, _ = SeenSets.of(as_labels(Y))
-    belief = Belief(Y.mean(0, keepdims=True))
-    assert LeastExpectedLoss(loss, 2).decide(belief).tolist() == [[False, True]]
-    assert LeastExpectedLoss(loss, 2, seen, 1.0).decide(belief).tolist() == [[True, True]]
+    scores = Scores(Y.mean(0, keepdims=True))
+    assert LeastExpectedLoss(loss, 2).decide(scores).tolist() == [[False, True]]
+    assert LeastExpectedLoss(loss, 2, seen, 1.0).decide(scores).tolist() == [[True, True]]
 
 
 @pytest.mark.parametrize("name", ["subset", "f1", "jaccard"])
 def test_the_joint_rule_minimises_the_loss_under_the_weights_on_label_sets(name):
     seen, own = SeenSets.of(as_labels(SETS))
     chances = np.random.default_rng(1).dirichlet(np.full(32, 0.1), 60)
-    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(Belief(chances @ SETS, chances @ own))
+    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(Scores(chances @ SETS, chances @ own))
     assert regret(as_loss(name), chances, chosen).mean() < 0.002
 
 
 def test_more_than_64_labels_are_handled():
     many = np.hstack([np.full((60, 200), 1e-6), P])
-    chosen = LeastExpectedLoss(as_loss("f1"), 205).decide(Belief(many))
+    chosen = LeastExpectedLoss(as_loss("f1"), 205).decide(Scores(many))
     assert not chosen[:, :200].any()
     assert regret(as_loss("f1"), independent(P), chosen[:, 200:]).max() < 1e-3
 
@@ -81,8 +82,8 @@ def test_more_than_64_labels_are_handled():
 def test_tuning_finds_the_thresholds_that_theory_gives():
     rng = np.random.default_rng(0)
     chances = rng.random((20_000, 2))
-    evidence = tuning.Evidence(Belief(chances), rng.random(chances.shape) < chances, np.ones(chances.shape, bool))
-    assert tuning.one_threshold(as_loss("costs:4,1"), False, evidence).levels == pytest.approx([0.2], abs=0.04)
+    evidence = tuning.Evidence(Scores(chances), rng.random(chances.shape) < chances, np.ones(chances.shape, bool))
+    assert tuning.one_threshold(as_loss("costs:4,1"), evidence).levels == pytest.approx([0.2], abs=0.04)
     per_label = as_loss(lambda t, c: ((t > c) @ [4, 1] + (c > t) @ [1, 4]) / 8)
     assert tuning.label_thresholds(per_label, evidence).levels == pytest.approx([0.2, 0.8], abs=0.05)
     # For uniform probabilities the level t solves t = (1 - t^2) / (3 - 2t).

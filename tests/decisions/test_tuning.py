@@ -8,39 +8,40 @@ from labelwise.decisions.classes import CheapestClass, PricedClass
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
-from labelwise.decisions.rules import Belief, Threshold, TopK
+from labelwise.decisions.rules import Threshold, TopK
 from labelwise.losses import Costs
 from labelwise.losses.names import as_loss
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.scores import Scores
 
 RNG = np.random.default_rng(0)
 CHANCES = RNG.beta(0.8, 1.5, (3000, 4))
 KNOWN = RNG.random(CHANCES.shape) < 0.7
 TRUTH = (RNG.random(CHANCES.shape) < CHANCES) & KNOWN
-SKEWED = tuning.Evidence(Belief(CHANCES ** [0.4, 1, 2.5, 1]), TRUTH, KNOWN)
+SKEWED = tuning.Evidence(Scores(CHANCES ** [0.4, 1, 2.5, 1]), TRUTH, KNOWN)
 LEVELS = np.linspace(0.01, 0.95, 95)
 
 
 def risk(loss, rule, evidence=SKEWED):
-    return loss.risk(evidence.truth, rule.decide(evidence.belief) & evidence.known)
+    return loss.risk(evidence.truth, rule.decide(evidence.scores) & evidence.known)
 
 
 def test_a_row_gets_its_likeliest_label_only_if_it_has_none():
-    belief = Belief(np.array([[0.1, 0.3, 0.2], [0.6, 0.7, 0.1]]))
-    assert Threshold(np.array([0.5, 0.8, 0.5]), True).decide(belief).tolist() == [[0, 1, 0], [1, 0, 0]]
+    scores = Scores(np.array([[0.1, 0.3, 0.2], [0.6, 0.7, 0.1]]))
+    assert Threshold(np.array([0.5, 0.8, 0.5]), True).decide(scores).tolist() == [[0, 1, 0], [1, 0, 0]]
 
 
 @pytest.mark.parametrize("name", ["f1", "subset", "costs:4,1", "micro_f1"])
 def test_one_threshold_and_top_k_are_the_best_of_their_kind(name):
     loss = as_loss(name)
     best_level = min(risk(loss, Threshold(np.array([level]))) for level in LEVELS)
-    assert risk(loss, tuning.one_threshold(loss, False, SKEWED)) < best_level + 0.005
+    assert risk(loss, tuning.one_threshold(loss, SKEWED)) < best_level + 0.005
     assert tuning.top_k(loss, SKEWED) == min(map(TopK, range(1, 5)), key=lambda rule: risk(loss, rule))
 
 
 @pytest.mark.parametrize("name", ["f1", "subset"])
 def test_each_labels_threshold_is_the_best_given_the_others(name):
-    loss, levels = as_loss(name), tuning.one_threshold(as_loss(name), False, SKEWED).levels.repeat(4)
+    loss, levels = as_loss(name), tuning.one_threshold(as_loss(name), SKEWED).levels.repeat(4)
     for label in range(4):
         options = [np.where(np.arange(4) == label, level, levels) for level in (levels[label], *tuning._LEVELS)]
         levels = min(options, key=lambda option: risk(loss, Threshold(option)))
@@ -48,13 +49,10 @@ def test_each_labels_threshold_is_the_best_given_the_others(name):
 
 
 def test_observed_thresholds_mend_scores_that_are_off():
-    loss, off = as_loss("macro_f1"), tuning.Evidence(Belief(CHANCES ** [0.3, 0.3, 0.4, 0.5]), TRUTH, KNOWN)
+    loss, off = as_loss("macro_f1"), tuning.Evidence(Scores(CHANCES ** [0.3, 0.3, 0.4, 0.5]), TRUTH, KNOWN)
     least = np.mean(
         [
-            min(
-                loss.risk(TRUTH[:, [at]], (off.belief.probabilities > level)[:, [at]] & KNOWN[:, [at]])
-                for level in LEVELS
-            )
+            min(loss.risk(TRUTH[:, [at]], (off.scores.values > level)[:, [at]] & KNOWN[:, [at]]) for level in LEVELS)
             for at in range(4)
         ]
     )
@@ -75,7 +73,7 @@ def test_observed_thresholds_mend_scores_that_are_off():
 )
 def test_the_first_rule_for_a_loss_is_theorys_and_needs_no_truth(name, first, n_rules, joint):
     found = recipes(as_loss(name), 4, SeenSets.of(as_labels(TRUTH))[0])
-    blind = tuning.Evidence(SKEWED.belief, None, None)
+    blind = tuning.Evidence(SKEWED.scores, None, None)
     assert (type(found[0].make(blind)), len(found), decides_jointly(as_loss(name))) == (first, n_rules, joint)
     assert all(recipe.make(blind) for recipe in found if not recipe.tuned)
 
@@ -87,16 +85,16 @@ def test_one_class_has_the_least_expected_cost(kind):
     table = np.array([costs(np.tile(truth, (4, 1)), answers) for truth in answers])
     rule = class_recipes(loss, 4)[0].make(None)
     assert type(rule) is kind
-    np.testing.assert_array_equal(rule.decide(Belief(CHANCES)), answers[(CHANCES @ table).argmin(1)])
+    np.testing.assert_array_equal(rule.decide(Scores(CHANCES)), answers[(CHANCES @ table).argmin(1)])
 
 
 def test_classes_priced_for_macro_f1_do_as_well_as_any_prices_tried():
     def expected_score(rule):
-        chosen = rule.decide(belief)
+        chosen = rule.decide(scores)
         return np.mean(2 * (P * chosen).sum(0) / (chosen.sum(0) + P.sum(0)))
 
     rng = np.random.default_rng(1)
     P = rng.dirichlet([4, 1, 0.3], 2000)
-    belief = Belief(P)
+    scores = Scores(P)
     tried = [PricedClass(np.exp(rng.normal(size=3)), rng.random(3) / 3) for _ in range(500)]
-    assert expected_score(PricedClass.for_macro_f1(belief)) > max(map(expected_score, tried)) - 0.001
+    assert expected_score(PricedClass.for_macro_f1(scores)) > max(map(expected_score, tried)) - 0.001

@@ -5,8 +5,8 @@ from scipy import sparse
 
 import labelwise as lw
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.decisions.rules import Belief
 from labelwise.losses.names import as_loss
+from labelwise.outputs.scores import Scores
 
 
 def fast(loss="f1"):
@@ -21,7 +21,7 @@ def one_miss_ruins_it(truth, chosen):
 def test_the_loss_is_near_that_of_the_true_probabilities(loss, logistic_rows):
     model = fast(loss).fit(*logistic_rows(n=1500)[:2])
     X, Y, P = logistic_rows(n=2000, seed=1)
-    best = as_loss(loss).risk(Y == 1, LeastExpectedLoss(as_loss(loss), 4).decide(Belief(P)))
+    best = as_loss(loss).risk(Y == 1, LeastExpectedLoss(as_loss(loss), 4).decide(Scores(P)))
     assert -model.score(X, Y) < 1.05 * best
     assert np.abs(model.predict_proba(X) - P).mean() < 0.03
 

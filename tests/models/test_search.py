@@ -53,12 +53,10 @@ class Memory:
     """A rule that knows the truth of the rows that tuned it, and says nothing of any other."""
 
     def __init__(self, evidence):
-        self.truths = {
-            row.tobytes(): truth for row, truth in zip(evidence.belief.probabilities, evidence.truth, strict=True)
-        }
+        self.truths = {row.tobytes(): truth for row, truth in zip(evidence.scores.values, evidence.truth, strict=True)}
 
-    def decide(self, belief):
-        return np.array([self.truths.get(row.tobytes(), [False] * 3) for row in belief.probabilities])
+    def decide(self, scores):
+        return np.array([self.truths.get(row.tobytes(), [False] * 3) for row in scores.values])
 
     def describe(self):
         return "memory"

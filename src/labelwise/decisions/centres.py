@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.errors import require
-from labelwise.losses.base import Loss
-from labelwise.losses.real import Linf, Lp
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, canonical
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.stored import stored
 
-_HALVINGS, _DESCENTS = 30, 60
+_HALVINGS = 30
+_DESCENTS = 60
 _MOST_TRIED = 64
 
 
@@ -24,7 +24,9 @@ class Centre:
     power: float
     """The loss's p; infinite for linf."""
     shift: Array
+    """What is added to each target's mean."""
     share: float = 0.0
+    """How much of the way to the centre of similar rows' targets it goes, from 0 to 1."""
     points: Array | None = None
     """The training rows' targets."""
     levels: Array | None = None
@@ -35,33 +37,34 @@ class Centre:
     def __post_init__(self) -> None:
         require(self.power > 0 and self.shift.ndim == 1 and (self.share == 0 or self.points is not None), "a centre")
 
-    def decide(self, means: Array, weights: Matrix | None) -> Array:
+    def decide(self, scores: Scores) -> Array:
         if self.points is None:
-            return self._shifted(means)
-        return self.toward(means, centres(weights, self.points, self.power, self.levels))
+            return self._shifted(scores.values)
+        return self.toward(scores.values, centres(scores.weights, self.points, self.power, self.levels))
 
-    def toward(self, means: Array, local: Array) -> Array:
+    def toward(self, means: Array, local_centres: Array) -> Array:
+        """The answers, given each row's centre of similar rows' targets. Where that is NaN the shifted mean stays."""
         shifted = self._shifted(means)
-        return np.asarray(shifted + self.share * np.nan_to_num(local - shifted))
+        return np.asarray(shifted + self.share * np.nan_to_num(local_centres - shifted))
 
     def describe(self) -> str:
-        kind = {1: "median", np.inf: "minimax centre"}.get(self.power, f"l{self.power:g} centre")
-        start = f"mean + {kind} of the errors" if self.shift.any() else "mean"
-        if self.levels is not None:
-            kind, start = "quantile", "mean, moved to suit the loss"
-        return f"{start}, {self.share:.0%} toward the local {kind}" if self.share else start
+        if self.levels is None:
+            centre = {1: "median", np.inf: "minimax centre"}.get(self.power, f"l{self.power:g} centre")
+            start = f"mean + {centre} of the errors" if self.shift.any() else "mean"
+        else:
+            centre = "quantile"
+            start = "mean, moved to suit the loss"
+        return f"{start}, {self.share:.0%} toward the local {centre}" if self.share else start
 
     def _shifted(self, means: Array) -> Array:
-        return np.asarray((means if self.stretch is None else means * (1 + self.stretch)) + self.shift)
-
-
-def loss_power(loss: Loss) -> float:
-    """A user's own function starts from medians."""
-    return loss.p if isinstance(loss, Lp) else np.inf if isinstance(loss, Linf) else 1.0
+        stretched = means if self.stretch is None else means * (1 + self.stretch)
+        return np.asarray(stretched + self.shift)
 
 
 def overall_centre(points: Array, power: float) -> Array:
-    return np.nan_to_num(centres(sparse.csr_array(np.ones((1, len(points)))), points, power)).ravel()
+    """The one vector of least loss over all the points; 0 for a target that none of them knows."""
+    equal_weights = sparse.csr_array(np.ones((1, len(points))))
+    return np.nan_to_num(centres(equal_weights, points, power)).ravel()
 
 
 def centres(weights: Matrix, points: Array, power: float, levels: Array | None = None) -> Array:
@@ -73,83 +76,119 @@ def centres(weights: Matrix, points: Array, power: float, levels: Array | None =
     require(points.ndim == 2 and rows.shape[1] == len(points), "a point for each weight")
     levels = np.full(points.shape[1], 0.5) if levels is None else levels.astype(float)
     require(levels.shape == points.shape[1:], "a level for each target")
-    parts = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data, np.ascontiguousarray(points, float)
-    return _minimax_centres(*parts) if power == np.inf else _power_centres(*parts, float(power), levels)
+    indptr = rows.indptr.astype(np.int64)
+    indices = rows.indices.astype(np.int64)
+    points = np.ascontiguousarray(points, float)
+    if power == np.inf:
+        return _minimax_centres(indptr, indices, rows.data, points)
+    return _power_centres(indptr, indices, rows.data, points, float(power), levels)
 
 
 @kernel
 def _power_centres(indptr: Array, indices: Array, weights: Array, points: Array, p: float, levels: Array) -> Array:
+    """For each CSR row of weights and each target, the value of least weighted |error| ** p."""
     result = np.full((len(indptr) - 1, points.shape[1]), np.nan)
-    values, masses = np.empty(len(points)), np.empty(len(points))
+    values = np.empty(len(points))
+    masses = np.empty(len(points))
     for row in range(len(result)):
         for target in range(points.shape[1]):
-            n = 0
+            n_known = 0
             for entry in range(indptr[row], indptr[row + 1]):
                 if not np.isnan(points[indices[entry], target]):
-                    values[n], masses[n] = points[indices[entry], target], weights[entry]
-                    n += 1
-            if n:
-                result[row, target] = (
-                    _convex(values[:n], masses[:n], p, levels[target])
-                    if p >= 1
-                    else _concave(values[:n], masses[:n], p)
-                )
+                    values[n_known] = points[indices[entry], target]
+                    masses[n_known] = weights[entry]
+                    n_known += 1
+            if n_known == 0:
+                continue
+            if p >= 1:
+                result[row, target] = _convex_centre(values[:n_known], masses[:n_known], p, levels[target])
+            else:
+                result[row, target] = _concave_centre(values[:n_known], masses[:n_known], p)
     return result
 
 
 @kernel
-def _convex(values: Array, masses: Array, p: float, level: float) -> float:
-    """Halve the interval in which the loss's slope changes sign."""
-    low, high = values[0], values[0]
+def _convex_centre(values: Array, masses: Array, p: float, level: float) -> float:
+    """The centre for p >= 1, by halving the interval in which the loss's slope changes sign."""
+    low = high = values[0]
     for value in values:
-        low, high = min(low, value), max(high, value)
+        low = min(low, value)
+        high = max(high, value)
     for _ in range(_HALVINGS):
-        middle, slope = (low + high) / 2, 0.0
+        middle = (low + high) / 2
+        slope = 0.0
         if p == 1:
             for at in range(len(values)):
                 slope += masses[at] * (1 - level if values[at] < middle else -level)
         else:
             for at in range(len(values)):
                 slope += masses[at] * np.sign(middle - values[at]) * abs(middle - values[at]) ** (p - 1)
-        low, high = (low, middle) if slope > 0 else (middle, high)
+        if slope > 0:
+            high = middle
+        else:
+            low = middle
     return float(low + high) / 2
 
 
 @kernel
-def _concave(values: Array, masses: Array, p: float) -> float:
-    """Below p = 1 the least loss is at one of the points. Where they are many, an even sample is tried."""
-    best, least = values[0], np.inf
+def _concave_centre(values: Array, masses: Array, p: float) -> float:
+    """The centre for p < 1, which is one of the values. Where they are many, an even sample is tried."""
+    best = values[0]
+    least_loss = np.inf
     for tried in range(0, len(values), 1 + len(values) // _MOST_TRIED):
         loss = 0.0
         for at in range(len(values)):
             loss += masses[at] * abs(values[tried] - values[at]) ** p
-        if loss < least:
-            best, least = values[tried], loss
+        if loss < least_loss:
+            best = values[tried]
+            least_loss = loss
     return float(best)
 
 
 @kernel
 def _minimax_centres(indptr: Array, indices: Array, weights: Array, points: Array) -> Array:
-    """Subgradient descent from the weighted mean."""
-    result, push = np.full((len(indptr) - 1, points.shape[1]), np.nan), np.empty(points.shape[1])
+    """For each CSR row of weights, the vector whose largest error is least on average over the points.
+
+    It is found by subgradient descent from the weighted mean: each point pulls on the target that is furthest off.
+    """
+    n_targets = points.shape[1]
+    result = np.full((len(indptr) - 1, n_targets), np.nan)
+    pull = np.empty(n_targets)
     for row in range(len(result)):
-        at, entries, step = result[row], range(indptr[row], indptr[row + 1]), 0.0
-        for target in range(len(at)):
-            total, mass = 0.0, 0.0
-            for entry in entries:
-                if not np.isnan(points[indices[entry], target]):
-                    total, mass = total + weights[entry] * points[indices[entry], target], mass + weights[entry]
-            at[target] = total / mass
+        centre = result[row]
+        entries = slice(indptr[row], indptr[row + 1])
+        neighbours = indices[entries]
+        masses = weights[entries]
+        for target in range(n_targets):
+            centre[target] = _known_mean(points[:, target], neighbours, masses)
+        total_mass = masses.sum() + 1e-300
+        first_step = 0.0
         for descent in range(1, _DESCENTS + 1):
-            push[:], loss, mass = 0, 0.0, 1e-300
-            for entry in entries:
-                worst, error = 0, 0.0
-                for target in range(len(at)):
-                    if abs(points[indices[entry], target] - at[target]) > abs(error):
-                        worst, error = target, points[indices[entry], target] - at[target]
-                push[worst] += weights[entry] * np.sign(error)
-                loss, mass = loss + weights[entry] * abs(error), mass + weights[entry]
-            step = step or loss / mass / 2
-            for target in range(len(at)):
-                at[target] += step / descent**0.7 * push[target] / mass
+            pull[:] = 0
+            loss = 0.0
+            for at in range(len(neighbours)):
+                worst_target = 0
+                worst_error = 0.0
+                for target in range(n_targets):
+                    error = points[neighbours[at], target] - centre[target]
+                    if abs(error) > abs(worst_error):
+                        worst_target = target
+                        worst_error = error
+                pull[worst_target] += masses[at] * np.sign(worst_error)
+                loss += masses[at] * abs(worst_error)
+            if first_step == 0:
+                first_step = loss / total_mass / 2
+            for target in range(n_targets):
+                centre[target] += first_step / descent**0.7 * pull[target] / total_mass
     return result
+
+
+@kernel
+def _known_mean(values: Array, rows: Array, masses: Array) -> float:
+    """The weighted mean of `values[rows]`, leaving out NaN. It is NaN if they all are."""
+    total = mass = 0.0
+    for at in range(len(rows)):
+        if not np.isnan(values[rows[at]]):
+            total += masses[at] * values[rows[at]]
+            mass += masses[at]
+    return total / mass

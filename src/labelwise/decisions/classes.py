@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.decisions.rules import Belief
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
+from labelwise.outputs.prediction import likeliest
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
@@ -25,21 +26,28 @@ class PricedClass:
         require(self.gains.ndim == 1 and self.gains.shape == self.prices.shape, "a gain and a price per class")
 
     @classmethod
-    def for_macro_f1(cls, belief: Belief) -> "PricedClass":
-        """A class's F1 is 2 hits / (answers + rows). Each step follows its slope at the mean counts so far."""
-        P = _chances(belief)
-        rule = cls(np.ones(P.shape[1]), np.zeros(P.shape[1]))
-        hits = answers = np.zeros(P.shape[1])
+    def for_macro_f1(cls, scores: Scores) -> "PricedClass":
+        """The gains and prices of best expected macro-F1 on these rows, by the Frank-Wolfe method.
+
+        A class's F1 is 2 hits / (times chosen + rows that have it). Each step decides the rows, averages the counts
+        with those of the earlier steps, and takes F1's slopes at that average as the new gains and prices.
+        """
+        P = _class_probabilities(scores)
+        n_classes = P.shape[1]
+        rule = cls(gains=np.ones(n_classes), prices=np.zeros(n_classes))
+        hits = np.zeros(n_classes)
+        times_chosen = np.zeros(n_classes)
         for step in range(_STEPS):
-            chosen, pull = rule.decide(belief), 2 / (step + 2)
-            hits = hits + pull * (P.sum(0, where=chosen) - hits)
-            answers = answers + pull * (chosen.sum(0) - answers)
-            totals = np.maximum(answers + P.sum(0), 1)
-            rule = cls(2 / totals, 2 * hits / totals**2)
+            chosen = rule.decide(scores)
+            step_size = 2 / (step + 2)
+            hits += step_size * (P.sum(0, where=chosen) - hits)
+            times_chosen += step_size * (chosen.sum(0) - times_chosen)
+            denominators = np.maximum(times_chosen + P.sum(0), 1)
+            rule = cls(gains=2 / denominators, prices=2 * hits / denominators**2)
         return rule
 
-    def decide(self, belief: Belief) -> Array:
-        return _best_of(_chances(belief) * self.gains - self.prices)
+    def decide(self, scores: Scores) -> Array:
+        return likeliest(_class_probabilities(scores) * self.gains - self.prices)
 
     def describe(self) -> str:
         return "the class of least expected loss"
@@ -48,6 +56,8 @@ class PricedClass:
 @stored("rule.cheapest_class")
 @dataclass(frozen=True)
 class CheapestClass:
+    """The class of least expected cost, under a table of what each mistake costs."""
+
     costs: Array
     """True classes x answers."""
 
@@ -56,19 +66,17 @@ class CheapestClass:
 
     @classmethod
     def under(cls, loss: RowLoss, n_classes: int) -> "CheapestClass":
+        """Fill the table by calling the loss on every pair of classes."""
         answers = np.eye(n_classes, dtype=bool)
         return cls(np.array([loss.per_row(np.tile(truth, (n_classes, 1)), answers) for truth in answers]))
 
-    def decide(self, belief: Belief) -> Array:
-        return _best_of(-_chances(belief) @ self.costs)
+    def decide(self, scores: Scores) -> Array:
+        return likeliest(-_class_probabilities(scores) @ self.costs)
 
     def describe(self) -> str:
         return "the class of least expected loss"
 
 
-def _chances(belief: Belief) -> Array:
-    return np.asarray(belief.probabilities / belief.probabilities.sum(1, keepdims=True, dtype=float))
-
-
-def _best_of(worth: Array) -> Array:
-    return np.asarray(worth.argmax(1)[:, None] == np.arange(worth.shape[1]))
+def _class_probabilities(scores: Scores) -> Array:
+    """Each row's scores, scaled to add up to 1."""
+    return np.asarray(scores.values / scores.values.sum(1, keepdims=True, dtype=float))

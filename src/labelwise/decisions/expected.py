@@ -1,27 +1,51 @@
-"""The label set of least expected loss under the model."""
+"""The label set of least expected loss under the model.
+
+A row looks only at its 64 likeliest labels. So a set is held as a mask: one machine word, whose bit j stands for the
+row's label of rank j.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from labelwise.decisions.expected_kernels import as_masks, independent_risks, joint_risks, tilted
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.rules import Belief, ranked
+from labelwise.decisions.rules import ranked
 from labelwise.errors import require
-from labelwise.losses.base import RowLoss
-from labelwise.losses.label_sets import CountLoss
+from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.label_sets import by_counts
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.runtime.stored import stored
 
 _RANKS = 64
 _BITS = np.uint64(1) << np.arange(_RANKS, dtype=np.uint64)
 _PREFIXES = np.concatenate([np.zeros(1, np.uint64), np.bitwise_or.accumulate(_BITS)])
+"""Entry k is the mask of a row's k likeliest labels."""
 _HOPELESS = 0.015
 """A label less likely than this is not offered, unless it is the row's likeliest."""
-_LIKELY_SETS, _OFFERED_SETS = 100, 10
-_CALLED_SETS, _CALLED_PREFIXES, _DRAWS = 40, 12, 48
-"""The same limits where the loss has to be called on every pair of sets, and the draws that stand for the model."""
+_LIKELY_SETS = 100
+"""How many of the seen sets count as a row's possible truths."""
+_OFFERED_SETS = 10
+"""How many of them are also options for its answer."""
+
+# A loss that is no function of counts has to be called on every pair of a truth and an option, so it gets fewer.
+_CALLED_SETS = 40
+_CALLED_PREFIXES = 12
+_DRAWS = 48
+"""How many random sets stand for independent labels."""
+
+
+class _LikelySets(NamedTuple):
+    """Each row's likeliest seen sets, the likeliest first. Each field is rows x sets."""
+
+    numbers: Array
+    """Their rows in `SeenSets.members`."""
+    masks: Array
+    weights: Array
+    """Their chances in the mixture."""
 
 
 @stored("rule.least_expected_loss")
@@ -39,81 +63,125 @@ class LeastExpectedLoss:
     joint_share: float = 0.0
 
     def __post_init__(self) -> None:
-        require(isinstance(self.loss, RowLoss) and 0 <= self.joint_share <= 1, "a loss per row, and a share")
+        require(isinstance(self.loss, Loss) and self.loss.traits.by_row, "a loss per row")
+        require(0 <= self.joint_share <= 1, "a share from 0 to 1")
         require(self.seen is None or self.seen.members.shape[1] == self.n_labels, "label sets over the model's labels")
 
     def describe(self) -> str:
-        model = "independent" if self.seen is None else "partly joint" if self.joint_share < 1 else "joint"
-        return f"least expected loss ({model})"
+        if self.seen is None:
+            return "least expected loss (independent)"
+        return "least expected loss (partly joint)" if self.joint_share < 1 else "least expected loss (joint)"
 
-    def decide(self, belief: Belief) -> Array:
-        require(belief.probabilities.shape[1] == self.n_labels, "one probability per label")
-        require(np.isfinite(belief.probabilities).all(), "finite probabilities")
-        width = max(self.n_labels, 0 if self.seen is None else len(self.seen.counts))
-        return np.concatenate([self._decide(belief.rows(rows)) for rows in row_chunks(len(belief), width, 500_000)])
+    def decide(self, scores: Scores) -> Array:
+        require(scores.values.shape[1] == self.n_labels, "one probability per label")
+        require(np.isfinite(scores.values).all(), "finite probabilities")
+        n_sets = 0 if self.seen is None else len(self.seen.counts)
+        chunks = row_chunks(len(scores), max(self.n_labels, n_sets), 500_000)
+        return np.concatenate([self._decide_chunk(scores.rows(rows)) for rows in chunks])
 
-    def _decide(self, belief: Belief) -> Array:
-        P = belief.probabilities
+    def _decide_chunk(self, scores: Scores) -> Array:
+        P = scores.values
         order = np.ascontiguousarray(ranked(P, _RANKS))
-        top = np.take_along_axis(P, order, axis=1).astype(float)
+        ranked_P = np.take_along_axis(P, order, axis=1).astype(float)
+        options = _PREFIXES[self._prefix_sizes(P, ranked_P)]
+        likely = self._likely_sets(scores, order, ranked_P)
+        if likely is not None:
+            options = np.hstack([options, likely.masks[:, :_OFFERED_SETS]])
+        if self._of_counts:
+            risks = self._counted_risks(options, P, ranked_P, likely)
+        else:
+            risks = np.empty(options.shape)
+            for row in range(len(P)):
+                truths, chances = self._possible_truths(P, likely, row)
+                risks[row] = self._called_risks(options[row], order[row], truths, chances)
+        best = options[np.arange(len(P)), risks.argmin(1)]
+        return self._as_labels(best, order)
+
+    def _prefix_sizes(self, P: Array, ranked_P: Array) -> Array:
+        """Rows x options: how many of its likeliest labels each option has. A row with fewer repeats its last."""
+        n_hopeful = np.maximum((ranked_P > _HOPELESS).sum(1), 1)
         # No loss of ours gains from a label that is far less likely than all those before it together.
-        longest = np.minimum(np.maximum((top > _HOPELESS).sum(1), 1), 3 * P.sum(1) + 4).astype(int)
-        if isinstance(self.loss, CountLoss):
-            sizes = np.minimum(np.arange(longest.max() + 1), longest[:, None])
+        longest = np.minimum(n_hopeful, 3 * P.sum(1) + 4).astype(int)[:, None]
+        if self._of_counts:
+            sizes = np.arange(longest.max() + 1)
         else:
-            spaced = np.round(np.linspace(0, 1, _CALLED_PREFIXES) ** 1.5 * longest[:, None]).astype(int)
-            sizes = np.minimum(np.maximum(spaced, np.arange(_CALLED_PREFIXES)), longest[:, None])
-        options, likely, weights = _PREFIXES[sizes], np.zeros((len(P), 0), int), np.zeros((len(P), 0))
-        masks = likely.astype(np.uint64)
-        if self.seen is not None:
-            members = self.seen.members
-            likely, logs = self.seen.likeliest(belief, _LIKELY_SETS)
-            masks = as_masks(order, likely, members.indptr.astype(int), members.indices.astype(int), self.n_labels)
-            weights = self.joint_share * tilted(logs, masks, top)
-            heaviest = ranked(weights, _LIKELY_SETS if isinstance(self.loss, CountLoss) else _CALLED_SETS)
-            rows = np.arange(len(P))[:, None]
-            likely, masks, weights = likely[rows, heaviest], masks[rows, heaviest], weights[rows, heaviest]
-            options = np.hstack([options, masks[:, :_OFFERED_SETS]])
+            spaced = np.round(np.linspace(0, 1, _CALLED_PREFIXES) ** 1.5 * longest).astype(int)
+            sizes = np.maximum(spaced, np.arange(_CALLED_PREFIXES))
+        return np.asarray(np.minimum(sizes, longest))
 
-        if isinstance(self.loss, CountLoss):
-            risks = np.zeros(options.shape)
-            if self.seen is not None:
-                risks += joint_risks(options, masks, np.diff(members.indptr).astype(int)[likely], weights, self._table)
-            if self.joint_share < 1:
-                tails = np.maximum(P.sum(1, dtype=float) - top.sum(1), 0) * (self.n_labels > _RANKS)
-                risks += (1 - self.joint_share) * independent_risks(options, top, tails, self._table)
-        else:
-            risks = np.array([self._called_risks(*row) for row in zip(options, order, P, likely, weights, strict=True)])
-        return self._expanded(np.take_along_axis(options, risks.argmin(1)[:, None], axis=1)[:, 0], order)
+    def _likely_sets(self, scores: Scores, order: Array, ranked_P: Array) -> _LikelySets | None:
+        if self.seen is None:
+            return None
+        members = self.seen.members
+        numbers, log_weights = self.seen.likeliest(scores, _LIKELY_SETS)
+        masks = as_masks(order, numbers, members.indptr.astype(int), members.indices.astype(int), self.n_labels)
+        weights = self.joint_share * tilted(log_weights, masks, ranked_P)
+        heaviest = ranked(weights, _LIKELY_SETS if self._of_counts else _CALLED_SETS)
+        rows = np.arange(len(scores))[:, None]
+        return _LikelySets(numbers[rows, heaviest], masks[rows, heaviest], weights[rows, heaviest])
 
-    def _called_risks(self, options: Array, order: Array, p: Array, likely: Array, weights: Array) -> Array:
-        """One row's expected losses, by calling the loss on each distinct pair of a truth and an option."""
-        truths, shares = [], []
-        if self.seen is not None:
-            heavy = weights > 0.003 * weights[0]
-            truths, shares = [self._dense_sets[likely[heavy]]], [weights[heavy]]
+    def _counted_risks(self, options: Array, P: Array, ranked_P: Array, likely: _LikelySets | None) -> Array:
+        """Rows x options: the expected values of a loss of counts."""
+        risks = np.zeros(options.shape)
+        if likely is not None:
+            sizes = self._set_sizes[likely.numbers]
+            risks += joint_risks(options, likely.masks, sizes, likely.weights, self._table)
         if self.joint_share < 1:
-            draws = self._uniforms < p
-            packed = np.packbits(draws, axis=1)
-            _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
-            truths, shares = [*truths, draws[first]], [*shares, (1 - self.joint_share) * counts / _DRAWS]
-        distinct, back = np.unique(options, return_inverse=True)
-        truth, chosen = np.vstack(truths), self._expanded(distinct, order[None, :].repeat(len(distinct), 0))
-        losses = self.loss.per_row(truth.repeat(len(chosen), 0), np.tile(chosen, (len(truth), 1)))
-        return np.asarray((np.concatenate(shares) @ losses.reshape(len(truth), -1))[back])
+            tail_means = np.zeros(len(P))
+            if self.n_labels > _RANKS:
+                tail_means = np.maximum(P.sum(1, dtype=float) - ranked_P.sum(1), 0)
+            risks += (1 - self.joint_share) * independent_risks(options, ranked_P, tail_means, self._table)
+        return risks
 
-    def _expanded(self, words: Array, order: Array) -> Array:
-        chosen = np.zeros((len(words), self.n_labels), bool)
-        np.put_along_axis(chosen, order, (words[:, None] & _BITS[: order.shape[1]]) > 0, axis=1)
+    def _possible_truths(self, P: Array, likely: _LikelySets | None, row: int) -> tuple[Array, Array]:
+        """The sets that stand for one row's mixture, sets x labels, and the chance of each."""
+        truths = []
+        chances = []
+        if likely is not None:
+            weights = likely.weights[row]
+            heavy = weights > 0.003 * weights[0]
+            truths.append(self._dense_sets[likely.numbers[row, heavy]])
+            chances.append(weights[heavy])
+        if self.joint_share < 1:
+            draws, counts = _distinct_rows(self._uniforms < P[row])
+            truths.append(draws)
+            chances.append((1 - self.joint_share) * counts / _DRAWS)
+        return np.vstack(truths), np.concatenate(chances)
+
+    def _called_risks(self, options: Array, order: Array, truths: Array, chances: Array) -> Array:
+        """One row's expected loss for each option, by calling the loss on every pair of a truth and an option."""
+        distinct, position_of_option = np.unique(options, return_inverse=True)
+        answers = self._as_labels(distinct, order[None, :].repeat(len(distinct), 0))
+        losses = self.loss.per_row(truths.repeat(len(answers), 0), np.tile(answers, (len(truths), 1)))
+        risks = chances @ losses.reshape(len(truths), len(answers))
+        return np.asarray(risks[position_of_option])
+
+    def _as_labels(self, masks: Array, order: Array) -> Array:
+        """Masks x labels, boolean. `order` has, for each mask, the labels that its bits stand for."""
+        chosen = np.zeros((len(masks), self.n_labels), bool)
+        np.put_along_axis(chosen, order, (masks[:, None] & _BITS[: order.shape[1]]) > 0, axis=1)
         return chosen
+
+    @property
+    def _of_counts(self) -> bool:
+        """Whether the loss depends only on a row's numbers of hits, false alarms and misses."""
+        return by_counts(self.loss) is not None
 
     @cached_property
     def _table(self) -> Array:
-        assert isinstance(self.loss, CountLoss)
-        ranks = min(self.n_labels, _RANKS) + 1
-        size, hits, misses = np.ogrid[:ranks, :ranks, : min(self.n_labels, 4 * _RANKS) + 1]
-        losses = self.loss.from_counts(hits, np.maximum(size - hits, 0), misses, self.n_labels)
+        """The loss by the number of labels chosen, of hits and of misses."""
+        loss = by_counts(self.loss)
+        assert loss is not None
+        most_chosen = min(self.n_labels, _RANKS)
+        most_missed = min(self.n_labels, 4 * _RANKS)
+        size, hits, misses = np.ogrid[: most_chosen + 1, : most_chosen + 1, : most_missed + 1]
+        losses = loss.from_counts(hits, np.maximum(size - hits, 0), misses, self.n_labels)
         return np.ascontiguousarray(losses, dtype=float)
+
+    @cached_property
+    def _set_sizes(self) -> Array:
+        assert self.seen is not None
+        return np.asarray(np.diff(self.seen.members.indptr), int)
 
     @cached_property
     def _dense_sets(self) -> Array:
@@ -125,3 +193,10 @@ class LeastExpectedLoss:
         """The same evenly spread numbers for every row, so that answers repeat and each label is drawn at its rate."""
         keys = np.random.RandomState(0).random_sample((_DRAWS, self.n_labels))  # A stream that NumPy never changes.
         return np.asarray((np.argsort(keys, axis=0) + 0.5) / _DRAWS)
+
+
+def _distinct_rows(marks: Array) -> tuple[Array, Array]:
+    """The distinct rows of a boolean matrix, and how often each occurs. As strings of bytes they sort far faster."""
+    packed = np.packbits(marks, axis=1)
+    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
+    return marks[first], counts

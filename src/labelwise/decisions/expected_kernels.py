@@ -11,122 +11,176 @@ from labelwise.runtime.compiling import bit_count, kernel
 
 _NEGLIGIBLE = 1e-6
 _TILTS = 8
+_LEAST_RATIO = 0.135
+_MOST_RATIO = 7.4
+"""One tilt moves a label's log odds by at most about 2."""
 _ONE = np.uint64(1)
 
 
 @kernel
 def as_masks(order: Array, likely: Array, indptr: Array, indices: Array, n_labels: int) -> Array:
-    """Each row's `likely` sets, given as rows of a CSR matrix, as words over that row's ranked labels."""
-    masks, bits = np.zeros(likely.shape, np.uint64), np.zeros(n_labels, np.uint64)
+    """Each row's `likely` sets, given as rows of a CSR matrix, as words over the labels in its `order`."""
+    masks = np.zeros(likely.shape, np.uint64)
+    label_bits = np.zeros(n_labels, np.uint64)
     for row in range(len(order)):
         for rank in range(order.shape[1]):
-            bits[order[row, rank]] = _ONE << np.uint64(rank)
+            label_bits[order[row, rank]] = _ONE << np.uint64(rank)
         for at in range(likely.shape[1]):
             for entry in range(indptr[likely[row, at]], indptr[likely[row, at] + 1]):
-                masks[row, at] |= bits[indices[entry]]
+                masks[row, at] |= label_bits[indices[entry]]
         for rank in range(order.shape[1]):
-            bits[order[row, rank]] = 0
+            label_bits[order[row, rank]] = 0
     return masks
 
 
 @kernel
-def tilted(logs: Array, masks: Array, P: Array) -> Array:
-    """Weights on each row's sets, tilted from `logs` until each ranked label's total is close to its probability.
+def tilted(log_weights: Array, masks: Array, P: Array) -> Array:
+    """Weights on each row's sets, tilted from `log_weights` until each label's total is close to its probability.
 
-    The scorers' weights say which labels go together; the calibrated probabilities say how often each occurs.
+    The scorers' weights say which labels go together; the calibrated probabilities `P`, in rank order, say how often
+    each occurs. A tilt multiplies a set's weight by one factor for each of its labels.
     """
-    n_sets, n_ranks = logs.shape[1], P.shape[1]
-    weights, tried = np.empty(logs.shape), np.empty(n_sets)
-    totals, moved, factors = np.empty(n_ranks), np.empty(n_ranks), np.ones(n_ranks)
-    starts, members = np.zeros(n_sets + 1, np.int64), np.empty(n_sets * n_ranks + 1, np.int64)
-    for row in range(len(logs)):
+    n_rows, n_sets = log_weights.shape
+    n_ranks = P.shape[1]
+    weights = np.empty((n_rows, n_sets))
+    totals = np.empty(n_ranks)
+    tried_weights = np.empty(n_sets)
+    tried_totals = np.empty(n_ranks)
+    factors = np.ones(n_ranks)
+    starts = np.zeros(n_sets + 1, np.int64)
+    members = np.empty(n_sets * n_ranks + 1, np.int64)
+    for row in range(n_rows):
+        _list_members(masks[row], starts, members)
         for at in range(n_sets):
-            end, word, rank = starts[at], masks[row, at], 0
-            while word:
-                members[end] = rank
-                end, word, rank = end + np.int64(word & _ONE), word >> _ONE, rank + 1
-            starts[at + 1], weights[row, at] = end, np.exp(logs[row, at] - logs[row, 0])
-        step, least = 0.5, np.inf
+            weights[row, at] = np.exp(log_weights[row, at] - log_weights[row, 0])
+        step = 0.5
+        least_error = np.inf
         factors[:] = 1
         for _ in range(_TILTS):
-            for at in range(n_sets):
-                tried[at] = weights[row, at]
-                for entry in range(starts[at], starts[at + 1]):
-                    tried[at] *= factors[members[entry]]
-            moved[:], total, error = 0, tried.sum(), 0.0
-            for at in range(n_sets):
-                tried[at] /= total
-                for entry in range(starts[at], starts[at + 1]):
-                    moved[members[entry]] += tried[at]
+            _tilt(weights[row], factors, starts, members, tried_weights, tried_totals)
+            error = 0.0
             for rank in range(n_ranks):
-                error += (moved[rank] - P[row, rank]) ** 2
-            # Where many labels go together a fixed step overshoots, and the weights run away.
-            if error < least:
-                least = error
+                error += (tried_totals[rank] - P[row, rank]) ** 2
+            if error < least_error:
+                least_error = error
                 for at in range(n_sets):
-                    weights[row, at] = tried[at]
+                    weights[row, at] = tried_weights[at]
                 for rank in range(n_ranks):
-                    totals[rank] = moved[rank]
+                    totals[rank] = tried_totals[rank]
             else:
-                step /= 3
+                step /= 3  # Where many labels go together a fixed step overshoots, and the weights run away.
             for rank in range(n_ranks):
-                p, now = P[row, rank], totals[rank]
-                odds = (p + 1e-5) * (1.00001 - now) / ((1.00001 - p) * (now + 1e-5))
-                factors[rank] = min(max(odds, 0.135), 7.4) ** step
+                wanted = P[row, rank]
+                odds_ratio = (wanted + 1e-5) * (1.00001 - totals[rank]) / ((1.00001 - wanted) * (totals[rank] + 1e-5))
+                factors[rank] = min(max(odds_ratio, _LEAST_RATIO), _MOST_RATIO) ** step
     return weights
 
 
 @kernel
-def joint_risks(options: Array, masks: Array, sizes: Array, weights: Array, table: Array) -> Array:
-    """Under weights on a few sets, whose full `sizes` include labels outside the row's 64."""
-    risks, most = np.zeros(options.shape), table.shape[2] - 1
+def _list_members(masks: Array, starts: Array, members: Array) -> None:
+    """Fill `starts` and `members` so that `members[starts[k] : starts[k + 1]]` are the set bits of `masks[k]`."""
+    for at in range(len(masks)):
+        end = starts[at]
+        word = masks[at]
+        rank = 0
+        while word:
+            members[end] = rank  # With no branch: the next rank overwrites this one unless its bit is set.
+            end += np.int64(word & _ONE)
+            word >>= _ONE
+            rank += 1
+        starts[at + 1] = end
+
+
+@kernel
+def _tilt(weights: Array, factors: Array, starts: Array, members: Array, new_weights: Array, totals: Array) -> None:
+    """Fill `new_weights` with the sets' tilted weights, which add up to 1, and `totals` with their sum per label."""
+    for at in range(len(weights)):
+        new_weights[at] = weights[at]
+        for entry in range(starts[at], starts[at + 1]):
+            new_weights[at] *= factors[members[entry]]
+    total_weight = new_weights.sum()
+    totals[:] = 0
+    for at in range(len(weights)):
+        new_weights[at] /= total_weight
+        for entry in range(starts[at], starts[at + 1]):
+            totals[members[entry]] += new_weights[at]
+
+
+@kernel
+def joint_risks(options: Array, truths: Array, truth_sizes: Array, weights: Array, table: Array) -> Array:
+    """Rows x options: the expected loss if the truth is one of the row's `truths`, with the chances `weights`.
+
+    `truth_sizes` also count the labels outside the row's 64, which are always missed.
+    """
+    risks = np.zeros(options.shape)
+    most_misses = table.shape[2] - 1
     for row in range(len(options)):
-        for at in range(options.shape[1]):
-            size = bit_count(options[row, at])
-            for other in range(masks.shape[1]):
-                hits = bit_count(options[row, at] & masks[row, other])
-                risks[row, at] += weights[row, other] * table[size, hits, min(max(sizes[row, other] - hits, 0), most)]
+        for option in range(options.shape[1]):
+            size = bit_count(options[row, option])
+            for truth in range(truths.shape[1]):
+                hits = bit_count(options[row, option] & truths[row, truth])
+                misses = min(max(truth_sizes[row, truth] - hits, 0), most_misses)
+                risks[row, option] += weights[row, truth] * table[size, hits, misses]
     return risks
 
 
 @kernel
-def add_label(counts: Array, length: int, p: float) -> int:
-    """Update the distribution of a count, held in its first `length` places, for one more independent label."""
-    if length < len(counts):
-        counts[length] = 0
+def add_label(chances: Array, length: int, p: float) -> int:
+    """Update the distribution of a count for one more independent label, which is true with probability `p`.
+
+    `chances[k]` is the chance of the count k, for k under `length`. Returns the new length.
+    """
+    if length < len(chances):
+        chances[length] = 0
         length += 1
     for count in range(length - 1, 0, -1):
-        counts[count] += (counts[count - 1] - counts[count]) * p
-    counts[0] *= 1 - p
-    return length - 1 if length > 1 and counts[length - 1] < _NEGLIGIBLE * counts[length - 2] else length
+        chances[count] += (chances[count - 1] - chances[count]) * p
+    chances[0] *= 1 - p
+    last_is_negligible = length > 1 and chances[length - 1] < _NEGLIGIBLE * chances[length - 2]
+    return length - 1 if last_is_negligible else length
 
 
 @kernel
-def independent_risks(options: Array, P: Array, tails: Array, table: Array) -> Array:
-    """Labels independent. `P` is in rank order; the count of true labels beyond it is Poisson with mean `tails`."""
-    risks, room = np.zeros(options.shape), table.shape[2]
-    tail, hits, misses = np.zeros(room), np.zeros(P.shape[1] + 1), np.zeros(room)
+def _fill_poisson(chances: Array, mean: float) -> int:
+    """Write the Poisson distribution into `chances`, until the rest is negligible. Returns how many were written."""
+    chances[0] = np.exp(-mean)
+    length = 1
+    while length < len(chances) and (length < mean or chances[length - 1] > _NEGLIGIBLE):
+        chances[length] = chances[length - 1] * mean / length
+        length += 1
+    return length
+
+
+@kernel
+def independent_risks(options: Array, P: Array, tail_means: Array, table: Array) -> Array:
+    """Rows x options: the expected loss if labels are independent, with the probabilities `P` in rank order.
+
+    The number of true labels outside a row's 64 is taken to be Poisson, with the mean `tail_means`.
+    """
+    risks = np.zeros(options.shape)
+    tail_chances = np.zeros(table.shape[2])
+    miss_chances = np.zeros(table.shape[2])
+    hit_chances = np.zeros(P.shape[1] + 1)
     for row in range(len(options)):
-        tail[0], n_tail = np.exp(-tails[row]), 1
-        while n_tail < room and (n_tail < tails[row] or tail[n_tail - 1] > _NEGLIGIBLE):
-            tail[n_tail] = tail[n_tail - 1] * tails[row] / n_tail
-            n_tail += 1
-        for at in range(options.shape[1]):
-            if at and options[row, at] == options[row, at - 1]:
-                risks[row, at] = risks[row, at - 1]
+        tail_length = _fill_poisson(tail_chances, tail_means[row])
+        for option in range(options.shape[1]):
+            if option > 0 and options[row, option] == options[row, option - 1]:
+                risks[row, option] = risks[row, option - 1]
                 continue
-            hits[0], n_hits, n_misses = 1.0, 1, n_tail
-            for count in range(n_tail):
-                misses[count] = tail[count]
+            hit_chances[0] = 1.0
+            hit_length = 1
+            for count in range(tail_length):
+                miss_chances[count] = tail_chances[count]
+            miss_length = tail_length
             for rank in range(P.shape[1] - 1, -1, -1):
-                if (options[row, at] >> np.uint64(rank)) & _ONE:
-                    n_hits = add_label(hits, n_hits, P[row, rank])
+                if (options[row, option] >> np.uint64(rank)) & _ONE:
+                    hit_length = add_label(hit_chances, hit_length, P[row, rank])
                 else:
-                    n_misses = add_label(misses, n_misses, P[row, rank])
-            size = bit_count(options[row, at])
-            for hit in range(n_hits):
-                total = 0.0
-                for miss in range(n_misses):
-                    total += misses[miss] * table[size, hit, miss]
-                risks[row, at] += hits[hit] * total
+                    miss_length = add_label(miss_chances, miss_length, P[row, rank])
+            size = bit_count(options[row, option])
+            for hits in range(hit_length):
+                risk_given_hits = 0.0
+                for misses in range(miss_length):
+                    risk_given_hits += miss_chances[misses] * table[size, hits, misses]
+                risks[row, option] += hit_chances[hits] * risk_given_hits
     return risks

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from labelwise.decisions.rules import Belief, ranked
+from labelwise.decisions.rules import ranked
 from labelwise.errors import require
 from labelwise.outputs.labels import Labels
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.outputs.scores import Scores
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 
 _MOST_SETS = 2500
 _PRIOR_SHARE = 0.05
+"""How much of the sets' frequencies is added to a scorer's weights, so that no set is ruled out."""
+_STEP_FROM_FREQUENCIES = 0.7
+_STEP_FROM_WEIGHTS = 0.4
 
 
 @stored("rule.seen_sets")
@@ -22,38 +26,54 @@ class SeenSets:
     members: Matrix
     """Sets x labels, boolean CSR, the commonest set first."""
     counts: Array
+    """How many training rows have each set."""
 
     def __post_init__(self) -> None:
         require(self.counts.shape == self.members.shape[:1] and (self.counts > 0).all(), "one count per label set")
 
     @classmethod
     def of(cls, labels: Labels) -> tuple["SeenSets", Matrix] | None:
-        """The commonest sets among the fully known rows, and which rows have which: rows x sets."""
-        whole = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
-        if len(whole) == 0:
+        """The commonest sets, and which row has which: rows x sets, 0/1 CSR. None if no row is fully known."""
+        known_rows = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
+        if len(known_rows) == 0:
             return None
-        keys = labels.positive[whole] @ coins(0, "label set keys").integers(
-            2**63, size=labels.n_labels, dtype=np.uint64
-        )
-        _, first, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        kept = np.argsort(-counts, kind="stable")[:_MOST_SETS]
-        own = sparse.csr_array((np.ones(len(whole), np.float32), (whole, which)), shape=(len(labels), len(counts)))
-        return cls(labels.positive[whole[first[kept]]], counts[kept]), own[:, kept]
+        # A set's key is the sum of its labels' random numbers, so rows with equal keys have equal sets.
+        label_keys = coins(0, "label set keys").integers(2**63, size=labels.n_labels, dtype=np.uint64)
+        keys = labels.positive[known_rows] @ label_keys
+        _, first_rows, set_of_row, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_SETS]
+        seen = cls(labels.positive[known_rows[first_rows[commonest]]], counts[commonest])
+        ones = np.ones(len(known_rows), np.float32)
+        rows_by_set = sparse.csr_array((ones, (known_rows, set_of_row)), shape=(len(labels), len(counts)))
+        return seen, rows_by_set[:, commonest]
 
-    def likeliest(self, belief: Belief, count: int) -> tuple[Array, Array]:
-        """Each row's `count` likeliest sets, and their log weights up to a constant.
+    def likeliest(self, scores: Scores, count: int) -> tuple[Array, Array]:
+        """The numbers of each row's `count` likeliest sets, and their log weights up to a constant.
 
         The scorers' weights, or else the sets' frequencies, are tilted one step toward the labels' probabilities.
         """
-        members, prior = self.members.astype(np.float32), (self.counts / self.counts.sum()).astype(np.float32)
-        Q, step = prior[None, :], 0.7
-        if belief.set_weights is not None:
-            Q, step = belief.set_weights.astype(np.float32).clip(0) + _PRIOR_SHARE * prior, 0.4
-            Q /= Q.sum(1, keepdims=True)
-        tilt = _logit(belief.probabilities) - _logit(Q @ members)
-        logs = np.log(Q) + (step * tilt.clip(-3, 3)) @ members.T
-        likely = np.ascontiguousarray(ranked(np.ascontiguousarray(logs), count))
-        return likely, np.take_along_axis(logs, likely, axis=1).astype(float)
+        members = self.members.astype(np.float32)
+        frequencies = (self.counts / self.counts.sum()).astype(np.float32)
+        if scores.weights is None:
+            chances = frequencies[None, :]
+            step = _STEP_FROM_FREQUENCIES
+        else:
+            chances = dense(scores.weights).astype(np.float32).clip(0) + _PRIOR_SHARE * frequencies
+            chances /= chances.sum(1, keepdims=True)
+            step = _STEP_FROM_WEIGHTS
+        label_tilts = _logit(scores.values) - _logit(chances @ members)
+        log_weights = np.log(chances) + (step * label_tilts.clip(-3, 3)) @ members.T
+        numbers = np.ascontiguousarray(ranked(np.ascontiguousarray(log_weights), count))
+        return numbers, np.take_along_axis(log_weights, numbers, axis=1).astype(float)
+
+
+def seen_sets(labels: Labels) -> SeenSets | None:
+    """The commonest label sets among the fully known rows; None if there is no such row."""
+    found = SeenSets.of(labels)
+    if found is None:
+        return None
+    seen, _ = found
+    return seen
 
 
 def _logit(p: Array) -> Array:

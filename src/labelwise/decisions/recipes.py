@@ -1,10 +1,9 @@
-"""Which decision rules are worth trying under a loss."""
+"""Build the decision rules that a loss declares worth trying."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-
-import numpy as np
+from typing import assert_never
 
 from labelwise.decisions import tuning
 from labelwise.decisions.classes import CheapestClass, PricedClass
@@ -13,16 +12,19 @@ from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.rules import Rule, Threshold, TopK
 from labelwise.decisions.tuning import Evidence
 from labelwise.errors import warn
-from labelwise.losses.base import FunctionLoss, Loss, RowLoss
-from labelwise.losses.label_sets import Costs, Hamming, Subset
-from labelwise.losses.pooled import MacroF1, MicroF1
+from labelwise.losses.base import Loss
+from labelwise.losses.names import row_loss
+from labelwise.losses.traits import RuleKind
 
 _MOST_LABELS_TUNED_SINGLY = 32
 _MOST_CLASSES_IN_PAIRS = 1000
+_JOINT_SHARES = {RuleKind.LEAST_EXPECTED_MIXED: 0.5, RuleKind.LEAST_EXPECTED_JOINT: 1.0}
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A way to make a rule from out-of-fold probabilities."""
+
     make: Callable[[Evidence], Rule]
     tuned: bool = False
     """Whether it looks at the truth, and so must be judged on other rows than it was made from."""
@@ -34,41 +36,60 @@ class Recipe:
 
 def decides_jointly(loss: Loss) -> bool:
     """Whether it matters under this loss which labels go together."""
-    return isinstance(loss, RowLoss) and not isinstance(loss, Hamming | Costs)
+    return any(kind in _JOINT_SHARES for kind in loss.traits.rules)
 
 
 def recipes(loss: Loss, n_labels: int, seen: SeenSets | None) -> list[Recipe]:
-    """The first is what theory advises for calibrated probabilities. The others are there in case they are not."""
-    tuned = [Recipe(partial(tuning.one_threshold, loss, at_least_one), True) for at_least_one in (False, True)]
-    if isinstance(loss, MacroF1):
-        return [Recipe(tuning.expected_f1_thresholds), Recipe(tuning.observed_f1_thresholds, True), tuned[0]]
-    if isinstance(loss, RowLoss) and 1 < n_labels <= _MOST_LABELS_TUNED_SINGLY:
-        tuned.append(Recipe(partial(tuning.label_thresholds, loss), True))
-    if isinstance(loss, Hamming | Costs):
-        miss, false_alarm = loss.prices(n_labels) if isinstance(loss, Costs) else (np.ones(1), np.ones(1))
-        return [Recipe.fixed(Threshold((false_alarm + 1e-12) / (miss + false_alarm + 1e-12))), *tuned]
-    tuned.append(Recipe(partial(tuning.top_k, loss), True))
-    if isinstance(loss, MicroF1):
-        return [Recipe(tuning.expected_micro_f1_threshold), *tuned]
-    if not isinstance(loss, RowLoss):
-        return tuned
-    rules = [LeastExpectedLoss(loss, n_labels)]
-    if seen is not None:
-        joint = [LeastExpectedLoss(loss, n_labels, seen, share) for share in (0.5, 1.0)]
-        rules = [*(joint[::-1] if isinstance(loss, Subset) else joint), *rules]
-    return [*map(Recipe.fixed, rules), *tuned]
+    """Those for label sets. The first is what theory advises for calibrated probabilities."""
+    built = (_recipe(kind, loss, n_labels, seen) for kind in loss.traits.rules)
+    return [recipe for recipe in built if recipe is not None]
 
 
 def class_recipes(loss: Loss, n_classes: int) -> list[Recipe]:
-    """The same where each row has one class. Under most losses every wrong class costs the same."""
-    likeliest = Recipe.fixed(TopK(1))
-    if isinstance(loss, MacroF1):
-        return [Recipe(lambda evidence: PricedClass.for_macro_f1(evidence.belief)), likeliest]
-    if isinstance(loss, Costs):
-        miss, false_alarm = loss.prices(n_classes)
-        return [Recipe.fixed(PricedClass(miss + false_alarm, false_alarm)), likeliest]
-    if isinstance(loss, FunctionLoss):
-        if n_classes <= _MOST_CLASSES_IN_PAIRS:
-            return [Recipe.fixed(CheapestClass.under(loss, n_classes)), likeliest]
-        warn(f"With over {_MOST_CLASSES_IN_PAIRS:,} classes, each row gets its likeliest, whatever {loss.name} says.")
-    return [likeliest]
+    """Those for one class per row. The first is what theory advises for calibrated probabilities."""
+    built = (_recipe(kind, loss, n_classes, seen=None) for kind in loss.traits.class_rules)
+    return [recipe for recipe in built if recipe is not None]
+
+
+def _recipe(kind: RuleKind, loss: Loss, n_labels: int, seen: SeenSets | None) -> Recipe | None:
+    """The recipe for one kind of rule, or None if the labels do not allow it."""
+    match kind:
+        case RuleKind.PRICED_THRESHOLD:
+            return Recipe.fixed(Threshold(loss.thresholds(n_labels)))
+        case RuleKind.LEAST_EXPECTED_INDEPENDENT:
+            return Recipe.fixed(LeastExpectedLoss(row_loss(loss), n_labels))
+        case RuleKind.LEAST_EXPECTED_MIXED | RuleKind.LEAST_EXPECTED_JOINT:
+            if seen is None:
+                return None
+            return Recipe.fixed(LeastExpectedLoss(row_loss(loss), n_labels, seen, _JOINT_SHARES[kind]))
+        case RuleKind.POOLED_F1_THRESHOLD:
+            return Recipe(tuning.expected_micro_f1_threshold)
+        case RuleKind.LABEL_F1_THRESHOLDS:
+            return Recipe(tuning.expected_f1_thresholds)
+        case RuleKind.TUNED_LABEL_F1_THRESHOLDS:
+            return Recipe(tuning.observed_f1_thresholds, tuned=True)
+        case RuleKind.TUNED_THRESHOLD:
+            return Recipe(partial(tuning.one_threshold, loss), tuned=True)
+        case RuleKind.TUNED_THRESHOLD_OR_LIKELIEST:
+            return Recipe(partial(tuning.one_threshold, loss, at_least_one=True), tuned=True)
+        case RuleKind.TUNED_LABEL_THRESHOLDS:
+            if not 1 < n_labels <= _MOST_LABELS_TUNED_SINGLY:
+                return None
+            return Recipe(partial(tuning.label_thresholds, row_loss(loss)), tuned=True)
+        case RuleKind.TUNED_TOP_K:
+            return Recipe(partial(tuning.top_k, loss), tuned=True)
+        case RuleKind.LIKELIEST_CLASS:
+            return Recipe.fixed(TopK(1))
+        case RuleKind.PRICED_CLASS:
+            miss, false_alarm = loss.prices(n_labels)
+            return Recipe.fixed(PricedClass(gains=miss + false_alarm, prices=false_alarm))
+        case RuleKind.CHEAPEST_CLASS:
+            if n_labels > _MOST_CLASSES_IN_PAIRS:
+                limit = f"{_MOST_CLASSES_IN_PAIRS:,}"
+                warn(f"With over {limit} classes, each row gets its likeliest, whatever {loss.name} says.")
+                return None
+            return Recipe.fixed(CheapestClass.under(row_loss(loss), n_labels))
+        case RuleKind.LABEL_F1_CLASS:
+            return Recipe(lambda evidence: PricedClass.for_macro_f1(evidence.scores))
+        case _:
+            assert_never(kind)

@@ -1,4 +1,4 @@
-"""The simple decision rules, and what any rule decides from."""
+"""What a decision rule is, and the two simplest: a threshold, and the k likeliest labels."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -6,31 +6,20 @@ from typing import Protocol
 import numpy as np
 
 from labelwise.errors import require
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
-
-@dataclass(frozen=True)
-class Belief:
-    """What the model thinks of some rows."""
-
-    probabilities: Array
-    """Rows x labels."""
-    set_weights: Array | None = None
-    """Rows x the label sets seen in training, from scorers that weigh the training rows."""
-
-    def __len__(self) -> int:
-        return len(self.probabilities)
-
-    def rows(self, which: Array | slice) -> "Belief":
-        return Belief(self.probabilities[which], None if self.set_weights is None else self.set_weights[which])
+_MAGNITUDE_BITS = 0x7FFFFFFF
+_COLUMN_BITS = 0xFFFFFFFF
 
 
 class Rule(Protocol):
-    def decide(self, belief: Belief) -> Array:
-        """Rows x labels, boolean. A row's answer depends on that row alone."""
+    def decide(self, scores: Scores) -> Array:
+        """Rows x outputs: whether each label is chosen, or each target's value. No row's answer depends on another."""
 
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        """A few words for the list of candidates."""
 
 
 @stored("rule.threshold")
@@ -43,11 +32,11 @@ class Threshold:
     def __post_init__(self) -> None:
         require(self.levels.ndim == 1 and len(self.levels), "a list of thresholds")
 
-    def decide(self, belief: Belief) -> Array:
-        chosen = belief.probabilities > self.levels.astype(belief.probabilities.dtype)
+    def decide(self, scores: Scores) -> Array:
+        chosen = scores.values > self.levels.astype(scores.values.dtype)
         if self.at_least_one:
             empty = np.flatnonzero(~chosen.any(1))
-            chosen[empty, belief.probabilities[empty].argmax(1)] = True
+            chosen[empty, scores.values[empty].argmax(1)] = True
         return chosen
 
     def describe(self) -> str:
@@ -60,9 +49,9 @@ class Threshold:
 class TopK:
     k: int
 
-    def decide(self, belief: Belief) -> Array:
-        chosen = np.zeros(belief.probabilities.shape, bool)
-        np.put_along_axis(chosen, ranked(belief.probabilities, self.k), True, axis=1)
+    def decide(self, scores: Scores) -> Array:
+        chosen = np.zeros(scores.values.shape, bool)
+        np.put_along_axis(chosen, ranked(scores.values, self.k), True, axis=1)
         return chosen
 
     def describe(self) -> str:
@@ -74,7 +63,8 @@ def ranked(values: Array, count: int) -> Array:
     count = min(count, values.shape[1])
     # One integer holds a value's order and, to break ties, its column; integers sort several times as fast as indices.
     bits = values.astype(np.float32).view(np.int32).astype(np.int64)
-    keys = (np.where(bits < 0, bits & 0x7FFFFFFF, -bits) << 32) | np.arange(values.shape[1])
+    # A float is a sign and a magnitude. The largest value gets the least key.
+    keys = (np.where(bits < 0, bits & _MAGNITUDE_BITS, -bits) << 32) | np.arange(values.shape[1])
     if values.shape[1] > 2 * count:
         keys = np.partition(keys, count - 1, axis=1)[:, :count]
-    return np.asarray(np.sort(keys, axis=1)[:, :count] & 0xFFFFFFFF)
+    return np.asarray(np.sort(keys, axis=1)[:, :count] & _COLUMN_BITS)

@@ -6,7 +6,6 @@ from typing import Any, Self
 from labelwise.decisions.constants import best_constant
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
-from labelwise.decisions.rules import Belief
 from labelwise.errors import InputError
 from labelwise.features.encoder import Encoder
 from labelwise.features.leaks import warn_of_leaks
@@ -19,8 +18,8 @@ from labelwise.models.search.partitioned import NOTE, partitioned_trial
 from labelwise.models.search.roster import Effort, prepare, try_scorers
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import dense
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -111,13 +110,13 @@ class MultilabelClassifier(LabelEstimator):
         training, trial = partitioned_trial(encoded, len(self.label_names_), effort.judged_rows, seed)
         return training, [trial]
 
-    def _belief(self, table: Table) -> Belief:
+    def _belief(self, table: Table) -> Scores:
         scores = self.scorer_.scores(self.encoder_.transform(table))
-        return Belief(self.calibration_(scores.values), None if scores.weights is None else dense(scores.weights))
+        return Scores(self.calibration_(scores.values), scores.weights)
 
     def _predict(self, table: Table) -> Prediction:
         belief = self._belief(table)
-        return self._from_probabilities(lambda: belief.probabilities, lambda: self.rule_.decide(belief))
+        return self._from_probabilities(lambda: belief.values, lambda: self.rule_.decide(belief))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

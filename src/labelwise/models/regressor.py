@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from labelwise.decisions.centres import loss_power
 from labelwise.decisions.constants import best_values
 from labelwise.features.encoder import Encoder
 from labelwise.features.leaks import warn_of_leaks
@@ -82,7 +81,7 @@ class MultitargetRegressor(TargetEstimator):
 
         progress.step("Encoding the columns")
         self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, linear=True)
-        each = None if loss_power(loss) == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
+        each = None if loss.traits.power == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
         training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
         warn_of_leaks(self.encoder_, training.features, standard)
         self._remember_groups(groups)
@@ -97,7 +96,7 @@ class MultitargetRegressor(TargetEstimator):
 
     def _predict(self, table: Table) -> Prediction:
         scores = self.scorer_.scores(self.encoder_.transform(table))
-        return Prediction.of_values(self._in_user_units(self.rule_.decide(scores.values, scores.weights)))
+        return Prediction.of_values(self._in_user_units(self.rule_.decide(scores)))
 
     def _in_user_units(self, standard: Array) -> Array:
         return np.asarray(standard * self.scales_ + self.means_)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelwise.decisions.recipes import Recipe
-from labelwise.decisions.rules import Belief, Rule
+from labelwise.decisions.rules import Rule
 from labelwise.decisions.tuning import Evidence
 from labelwise.losses.base import Loss
 from labelwise.models.search.pick import CAUTION, Candidate, pick, tallies
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, dense
 from labelwise.runtime.stored import stored
@@ -77,14 +78,14 @@ def _attempts(training: Training, loss: Loss, trial: Trial, recipes: Sequence[Re
     labels, truth, scores = training.outputs, training.truth, trial.scores
     assert isinstance(labels, Labels)
     calibration = Calibration.fit(scores.values, truth, (labels.support + 0.5) / (labels.n_known + 1), training.seed)
-    everything = Evidence(Belief(calibration(scores.values)), truth == 1, ~np.isnan(truth))
+    everything = Evidence(Scores(calibration(scores.values)), truth == 1, ~np.isnan(truth))
     evidence, attempts = everything.rows(slice(training.n_compared)), []
     if scores.weights is not None:
-        evidence = replace(evidence, belief=Belief(evidence.belief.probabilities, dense(scores.weights)))
+        evidence = replace(evidence, scores=Scores(evidence.scores.values, dense(scores.weights)))
     for recipe in recipes:
         rule = recipe.make(evidence if recipe.tuned else everything)
-        chosen = _cross_fitted(recipe, evidence) if recipe.tuned else rule.decide(evidence.belief)
-        parts = evidence.belief.probabilities, chosen, evidence.truth, ~evidence.known
+        chosen = _cross_fitted(recipe, evidence) if recipe.tuned else rule.decide(evidence.scores)
+        parts = evidence.scores.values, chosen, evidence.truth, ~evidence.known
         kept = OutOfFold(*(part[: max(_KEPT_CELLS // labels.n_labels, 300)].copy() for part in parts))
         attempts.append(
             _Attempt(trial, calibration, recipe, rule, tallies(loss, evidence.truth, chosen & evidence.known), kept)
@@ -96,5 +97,5 @@ def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:
     """Each half of the rows is decided by a rule tuned on the other, or a rule with more settings would always win."""
     chosen, halves = np.empty(evidence.truth.shape, bool), (slice(len(evidence) // 2), slice(len(evidence) // 2, None))
     for own, other in (halves, halves[::-1]):
-        chosen[own] = recipe.make(evidence.rows(other)).decide(evidence.belief.rows(own))
+        chosen[own] = recipe.make(evidence.rows(other)).decide(evidence.scores.rows(own))
     return chosen

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelwise.decisions.centres import Centre, centres, loss_power, overall_centre
-from labelwise.decisions.offsets import best_offsets, typical_sizes
+from labelwise.decisions.centres import Centre, centres, overall_centre
+from labelwise.decisions.offsets import best_offsets, known_means
 from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.models.search.pick import CAUTION, Candidate, pick, tallies
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.scorers.base import FEW_ROWS, Training, Trial
@@ -30,7 +31,7 @@ class Choice:
 def choose(training: Training, loss: Loss, trials: Sequence[Trial], in_units: Callable[[Array], Array]) -> Choice:
     """`in_units` turns the scorers' standard values into those that the loss is measured in."""
     progress.step("Comparing the candidates")
-    power, truth = loss_power(loss), training.truth[: training.n_compared]
+    power, truth = loss.traits.power, training.truth[: training.n_compared]
     if len(trials) > 1:
         trials = [blended(training, trials, robust=power != 2), *trials]
 
@@ -65,7 +66,7 @@ def _ways(
         return [(plain, means)]
     # Each trial needs a rule of its own, as the winner is told by its rule's identity.
     shifted = replace(fitted) if fitted else Centre(power, overall_centre(training.truth - trial.scores.values, power))
-    ways = [(plain, means), (shifted, shifted.decide(means, None))]
+    ways = [(plain, means), (shifted, shifted.decide(Scores(means)))]
     if local and trial.scores.weights is not None:
         points = training.outputs.values()
         near = centres(trial.scores.weights, points, power, shifted.levels)
@@ -77,7 +78,7 @@ def _ways(
 def _fitted_to(loss: Loss, truth: Array, means: Array, in_units: Callable[[Array], Array]) -> Centre:
     """The shift of the means that a loss of any shape favours, and a stretch too if that clearly helps."""
     errors, actual = truth - means, in_units(truth)
-    sizes = typical_sizes(errors)
+    sizes = known_means(np.abs(errors))
 
     def risk(shift: Array, stretch: Array | float) -> float:
         return loss.risk(actual, in_units(means * (1 + stretch) + shift))
@@ -87,4 +88,4 @@ def _fitted_to(loss: Loss, truth: Array, means: Array, in_units: Callable[[Array
     stretch = best_offsets(lambda stretch: risk(shift, stretch), 0 * shift, np.full(len(shift), _STRETCH_SCALE))
     shift_when_stretched = best_offsets(lambda shift: risk(shift, stretch), shift, sizes)
     rules = Centre(1, shift, levels=levels), Centre(1, shift_when_stretched, levels=levels, stretch=stretch)
-    return rules[pick(loss, [tallies(loss, actual, in_units(rule.decide(means, None))) for rule in rules], CAUTION)]
+    return rules[pick(loss, [tallies(loss, actual, in_units(rule.decide(Scores(means)))) for rule in rules], CAUTION)]
