@@ -14,7 +14,8 @@ import pytest
 import labelwise
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def test_docstring_examples_hold():
@@ -35,27 +36,65 @@ def is_printed(line, output):
     return any(list(map(float, match.groups())) == shown for match in re.finditer(pattern, " ".join(output.split())))
 
 
+class CloseFigures(doctest.OutputChecker):
+    def check_output(self, want, got, optionflags):
+        same_words = re.split(FIGURE, want) == re.split(FIGURE, got)
+        return super().check_output(want, got, optionflags) or (same_words and is_printed(want, got))
+
+
 def test_a_figure_in_the_manual_must_be_close_to_the_one_printed():
     assert is_printed("loss  0.1454 of 2", "a loss 0.9 of 2\nthe loss 0.1461 of 2")
     assert not is_printed("loss 0.1454", "loss 0.1654")
     assert not is_printed("loss 0.1454", "gain 0.1454")
+    assert CloseFigures().check_output("(300, 0.145)\n", "(300, 0.146)\n", 0)
+    assert not CloseFigures().check_output("(300, 0.145)\n", "(300, 0.165)\n", 0)
+    assert not CloseFigures().check_output("0.145\n", "[0.145, 2]\n", 0)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def run_python(block, names, page):
+    """Run a block with the names that the page's earlier blocks defined, and return the names after it."""
+    example = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
+    runner = doctest.DocTestRunner(CloseFigures(), optionflags=doctest.ELLIPSIS)
+    assert runner.run(example, clear_globs=False).failed == 0
+    return example.globs
+
+
+def run_commands(block, cli):
+    for command, shown in re.findall(r"^\$ labelwise (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        arguments = shlex.split(command)
+        printed = cli.error(*arguments) if shown.startswith("Error:") else cli(*arguments).stdout
+        assert [line for line in shown.splitlines() if line != "..." and not is_printed(line, printed)] == [], printed
+
+
+@each_page
 def test_page_examples_hold(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text(), {}
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+    names = {}
+    for language, block in re.findall(r"```(pycon|console)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "pycon":
-            example = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
-            assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed == 0
-            names = example.globs
-        for command, shown in re.findall(r"^\$ labelwise (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-            printed = cli(*shlex.split(command)).stdout
-            assert [line for line in shown.splitlines() if line != "..." and not is_printed(line, printed)] == []
-    links = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+            names = run_python(block, names, page)
+        else:
+            run_commands(block, cli)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@each_page
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+@each_page
+def test_the_python_files_that_a_page_names_exist(page):
+    for path in re.findall(r"`([\w/]+/\w+\.py)`", page.read_text()):
+        assert any((folder / path).exists() for folder in (ROOT, ROOT / "tests", ROOT / "src" / "labelwise")), path
 
 
 def test_the_sample_is_what_its_script_writes(tmp_path):
