@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -42,19 +43,19 @@ def read_arff(source: Source) -> Chunks:
     names = tuple(attribute.name for attribute in attributes)
     labels, dialect = find_labels(source, relation, names)
 
-    def build(chunk: list[tuple[int, str]]) -> Table:
-        rows = _Rows(source.name, attributes, np.array([number for number, _ in chunk]))
-        texts = rows.without_weights([text for _, text in chunk])
+    def build(batch: list[tuple[int, str]]) -> Table:
+        rows = _Rows(source.name, attributes, np.array([number for number, _ in batch]))
+        texts = rows.without_weights([text for _, text in batch])
         entries = rows.entries(texts)
         return Table(
-            len(chunk),
-            rows.text_columns(entries),
-            rows.numbers(entries, keep_sparse=any(text[0] == "{" for text in texts)),
+            len(batch),
+            frame=rows.text_columns(entries),
+            block=rows.numbers(entries, keep_sparse=any(text.startswith("{") for text in texts)),
             block_names=tuple(attribute.name for attribute in attributes if attribute.is_numeric),
             names=names,
             source=source.name,
             lines=rows.lines,
-            kinds={a.name: "category" for a in attributes if a.kind == "nominal" and not a.is_numeric},
+            kinds={attribute.name: "category" for attribute in attributes if attribute.is_category},
             label_columns=labels,
             guesses={"format": f"ARFF ({dialect})", "encoding": source.encoding},
         )
@@ -72,66 +73,85 @@ def _uncommented_lines(source: Source) -> Iterator[Line]:
 
 @dataclass(frozen=True)
 class _Rows:
+    """The steps from a batch of lines to columns. `lines` has the line of each row, for messages."""
+
     source: str
     attributes: list[Attribute]
     lines: Array
 
     def without_weights(self, texts: list[str]) -> list[str]:
-        weighted = None
+        """The rows without a weight in braces at their end."""
+        bare = list(texts)
+        first_weighted = None
         for row, text in enumerate(texts):
-            if (start := text.rfind("{")) > 0 and (match := _WEIGHT.fullmatch(text, start)):
-                texts[row] = text[:start].rstrip().removesuffix(",").rstrip() or "?"
-                if weighted is None and match[1] not in ("1", "1.0"):
-                    weighted = row
-        if weighted is not None:
-            warn(f"{self._place(weighted)}: rows have weights in braces. They are not used: every row counts once.")
-        return texts
+            start = text.rfind("{")
+            weight = _WEIGHT.fullmatch(text, start) if start > 0 else None
+            if weight is None:
+                continue
+            bare[row] = text[:start].rstrip().removesuffix(",").rstrip() or "?"
+            if first_weighted is None and weight[1] not in ("1", "1.0"):
+                first_weighted = row
+        if first_weighted is not None:
+            place = self._place(first_weighted)
+            warn(f"{place}: rows have weights in braces. They are not used: every row counts once.")
+        return bare
 
     def entries(self, texts: list[str]) -> pl.DataFrame:
-        """One row per value given: its row, its column, and its text, which is null for `?`."""
-        width = len(self.attributes)
-        braced = np.array([text[0] == "{" for text in texts])
-        texts = list(texts)
-        for row in np.flatnonzero(braced).tolist():
-            if texts[row][-1] != "}":
-                raise InputError(f"{self._place(row)}: the sparse row has no closing brace. Add it.")
-            texts[row] = texts[row][1:-1].strip()
-        cells = self._split(texts, braced)
+        """One row per value given: its `row`, its `column`, and its text as `cell`, which is null for `?`."""
+        is_sparse = np.array([text.startswith("{") for text in texts])
+        texts = [self._inside_braces(row, text) if text.startswith("{") else text for row, text in enumerate(texts)]
+        cells = self._split(texts, is_sparse)
         counts = cells.list.len().to_numpy().astype(np.int64)
-        if (uneven := ~braced & (counts != width)).any():
+        self._check_dense_rows(counts, is_sparse)
+        rows = np.repeat(np.arange(len(texts)), counts)
+        columns = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+        entries = pl.DataFrame({"row": rows, "column": columns, "cell": cells.explode().str.strip_chars()})
+        if is_sparse.any():
+            has_entries = np.array([bool(text) for text in texts])
+            pairs = entries.filter((is_sparse & has_entries)[rows])
+            entries = pl.concat([entries.filter(~is_sparse[rows]), self._indexed(pairs)])
+        entries = entries.with_columns(pl.when(_CELL != "?").then(_CELL))
+        in_quotes = entries["cell"].str.contains("^['\"]").arg_true()
+        if len(in_quotes):
+            values = [unquoted(cell) for cell in entries["cell"].gather(in_quotes)]
+            entries = entries.with_columns(entries["cell"].scatter(in_quotes, values))
+        return entries
+
+    def _inside_braces(self, row: int, text: str) -> str:
+        if not text.endswith("}"):
+            raise InputError(f"{self._place(row)}: the sparse row has no closing brace. Add it.")
+        return text[1:-1].strip()
+
+    def _split(self, texts: list[str], is_sparse: Array) -> pl.Series:
+        """A list of cells for each row. They keep their quotes."""
+        has_quotes = any("'" in text or '"' in text for text in texts)
+        dense_rows_have_commas = all("," in text for text in compress(texts, ~is_sparse))
+        if dense_rows_have_commas and not has_quotes:
+            return pl.Series(texts, dtype=pl.String).str.split(",")
+        rows = [split_cells(text) if is_sparse[row] else self._split_dense(text) for row, text in enumerate(texts)]
+        return pl.Series(rows, dtype=pl.List(pl.String))
+
+    def _split_dense(self, text: str) -> list[str]:
+        """Split at commas; or at tabs or spaces, if only they give a value for each attribute."""
+        cells = split_cells(text)
+        if len(cells) != len(self.attributes):
+            for others in (text.split("\t"), split_words(text)):
+                if len(others) == len(self.attributes):
+                    return others
+        return cells
+
+    def _check_dense_rows(self, counts: Array, is_sparse: Array) -> None:
+        width = len(self.attributes)
+        uneven = ~is_sparse & (counts != width)
+        if uneven.any():
             row = int(uneven.argmax())
             raise InputError(
                 f"{self._place(row)}: the row has {counted(counts[row], 'value')}, but {width} attributes are "
                 "declared. Give one value for each, with ? for a gap."
             )
-        rows = np.repeat(np.arange(len(texts)), counts)
-        columns = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-        long = pl.DataFrame({"row": rows, "column": columns, "cell": cells.explode().str.strip_chars()})
-        if braced.any():
-            given = long.filter(braced[rows] & np.array([bool(text) for text in texts])[rows])
-            long = pl.concat([long.filter(~braced[rows]), self._indexed(given)])
-        long = long.with_columns(pl.when(_CELL != "?").then(_CELL))
-        in_quotes = long["cell"].str.contains("^['\"]").arg_true()
-        if len(in_quotes):
-            values = long["cell"].scatter(in_quotes, [unquoted(cell) for cell in long["cell"].gather(in_quotes)])
-            long = long.with_columns(values)
-        return long
-
-    def _split(self, texts: list[str], braced: Array) -> pl.Series:
-        width = len(self.attributes)
-        if not any(
-            "'" in text or '"' in text or ("," not in text and not own) for text, own in zip(texts, braced, strict=True)
-        ):
-            return pl.Series(texts, dtype=pl.String).str.split(",")
-        rows = [split_cells(text) for text in texts]
-        for row in np.flatnonzero(~braced).tolist():
-            if len(rows[row]) != width:
-                others = texts[row].split("\t"), split_words(texts[row])
-                rows[row] = next((own for own in others if len(own) == width), rows[row])
-        return pl.Series(rows, dtype=pl.List(pl.String))
 
     def _indexed(self, given: pl.DataFrame) -> pl.DataFrame:
-        """Sparse entries, `index value`."""
+        """The entries of sparse rows, with each cell `index value` parted into its column and its value."""
         pair = _CELL.str.replace("\t", " ", literal=True).str.splitn(" ", 2)
         split = given.select(
             "row",
@@ -139,51 +159,61 @@ class _Rows:
             cell=pair.struct.field("field_1").str.strip_chars(),
         )
         sound = split["column"].is_between(0, len(self.attributes) - 1) & split["cell"].is_not_null()
-        if not (sound := sound.fill_null(False)).all():
+        sound = sound.fill_null(False)
+        if not sound.all():
             row, _, cell = given.filter(~sound).row(0)
             raise InputError(
                 f"{self._place(row)}: {quoted(cell)} is not a sparse entry. Write an attribute's index, from 0 to "
                 f"{len(self.attributes) - 1}, a space, and its value."
             )
         keys = split["row"] * len(self.attributes) + split["column"]
-        if not (np.diff(keys.to_numpy()) > 0).all() and (twice := keys.is_duplicated()).any():
-            row, column, _ = split.filter(twice).row(0)
+        is_ascending = (np.diff(keys.to_numpy()) > 0).all()  # Far quicker than the search for repeats.
+        if not is_ascending and keys.is_duplicated().any():
+            row, column, _ = split.filter(keys.is_duplicated()).row(0)
             raise InputError(f"{self._place(row)}: index {column} is given twice. Keep one value for it.")
         return split
 
     def numbers(self, entries: pl.DataFrame, keep_sparse: bool) -> Matrix | None:
-        numeric = np.array([attribute.is_numeric for attribute in self.attributes])
-        if not numeric.any():
+        """The numeric attributes as a matrix, with NaN for gaps; None if there are none."""
+        is_numeric = np.array([attribute.is_numeric for attribute in self.attributes])
+        if not is_numeric.any():
             return None
-        entries = entries if numeric.all() else entries.filter(numeric[entries["column"].to_numpy()])
-        rows, columns = entries["row"].to_numpy(), entries["column"].to_numpy()
+        if not is_numeric.all():
+            entries = entries.filter(is_numeric[entries["column"].to_numpy()])
+        rows = entries["row"].to_numpy()
+        columns = entries["column"].to_numpy()
         values = entries["cell"].cast(pl.Float64, strict=False).to_numpy().copy()
-        indicator = np.array([attribute.kind == "nominal" for attribute in self.attributes])[columns]
-        sound = np.where(indicator, (values == 0) | (values == 1), np.isfinite(values))
+        is_indicator = np.array([attribute.kind == "nominal" for attribute in self.attributes])[columns]
+        sound = np.where(is_indicator, (values == 0) | (values == 1), np.isfinite(values))
         self._refuse_first(entries, ~sound & entries["cell"].is_not_null().to_numpy())
-        shape, position = (len(self.lines), int(numeric.sum())), np.cumsum(numeric) - 1
+        n_rows = len(self.lines)
+        shape = (n_rows, int(is_numeric.sum()))
         if not keep_sparse:
             return values.reshape(shape)
         # An entry that a sparse row leaves out has the first declared value, which for {1,0} is 1.
-        for column in (at for at, a in enumerate(self.attributes) if a.is_numeric and a.values[:1] == ("1",)):
-            absent = np.setdiff1d(np.arange(shape[0]), rows[columns == column])
-            rows, values = np.append(rows, absent), np.append(values, np.ones(len(absent)))
-            columns = np.append(columns, np.full(len(absent), column))
-        matrix = sparse.csr_array((values, (rows.astype(np.int32), position[columns].astype(np.int32))), shape=shape)
+        for column, attribute in enumerate(self.attributes):
+            if attribute.first_value == "1" and attribute.is_numeric:
+                absent = np.setdiff1d(np.arange(n_rows), rows[columns == column])
+                rows = np.append(rows, absent)
+                columns = np.append(columns, np.full(len(absent), column))
+                values = np.append(values, np.ones(len(absent)))
+        among_numeric = (np.cumsum(is_numeric) - 1).astype(np.int32)
+        matrix = sparse.csr_array((values, (rows.astype(np.int32), among_numeric[columns])), shape=shape)
         matrix.eliminate_zeros()
         return matrix
 
     def text_columns(self, entries: pl.DataFrame) -> pl.DataFrame:
-        wanted = {at: attribute for at, attribute in enumerate(self.attributes) if not attribute.is_numeric}
-        groups = entries.filter(pl.col("column").is_in(list(wanted))).partition_by("column", as_dict=True)
+        """The attributes that are not numeric."""
+        wanted = {position: each for position, each in enumerate(self.attributes) if not each.is_numeric}
+        by_column = entries.filter(pl.col("column").is_in(list(wanted))).partition_by("column", as_dict=True)
         columns = []
-        for at, attribute in wanted.items():
-            own = groups.get((at,), entries.clear())
+        for position, attribute in wanted.items():
+            given = by_column.get((position,), entries.clear())
             if attribute.kind == "nominal":
-                self._refuse_first(own, ~own["cell"].is_in(attribute.values).fill_null(True).to_numpy())
-            left_out = attribute.values[0] if attribute.values else None
-            column = pl.Series(attribute.name, [left_out] * len(self.lines), pl.String)
-            column = column.scatter(own["row"], own["cell"]) if len(own) else column
+                self._refuse_first(given, ~given["cell"].is_in(attribute.values).fill_null(True).to_numpy())
+            column = pl.Series(attribute.name, [attribute.first_value] * len(self.lines), pl.String)
+            if len(given):
+                column = column.scatter(given["row"], given["cell"])
             columns.append(self._dates(column, attribute.date_form) if attribute.date_form else column)
         return pl.DataFrame(columns)
 
@@ -200,6 +230,7 @@ class _Rows:
         return pl.Series(column.name, stamps, pl.Datetime("ms"))
 
     def _refuse_first(self, entries: pl.DataFrame, wrong: Array) -> None:
+        """Raise an error if `wrong` marks any entry as a value that its attribute does not take."""
         if wrong.any():
             row, column, cell = entries.row(int(wrong.argmax()))
             attribute = self.attributes[column]

@@ -11,14 +11,14 @@ from xml.etree import ElementTree
 from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.tables.formats.source import Source, unpacked_name
 
-QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_UNCOMMENTED = re.compile(rf"""(?:{QUOTED}|[^%])*+""")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
-_CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_UNCOMMENTED = re.compile(rf"""(?:{_QUOTED}|[^%])*+""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{_QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 _DATE_PARTS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f"}
-_WORD = re.compile(rf"{QUOTED}|\S+")
+_WORD = re.compile(rf"{_QUOTED}|\S+")
 _KINDS = {"numeric": "number", "real": "number", "integer": "number", "string": "string", "date": "date"}
 
 
@@ -36,25 +36,37 @@ class Attribute:
         """A nominal attribute of 0 and 1 is an indicator, and is kept as a number."""
         return self.kind == "number" or (self.kind == "nominal" and set(self.values) <= {"0", "1"})
 
+    @property
+    def is_category(self) -> bool:
+        return self.kind == "nominal" and not self.is_numeric
+
+    @property
+    def first_value(self) -> str | None:
+        """What a nominal attribute is in a sparse row that leaves it out."""
+        return self.values[0] if self.values else None
+
 
 def uncommented(line: str) -> str:
+    """The line up to any % outside quotes, trimmed."""
     match = _UNCOMMENTED.match(line) if "%" in line else None
     return (match[0] if match else line).strip()
 
 
 def split_cells(text: str) -> list[str]:
     """Split at the commas that are outside quotes. The cells keep their quotes."""
-    cells, position = [], 0
+    cells = []
+    position = 0
     while match := _CELL.match(text, position):
-        cells.append(match[1].strip())
-        if not match[2]:
+        cell, comma = match.groups()
+        cells.append(cell.strip())
+        if not comma:
             break
         position = match.end()
     return cells
 
 
 def split_words(text: str) -> list[str]:
-    """Weka also takes tabs or spaces between the values of a row."""
+    """Split at the tabs and spaces that are outside quotes, as Weka allows between the values of a row."""
     return _WORD.findall(text)
 
 
@@ -66,13 +78,15 @@ def unquoted(cell: str) -> str:
 
 def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, list[Attribute]]:
     """The relation's name and the attributes. `lines` is left at the first row of data."""
-    relation, attributes = "", list[Attribute]()
+    relation = ""
+    attributes: list[Attribute] = []
     for number, line in lines:
         keyword = line.split(None, 1)[0].lower()
         if keyword == "@relation":
             relation = unquoted(line[len(keyword) :].strip())
         elif match := _ATTRIBUTE.fullmatch(line):
-            attributes.append(_attribute(unquoted(match[1]), match[2], f"{source}, line {number}"))
+            name, declaration = match.groups()
+            attributes.append(_attribute(unquoted(name), declaration, f"{source}, line {number}"))
         elif keyword == "@data" and attributes:
             name, times = Counter(attribute.name for attribute in attributes).most_common(1)[0]
             if times > 1:
@@ -86,8 +100,11 @@ def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, lis
 def _attribute(name: str, declaration: str, place: str) -> Attribute:
     if declaration.startswith("{") and declaration.endswith("}"):
         return Attribute(name, "nominal", tuple(unquoted(cell) for cell in split_cells(declaration[1:-1])))
-    if kind := _KINDS.get(declaration.split()[0].lower()):
-        return Attribute(name, kind, date_form=_date_form(declaration[4:].strip()) if kind == "date" else None)
+    kind = _KINDS.get(declaration.split()[0].lower())
+    if kind == "date":
+        return Attribute(name, kind, date_form=_date_form(declaration[len("date") :].strip()))
+    if kind is not None:
+        return Attribute(name, kind)
     raise InputError(
         f"{place}: attribute {quoted(name)} has the type {quoted(declaration)}. "
         "Use numeric, string, date or a list of values in braces."
@@ -95,9 +112,10 @@ def _attribute(name: str, declaration: str, place: str) -> Attribute:
 
 
 def _date_form(declared: str) -> str | None:
-    """From Java's pattern. With none, or one of rarer letters, the dates are read as any other file's are."""
+    """A pattern for strptime from one of Java's. None if it has no year, or letters that are not translated here."""
     parts = [match[0] for match in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", unquoted(declared))]
-    if not {"yyyy", "yy"} & set(parts) or any(part.isalpha() and part not in _DATE_PARTS for part in parts):
+    has_year = "yyyy" in parts or "yy" in parts
+    if not has_year or any(part.isalpha() and part not in _DATE_PARTS for part in parts):
         return None
     return "".join(_DATE_PARTS.get(part) or part.strip("'").replace("%", "%%") for part in parts)
 
@@ -108,22 +126,31 @@ def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[
     Names in an XML file come before MEKA's count, which Weka leaves in the relation when it reorders the columns.
     """
     if xml := label_file(source.path):
-        try:
-            elements = ElementTree.parse(xml).iter()
-        except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
-            raise InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.") from None
-        wanted = {element.get("name", "") for element in elements if element.tag.rpartition("}")[2] == "label"}
-        if absent := sorted(wanted.difference(names)):
-            raise InputError(f"{xml} names the labels {listed(absent)}, but {source.name} has no such attributes.")
-        return tuple(name for name in names if name in wanted), f"Mulan, labels named in {xml.name}"
-    if match := re.search(r"(?:^|\s)-C\s+(-?\d{1,9})\b", relation.partition(":")[2]):
-        count = int(match[1])
-        if not 0 < abs(count) <= len(names):
-            raise InputError(f"{source.name}: the relation says -C {count}, but there are {len(names)} attributes.")
-        if "weka.filters" in relation[match.end() :]:
-            warn(f"{source.name}: filters ran after -C {count} was written, and may have moved the labels. Check them.")
-        return names[:count] if count > 0 else names[count:], f"MEKA, -C {count}"
-    return (), "no labels declared"
+        return _mulan_labels(xml, names, source.name), f"Mulan, labels named in {xml.name}"
+    _, _, options = relation.partition(":")
+    match = re.search(r"(?:^|\s)-C\s+(-?\d{1,9})\b", options)
+    if match is None:
+        return (), "no labels declared"
+    count = int(match[1])
+    if not 0 < abs(count) <= len(names):
+        raise InputError(f"{source.name}: the relation says -C {count}, but there are {len(names)} attributes.")
+    if "weka.filters" in relation[match.end() :]:
+        warn(f"{source.name}: filters ran after -C {count} was written, and may have moved the labels. Check them.")
+    labels = names[:count] if count > 0 else names[count:]
+    return labels, f"MEKA, -C {count}"
+
+
+def _mulan_labels(xml: Path, names: tuple[str, ...], source: str) -> tuple[str, ...]:
+    """Those of the attributes' names that the XML file lists."""
+    try:
+        elements = ElementTree.parse(xml).iter()
+    except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
+        raise InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.") from None
+    labels = [element for element in elements if element.tag.rpartition("}")[2] == "label"]  # In any namespace.
+    wanted = {label.get("name", "") for label in labels}
+    if absent := sorted(wanted.difference(names)):
+        raise InputError(f"{xml} names the labels {listed(absent)}, but {source} has no such attributes.")
+    return tuple(name for name in names if name in wanted)
 
 
 def label_file(path: Path | None) -> Path | None:
@@ -132,7 +159,9 @@ def label_file(path: Path | None) -> Path | None:
         return None
     stem = unpacked_name(path).stem
     while stem:
-        if os.path.isfile(xml := path.with_name(f"{stem}.xml")):
+        xml = path.with_name(f"{stem}.xml")
+        if os.path.isfile(xml):
             return xml
-        stem = stem[: max(0, *(stem.rfind(mark) for mark in "-_."))]
+        last_mark = max(stem.rfind(mark) for mark in "-_.")
+        stem = stem[: max(last_mark, 0)]
     return None

@@ -20,6 +20,8 @@ _BATCH_ROWS = 20_000
 
 @dataclass(frozen=True)
 class BadRow:
+    """What a live reading yields in the place of a row that it cannot read."""
+
     message: str
 
 
@@ -33,17 +35,21 @@ def text_bytes(text: str) -> int:
 def take(
     source: Source,
     records: Iterator[Record[Content]],
+    *,
     most: int,
     least: int = 1,
     size_of: Callable[[Content], int] | None = None,
 ) -> list[Record[Content]]:
-    """The next records; on a live source, only those that have arrived. With `size_of`, about a chunk's bytes."""
+    """The next records: `most` of them, or with `size_of` as many as fill a chunk's bytes, if that is fewer.
+
+    A live reading waits for only `least` of them, and not at all after an overlong line.
+    """
     live = source.options.live
     taken: list[Record[Content]] = []
     size = 0
     for record in records:
         taken.append(record)
-        content = record[1]
+        _, content = record
         if size_of is not None and not isinstance(content, InputError):
             size += size_of(content)
         if live:
@@ -62,20 +68,31 @@ def chunks(
     size_of: Callable[[Content], int],
     batch_rows: int = _BATCH_ROWS,
 ) -> Chunks:
-    """A whole file is built a batch at a time too, as Python objects take several times the memory of a table."""
+    """The tables that `build` makes of the records: one for each chunk, or one in all if no chunks are asked for.
+
+    `size_of` gives the bytes of text in a record's content. A whole file is built `batch_rows` at a time too, as
+    Python objects take several times the memory of a table.
+    """
     options = source.options
-    most = min(options.chunk_rows or batch_rows, batch_rows)
-    batches = iter(lambda: take(source, records, most, size_of=size_of if options.chunk_rows else None), [])
+
+    def next_batch() -> list[Record[Content]]:
+        if options.chunk_rows:
+            return take(source, records, most=min(options.chunk_rows, batch_rows), size_of=size_of)
+        return take(source, records, most=batch_rows)
 
     def table_of(batch: list[Record[Content]]) -> Table:
         return build([(line, readable(content)) for line, content in batch])
 
+    batches = iter(next_batch, [])
     if options.live:
-        yield from (each for batch in batches for each in sifted(batch, table_of))
+        for batch in batches:
+            yield from sifted(batch, table_of)
     elif options.chunk_rows:
         yield from map(table_of, batches)
-    elif tables := list(map(table_of, batches)):
-        yield Table.stacked(tables)
+    else:
+        tables = list(map(table_of, batches))
+        if tables:
+            yield Table.stacked(tables)
 
 
 def readable(content: Content | InputError) -> Content:
@@ -86,11 +103,16 @@ def readable(content: Content | InputError) -> Content:
 
 
 def sifted_rows(table: Table, build: Callable[[Table], Built]) -> Iterator[Built | BadRow]:
-    return sifted(list(range(len(table))), lambda rows: build(table.rows(slice(rows[0], rows[-1] + 1))))
+    """What `build` makes of each run of rows that it accepts, in order, with a `BadRow` for each that it refuses."""
+
+    def build_run(rows: list[int]) -> Built:
+        return build(table.rows(slice(rows[0], rows[-1] + 1)))
+
+    return sifted(list(range(len(table))), build_run)
 
 
 def sifted(records: list[Item], build: Callable[[list[Item]], Built]) -> Iterator[Built | BadRow]:
-    """What the sound records build, in order, with each of the others reported in its place."""
+    """What `build` makes of the records. If it refuses them, each half is tried, down to a `BadRow` for one record."""
     try:
         built = build(records)
     except InputError as error:

@@ -10,15 +10,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from labelwise.errors import InputError, quoted
 from labelwise.tables.formats.chunks import Chunks
 from labelwise.tables.formats.declaration import Format
-from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, names_all, read_grid
+from labelwise.tables.formats.grid import SAMPLE_ROWS, Record, read_grid
+from labelwise.tables.formats.headers import MOST_TITLE_ROWS, names_all
 from labelwise.tables.formats.quoting import split_rows
 from labelwise.tables.formats.source import Source
 
 _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
+_SEPARATORS_BY_NAME = {name: mark for mark, name in _SEPARATORS.items()} | {r"\t": "\t", "space": " "}
 _HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 """The first line that Excel reads for the separator."""
 
@@ -27,72 +30,104 @@ def read_delimited(source: Source) -> Chunks:
     # An overlong cell must not spoil the guesses. The limit is lowered before the rows are read.
     csv.field_size_limit(max(csv.field_size_limit(), len(source.head)))
     hint = _HINT.match(source.head)
-    given = source.options.separator or (hint[1] if hint else None)
-    separator = _named_separator(given) if given else _guess_separator(source.head, source.options.names)
+    if source.options.separator:
+        separator = _named_separator(source.options.separator)
+    elif hint:
+        separator = _named_separator(hint[1])
+    else:
+        separator = _guess_separator(source.head, source.options.names)
+    records = _records(source, separator)
+    if hint:
+        records = ((line, cells) for line, cells in records if line != 1)
     name = _SEPARATORS.get(separator, separator)
-    guesses = {"format": "delimited text", "encoding": source.encoding, "separator": name}
-    records = (record for record in _records(source, separator) if not (hint and record[0] == 1))
-    return read_grid(source, records, guesses, f", and put a cell that holds a {name} in quotes")
+    guesses = {"format": CSV.title, "encoding": source.encoding, "separator": name}
+    return read_grid(source, records, guesses, advice=f", and put a cell that holds a {name} in quotes")
 
 
 def _records(source: Source, separator: str) -> Iterator[Record]:
     """The rows, without blank lines; but between the rows of a lone column, a blank line is an empty cell."""
     # A second conversion of line ends doubles each, and those blank lines are no cells.
-    lone = separator not in source.head and "\r\r\n" not in source.head
-    blanks: range | None = None
+    blanks_are_cells = separator not in source.head and "\r\r\n" not in source.head
+    has_had_a_row = False
+    blank_lines = range(0)  # Those since the last row.
     for line, cells in split_rows(source, separator):
-        if isinstance(cells, InputError) or len(cells) > 1 or cells == [""] or (cells and cells[0].strip()):
-            if lone and blanks:
-                yield from ((blank, [""]) for blank in blanks)
+        if isinstance(cells, InputError) or len(cells) > 1 or not _is_blank_line(cells):
+            if blanks_are_cells:
+                yield from ((blank, [""]) for blank in blank_lines)
             yield line, cells
-            blanks = range(0)
-        elif blanks is not None:
-            blanks = range(blanks.start if blanks else line, line + 1)
+            has_had_a_row = True
+            blank_lines = range(0)
+        elif has_had_a_row:
+            blank_lines = range(blank_lines.start if blank_lines else line, line + 1)
+
+
+def _is_blank_line(cells: list[str]) -> bool:
+    """Whether a line has nothing but spaces. One empty cell was written as "", and is a row."""
+    return cells != [""] and not "".join(cells).strip()
 
 
 def _named_separator(given: str) -> str:
-    separator = {name: mark for mark, name in _SEPARATORS.items()}.get(
-        given, {r"\t": "\t", "space": " "}.get(given, given)
-    )
+    separator = _SEPARATORS_BY_NAME.get(given, given)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator is {quoted(given)}. Give one character, or comma, tab, semicolon or pipe.")
     return separator
 
 
+class _Merit(NamedTuple):
+    """How well a separator suits a file. Merits are compared in the order of their fields."""
+
+    splits: bool
+    """Whether it makes a table of several columns."""
+    steadiness: float
+    """The share of rows that have the usual width, to one decimal."""
+    first_row_is_usual: bool
+    has_expected_width: bool
+    is_no_comma: bool
+    """Commas are the likeliest of the marks to stand in a cell."""
+    width: int
+
+
 def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
-    """The mark that splits the most rows into one number of cells. Only a title may come before the first such row."""
+    """The mark that splits the most rows into one number of cells. For a lone column, a mark that leaves it whole."""
+    merits = {separator: _merit(separator, head, expected) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if merits[best].splits:
+        return best
+    return "," if "\t" in head else "\t"
 
-    def merit(separator: str) -> tuple[float, ...]:
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = list(islice(filter(any, reader), SAMPLE_ROWS)) or [[""]]
-        except csv.Error:
-            rows = [[""]]
-        widths = list(map(len, rows))
-        usual = Counter(widths[::-1]).most_common(1)[0][0]
-        first = widths.index(usual)
-        titled = (
-            first < 30 and all(width < usual for width in widths[:first]) and not re.search(r"\d", "".join(rows[first]))
-        )
-        # A lone column of prose has no header that splits, and its rows split unevenly.
-        steady = widths[first:].count(usual) / len(widths[first:])
-        named = any(len(row) > 1 and names_all(row, expected) for row in rows[:30])
-        splits = (
-            widths[0] > 1
-            or (named and steady > 0.95)
-            or (usual > 1 and titled and steady > 0.95 and len(widths) - first > 2 and usual > 2 - (separator != ","))
-        )
-        return (
-            splits,
-            round(steady * (usual > 1), 1),
-            widths[0] == usual,
-            usual == len(expected),
-            separator != ",",
-            usual,
-        )
 
-    best = max(_SEPARATORS, key=merit)
-    return best if merit(best)[0] else "\t" if "\t" not in head else ","
+def _merit(separator: str, head: str, expected: tuple[str, ...]) -> _Merit:
+    """`expected` are the names of columns that the file should have."""
+    rows = _first_rows(head, separator)
+    widths = [len(row) for row in rows]
+    usual = Counter(reversed(widths)).most_common(1)[0][0]  # In a tie, the later rows count.
+    start = widths.index(usual)
+    n_rows = len(rows) - start
+    steadiness = widths.count(usual) / n_rows
+
+    # A lone column of prose has no header that splits, and its rows split unevenly.
+    has_expected_header = any(len(row) > 1 and names_all(row, expected) for row in rows[:MOST_TITLE_ROWS])
+    has_title = start < MOST_TITLE_ROWS and all(width < usual for width in widths[:start])
+    has_header_below_title = has_title and not re.search(r"\d", "".join(rows[start]))
+    is_sizeable = n_rows > 2 and usual >= (3 if separator == "," else 2)
+    splits_further_down = steadiness > 0.95 and (has_expected_header or (has_header_below_title and is_sizeable))
+    return _Merit(
+        splits=widths[0] > 1 or splits_further_down,
+        steadiness=round(steadiness, 1) if usual > 1 else 0,
+        first_row_is_usual=widths[0] == usual,
+        has_expected_width=usual == len(expected),
+        is_no_comma=separator != ",",
+        width=usual,
+    )
+
+
+def _first_rows(head: str, separator: str) -> list[list[str]]:
+    """A sample of the rows that are not empty. If none can be read, one row of one cell."""
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        return list(islice(filter(any, reader), SAMPLE_ROWS)) or [[""]]
+    except csv.Error:
+        return [[""]]
 
 
 CSV = Format(title="delimited text", read=read_delimited, suffixes=(".csv", ".tsv"), aliases=("tsv",))

@@ -1,14 +1,18 @@
 """LIBSVM multilabel, `1,3 4:0.5 9:1`, and the Extreme Classification form, whose first line gives its size."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from labelwise.errors import InputError, counted, quoted
+from labelwise.outputs.labels import position_names
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Line, Source
@@ -17,50 +21,46 @@ from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
 _LABELS = r"[-+]?[\d.]+(?:, ?[-+]?[\d.]+)*+,?"
 _LINE = re.compile(rf"\s*(?:{_LABELS}(?=\s|$))?(?:\s*(?:\d+|qid):[^\s,;:]+)*+\s*(?:#.*)?")
+_LAST_INDEX = 2**31 - 2
+
+
+class _Sizes(NamedTuple):
+    """What the first line declares."""
+
+    rows: int
+    features: int
+    labels: int
 
 
 def read_libsvm(source: Source) -> Chunks:
-    limits, lines = source.options.limits, source.lines()
-    first = next(lines, (1, ""))
-    sizes = _SIZES.fullmatch(first[1]) if isinstance(first[1], str) else None
-    n_rows, width, n_labels = map(int, sizes.groups()) if sizes else (None, 0, 0)
-    for name, size in (("features", width), ("labels", n_labels)):
-        if size > getattr(limits, name):
-            raise limits.passed(name, f"{source.name}, line 1: it declares {size:,} {name}")
-    stated = 0 if sizes and source.options.index_base is None else source.options.index_base
-    declared = tuple(map(str, range(n_labels)))
+    lines = source.lines()
+    number, first_line = next(lines, (1, ""))
+    sizes = _declared_sizes(first_line, source)
+    if sizes is None:
+        lines = chain([(number, first_line)], lines)
+    declared_labels = position_names(sizes.labels if sizes else 0)
+    rows = _rows(lines, sizes.rows if sizes else None, source.name)
+    return chunks(source, rows, partial(_table, source, sizes, declared_labels), text_bytes)
 
-    def build(batch: list[tuple[int, str]]) -> Table:
-        numbers = np.array([number for number, _ in batch])
-        labels, entries = zip(*(_parts(line) for _, line in batch), strict=True)
-        matrix = _matrix(pl.Series(entries, dtype=pl.String), numbers, source, width, stated or 0)
-        column = pl.Series("labels", labels, pl.String).str.replace_all(r",\s+", ",")
-        if (wrong := column.str.contains(r"\s")).any():
-            row = int(wrong.arg_true()[0])
-            raise InputError(
-                f"{source.name}, line {numbers[row]}: {quoted(labels[row])} is neither labels nor INDEX:VALUE. "
-                "Write labels as 1,3."
-            )
-        base = stated if stated is not None else int(matrix.nnz == 0 or matrix.indices.min() > 0)
-        guesses = {"format": "LIBSVM" + " with a line of sizes" * bool(sizes), "encoding": source.encoding}
-        return Table(
-            len(batch),
-            pl.DataFrame([column.str.split(",").list.eval(pl.element().filter(pl.element() != ""))]),
-            names=("labels", SPARSE_COLUMN),
-            source=source.name,
-            lines=numbers,
-            label_columns=("labels",),
-            guesses=guesses,
-            sparse={SPARSE_COLUMN: Indexed(matrix, base)},
-            declared_labels=declared,
-        )
 
-    rows = _rows(lines if sizes else chain([first], lines), n_rows, source.name)
-    return chunks(source, rows, build, text_bytes)
+def _declared_sizes(first_line: str | InputError, source: Source) -> _Sizes | None:
+    match = _SIZES.fullmatch(first_line) if isinstance(first_line, str) else None
+    if match is None:
+        return None
+    sizes = _Sizes(*map(int, match.groups()))
+    limits = source.options.limits
+    if sizes.features > limits.features:
+        raise limits.passed("features", f"{source.name}, line 1: it declares {sizes.features:,} features")
+    if sizes.labels > limits.labels:
+        raise limits.passed("labels", f"{source.name}, line 1: it declares {sizes.labels:,} labels")
+    return sizes
 
 
 def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[Line]:
-    """A row with no label and no feature is a line with one space; where rows are counted, an empty line too."""
+    """The lines that are rows, of which there must be as many as `declared`.
+
+    A row with no label and no feature is a line with one space; where rows are counted, an empty line too.
+    """
     count = 0
     for number, line in lines:
         if isinstance(line, InputError):
@@ -78,47 +78,114 @@ def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[
         )
 
 
-def _parts(line: str) -> tuple[str, str]:
-    line = line.partition("#")[0].replace("\t", " ").rstrip()
-    start = len(line) if (colon := line.find(":")) < 0 else line.rfind(" ", 0, colon) + 1
-    return line[:start].strip(), line[start:].partition(" ")[2] if line.startswith("qid:", start) else line[start:]
-
-
-def _matrix(
-    texts: pl.Series, lines: np.ndarray[tuple[int], np.dtype[np.int64]], source: Source, width: int, base: int
-) -> sparse.csr_array:
-    """Its columns are the indices as written, whatever they count from."""
-    lists = texts.str.split(" ")
-    rows, entries = np.repeat(np.arange(len(texts)), lists.list.len().to_numpy()), lists.explode()
-    rows, entries = rows[(entries != "").to_numpy()], entries.filter(entries != "")
-    pairs = entries.str.splitn(":", 2).struct
-    indices, values = (pairs.field(f"field_{at}").cast(pl.Float64, strict=False).to_numpy() for at in (0, 1))
-    limits = source.options.limits
-
-    def first(wrong: np.ndarray[tuple[int], np.dtype[np.bool_]]) -> str:
-        return f"{source.name}, line {lines[rows[wrong.argmax()]]}: {quoted(entries[int(wrong.argmax())])}"
-
-    gaps = np.isnan(values) & entries.str.contains("(?i):nan$").to_numpy() if np.isnan(values).any() else False
-    if (wrong := ~((indices >= base) & (indices == np.floor(indices)) & (np.isfinite(values) | gaps))).any():
-        raise InputError(
-            f"{first(wrong)} is not a feature. Write a whole index from {base}, a colon, and a finite number."
-        )
-    if (wrong := indices > limits.features).any():
-        raise limits.passed("features", f"{first(wrong)} implies {indices[wrong.argmax()]:,.0f} features")
-    if (wrong := indices > 2**31 - 2).any():
-        raise InputError(f"{first(wrong)} is beyond the last index that can be held, {2**31 - 2:,}. Renumber them.")
-    if width and (wrong := indices >= width + base).any():
-        raise InputError(f"{first(wrong)} is beyond the {width:,} features that line 1 declares. Mend one of them.")
-    columns, starts = indices.astype(np.int32), np.searchsorted(rows, np.arange(len(texts) + 1)).astype(np.int32)
-    matrix = sparse.csr_array(
-        (values.copy(), columns.copy(), starts), shape=(len(texts), max(width + base, columns.max(initial=0) + 1))
+def _table(
+    source: Source, sizes: _Sizes | None, declared_labels: tuple[str, ...], batch: list[tuple[int, str]]
+) -> Table:
+    """The numbered lines as a column of lists of labels and a column of sparse vectors."""
+    lines = np.array([number for number, _ in batch])
+    labels, features = zip(*(_labels_and_features(line) for _, line in batch), strict=True)
+    base = source.options.index_base
+    if base is None and sizes:
+        base = 0
+    matrix = _Entries(features, lines, source).matrix(width=sizes.features if sizes else 0, base=base or 0)
+    if base is None:
+        has_feature_zero = matrix.nnz > 0 and matrix.indices.min() == 0
+        base = 0 if has_feature_zero else 1
+    return Table(
+        len(batch),
+        pl.DataFrame([_label_lists(labels, lines, source.name)]),
+        names=("labels", SPARSE_COLUMN),
+        source=source.name,
+        lines=lines,
+        label_columns=("labels",),
+        guesses={"format": "LIBSVM with a line of sizes" if sizes else "LIBSVM", "encoding": source.encoding},
+        sparse={SPARSE_COLUMN: Indexed(matrix, base)},
+        declared_labels=declared_labels,
     )
-    if not matrix.has_canonical_format:
-        keys = pl.Series(rows * 2**31 + columns)
-        if (wrong := ~keys.is_first_distinct().to_numpy()).any():
-            raise InputError(f"{first(wrong)} repeats an index. Keep one value for it.")
-        matrix.sort_indices()
-    return matrix
+
+
+def _labels_and_features(line: str) -> tuple[str, str]:
+    """The text before the first word with a colon, and the text from there on. A comment and a qid are dropped."""
+    line = line.partition("#")[0].replace("\t", " ").rstrip()
+    colon = line.find(":")
+    start = len(line) if colon < 0 else line.rfind(" ", 0, colon) + 1
+    features = line[start:]
+    if features.startswith("qid:"):
+        features = features.partition(" ")[2]
+    return line[:start].strip(), features
+
+
+def _label_lists(texts: Sequence[str], lines: Array, source: str) -> pl.Series:
+    column = pl.Series("labels", texts, pl.String).str.replace_all(r",\s+", ",")
+    has_space = column.str.contains(r"\s")
+    if has_space.any():
+        row = int(has_space.arg_true()[0])
+        raise InputError(
+            f"{source}, line {lines[row]}: {quoted(texts[row])} is neither labels nor INDEX:VALUE. Write labels as 1,3."
+        )
+    return column.str.split(",").list.eval(pl.element().filter(pl.element() != ""))
+
+
+class _Entries:
+    """The INDEX:VALUE words of some rows. `texts`, `rows`, `indices` and `values` have an item for each word."""
+
+    def __init__(self, features: Sequence[str], lines: Array, source: Source) -> None:
+        """`features` has each row's words as one text, and `lines` each row's line."""
+        self.lines = lines
+        self.source = source
+        words_by_row = pl.Series(features, dtype=pl.String).str.split(" ")
+        words = words_by_row.explode()
+        is_word = words != ""
+        self.texts = words.filter(is_word)
+        self.rows = np.repeat(np.arange(len(lines)), words_by_row.list.len().to_numpy())[is_word.to_numpy()]
+        halves = self.texts.str.splitn(":", 2).struct
+        self.indices = halves.field("field_0").cast(pl.Float64, strict=False).to_numpy()
+        self.values = halves.field("field_1").cast(pl.Float64, strict=False).to_numpy()
+
+    def matrix(self, width: int, base: int) -> Matrix:
+        """Its columns are the indices as written, which count from `base`. `width` is 0 unless the file declares it."""
+        self._check_form(base)
+        self._check_range(width, base)
+        n_rows = len(self.lines)
+        columns = self.indices.astype(np.int32)
+        starts = np.searchsorted(self.rows, np.arange(n_rows + 1)).astype(np.int32)
+        shape = (n_rows, max(width + base, columns.max(initial=0) + 1))
+        matrix = sparse.csr_array((self.values.copy(), columns.copy(), starts), shape=shape)
+        if not matrix.has_canonical_format:
+            repeated = ~pl.Series(self.rows * 2**31 + columns).is_first_distinct().to_numpy()
+            self._refuse(repeated, "repeats an index. Keep one value for it.")
+            matrix.sort_indices()
+        return matrix
+
+    def _check_form(self, base: int) -> None:
+        sound_index = (self.indices >= base) & (self.indices == np.floor(self.indices))
+        sound_value = np.isfinite(self.values)
+        if not sound_value.all():  # A value that is written as NaN is a gap.
+            sound_value |= np.isnan(self.values) & self.texts.str.contains("(?i):nan$").to_numpy()
+        complaint = f"is not a feature. Write a whole index from {base}, a colon, and a finite number."
+        self._refuse(~(sound_index & sound_value), complaint)
+
+    def _check_range(self, width: int, base: int) -> None:
+        limits = self.source.options.limits
+        over_limit = self.indices > limits.features
+        if over_limit.any():
+            index = self.indices[over_limit.argmax()]
+            raise limits.passed("features", f"{self._first_of(over_limit)} implies {index:,.0f} features")
+        complaint = f"is beyond the last index that can be held, {_LAST_INDEX:,}. Renumber them."
+        self._refuse(self.indices > _LAST_INDEX, complaint)
+        if width:
+            complaint = f"is beyond the {width:,} features that line 1 declares. Mend one of them."
+            self._refuse(self.indices >= width + base, complaint)
+
+    def _refuse(self, wrong: Array, complaint: str) -> None:
+        """Raise an error if `wrong` marks any word."""
+        if wrong.any():
+            raise InputError(f"{self._first_of(wrong)} {complaint}")
+
+    def _first_of(self, wrong: Array) -> str:
+        """The place and the text of the first word that `wrong` marks."""
+        first = int(wrong.argmax())
+        return f"{self.source.name}, line {self.lines[self.rows[first]]}: {quoted(self.texts[first])}"
 
 
 def _looks_like_libsvm(source: Source) -> bool:

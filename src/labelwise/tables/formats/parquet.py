@@ -17,7 +17,8 @@ from labelwise.tables.table import Table
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 """Where pandas and Dask write a frame's index. It is read only for a model that was trained with it."""
-_FIRST_SLICE_ROWS, _MOST_TEXT_ROWS = 256, 4096
+_FIRST_SLICE_ROWS = 256
+_MOST_TEXT_ROWS = 4096
 _SLICE_BYTES = 2 * CHUNK_BYTES
 
 
@@ -25,12 +26,10 @@ def read_parquet(source: Source) -> Chunks:
     content = source.whole()
     size = len(content) if isinstance(content, bytes) else content.stat().st_size
     with _refusing_damage(source):
-        lazy = pl.scan_parquet(
-            io.BytesIO(content) if isinstance(content, bytes) else content.resolve(),
-            glob=False,
-            hive_partitioning=False,
-        )
-        n_rows, schema = lazy.select(pl.len()).collect().item(), lazy.collect_schema()
+        file = io.BytesIO(content) if isinstance(content, bytes) else content.resolve()
+        lazy = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        n_rows = lazy.select(pl.len()).collect().item()
+        schema = lazy.collect_schema()
     options = source.options
     options.limits.check_unpacking(source.name, size, n_rows * len(schema))
     indexes = [name for name in schema if _UNNAMED_INDEX.fullmatch(name) and name not in options.names]
@@ -40,16 +39,17 @@ def read_parquet(source: Source) -> Chunks:
     else:
         frames = _chunked(source, lazy, n_rows, options.chunk_rows)
     for frame in frames:
-        guesses = {"format": "Parquet"}
+        guesses = {"format": PARQUET.title}
         yield Table(len(frame), frame, names=tuple(frame.columns), source=source.name, guesses=guesses, decimal=".")
 
 
 def _chunked(source: Source, lazy: pl.LazyFrame, n_rows: int, chunk_rows: int) -> Iterator[pl.DataFrame]:
-    """Each slice costs a page or more, so several chunks are cut from one.
+    """The rows in chunks. Reading a slice of the file costs a page or more, so several chunks are cut from each.
 
     The size of its texts is not known until a slice is read, so each takes its length from the one before.
     """
-    start, length = 0, _FIRST_SLICE_ROWS
+    start = 0
+    length = _FIRST_SLICE_ROWS
     while start < n_rows:
         frame = _rows(source, lazy, start, length)
         start += length
@@ -59,7 +59,7 @@ def _chunked(source: Source, lazy: pl.LazyFrame, n_rows: int, chunk_rows: int) -
 
 
 def _slice_length(sizes: Array) -> int:
-    """Short texts may be followed by long ones, so even they get a slice of only so many rows."""
+    """How many rows of these sizes fill a slice. Long texts may follow short ones, so there is a cap."""
     return int(np.clip(_SLICE_BYTES // sizes.mean(), 1, _MOST_TEXT_ROWS))
 
 
@@ -81,6 +81,7 @@ def _row_bytes(frame: pl.DataFrame) -> Array:
 
 
 def _cut(frame: pl.DataFrame, sizes: Array, chunk_rows: int) -> Iterator[pl.DataFrame]:
+    """The frame in chunks of at most `chunk_rows` rows, and about a chunk's bytes. `sizes` has each row's."""
     totals = np.concatenate([[0], np.cumsum(sizes)])
     start = 0
     while start < len(frame):
@@ -91,13 +92,16 @@ def _cut(frame: pl.DataFrame, sizes: Array, chunk_rows: int) -> Iterator[pl.Data
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    while structs := [name for name, kind in frame.schema.items() if isinstance(kind, pl.Struct)]:
-        frame = frame.with_columns(
-            pl.Series(own).struct.rename_fields([f"{name}.{each}" for each in own.struct.fields])
-            for name in structs
-            for own in [frame[name]]
-        ).unnest(structs)
-    return frame
+    """The frame with each struct, at any depth, replaced by a column for each of its fields."""
+    while True:
+        structs = [column for column in frame if isinstance(column.dtype, pl.Struct)]
+        if not structs:
+            return frame
+        frame = frame.with_columns(map(_with_dotted_fields, structs)).unnest([column.name for column in structs])
+
+
+def _with_dotted_fields(column: pl.Series) -> pl.Series:
+    return column.struct.rename_fields([f"{column.name}.{field}" for field in column.struct.fields])
 
 
 @contextmanager

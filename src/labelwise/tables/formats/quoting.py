@@ -31,34 +31,32 @@ def split_rows(source: Source, separator: str) -> Iterator[Record]:
 
 
 class _Splitter:
+    """It feeds lines to the standard parser and keeps those of the current row, to read them anew if that fails."""
+
     def __init__(self, source: Source, separator: str) -> None:
-        self.source, self.separator = source, separator
+        self.source = source
+        self.separator = separator
         self.dialect: dict[str, Any] = {"delimiter": separator, "strict": True, "skipinitialspace": separator != " "}
         if separator == "\t" and self._head_has_no_quoting():  # Many tools write TSV with no quoting at all.
             self.dialect["quoting"] = csv.QUOTE_NONE
         mark = re.escape(separator)
-        self.cell = re.compile(rf' *"((?:[^"]|"")*+)"(?={mark}|\Z)|([^{mark}]*+)')
+        self.cell_pattern = re.compile(rf' *"(?P<quoted>(?:[^"]|"")*+)"(?={mark}|\Z)|(?P<bare>[^{mark}]*+)')
         self.lines = source.lines()
         self.taken: list[str] = []
         """The lines of the row that is being read."""
-        self.number = 0
-        """Of the last line taken."""
+        self.last_number = 0
+        """The number of the last line taken."""
         self.long_line: Record | None = None
+        """An overlong line that stopped the parser, and is yet to be reported."""
         self.width = 0
-        """Of the last row."""
+        """The number of cells in the last row."""
         self.n_warnings = 0
 
     def rows(self) -> Iterator[Record]:
         csv.field_size_limit(min(self.source.options.limits.line, 2**31 - 1))
-        while True:
+        while True:  # An error or an overlong line ends a parser, and a new one takes over.
             try:
-                for cells in csv.reader(self._feed(), **self.dialect):
-                    if len(self.taken) == 1:
-                        yield self.number, cells
-                        self.width = len(cells) or self.width
-                    else:
-                        yield from self._rows_of_several_lines(cells)
-                    self.taken = []
+                yield from self._parsed_rows()
             except csv.Error as error:
                 yield from self._rows_after(error)
                 if self.taken:
@@ -70,6 +68,15 @@ class _Splitter:
                 yield self.long_line
                 self.long_line = None
 
+    def _parsed_rows(self) -> Iterator[Record]:
+        for cells in csv.reader(self._feed(), **self.dialect):
+            if len(self.taken) == 1:
+                yield self.last_number, cells
+                self.width = len(cells) or self.width
+            else:
+                yield from self._rows_of_several_lines(cells)
+            self.taken = []
+
     def _feed(self) -> Iterator[str]:
         """Lines for the parser, up to an overlong one. A line that is still `taken` is given again."""
         yield from self.taken[:1]
@@ -79,7 +86,7 @@ class _Splitter:
             if isinstance(line, InputError):
                 self.long_line = number, line
                 return
-            self.number = number
+            self.last_number = number
             self.taken.append(line)
             yield line
             if len(self.taken) == _LIVE_LINES and self.source.options.live and self._look_like_rows(self.width):
@@ -87,42 +94,44 @@ class _Splitter:
 
     @property
     def _first_number(self) -> int:
-        return self.number - len(self.taken) + 1
+        return self.last_number - len(self.taken) + 1
 
     def _rows_of_several_lines(self, cells: list[str]) -> Iterator[Record]:
         """The quoting is sound, and says that the lines taken are one row."""
         # A row of one cell above may have been a title, and says nothing of the table's width.
         if self.width not in (1, len(cells)) and self._look_like_rows(self.width):
-            error = csv.Error(f"a quote takes in the rows down to line {self.number}")
+            error = csv.Error(f"a quote takes in the rows down to line {self.last_number}")
             yield from self._rows_after(error, last_may_go_on=False)
             return
         if self.n_warnings < _MOST_WARNINGS and self._may_be_rows(cells):
             self.n_warnings += 1
             warn(
-                f"{self.source.name}, line {self._first_number}: a quote opens a cell that ends on line {self.number}, "
-                "so these lines are read as one row, though each looks like a row. If they are rows, remove the stray "
-                "quotes, or double them and put each of their cells in quotes."
+                f"{self.source.name}, line {self._first_number}: a quote opens a cell that ends on line "
+                f"{self.last_number}, so these lines are read as one row, though each looks like a row. If they are "
+                "rows, remove the stray quotes, or double them and put each of their cells in quotes."
             )
         yield self._first_number, cells
         self.width = len(cells)
 
     def _rows_after(self, error: csv.Error, last_may_go_on: bool = True) -> Iterator[Record]:
         """The lines taken are not one row, so each is read alone. The last may open a sound cell: it stays taken."""
-        first, lines = self._first_number, self.taken
+        first_number = self._first_number
+        lines = self.taken
+        self.taken = []
         widths = {len(self._as_typed(line)) for line in lines if line.strip()}
         # Only a tab is so rare inside a cell that a line with a row's number of them is certain to be a row.
-        certain = self.separator == "\t" and widths == {self.width} and "field limit" not in str(error)
-        self.taken = lines[-1:] if last_may_go_on and len(lines) > 1 and not certain else []
-        alone = lines[: len(lines) - len(self.taken)]
-        for number, line in enumerate(alone, first):
-            if certain:
+        if self.separator == "\t" and widths == {self.width} and not _is_overlong_cell(error):
+            for number, line in enumerate(lines, first_number):
                 yield number, self._as_typed(line) if line.strip("\r\n") else []
-            elif number == first:
-                yield number, self._unreadable(number, error)
-            else:
-                yield number, self._alone(number, line)
+            return
+        if last_may_go_on and len(lines) > 1:
+            self.taken = [lines.pop()]
+        yield first_number, self._unreadable(first_number, error)
+        for number, line in enumerate(lines[1:], first_number + 1):
+            yield number, self._alone(number, line)
 
     def _alone(self, number: int, line: str) -> list[str] | InputError:
+        """The cells of one line, or why it is no row by itself."""
         try:
             return next(csv.reader([line], **self.dialect))
         except csv.Error as error:
@@ -130,7 +139,7 @@ class _Splitter:
 
     def _unreadable(self, number: int, error: csv.Error) -> InputError:
         place = f"{self.source.name}, line {number}"
-        if "field limit" in str(error):
+        if _is_overlong_cell(error):
             return self.source.options.limits.passed("line", f"{place}: a cell, or a quote that is not closed, goes on")
         return InputError(f"{place}: the row cannot be read ({error}). {_REMEDY}")
 
@@ -139,24 +148,29 @@ class _Splitter:
         text = line.rstrip("\r\n")
         if '"' not in text:
             return text.split(self.separator)
-        cells, position = [], 0
-        while position <= len(text) and (cell := self.cell.match(text, position)):
-            cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        cells = []
+        position = 0
+        while position <= len(text):
+            cell = self.cell_pattern.match(text, position)
+            assert cell is not None  # A bare cell may be empty.
+            cells.append(cell["bare"] if cell["quoted"] is None else cell["quoted"].replace('""', '"'))
             position = cell.end() + 1
         return cells
 
     def _look_like_rows(self, width: int) -> bool:
+        """Whether most of the lines taken have `width` cells."""
         widths = Counter(len(self._as_typed(line)) for line in self.taken if line.strip())
         return widths[width] > _MOSTLY * widths.total()
 
     def _may_be_rows(self, cells: list[str]) -> bool:
+        """Whether the lines taken, which the parser read as these cells, could as well be a row each."""
         return self._start_with_ids() or (self._look_like_rows(len(cells)) and not self._is_prose(cells))
 
     def _start_with_ids(self) -> bool:
         """Whether the first cells of the lines taken differ in their digits alone, as T17 and T18 do."""
-        starts = [line.partition(self.separator)[:2] for line in self.taken if line.strip()]
-        shapes = {_DIGITS.sub("0", cell) + separator for cell, separator in starts}
-        return len(shapes) == 1 and "0" in shapes.pop() and len(starts) > 1
+        starts = [line.partition(self.separator) for line in self.taken if line.strip()]
+        shapes = {_DIGITS.sub("0", first_cell) + separator for first_cell, separator, _ in starts}
+        return len(starts) > 1 and len(shapes) == 1 and "0" in shapes.pop()
 
     def _is_prose(self, cells: list[str]) -> bool:
         """Whether a cell's lines have a row's width by chance, as "Hello,\\nmy bill is late" has among two columns."""
@@ -170,7 +184,10 @@ class _Splitter:
         if len(cells) == 1:
             return False
         # Prose has a space or a line end after its commas. Rows may too, if they are spaced or end in an empty cell.
-        return f"{self.separator} " not in bare_head if f"{self.separator} " in text else bool(cells[-1].strip())
+        spaced = f"{self.separator} "
+        if spaced in text:
+            return spaced not in bare_head
+        return bool(cells[-1].strip())
 
     @cached_property
     def _head_without_quoted_cells(self) -> tuple[str, int]:
@@ -189,3 +206,7 @@ class _Splitter:
                 return False  # The head may end inside a sound cell.
             return len({line.count("\t") for line in head.split("\n") if line.strip()}) == 1
         return False
+
+
+def _is_overlong_cell(error: csv.Error) -> bool:
+    return "field limit" in str(error)

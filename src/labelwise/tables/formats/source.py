@@ -22,8 +22,10 @@ from labelwise.errors import InputError, quoted
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading
 from labelwise.tables.formats.options import ReadOptions
 
-_HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 16
+_HEAD_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9](1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
+"""By the pattern of a compressed file's first bytes."""
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 Line: TypeAlias = tuple[int, str | InputError]
@@ -35,27 +37,44 @@ class LongLineError(InputError):
 
 
 class Source:
+    """An open file, unpacked if it is compressed.
+
+    `start` and `head` may be looked at freely. The whole content can be read only once: by `whole`, `texts`, `lines`
+    or `filled_lines`.
+    """
+
     def __init__(self, name: str, path: Path | None, stream: Any, options: ReadOptions) -> None:
-        self.name, self.path, self.options, self._stream = name, path, options, stream
-        self._live, self._packed = options.live and not (path and path.is_file()), False
+        self.name = name
+        self.path = path
+        self.options = options
         self.held = 0
         """Rows that a reader has taken to look at, and not yet passed on."""
-        self._waiting: deque[Line] = deque()
-        self._blocks = self._read(stream)
-        self.start = self._start()
+        self._stream = stream
+        self._may_block = options.live and not (path and path.is_file())
+        """Whether a read may have to wait for a writer, while rows are wanted as they arrive."""
+        self._is_packed = False
+        self._waiting_lines: deque[Line] = deque()
+        self._blocks = self._read_blocks(stream)
+        self.start = self._read_start()
         """The first bytes, unpacked."""
-        if unpack := next((own for mark, own in _UNPACKERS.items() if re.match(mark, self.start)), None):
-            self._blocks = self._unpacked(unpack, chain([self.start], self._blocks))
-            self._live, self._packed = False, True
-            self.start = self._start()
+        for pattern, unpack in _UNPACKERS.items():
+            if re.match(pattern, self.start):
+                self._blocks = self._unpacked(unpack, chain([self.start], self._blocks))
+                self._may_block = False
+                self._is_packed = True
+                self.start = self._read_start()
+                break
 
     @property
     def suffix(self) -> str:
+        """In lower case, and without that of any compression: ".csv" for rows.CSV.gz."""
         return unpacked_name(Path(self.name)).suffix.lower()
 
     @cached_property
     def encoding(self) -> str:
-        return _checked(self.options.encoding) if self.options.encoding else _guess_encoding(self.start, self.name)
+        if self.options.encoding:
+            return _known_encoding(self.options.encoding)
+        return _guess_encoding(self.start, self.name)
 
     @cached_property
     def start_text(self) -> str:
@@ -64,26 +83,30 @@ class Source:
     @property
     def goes_on(self) -> bool:
         """Whether there may be more than `start`."""
-        return self._live or len(self.start) >= _HEAD_BYTES
+        return self._may_block or len(self.start) >= _HEAD_BYTES
 
     @cached_property
     def head(self) -> str:
         """The start of the text, in whole lines, from which the format is guessed."""
         text = self.start_text
-        return (self.goes_on and text[: max(text.rfind("\n"), text.rfind("\r")) + 1]) or text
+        last_line_end = max(text.rfind("\n"), text.rfind("\r"))
+        return text[: last_line_end + 1] if self.goes_on and last_line_end >= 0 else text
 
     def whole(self) -> Path | bytes:
         """For a library that must seek: the file's path if it is a plain file, or else its bytes."""
-        plain = self.path is not None and self.path.is_file() and not self._packed
-        return self.path if self.path is not None and plain else b"".join(chain([self.start], self._blocks))
+        if self.path is not None and self.path.is_file() and not self._is_packed:
+            return self.path
+        return b"".join(chain([self.start], self._blocks))
 
     def texts(self) -> Iterator[str]:
-        decoder, first = codecs.getincrementaldecoder(self.encoding)(), True
+        """The text in blocks, which may end anywhere in a line. A byte order mark is left out."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        at_start = True
         try:
             for block in chain([self.start], self._blocks, [b""]):
                 text = decoder.decode(block, final=not block)
-                yield text.lstrip("\ufeff") if first else text
-                first = first and not text
+                yield text.lstrip("\ufeff") if at_start else text
+                at_start = at_start and not text
         except UnicodeError:
             raise InputError(
                 f"{self.name} is not {self.encoding} throughout. Name its encoding with --encoding, such as cp1252."
@@ -92,39 +115,44 @@ class Source:
     def lines(self) -> Iterator[Line]:
         """The lines, with their line ends. A live reading reports an overlong one in its place, and goes on."""
         for lines in self._lines_by_block():
-            self._waiting.extend(lines)
-            while self._waiting:
-                line = self._waiting.popleft()
-                if isinstance(line[1], InputError) and not self.options.live:
-                    raise line[1]
-                yield line
+            self._waiting_lines.extend(lines)
+            while self._waiting_lines:
+                number, line = self._waiting_lines.popleft()
+                if isinstance(line, InputError) and not self.options.live:
+                    raise line
+                yield number, line
 
     def filled_lines(self) -> Iterator[Line]:
         """The lines that are not blank."""
         return ((number, line) for number, line in self.lines() if isinstance(line, InputError) or line.strip())
 
     def _lines_by_block(self) -> Iterator[list[Line]]:
+        """For each block of text, the lines that end in it, or that pass the limit in it."""
         limit = self.options.limits.line
-        number, length = 1, 0
+        number = 1
         pieces: list[str] = []  # Of the line that has not ended yet. Past the limit, no more are kept.
+        length = 0  # Of that line so far.
         for text in self._texts_with_whole_line_ends():
             lines: list[Line] = []
             for piece in io.StringIO(text, newline=""):
-                ended = piece[-1] in "\r\n"
-                if ended and not length and len(piece) <= limit:
+                ends_line = piece[-1] in "\r\n"
+                if ends_line and length == 0 and len(piece) <= limit:  # A shortcut for nearly every line.
                     lines.append((number, piece))
                     number += 1
                     continue
-                if length + len(piece) <= limit:
-                    pieces.append(piece)
-                elif length <= limit:
-                    lines.append((number, self._long_line(number, length + len(piece))))
-                    pieces = []
+                was_within_limit = length <= limit
                 length += len(piece)
-                if ended:
+                if length <= limit:
+                    pieces.append(piece)
+                elif was_within_limit:
+                    lines.append((number, self._long_line_error(number, length)))
+                    pieces = []
+                if ends_line:
                     if pieces:
                         lines.append((number, "".join(pieces)))
-                    number, length, pieces = number + 1, 0, []
+                    number += 1
+                    pieces = []
+                    length = 0
             yield lines
         if pieces:
             yield [(number, "".join(pieces))]
@@ -138,29 +166,32 @@ class Source:
             yield text.removesuffix("\r")
         yield held
 
-    def _long_line(self, number: int, length: int) -> LongLineError:
+    def _long_line_error(self, number: int, length: int) -> LongLineError:
         finding = f"{self.name}, line {number}: the line has {length:,} characters or more"
         return LongLineError(str(self.options.limits.passed("line", finding)))
 
     def idle(self) -> bool:
         """Whether asking for another line would mean waiting for a writer."""
-        return self._live and self.held <= 0 and not self._waiting and not self._ready()
+        return self._may_block and self.held <= 0 and not self._waiting_lines and not self._has_bytes_ready()
 
-    def _ready(self) -> bool:
+    def _has_bytes_ready(self) -> bool:
         try:
             return bool(select.select([self._stream], [], [], 0)[0])
         except (OSError, ValueError):  # Not every stream can be asked.
             return True
 
-    def _start(self) -> bytes:
+    def _read_start(self) -> bytes:
+        """Enough bytes to guess from. A writer that has paused after two lines is not waited for."""
         start = b""
         for block in self._blocks:
             start += block
-            if len(start) >= _HEAD_BYTES or (self._live and start.count(b"\n") >= 2 and not self._ready()):
+            if len(start) >= _HEAD_BYTES:
+                break
+            if self._may_block and start.count(b"\n") >= 2 and not self._has_bytes_ready():
                 break
         return start
 
-    def _read(self, stream: Any) -> Iterator[bytes]:
+    def _read_blocks(self, stream: Any) -> Iterator[bytes]:
         try:
             yield from iter(lambda: stream.read1(_BLOCK_BYTES), b"")
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
@@ -168,21 +199,26 @@ class Source:
 
     def _unpacked(self, unpack: Any, blocks: Iterator[bytes]) -> Iterator[bytes]:
         """Blocks that unpack too well are held back, so that the refusal comes before the work of parsing them."""
-        packed, unpacked, held, limits = _Joined(blocks), 0, deque[bytes](), self.options.limits
-        for block in self._read(unpack(packed)):
-            unpacked += len(block)
-            limits.check_unpacking(self.name, packed.count, unpacked)
-            held.append(block)
-            while held and unpacked <= limits.unpacking * packed.count:
-                yield held.popleft()
-        yield from held
+        limits = self.options.limits
+        packed = _BlockStream(blocks)
+        n_unpacked = 0
+        held_back: deque[bytes] = deque()
+        for block in self._read_blocks(unpack(packed)):
+            n_unpacked += len(block)
+            limits.check_unpacking(self.name, packed.n_read, n_unpacked)
+            held_back.append(block)
+            while held_back and n_unpacked <= limits.unpacking * packed.n_read:
+                yield held_back.popleft()
+        yield from held_back
 
 
-class _Joined(io.RawIOBase):
+class _BlockStream(io.RawIOBase):
     """Blocks as a stream again. A pipe cannot seek back to the bytes that showed it to be compressed."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
-        self.blocks, self.current, self.count = blocks, io.BytesIO(), 0
+        self.blocks = blocks
+        self.current = io.BytesIO()
+        self.n_read = 0
 
     def readable(self) -> bool:
         return True
@@ -193,12 +229,13 @@ class _Joined(io.RawIOBase):
         if size < len(buffer):
             self.current = io.BytesIO(next(self.blocks, b""))
             size += self.current.readinto(buffer[size:])
-        self.count += size
+        self.n_read += size
         return size
 
 
 @contextmanager
 def open_source(path: PathLike | IO[Any], options: ReadOptions) -> Iterator[Source]:
+    """The source for a path, for the user's open file, or for "-", which is standard input."""
     if not is_path(path):
         yield _from_open_file(path, options)
     elif str(path) == "-":
@@ -211,15 +248,17 @@ def open_source(path: PathLike | IO[Any], options: ReadOptions) -> Iterator[Sour
 def _from_open_file(file: object, options: ReadOptions) -> Source:
     content = content_of(file, "The data")
     if isinstance(content, str):
-        content, options = content.encode(errors="replace"), replace(options, encoding="utf-8")
+        content = content.encode(errors="replace")
+        options = replace(options, encoding="utf-8")
     return Source(name_of(file), None, io.BytesIO(content), options)
 
 
 def unpacked_name(path: Path) -> Path:
+    """The path without a last suffix such as .gz."""
     return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
 
 
-def _checked(encoding: str) -> str:
+def _known_encoding(encoding: str) -> str:
     try:
         b"text".decode(encoding, errors="ignore")
     except (LookupError, ValueError):
@@ -228,16 +267,20 @@ def _checked(encoding: str) -> str:
 
 
 def _guess_encoding(head: bytes, name: str) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
-        return "utf-32" if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)) else "utf-16"
+    """The encoding that a byte order mark shows; else UTF-16 if many bytes are 0; else UTF-8 or Windows-1252."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
     if head.count(0) <= len(head) // 20:
         try:
-            codecs.getincrementaldecoder("utf-8")().decode(head)
+            codecs.getincrementaldecoder("utf-8")().decode(head)  # The head may end inside a character.
         except UnicodeDecodeError:
             return "cp1252"
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    if best := from_bytes(head[: min(len(head), 1 << 14) // 4 * 4], cp_isolation=["utf_16_le", "utf_16_be"]).best():
+    sample = head[: min(len(head), 1 << 14) // 4 * 4]
+    if best := from_bytes(sample, cp_isolation=["utf_16_le", "utf_16_be"]).best():
         return best.encoding.replace("_", "-")
     raise InputError(f"{name} does not look like text. If it is, name its encoding with --encoding.")

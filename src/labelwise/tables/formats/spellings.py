@@ -13,6 +13,7 @@ from labelwise.tables.table import Table, loosely
 _MAY_TELL = r"^[^\n]{0,20}\d[.,/-]\d[^\n]{0,30}$"
 """A short cell with a mark between digits. This spares most columns a closer look."""
 _LATE = "shown late: "
+"""Before a key of a table's guesses, this says that earlier chunks were read without knowing that spelling."""
 
 
 def file_spelling(table: Table, name: str, kind: str, assumed: str | None) -> str | None:
@@ -42,7 +43,7 @@ def with_file_spellings(chunks: Chunks, again: Chunks | None) -> Chunks:
             continue
         doubts = _learn(chunk, shown)
         if doubts and again is not None:
-            warned(_learn_all, again, shown)  # Its warnings are dropped, as the first reading gives them too.
+            warned(_learn_from_all, again, shown)  # Its warnings are dropped, as the first reading gives them too.
             again = None
         doubted |= doubts - shown.keys()
         late = {_LATE + key: "yes" for key in doubted & shown.keys()}
@@ -50,26 +51,31 @@ def with_file_spellings(chunks: Chunks, again: Chunks | None) -> Chunks:
 
 
 def _learn(table: Table, shown: dict[str, str]) -> set[str]:
-    """Add to `shown` what this table shows, and return the keys that it needs and leaves open."""
-    settled = {"number": table.stated_decimal, "date": table.stated_dates}
-    texts = [column for column in table.frame if column.dtype == pl.String]
-    unsettled = [column for column in texts if not any(_key(column.name, kind) in shown for kind in settled)]
-    telling = pl.DataFrame(unsettled).select(pl.all().str.contains(_MAY_TELL).any())
+    """Add to `shown` the spellings that this table shows. Return the keys of those that it needs and leaves open."""
     doubts = set()
-    for name in (column.name for column in telling if column[0]):
-        column = table.frame[name]
+    for column in _columns_that_may_tell(table, shown):
         text = column.filter(column.str.contains(_MAY_TELL)).str.strip_chars()
-        for kind, spelling in (("date", dates.day_order(text)), ("number", _decimal_mark(text))):
-            if spelling is None or settled[kind]:
-                continue
+        spellings = {
+            "date": None if table.stated_dates else dates.day_order(text),
+            "number": None if table.stated_decimal else _decimal_mark(text),
+        }
+        for kind, spelling in spellings.items():
             if spelling == "either":
-                doubts.add(_key(name, kind))
-            else:
-                shown[_key(name, kind)] = spelling
+                doubts.add(_key(column.name, kind))
+            elif spelling is not None:
+                shown[_key(column.name, kind)] = spelling
     return doubts
 
 
-def _learn_all(chunks: Chunks, shown: dict[str, str]) -> None:
+def _columns_that_may_tell(table: Table, shown: dict[str, str]) -> list[pl.Series]:
+    """The columns of text whose spelling is not known yet, and that have a cell which could show it."""
+    texts = [column for column in table.frame if column.dtype == pl.String]
+    unsettled = [column for column in texts if not any(_key(column.name, kind) in shown for kind in ("number", "date"))]
+    may_tell = pl.DataFrame(unsettled).select(pl.all().str.contains(_MAY_TELL).any())
+    return [column for column in unsettled if may_tell[column.name].item()]
+
+
+def _learn_from_all(chunks: Chunks, shown: dict[str, str]) -> None:
     with suppress(InputError):  # The first reading reports it, once it gets that far.
         for chunk in chunks:
             if isinstance(chunk, Table):
@@ -84,4 +90,5 @@ def _decimal_mark(text: pl.Series) -> str | None:
 
 
 def _key(name: str, kind: str) -> str:
+    """Under this key, a table's guesses hold the spelling of the column `name`."""
     return f"{kind} in {loosely(name)}"

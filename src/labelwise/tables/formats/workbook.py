@@ -20,11 +20,20 @@ from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import decimal_mark, with_plain_point
 from labelwise.tables.table import loosely
 
-_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Za-z]+)(\d+)""")
+_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["'](?P<column>[A-Za-z]+)(?P<row>\d+)""")
 _CELL_BYTES = 32
 """What the library takes for each cell of a sheet's rectangle, filled or not."""
 _LONGEST_NUMBER = 100
 """Longer cells are not searched for a decimal mark, as the search makes several copies of them."""
+_DAMAGE = (
+    fastexcel.FastExcelError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    pl.exceptions.PanicException,
+)
 
 
 def read_workbook(source: Source) -> Chunks:
@@ -33,16 +42,8 @@ def read_workbook(source: Source) -> Chunks:
         _check_size(content, source)
         book = fastexcel.read_excel(content)
         name = _sheet_name(book, source)
-        columns = _columns(book, name, source.options.decimal in (",", "comma"))
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-        pl.exceptions.PanicException,
-    ) as error:
+        columns = _columns(book, name, decimal_comma=source.options.decimal_mark == ",")
+    except _DAMAGE as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
@@ -50,22 +51,29 @@ def read_workbook(source: Source) -> Chunks:
     rows = pl.DataFrame(columns).fill_null("").iter_rows(buffer_size=64)
     records: Iterator[tuple[int, list[str]]] = enumerate(map(list, rows), 1)
     if len(columns) == 1:  # An empty cell among texts is a row, but not one above them.
-        records = dropwhile(lambda record: not record[1][0].strip(), records)
-    return read_grid(source, records, {"format": "workbook", "sheet": name}, "", ".")
+        records = dropwhile(_is_empty, records)
+    return read_grid(source, records, {"format": WORKBOOK.title, "sheet": name}, decimal=".")
+
+
+def _is_empty(record: tuple[int, list[str]]) -> bool:
+    _, cells = record
+    return not "".join(cells).strip()
 
 
 def _columns(book: Any, sheet: str, decimal_comma: bool) -> list[pl.Series]:
+    """The sheet's columns as text. `decimal_comma` says that the user has stated that mark."""
+
     def read(kind: str) -> Any:
         return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
     # As text a number keeps only nine decimals, and as a number a date or a name is lost: so both are read.
-    columns = [_merged(text, exact) for text, exact in zip(read("string"), read("float"), strict=True)]
+    columns = [_exact_text(text, exact) for text, exact in zip(read("string"), read("float"), strict=True)]
     if not decimal_comma and not any(map(_has_decimal_commas, columns)):
         return columns
     # Beside numbers typed as text with decimal commas, the true ones keep their point. Only they read as booleans.
     return [
-        own.zip_with(truth.is_null(), own.map_elements(with_plain_point, pl.String))
-        for own, truth in zip(columns, read("boolean"), strict=True)
+        column.zip_with(as_boolean.is_null(), column.map_elements(with_plain_point, pl.String))
+        for column, as_boolean in zip(columns, read("boolean"), strict=True)
     ]
 
 
@@ -73,53 +81,71 @@ def _has_decimal_commas(column: pl.Series) -> bool:
     return decimal_mark(column.filter(column.str.len_bytes() <= _LONGEST_NUMBER)) == ","
 
 
-def _merged(text: pl.Series, exact: pl.Series) -> pl.Series:
-    rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
+def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """One column from its two readings: the text, but with all digits of a number, and no time on a plain date."""
+    is_rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     text = text.cast(pl.String)
-    midnight = text.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").fill_null(False)
-    days = text.str.head(len("2024-01-31"))
-    return exact.cast(pl.String).zip_with(rounded, days.zip_with(midnight, text))
+    is_midnight = text.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").fill_null(False)
+    text = text.str.head(len("2024-01-31")).zip_with(is_midnight, text)
+    return numbers.cast(pl.String).zip_with(is_rounded, text)
 
 
 def _sheet_name(book: Any, source: Source) -> str:
-    names: list[str] = book.sheet_names
-    if (wanted := source.options.sheet) is not None:
-        if (found := next((name for name in names if loosely(name) == loosely(wanted)), None)) is None:
-            raise InputError(
-                f"{source.name} has no sheet {quoted(wanted)}.{suggestion(wanted, names)} It has {listed(names)}."
-            )
-        return found
-    sheets = [book.load_sheet(name, header_row=None, n_rows=40, dtypes="string") for name in names]
-    filled = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"]
+    """The sheet that the user named; or else the first that has the expected columns, or the first with any cells."""
+    if source.options.sheet is not None:
+        return _named_sheet(source.options.sheet, book.sheet_names, source.name)
+    tops = [book.load_sheet(name, header_row=None, n_rows=40, dtypes="string") for name in book.sheet_names]
+    filled = [sheet for sheet in tops if sheet.width and sheet.visible == "visible"]
     if not filled:
         raise InputError(f"{source.name} has no rows on any sheet. Give a workbook with data in it.")
-    expected = set(map(loosely, source.options.names))
-    fitting = [
-        own
-        for own in filled
-        if expected <= {loosely(cell or "") for row in own.to_polars().iter_rows() for cell in row}
-    ]
+    fitting = [sheet for sheet in filled if _has_names(sheet, source.options.names)]
     chosen = str((fitting or filled)[0].name)
     if len(filled) > 1:
-        every = listed([own.name for own in filled])
-        warn(f"{source.name} has the sheets {every}. {quoted(chosen)} is read; see --sheet.")
+        names = listed([sheet.name for sheet in filled])
+        warn(f"{source.name} has the sheets {names}. {quoted(chosen)} is read; see --sheet.")
     return chosen
 
 
+def _named_sheet(wanted: str, names: list[str], source: str) -> str:
+    for name in names:
+        if loosely(name) == loosely(wanted):
+            return name
+    raise InputError(f"{source} has no sheet {quoted(wanted)}.{suggestion(wanted, names)} It has {listed(names)}.")
+
+
+def _has_names(sheet: Any, names: tuple[str, ...]) -> bool:
+    cells = {loosely(cell or "") for row in sheet.to_polars().iter_rows() for cell in row}
+    return cells.issuperset(map(loosely, names))
+
+
 def _check_size(content: Path | bytes, source: Source) -> None:
-    """One cell in the far corner would make the library ask for hundreds of gigabytes."""
+    """Refuse a workbook that would fill the memory, and warn of cells that hold errors, which the library hides.
+
+    One cell in the far corner would make the library ask for hundreds of gigabytes.
+    """
     if not source.start.startswith(b"PK"):
         return
-    packed, limits = len(content) if isinstance(content, bytes) else content.stat().st_size, source.options.limits
+    limits = source.options.limits
+    packed = len(content) if isinstance(content, bytes) else content.stat().st_size
     with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
         limits.check_unpacking(source.name, packed, sum(entry.file_size for entry in archive.infolist()))
-        for entry in (entry for entry in archive.infolist() if "worksheets/" in entry.filename):
-            width, height, xml = 0, 0, archive.read(entry)
+        for entry in archive.infolist():
+            if "worksheets/" not in entry.filename:
+                continue
+            xml = archive.read(entry)
             if b' t="e"' in xml:
                 warn(f"{source.name} has cells with errors such as #DIV/0!. They are read as gaps.")
-            for cell in _CELL.finditer(xml):
-                width, height = max(width, int(cell[1][:4], 36) - 9), max(height, int(cell[2][:12]))
-            limits.check_unpacking(source.name, packed, width * height * _CELL_BYTES // 16)
+            limits.check_unpacking(source.name, packed, _rectangle_cells(xml) * _CELL_BYTES // 16)
+
+
+def _rectangle_cells(sheet_xml: bytes) -> int:
+    """About how many cells lie between A1 and the sheet's last column and row; never fewer."""
+    width = 0
+    height = 0
+    for cell in _CELL.finditer(sheet_xml):
+        width = max(width, int(cell["column"][:4], 36) - 9)  # In base 36, A is 10.
+        height = max(height, int(cell["row"][:12]))
+    return width * height
 
 
 WORKBOOK = Format(

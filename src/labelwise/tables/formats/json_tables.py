@@ -1,0 +1,189 @@
+"""From JSON objects to tables. Each is a row; a nested one gives columns such as user.age; a missing key is a gap."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
+from labelwise.tables.formats.json_values import Numeral, RepeatedKeyError, dict_without_repeats
+from labelwise.tables.formats.source import Source
+from labelwise.tables.numerals import with_plain_point
+from labelwise.tables.table import Table, loosely
+
+Record: TypeAlias = tuple[int, Any]
+"""The line on which a row starts, and its object or why it could not be read."""
+NO_LINE = 0
+"""Stands for the line of a row that was taken out of a larger value."""
+_Row: TypeAlias = dict[str, str | None]
+"""The cells of a row, by column."""
+_BATCH_ROWS = 5000
+_DEEPEST = 200
+"""Whatever the limit on depth says, as Python's own stack is limited."""
+
+
+def tables_of_objects(source: Source, records: Iterator[Record], format_title: str) -> Chunks:
+    """A chunk may hold nothing but empty objects, so the first row that has keys lends them to the rows above it."""
+    builder = _TableBuilder(source, format_title)
+    leading: list[Record] = []
+    for line, value in records:
+        leading.append((line, value))
+        if value != {}:
+            break
+    if len(leading) > 1 and source.options.chunk_rows:
+        with suppress(InputError):  # It is raised again in the row's own place.
+            builder.build(leading[-1:])
+    source.held = len(leading)
+    return chunks(source, chain(leading, records), builder.build, _value_bytes, _BATCH_ROWS)
+
+
+def _value_bytes(value: Any) -> int:
+    """About how much text a value holds. It may be nested too deeply for recursion."""
+    size = 0
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            size += text_bytes(value)
+        elif isinstance(value, dict):
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
+    return size
+
+
+class _TableBuilder:
+    """It remembers the keys, so that a chunk in which one never occurs still has its column."""
+
+    def __init__(self, source: Source, format_title: str) -> None:
+        self.source = source
+        self.guesses = {"format": format_title, "encoding": source.encoding}
+        self.has_decimal_commas = source.options.decimal_mark == ","
+        self.keys: dict[str, None] = {}
+        """Those seen so far, as an ordered set."""
+        self.first_spellings: dict[str, str] = {}
+        """Each key as it was first written, by its form without case and spacing."""
+
+    def build(self, batch: list[Record]) -> Table:
+        rows = []
+        for number, (line, value) in enumerate(batch):
+            place = f"row {number}" if line == NO_LINE else f"line {line}"
+            rows.append(self._row(value, f"{self.source.name}, {place}"))
+        self._learn_keys(rows)
+        names = self._column_names(rows)
+        frame = pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+        lines = [line for line, _ in batch]
+        return Table(
+            len(rows),
+            frame,
+            names=names,
+            source=self.source.name,
+            lines=None if NO_LINE in lines else np.array(lines),
+            guesses=self.guesses,
+            decimal=".",
+        )
+
+    def _learn_keys(self, rows: list[_Row]) -> None:
+        is_first_batch = not self.keys
+        self._respell_keys(rows)
+        self.keys |= dict.fromkeys(key for row in rows for key in row)
+        n_cells = len(self.keys) * len(rows)
+        if len(self.keys) > 1000 and n_cells > 50 * sum(map(len, rows)):
+            raise InputError(
+                f"{self.source.name} has {len(self.keys):,} keys, and few in each row. Give them as one list."
+            )
+        if is_first_batch:
+            self._add_expected_keys()
+
+    def _respell_keys(self, rows: list[_Row]) -> None:
+        """Keys that differ only in case or spacing are one column, unless a row has both. This changes `rows`."""
+        new_keys = dict.fromkeys(key for row in rows for key in row if key not in self.keys)
+        for key in new_keys:
+            spelling = self.first_spellings.setdefault(loosely(key), key)
+            if spelling == key or any(spelling in row and key in row for row in rows):
+                continue
+            warn(f"{self.source.name}: the key {quoted(key)} is read as {quoted(spelling)}.")
+            for row in rows:
+                if key in row:
+                    row[spelling] = row.pop(key)
+
+    def _add_expected_keys(self) -> None:
+        """Give a column of gaps to each key that the caller expects and no row has. A file with none is left alone."""
+        expected = self.source.options.names
+        found = set(map(loosely, self.keys))
+        absent = [name for name in expected if loosely(name) not in found]
+        has_some = len(absent) < len(expected)
+        has_only_gap_rows = self.source.options.keep_gap_rows and not self.keys
+        if absent and (has_some or has_only_gap_rows):
+            warn(f"{self.source.name}: no row so far has the key {listed(absent)}. It is read as a gap.")
+            self.keys |= dict.fromkeys(absent)
+            self.first_spellings |= {loosely(name): name for name in absent}
+
+    def _column_names(self, rows: list[_Row]) -> tuple[str, ...]:
+        """A null where others have an object is a gap in each of the object's columns, and no column itself."""
+        parents = {key.rpartition(".")[0] for key in self.keys}
+        names = tuple(key for key in self.keys if key not in parents or any(row.get(key) for row in rows))
+        if not names:
+            raise InputError(f"{self.source.name} has only empty objects. Give each row its keys.")
+        return names
+
+    def _row(self, value: Any, place: str) -> _Row:
+        if not isinstance(value, dict):
+            raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(value)}.')
+        try:
+            return dict_without_repeats(self._cells(value, prefix="", place=place, depth=1))
+        except RepeatedKeyError as error:
+            raise InputError(f"{place}: {error}, once spaces are trimmed and nesting is undone. Rename one.") from None
+
+    def _cells(self, members: dict[str, Any], prefix: str, place: str, depth: int) -> list[tuple[str, str | None]]:
+        """The column and the text of each value in an object, and in the objects within it."""
+        cells: list[tuple[str, str | None]] = []
+        for key, value in members.items():
+            name = _column_name(prefix, key)
+            if type(value) is Numeral:
+                cells.append((name, with_plain_point(value) if self.has_decimal_commas else value))
+            elif isinstance(value, str):
+                cells.append((name, _without_surrogates(value)))
+            elif isinstance(value, dict):
+                cells += self._cells(value, name + ".", place, self._deeper(depth, place))
+            elif value is None:
+                cells.append((name, None))
+            else:
+                cells.append((name, _without_surrogates(self._as_json(value, place, depth))))
+        return cells
+
+    def _as_json(self, value: Any, place: str, depth: int) -> str:
+        """As `json.dumps`, but numbers stay as they were typed."""
+        if isinstance(value, Numeral):
+            return str(value)
+        if isinstance(value, list):
+            depth = self._deeper(depth, place)
+            return "[" + ", ".join(self._as_json(item, place, depth) for item in value) + "]"
+        if isinstance(value, dict):
+            depth = self._deeper(depth, place)
+            members = (f"{json.dumps(key)}: {self._as_json(item, place, depth)}" for key, item in value.items())
+            return "{" + ", ".join(members) + "}"
+        return json.dumps(value, ensure_ascii=False)
+
+    def _deeper(self, depth: int, place: str) -> int:
+        """The next depth, if the limit allows it."""
+        limits = self.source.options.limits
+        if depth >= min(limits.depth, _DEEPEST):
+            raise limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
+        return depth + 1
+
+
+@lru_cache(maxsize=4096)
+def _column_name(prefix: str, key: str) -> str:
+    return _without_surrogates(prefix + key.strip()) or "(no name)"
+
+
+def _without_surrogates(text: str) -> str:
+    """JSON can spell half of a character, which no table can hold. It becomes a question mark."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
