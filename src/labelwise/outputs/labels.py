@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.errors import InputError, counted, listed, quoted
-from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, with_values
+from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
@@ -33,14 +33,16 @@ class NamedColumns(np.ndarray[Any, Any]):
     @classmethod
     def of(cls, values: Array, names: Sequence[str] | None, listed: bool = False) -> "NamedColumns":
         named = values.view(cls)
-        named.names, named.listed = None if names is None else tuple(names), listed
+        named.names = None if names is None else tuple(names)
+        named.listed = listed
         return named
 
     def __getitem__(self, key: Any) -> Any:
         taken = np.asarray(self)[key]
-        rest = key[1:] if isinstance(key, tuple) else ()
-        whole_rows = all(part is Ellipsis or (isinstance(part, slice) and part == slice(None)) for part in rest)
-        return self.of(taken, self.names, self.listed) if whole_rows and np.ndim(taken) == self.ndim == 2 else taken
+        column_keys = key[1:] if isinstance(key, tuple) else ()
+        if np.ndim(taken) == self.ndim == 2 and all(map(_takes_everything, column_keys)):
+            return self.of(taken, self.names, self.listed)
+        return taken
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
@@ -50,6 +52,11 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+def _takes_everything(key: object) -> bool:
+    """Whether an index is `...` or `:`."""
+    return key is Ellipsis or (isinstance(key, slice) and key == slice(None))
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class Labels:
 
     @cached_property
     def n_known(self) -> Array:
+        """For each label, in how many rows it is known to be on or off."""
         return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
 
     @property
@@ -96,15 +104,18 @@ class Labels:
     @staticmethod
     def stacked(parts: Sequence["Labels"]) -> "Labels":
         """The rows of several parts that have the same names."""
-        positive, unknown = (
-            sparse.vstack([getattr(part, own) for part in parts], "csr") for own in ("positive", "unknown")
-        )
+        positive = sparse.vstack([part.positive for part in parts], "csr")
+        unknown = sparse.vstack([part.unknown for part in parts], "csr")
         return replace(parts[0], positive=positive, unknown=unknown)
 
     def columns(self, which: Array) -> Self:
-        names, classes = tuple(self.names[k] for k in which), None if self.classes is None else self.classes[which]
-        positive, unknown = self.positive[:, which], self.unknown[:, which]
-        return replace(self, positive=positive, unknown=unknown, names=names, classes=classes)
+        return replace(
+            self,
+            positive=self.positive[:, which],
+            unknown=self.unknown[:, which],
+            names=tuple(self.names[k] for k in which),
+            classes=None if self.classes is None else self.classes[which],
+        )
 
     def values(self) -> Array:
         """A dense float32 matrix of 0, 1 and NaN."""
@@ -114,27 +125,46 @@ class Labels:
 
     def aligned(self, names: Sequence[str]) -> tuple["Labels", Array]:
         """These rows over a model's labels, and how many labels each row has that the model lacks."""
-        unnamed_model = self.form == "columns" and tuple(names) == position_names(self.n_labels)
-        if self.form == "array" or (unnamed_model and set(names) != set(self.names)):
+        if self._go_by_position(names):
             if self.n_labels != len(names):
                 raise InputError(
                     f"Y has {counted(self.n_labels, 'column')}, but the model has {counted(len(names), 'label')}. "
                     "Give one column per label in the model's order, or name the labels: a frame, or sets of names."
                 )
             return replace(self, names=tuple(names)), np.zeros(len(self), np.int64)
-        own = {name: k for k, name in enumerate(self.names)}
-        if self.form == "columns" and (absent := [name for name in names if name not in own]):
-            raise InputError(f"Y has no column for {listed(absent)}. Add it, with NaN where the label is not known.")
-        pairs = np.array([(own[name], k) for k, name in enumerate(names) if name in own], np.int64).reshape(-1, 2)
-        move = sparse.csr_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(self.n_labels, len(names)))
-        positive = canonical(self.positive @ move)
-        outside = np.diff(self.positive.indptr) - np.diff(positive.indptr)
-        unknown = self.unknown @ move
+        if self.form == "columns":
+            given = set(self.names)
+            if absent := [name for name in names if name not in given]:
+                raise InputError(
+                    f"Y has no column for {listed(absent)}. Add it, with NaN where the label is not known."
+                )
+        to_model = _matching(self.names, names)
+        positive = canonical(self.positive @ to_model)
+        n_outside = np.diff(self.positive.indptr) - np.diff(positive.indptr)
         if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known may have any label.
-            unknown = sparse.csr_array(np.diff(self.unknown.indptr)[:, None] > 0) @ sparse.csr_array(
-                np.ones((1, len(names)), bool)
-            )
-        return Labels(positive, canonical(unknown), tuple(names), self.form), outside
+            unknown = whole_rows(np.diff(self.unknown.indptr) > 0, len(names))
+        else:
+            unknown = self.unknown @ to_model
+        return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
+
+    def _go_by_position(self, model_names: Sequence[str]) -> bool:
+        """Whether these labels or the model's have no names to be matched by."""
+        if self.form != "columns":
+            return self.form == "array"
+        return tuple(model_names) == position_names(self.n_labels) and set(model_names) != set(self.names)
+
+
+def _matching(names: Sequence[str], others: Sequence[str]) -> Matrix:
+    """A boolean matrix, `names` x `others`, that is true where the two are the same name."""
+    positions = {name: k for k, name in enumerate(names)}
+    rows = np.array([positions[name] for name in others if name in positions], np.int64)
+    columns = np.flatnonzero([name in positions for name in others])
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(len(names), len(others)))
+
+
+def whole_rows(marked: Array, n_labels: int) -> Matrix:
+    """A boolean CSR matrix, rows x labels, that is true for every label of the marked rows."""
+    return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, n_labels), bool))
 
 
 def as_labels(Y: Any) -> Labels:
@@ -143,7 +173,7 @@ def as_labels(Y: Any) -> Labels:
         return Y
     if Y is None:
         raise InputError(NO_Y)
-    if hasattr(Y, "__dask_graph__"):
+    if is_dask(Y):
         raise InputError("Y is a Dask collection, but X is not. Partition both alike, or neither.")
     if sparse.issparse(Y):
         return from_indicators(Y)
@@ -159,12 +189,16 @@ def as_labels(Y: Any) -> Labels:
         if any(isinstance(row, _COLLECTIONS) for row in Y):
             return _from_collections(Y)
         Y = np.asarray(Y, dtype=object if any(isinstance(value, str) for value in Y) else None)
-    values = np.asarray(Y)
+    return _from_array(np.asarray(Y))
+
+
+def _from_array(values: Array) -> Labels:
+    """A matrix holds indicators. A flat array holds classes, and so does a lone column of many whole numbers."""
     if values.ndim == 2 and values.shape[1] == 1 and _is_column_of_classes(values):
         from sklearn.exceptions import DataConversionWarning
 
         message = "A column-vector y was passed when a 1d array was expected. It is read as one class per row."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
         values = values[:, 0]
     return from_classes(values) if values.ndim == 1 else from_indicators(values)
 
@@ -181,6 +215,7 @@ def frame_values(frame: nw.DataFrame[Any], remedy: str) -> tuple[Array, list[str
 
 
 def from_indicators(values: Matrix, names: Sequence[str] | None = None) -> Labels:
+    """Labels from a matrix, dense or sparse, of 1 for on, 0 or -1 for off, and NaN for not known."""
     if values.ndim != 2 or values.shape[1] == 0:
         raise InputError(f"Y has shape {values.shape}. Give rows x labels, with at least one label.")
     if not sparse.issparse(values) and values.dtype.kind not in "biuf":
@@ -189,20 +224,26 @@ def from_indicators(values: Matrix, names: Sequence[str] | None = None) -> Label
         except (TypeError, ValueError):
             raise InputError("Y is a matrix, but not of numbers. Pass 0/1, or a list of sets of names.") from None
     entries = canonical(values) if sparse.issparse(values) else _nonzero_entries(values)
-    own = tuple(names) if names is not None else position_names(values.shape[1])
-    on, unknown = entries.data == 1, np.isnan(entries.data)
-    if (wrong := ~(on | unknown | (entries.data == 0) | (entries.data == -1))).any():
-        at = int(wrong.argmax())
+    form = "array" if names is None else "columns"
+    names = position_names(values.shape[1]) if names is None else tuple(names)
+    on = entries.data == 1
+    unknown = np.isnan(entries.data)
+    wrong = ~(on | unknown | (entries.data == 0) | (entries.data == -1))
+    if wrong.any():
+        first = int(wrong.argmax())
+        name = names[entries.indices[first]]
         raise InputError(
-            f"Y's column {quoted(own[entries.indices[at]])} holds {entries.data[at]} in row {entry_rows(entries)[at]}, "
+            f"Y's column {quoted(name)} holds {entries.data[first]} in row {entry_rows(entries)[first]}, "
             "but a label takes 0/1, -1/+1, or NaN if it is not known. For real values use MultitargetRegressor."
         )
-    return Labels(_where(entries, on), _where(entries, unknown), own, "array" if names is None else "columns")
+    return Labels(_marked_entries(entries, on), _marked_entries(entries, unknown), names, form)
 
 
 def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None) -> Labels:
+    """Labels from each row's names. `names` gives the order of the columns, and must have them all."""
     rows = [set(row) for row in sets]
-    names = sorted(set().union(*rows), key=natural_order) if names is None else names
+    if names is None:
+        names = sorted(set().union(*rows), key=natural_order)
     column = {name: k for k, name in enumerate(names)}
     indices = np.array([k for row in rows for k in sorted(column[name] for name in row)], np.int32)
     shape = (len(rows), len(names))
@@ -211,7 +252,7 @@ def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None)
 
 
 def from_classes(y: Array, declared: bool = False) -> Labels:
-    """`declared` says that the user has called these classes, so that a comma in one is no mistake."""
+    """Labels from one class per row. With `declared`, the user called them classes, so a comma is no mistake."""
     if y.dtype.kind == "c":
         raise InputError("Complex data not supported: y must hold classes.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -221,9 +262,8 @@ def from_classes(y: Array, declared: bool = False) -> Labels:
     if y.dtype == object and not all(isinstance(value, str) for value in y):
         raise InputError("Unknown label type: y has gaps or mixed objects. Give each row a string or an integer.")
     classes, codes = np.unique(y, return_inverse=True)
-    if not declared and (
-        delimited := [name for name in classes if isinstance(name, str) and re.search(r"\S\s*[,;|\n]\s*\S", name)]
-    ):
+    delimited = [name for name in classes if isinstance(name, str) and re.search(r"\S\s*[,;|\n]\s*\S", name)]
+    if delimited and not declared:
         raise InputError(
             f"y holds {quoted(delimited[0])}, which looks like several labels in one string. Pass a list of sets, "
             'such as [set(cell.split(",")) for cell in y]. If each string is one class, pass codes for them.'
@@ -234,11 +274,12 @@ def from_classes(y: Array, declared: bool = False) -> Labels:
 
 
 def class_name(value: Any) -> str:
-    """1.0 and 1 are one class."""
+    """A class as text. 1.0 and 1 are one class."""
     return str(int(value) if isinstance(value, float | np.floating) else value)
 
 
 def position_names(count: int) -> tuple[str, ...]:
+    """The names of labels that have none: "0", "1" and so on."""
     return tuple(map(str, range(count)))
 
 
@@ -248,19 +289,22 @@ def natural_order(name: str) -> tuple[int, int, str]:
 
 
 def names_per_row(chosen: Array, names: Sequence[str]) -> list[list[str]]:
+    """For a boolean matrix, rows x labels, the names of each row's labels."""
     return [[names[k] for k in np.flatnonzero(row).tolist()] for row in chosen]
 
 
 def _from_collections(rows: Collection[Any]) -> Labels:
+    """Lists of numbers of one length are the rows of a matrix. Any other lists, and all sets, hold names."""
     for number, row in enumerate(rows):
         if not isinstance(row, _COLLECTIONS):
             raise InputError(f"Y's row {number} is {row!r}, but others are sets. Use set() for a row with no label.")
-    lengths = {-1 if isinstance(row, set | frozenset) else len(row) for row in rows}
-    numeric = all(isinstance(value, Real | np.bool_) for row in rows for value in row)
-    if numeric and len(lengths) == 1 and min(lengths) > 0:
-        return as_labels(np.array(list(rows)))
-    if numeric and min(lengths) > 1 and all(value in (0, 1) for row in rows for value in row):
-        raise InputError("Y's rows are lists of 0/1 of different lengths. Give each row one value per label.")
+    has_sets = any(isinstance(row, set | frozenset) for row in rows)
+    if not has_sets and all(isinstance(value, Real | np.bool_) for row in rows for value in row):
+        lengths = set(map(len, rows))
+        if len(lengths) == 1 and min(lengths) > 0:
+            return as_labels(np.array(list(rows)))
+        if min(lengths) > 1 and all(value in (0, 1) for row in rows for value in row):
+            raise InputError("Y's rows are lists of 0/1 of different lengths. Give each row one value per label.")
     return from_sets([[str(name) for name in row] for row in rows])
 
 
@@ -269,15 +313,17 @@ def _is_column_of_classes(column: Array) -> bool:
 
 
 def _nonzero_entries(values: Array) -> Matrix:
-    """Several times as fast as SciPy's conversion, which would take as long as the solver."""
-    at = np.flatnonzero(values != 0)
-    rows, columns = np.divmod(at, values.shape[1])
-    found = values[rows, columns]
-    found = found.astype(np.float32) if found.dtype == np.float16 else found
-    return sparse.csr_array((found, columns, np.searchsorted(rows, np.arange(len(values) + 1))), shape=values.shape)
+    """A dense matrix as CSR. SciPy's conversion is several times as slow, and would take as long as the solver."""
+    rows, columns = np.divmod(np.flatnonzero(values != 0), values.shape[1])
+    entries = values[rows, columns]
+    if entries.dtype == np.float16:  # SciPy cannot hold these.
+        entries = entries.astype(np.float32)
+    row_starts = np.searchsorted(rows, np.arange(len(values) + 1))
+    return sparse.csr_array((entries, columns, row_starts), shape=values.shape)
 
 
-def _where(entries: Matrix, keep: Array) -> Matrix:
+def _marked_entries(entries: Matrix, keep: Array) -> Matrix:
+    """A boolean CSR matrix of those stored entries that `keep` marks."""
     if not keep.any():
         return sparse.csr_array(entries.shape, dtype=bool)
     kept = with_values(entries, keep).copy()

@@ -5,6 +5,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series
+from scipy import sparse
 
 from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array, dense
@@ -16,7 +18,7 @@ def label_array(labels: Iterable[Any]) -> Array:
     """One entry per label: numbers, rows of numbers for label vectors, or else objects."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
         return labels
-    if hasattr(labels, "shape"):  # A frame, a series or a sparse matrix.
+    if isinstance(labels, np.ndarray) or sparse.issparse(labels) or is_into_dataframe(labels) or is_into_series(labels):
         labels = dense(labels).tolist()
     cells = list(labels)
     are_vectors = all(isinstance(cell, list | tuple | np.ndarray) for cell in cells) and len(set(map(len, cells))) == 1

@@ -19,6 +19,8 @@ LARGEST_TARGET = 1e300
 
 @dataclass(frozen=True)
 class Targets:
+    """The real values that each row has, and the targets' names."""
+
     matrix: Array
     """Rows x targets, with NaN where not known."""
     names: tuple[str, ...]
@@ -39,6 +41,7 @@ class Targets:
 
     @cached_property
     def filled(self) -> Array:
+        """The values, with 0 where not known."""
         return np.nan_to_num(self.matrix)
 
     @cached_property
@@ -47,7 +50,8 @@ class Targets:
 
     def aligned(self, names: Sequence[str]) -> Array:
         """The values in the order of a model's targets."""
-        if self.form == "columns" and (tuple(names) != position_names(len(names)) or set(names) <= set(self.names)):
+        model_has_names = tuple(names) != position_names(len(names))
+        if self.form == "columns" and (model_has_names or set(names) <= set(self.names)):
             if absent := [name for name in names if name not in self.names]:
                 raise InputError(f"Y has no column for {listed(absent)}. Add it, with NaN where it is not known.")
             return self.matrix[:, [self.names.index(name) for name in names]]
@@ -60,28 +64,44 @@ class Targets:
 
 
 def as_targets(Y: Any) -> Targets:
+    """Accept a matrix or a frame of real values with NaN for not known, or one value per row."""
     if isinstance(Y, Targets):
         return Y
     if Y is None:
         raise InputError(NO_Y)
     native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
     names: Sequence[str] | None = Y.names if isinstance(Y, NamedColumns) else None
-    if isinstance(native, nw.DataFrame | nw.Series):
-        Y, names = frame_values(native.to_frame() if isinstance(native, nw.Series) else native, "Give real values.")
-    try:
-        values = dense(Y[:, 0] if isinstance(native, nw.Series) else Y)
-        if values.dtype.kind == "c":
-            raise InputError("Complex data not supported: Y must hold real numbers.")
-        values = values.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Y does not hold real numbers ({error}). For labels use MultilabelClassifier.") from None
+    if isinstance(native, nw.DataFrame):
+        Y, names = frame_values(native, "Give real values.")
+    elif isinstance(native, nw.Series):
+        column, names = frame_values(native.to_frame(), "Give real values.")
+        Y = column[:, 0]
+    values = _real_values(Y)
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:
         raise InputError(f"Y has shape {values.shape}. Give rows x targets, with at least one target.")
-    form = "single" if values.ndim == 1 else "array" if names is None else "columns"
-    values = values[:, None] if values.ndim == 1 else values
-    own = position_names(values.shape[1]) if names is None else tuple(names)
-    if (huge := np.abs(values) > LARGEST_TARGET).any():
+    if values.ndim == 1:
+        form = "single"
+        values = values[:, None]
+    else:
+        form = "array" if names is None else "columns"
+    names = position_names(values.shape[1]) if names is None else tuple(names)
+    _check_sizes(values, names)
+    return Targets(values, names, form)
+
+
+def _real_values(Y: Any) -> Array:
+    try:
+        values = dense(Y)
+        if values.dtype.kind == "c":
+            raise InputError("Complex data not supported: Y must hold real numbers.")
+        return values.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Y does not hold real numbers ({error}). For labels use MultilabelClassifier.") from None
+
+
+def _check_sizes(values: Array, names: Sequence[str]) -> None:
+    huge = np.abs(values) > LARGEST_TARGET
+    if huge.any():
         row, column = np.argwhere(huge)[0]
         size = "infinity" if np.isinf(values[row, column]) else f"over {LARGEST_TARGET:g} in size"
-        raise InputError(f"Y, row {row}: target {quoted(own[column])} is {size}. Use NaN if it is not known.")
-    return Targets(values, own, form)
+        raise InputError(f"Y, row {row}: target {quoted(names[column])} is {size}. Use NaN if it is not known.")

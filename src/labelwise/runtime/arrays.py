@@ -1,6 +1,8 @@
 """Array types, and small operations that treat dense and sparse matrices alike."""
 
+import sys
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +12,11 @@ from scipy import sparse
 Array: TypeAlias = npt.NDArray[Any]
 Matrix: TypeAlias = Any
 """A 2-D NumPy array or a SciPy CSR array. SciPy ships no types."""
+
+
+def is_dask(rows: object) -> bool:
+    """Whether this is a Dask collection. Nothing can be one unless the user has imported Dask, so we need not."""
+    return "dask" in sys.modules and bool(import_module("dask").is_dask_collection(rows))
 
 
 def dense(matrix: Matrix) -> Array:
@@ -44,6 +51,11 @@ def with_values(matrix: Matrix, values: Array) -> Matrix:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def with_width(matrix: Matrix, width: int) -> Matrix:
+    """A CSR array with the entries of `matrix` and `width` columns, which must be enough to hold them."""
+    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=(matrix.shape[0], width))
+
+
 def squared_lengths(matrix: Matrix) -> Array:
     """The squared Euclidean length of each row."""
     if sparse.issparse(matrix):
@@ -58,6 +70,13 @@ def side_by_side(blocks: list[Matrix]) -> Matrix:
     if any(sparse.issparse(block) for block in blocks):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
     return np.hstack(blocks)
+
+
+def one_below_another(blocks: list[Matrix]) -> Matrix:
+    """Join blocks of rows. The result is sparse if any block is."""
+    if any(sparse.issparse(block) for block in blocks):
+        return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.vstack(blocks)
 
 
 def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slice]:

@@ -1,1 +1,1 @@
-"""Files to tables, and columns to features and labels."""
+"""Files and frames as tables, with the kind and the role of each column."""

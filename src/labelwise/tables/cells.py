@@ -12,11 +12,14 @@ import polars as pl
 from labelwise.tables.inputs import cell_text
 
 LIST_SEPARATORS = ("\n", "|", ";", ",")
-BRACKETS, WHOLE = "[]", "\0"
-"""These stand for a separator where each cell is a JSON or Python list, and where no cell is to be split."""
+BRACKETS = "[]"
+"""Stands for the separator where each cell is a JSON or Python list."""
+WHOLE = "\0"
+"""Stands for the separator where no cell is to be split."""
 Separators: TypeAlias = str | pl.Series | None
 """The mark between the names in all cells, or a mark for each cell."""
 _ENCLOSED = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
+"""A cell that may be a list, a set or a tuple."""
 _QUOTED = re.compile(r"""'([^'\\]*)'|"([^"\\]*)\"""")
 _LONGEST_LITERAL = 100_000
 """Python's own parser takes far more memory than the text that it reads."""
@@ -25,29 +28,29 @@ _LONGEST_LITERAL = 100_000
 def as_text(column: pl.Series) -> pl.Series:
     """Trimmed strings, null where the cell is empty."""
     if column.dtype.is_float() or column.dtype == pl.Object:
-        cells = [None if cell is None or cell != cell else cell_text(cell) for cell in column]
-        column = pl.Series(column.name, cells, pl.String)
+        column = _converted(column, lambda cell: None if cell != cell else cell_text(cell))
     elif column.dtype == pl.Duration:
         column = column.dt.to_string()
     elif column.dtype == pl.Binary:  # Bytes that are no text stay distinct, as an id's must.
-        cells = [None if cell is None else cell.decode(errors="backslashreplace") for cell in column]
-        column = pl.Series(column.name, cells, pl.String)
+        column = _converted(column, lambda cell: cell.decode(errors="backslashreplace"))
     elif column.dtype.is_nested():
-        cells = [
-            None if cell is None else json.dumps(cell, default=str, ensure_ascii=False) for cell in column.to_list()
-        ]
-        column = pl.Series(column.name, cells, pl.String)
+        column = _converted(column, lambda cell: json.dumps(cell, default=str, ensure_ascii=False))
     return column.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _converted(column: pl.Series, to_text: Callable[[Any], str | None]) -> pl.Series:
+    """The column with `to_text` of each cell that is not null."""
+    return pl.Series(column.name, [None if cell is None else to_text(cell) for cell in column.to_list()], pl.String)
 
 
 def guess_separator(text: pl.Series) -> str | None:
     """The mark that the column's lists use, if any. A comma is the last choice, as names often hold one."""
     filled = text.drop_nulls()
     enclosed = filled.str.contains(_ENCLOSED)
-    lists = all(_bracketed(cell, bare=True) is not None for cell in filled.filter(enclosed).head(100))
-    if lists and enclosed.sum() > len(filled) / 2:
+    enclosed_are_lists = all(_bracketed(cell, bare=True) is not None for cell in filled.filter(enclosed).head(100))
+    if enclosed_are_lists and enclosed.sum() > len(filled) / 2:
         return BRACKETS
-    plain = filled.filter(~enclosed) if lists else filled
+    plain = filled.filter(~enclosed) if enclosed_are_lists else filled
     counts = {mark: int(plain.str.contains(mark, literal=True).sum()) for mark in LIST_SEPARATORS}
     # One stray line break or semicolon does not outweigh a column of commas.
     return next((mark for mark, count in counts.items() if count > max(counts.values()) / 20), None)
@@ -69,8 +72,11 @@ def separator_per_cell(
         doubtful &= ~enclosed
     elif usual not in (None, " "):
         doubtful &= ~text.str.contains(str(usual), literal=True)
-    others = {cell: mark for cell in text.filter(doubtful).unique() if (mark := _accepted_mark(cell, accepts))}
-    return text.replace_strict(others, default=pl.lit(usual, pl.String), return_dtype=pl.String) if others else usual
+    marks = {cell: _accepted_mark(cell, accepts) for cell in text.filter(doubtful).unique()}
+    unusual = {cell: mark for cell, mark in marks.items() if mark is not None}
+    if not unusual:
+        return usual
+    return text.replace_strict(unusual, default=pl.lit(usual, pl.String), return_dtype=pl.String)
 
 
 def may_be_split(names: pl.Series) -> pl.Series:
@@ -80,7 +86,9 @@ def may_be_split(names: pl.Series) -> pl.Series:
 
 
 def _accepted_mark(cell: str, accepts: Callable[[str, str, list[str]], bool]) -> str | None:
-    if re.match(_ENCLOSED, cell) and (items := _bracketed(cell, bare=True)) is not None:
+    """The first mark that the cell has, and for which `accepts(cell, mark, parts)`."""
+    items = _bracketed(cell, bare=True) if re.match(_ENCLOSED, cell) else None
+    if items is not None:
         return BRACKETS if accepts(cell, BRACKETS, items) else None
     cell = re.sub("\r\n?", "\n", cell)
     return next((mark for mark in LIST_SEPARATORS if mark in cell and accepts(cell, mark, cell.split(mark))), None)
@@ -89,24 +97,42 @@ def _accepted_mark(cell: str, accepts: Callable[[str, str, list[str]], bool]) ->
 def split(column: pl.Series, separator: Separators) -> pl.Series:
     """Lists of trimmed strings, empty ones included. A list in brackets is one whatever the separator."""
     if isinstance(separator, pl.Series):
-        rows = [separator.eq_missing(pl.Series([mark], dtype=pl.String)).arg_true() for mark in separator.unique()]
-        groups = [split(column.gather(group), separator[int(group[0])]) for group in rows]
-        return pl.concat(groups).gather(pl.concat(rows).arg_sort())
-    if (
-        isinstance(column.dtype, pl.List | pl.Array)
-        and not column.dtype.inner.is_nested()
-        and not column.dtype.inner.is_float()
-    ):
-        lists = column.cast(pl.List(pl.String))
-    else:
-        text = as_text(column).str.replace_all("\r\n?", "\n")
-        marks = text.str.replace_all(r"\s+", " ") if separator == " " else text
-        lists = marks.str.split(WHOLE if separator in (None, BRACKETS) else str(separator))
-        if separator != WHOLE and (enclosed := text.str.contains(_ENCLOSED).fill_null(False)).any():
-            parsed = {cell: _bracketed(cell, bare=separator == BRACKETS) for cell in text.filter(enclosed).unique()}
-            found = pl.Series([parsed.get(cell) for cell in text], dtype=pl.List(pl.String))
-            lists = pl.select(pl.coalesce(found, lists)).to_series().alias(column.name)
+        return _split_each_by_its_mark(column, separator)
+    lists = column.cast(pl.List(pl.String)) if _holds_lists_of_names(column) else _split_text(column, separator)
     return lists.list.eval(pl.element().str.strip_chars().fill_null(""))
+
+
+def _split_each_by_its_mark(column: pl.Series, marks: pl.Series) -> pl.Series:
+    """The cells that share a mark are split together, and then put back in their order."""
+    rows = []
+    lists = []
+    for mark in marks.unique():
+        rows_with_mark = marks.eq_missing(pl.Series([mark], dtype=pl.String)).arg_true()
+        rows.append(rows_with_mark)
+        lists.append(split(column.gather(rows_with_mark), mark))
+    return pl.concat(lists).gather(pl.concat(rows).arg_sort())
+
+
+def _holds_lists_of_names(column: pl.Series) -> bool:
+    """Whether its type is a list whose items can be cast to text as they are."""
+    dtype = column.dtype
+    return isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested() and not dtype.inner.is_float()
+
+
+def _split_text(column: pl.Series, separator: str | None) -> pl.Series:
+    text = as_text(column).str.replace_all("\r\n?", "\n")
+    if separator == " ":
+        lists = text.str.replace_all(r"\s+", " ").str.split(" ")
+    else:
+        lists = text.str.split(WHOLE if separator is None or separator == BRACKETS else separator)
+    if separator == WHOLE:
+        return lists
+    enclosed = text.filter(text.str.contains(_ENCLOSED))
+    if enclosed.is_empty():
+        return lists
+    items = {cell: _bracketed(cell, bare=separator == BRACKETS) for cell in enclosed.unique()}
+    parsed = pl.Series([items.get(cell) for cell in text], dtype=pl.List(pl.String))
+    return pl.select(pl.coalesce(parsed, lists)).to_series().alias(column.name)
 
 
 def to_lists(column: pl.Series, separator: Separators) -> pl.Series:
@@ -115,27 +141,49 @@ def to_lists(column: pl.Series, separator: Separators) -> pl.Series:
 
 
 def _bracketed(cell: str, bare: bool) -> list[str] | None:
-    """JSON; Python; NumPy's ['a' 'b'] and [0 1]; or, if `bare`, [a, b] and {a,b}. Otherwise [WIP] is a name."""
-    inside = cell[1:-1].strip() if cell != "set()" else ""
-    if len(quoted := _QUOTED.findall(inside)) > 1 and not _QUOTED.sub("", inside).strip():
-        return [single or double for single, double in quoted]
-    items: Any = None
+    """The names in a cell in brackets, or None if it is no list.
+
+    A list is JSON, Python, or NumPy's ['a' 'b'] and [0 1]. Words without quotes, as in [a, b] and {a,b}, count only
+    if `bare`: otherwise [WIP] is a name.
+    """
+    inside = "" if cell == "set()" else cell[1:-1].strip()
+    strings = _QUOTED.findall(inside)
+    if len(strings) > 1 and not _QUOTED.sub("", inside).strip():
+        return [single or double for single, double in strings]
     try:
         items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: "")
     except (ValueError, RecursionError):
         if not re.search("""['"{\\[:]""", inside):
-            words = re.search("[a-df-zA-DF-Z]", inside)
-            return None if words and not bare else inside.split(",") if "," in inside or words else inside.split()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                items = ast.literal_eval(cell) if len(cell) < _LONGEST_LITERAL else None
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return None
+            return _unquoted_items(inside, bare)
+        items = _python_literal(cell)
     if not isinstance(items, list | tuple | set):
         return None if inside else []
     return [_name(item).encode(errors="replace").decode() for item in items]
 
 
+def _unquoted_items(inside: str, allow_words: bool) -> list[str] | None:
+    """Numbers are parted by commas or else by spaces; words only by commas."""
+    has_words = re.search("[a-df-zA-DF-Z]", inside)  # An e may be a number's exponent.
+    if has_words:
+        return inside.split(",") if allow_words else None
+    return inside.split(",") if "," in inside else inside.split()
+
+
+def _python_literal(cell: str) -> object:
+    """The value that the cell spells in Python, or None."""
+    if len(cell) >= _LONGEST_LITERAL:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
 def _name(item: Any) -> str:
-    item = item["name"] if isinstance(item, dict) and "name" in item else item
-    return "" if item is None else str(item).lower() if isinstance(item, bool) else str(item)
+    """An item of a list as text. An object such as {"id": 18, "name": "Drama"} stands for its name."""
+    if isinstance(item, dict) and "name" in item:
+        item = item["name"]
+    if item is None:
+        return ""
+    return str(item).lower() if isinstance(item, bool) else str(item)

@@ -8,27 +8,32 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.errors import InputError, check_choice, quoted, require, warn
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.arrays import Array, Matrix, with_width
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.formats.spellings import file_spelling
+from labelwise.tables.kinds import kind_of_text, kind_of_type
 from labelwise.tables.table import Table
 
 KINDS = ("number", "date", "category", "list", "vector", "text")
-_MOSTLY = 0.8
-"""A column in which more than this share of cells are numbers is a column of numbers with mistakes in it."""
+_SAMPLE_CELLS = 5000
 
 
 @stored("table.column")
 @dataclass(frozen=True)
 class Column:
+    """How to read one column, in the training rows and in any later ones."""
+
     name: str
     kind: str
     separator: str | None = None
+    """Between the items of a list or a vector."""
     spelling: str | None = None
     """A number's decimal mark or a date's order, for a later file whose own cells do not show theirs."""
     unit: str | None = None
+    """What follows a number, such as "kg"."""
     width: int = 1
+    """How many numbers a vector has."""
     base: int = 0
     """The index that a sparse file gives a vector's first entry."""
     commas: bool = False
@@ -39,16 +44,19 @@ class Column:
     def __post_init__(self) -> None:
         check_choice(f"The kind of column {quoted(self.name)}", self.kind, KINDS)
         require(isinstance(self.name, str) and isinstance(self.width, int) and isinstance(self.base, int), "a column")
-        require(
-            self.separator != "" and all(isinstance(own, str | None) for own in (self.separator, self.unit)), "marks"
-        )
-        require(
-            self.spelling in (None, ".", ",", "dmy", "mdy") and self.base in (0, 1) and self.width >= 1, "a reading"
-        )
+        require(isinstance(self.separator, str | None) and self.separator != "", "a separator")
+        require(isinstance(self.unit, str | None), "a unit")
+        require(self.spelling in (None, ".", ",", "dmy", "mdy"), "a decimal mark or an order of dates")
+        require(self.base in (0, 1) and self.width >= 1, "a vector's first index and width")
         require(all(isinstance(name, str) for name in self.whole_names or ()), "names")
 
+    def name_in(self, table: Table) -> str:
+        """The table's spelling of this column's name."""
+        return table.require(self.name, "though the model was trained with it")
+
     def raw(self, table: Table) -> pl.Series:
-        return table.column(table.require(self.name, "though the model was trained with it"))
+        """The cells as the table holds them."""
+        return table.column(self.name_in(table))
 
     def numbers(self, table: Table) -> Array:
         """The values of a number or date column, with NaN for gaps. A date is in seconds."""
@@ -58,43 +66,22 @@ class Column:
             return (stamps / 1000).to_numpy()
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             values = column.cast(pl.Float64)
-            values = dates.from_serials(values).fill_null(values) if self.kind == "date" else values
+            if self.kind == "date":
+                values = dates.from_serials(values).fill_null(values)
         else:
-            text = cells.as_text(column)
-            values = self._seconds(text, table) if self.kind == "date" else self._numbers(text, table)
-            if values.has_nulls() and (wrong := values.is_null() & ~numerals.is_gap(text)).any():
-                remedy = f"Mend the cell or leave it empty, or train with --kind {quoted(self.name + '=category')}."
-                if table.header and wrong.arg_true().to_list() == [0] and len(table) > 1:
-                    remedy += " If this row holds units, delete it."
-                raise table.bad_cell(column, wrong, f"but it is read as a column of {self.kind}s. {remedy}")
-        if (infinite := values.is_infinite().fill_null(False)).any():
+            values = self._parsed(column, table)
+        infinite = values.is_infinite().fill_null(False)
+        if infinite.any():
             raise table.bad_cell(column, infinite, "which is infinite. Give a finite number, or leave the cell empty.")
         return values.to_numpy()
 
     def vectors(self, table: Table) -> Matrix:
-        """Rows x `width`. A sparse file may be narrower or wider than the one that trained the model."""
-        if (name := table.require(self.name, "though the model was trained with it")) in table.sparse:
-            given = sparse.csr_array(table.sparse[name].matrix)
-            kept = sparse.csr_array(given[:, self.base : self.base + self.width])
-            if kept.nnz < given.nnz:
-                warn(f"{table.source} has features outside those that the model was trained with. They are not used.")
-            return sparse.csr_array((kept.data, kept.indices, kept.indptr), shape=(len(table), self.width))
-        lists = cells.split(self.raw(table), self._separator(table))
-        sizes, values = lists.list.len().fill_null(0).to_numpy(), np.full((len(table), self.width), np.nan)
-        text = lists.filter(sizes == self.width).explode().cast(pl.String)
-        found, wrong = text.cast(pl.Float64, strict=False), (sizes != self.width) & (sizes > 0)
-        values[sizes == self.width] = found.to_numpy()[: (sizes == self.width).sum() * self.width].reshape(
-            -1, self.width
-        )
-        faulty = (~found.is_finite().fill_null(False) & ~numerals.is_gap(text)).to_numpy()
-        wrong[np.flatnonzero(sizes == self.width)[np.flatnonzero(faulty) // self.width]] = True
-        if (wrong := wrong & ~numerals.is_gap(lists.list.join("")).to_numpy()).any():
-            raise table.bad_cell(
-                self.raw(table), wrong, f"but takes {self.width} finite numbers. Mend it or leave it empty."
-            )
-        return values
+        """The values of a vector column: rows x `width`, with NaN for gaps."""
+        name = self.name_in(table)
+        return self._sparse_vectors(table, name) if name in table.sparse else self._listed_vectors(table)
 
     def lists(self, table: Table) -> pl.Series:
+        """The names in each cell of a list column."""
         return cells.to_lists(self.raw(table), self._separator(table))
 
     def typed(self, table: Table) -> pl.Series:
@@ -107,17 +94,49 @@ class Column:
             text = cells.as_text(self.raw(table))
             return text.fill_null("") if self.kind == "text" else text.cast(pl.Categorical)
         values = pl.Series(self.name, self.numbers(table), nan_to_null=True)
-        return values if self.kind == "number" else (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+        if self.kind == "number":
+            return values
+        return (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+
+    def _sparse_vectors(self, table: Table, name: str) -> Matrix:
+        """A sparse file may be narrower or wider than the one that trained the model."""
+        given = sparse.csr_array(table.sparse[name].matrix)
+        kept = sparse.csr_array(given[:, self.base : self.base + self.width])
+        if kept.nnz < given.nnz:
+            warn(f"{table.source} has features outside those that the model was trained with. They are not used.")
+        return with_width(kept, self.width)
+
+    def _listed_vectors(self, table: Table) -> Array:
+        """Each cell must be a gap, or list `width` items that are finite numbers or gaps."""
+        lists = cells.split(self.raw(table), self._separator(table))
+        sizes = lists.list.len().fill_null(0).to_numpy()
+        full_rows = np.flatnonzero(sizes == self.width)
+        items = lists.gather(full_rows).explode().cast(pl.String).head(len(full_rows) * self.width)
+        numbers = items.cast(pl.Float64, strict=False)
+
+        wrong = (sizes != self.width) & (sizes > 0)
+        wrong_items = ~numbers.is_finite().fill_null(False) & ~numerals.is_gap(items)
+        wrong[full_rows] = wrong_items.to_numpy().reshape(-1, self.width).any(axis=1)
+        wrong &= ~numerals.is_gap(lists.list.join("")).to_numpy()
+        if wrong.any():
+            complaint = f"but takes {self.width} finite numbers. Mend it or leave it empty."
+            raise table.bad_cell(self.raw(table), wrong, complaint)
+
+        values = np.full((len(table), self.width), np.nan)
+        values[full_rows] = numbers.to_numpy().reshape(-1, self.width)
+        return values
 
     def _separator(self, table: Table) -> cells.Separators:
         """The training file's, except in a cell that lacks it, shows another, and is no name of training."""
-        if (column := self.raw(table)).dtype.is_nested():
+        column = self.raw(table)
+        if column.dtype.is_nested():
             return None
         if self.whole_names is None:
             return self._shared_separator(cells.as_text(column))
         return cells.separator_per_cell(column, self.separator, self._separates)
 
     def _separates(self, cell: str, mark: str, parts: list[str]) -> bool:
+        """Whether a mark that is not the training file's parts the names in this cell."""
         return cell.lower() not in self._whole_names and not (mark == "," and self.commas)
 
     @cached_property
@@ -132,119 +151,108 @@ class Column:
         guessed = cells.guess_separator(text)
         return trained if guessed == "," and self.commas else guessed or trained
 
-    def _numbers(self, text: pl.Series, table: Table) -> pl.Series:
-        mark = file_spelling(table, self.name, "number", assumed=table.decimal or self.spelling)
-        semicolons = table.guesses.get("separator") == "semicolon"
-        if (table.stated_decimal or mark) == "." or (table.stated_decimal is mark is None and not semicolons):
-            plain = text.cast(pl.Float64, strict=False).fill_nan(None)
-            if plain.null_count() == text.null_count():
+    def _parsed(self, column: pl.Series, table: Table) -> pl.Series:
+        """The numbers or dates that a column of text spells. A cell that is neither one nor a gap is refused."""
+        text = cells.as_text(column)
+        values = self._parsed_dates(text, table) if self.kind == "date" else self._parsed_numbers(text, table)
+        if not values.has_nulls():
+            return values
+        wrong = values.is_null() & ~numerals.is_gap(text)
+        if wrong.any():
+            remedy = f"Mend the cell or leave it empty, or train with --kind {quoted(self.name + '=category')}."
+            only_first_is_wrong = wrong.arg_true().to_list() == [0] and len(table) > 1
+            if table.header and only_first_is_wrong:
+                remedy += " If this row holds units, delete it."
+            raise table.bad_cell(column, wrong, f"but it is read as a column of {self.kind}s. {remedy}")
+        return values
+
+    def _parsed_numbers(self, text: pl.Series, table: Table) -> pl.Series:
+        """The decimal mark is the user's; else the one that these cells show; else the file's; else training's."""
+        assumed = file_spelling(table, self.name, "number", assumed=table.decimal or self.spelling)
+        has_semicolons = table.guesses.get("separator") == "semicolon"  # Such files often have decimal commas.
+        likely = table.stated_decimal or assumed
+        if likely == "." or (likely is None and not has_semicolons):
+            plain = numerals.plain_numbers(text)
+            if plain is not None:
                 return plain
-        mark = table.stated_decimal or numerals.decimal_mark(text) or mark
-        for sign, reading in ((",", "thousands comma"), (".", "decimal point"))[: 0 if mark else 1 + semicolons]:
-            if (doubtful := numerals.is_ambiguous(text, sign)).any():
-                cell = text.filter(doubtful)[0]
-                warn(f"In column {quoted(self.name)}, {cell} is read with a {reading}. If not, use --decimal comma.")
+        mark = table.stated_decimal or numerals.decimal_mark(text) or assumed
+        if mark is None:
+            self._warn_if_ambiguous(text, ",", "thousands comma")
+            if has_semicolons:
+                self._warn_if_ambiguous(text, ".", "decimal point")
         return numerals.to_numbers(text, mark or ".", self.unit)
 
-    def _seconds(self, text: pl.Series, table: Table) -> pl.Series:
+    def _warn_if_ambiguous(self, text: pl.Series, mark: str, reading: str) -> None:
+        doubtful = text.filter(numerals.is_ambiguous(text, mark))
+        if len(doubtful):
+            warn(f"In column {quoted(self.name)}, {doubtful[0]} is read with a {reading}. If not, use --decimal comma.")
+
+    def _parsed_dates(self, text: pl.Series, table: Table) -> pl.Series:
+        """Seconds. Day and month are in the user's order; else these cells'; else the file's; else training's."""
         order = table.stated_dates or dates.day_order(text) or "dmy"
-        usual = file_spelling(table, self.name, "date", assumed=self.spelling)
-        if order == "either" and usual is None:
-            doubtful = text.str.contains(r"^\d{1,2}[/-]").fill_null(False)
-            raise table.bad_cell(
-                text, doubtful, "and no date shows whether the day comes first. Use --dates dmy or mdy."
-            )
-        return dates.to_seconds(text, str(usual if order == "either" else order), serials=True)
+        assumed = file_spelling(table, self.name, "date", assumed=self.spelling)
+        if order == "either":
+            if assumed is None:
+                doubtful = text.str.contains(r"^\d{1,2}[/-]").fill_null(False)
+                complaint = "and no date shows whether the day comes first. Use --dates dmy or mdy."
+                raise table.bad_cell(text, doubtful, complaint)
+            order = assumed
+        return dates.to_seconds(text, order, serials=True)
 
 
 def infer_column(table: Table, name: str) -> Column:
+    """How to read a column: as the kind that is stated, or else as its type says, or else as its cells suggest."""
     stated = table.kinds.get(name)
     if name in table.sparse:
-        own = table.sparse[name]
-        return Column(name, "vector", width=max(own.matrix.shape[1] - own.base, 1), base=own.base)
+        vectors = table.sparse[name]
+        return Column(name, "vector", width=max(vectors.matrix.shape[1] - vectors.base, 1), base=vectors.base)
     if name in table.block_positions:
         return Column(name, stated or "number")
     column = table.column(name)
     if isinstance(column.dtype, pl.Struct) or column.dtype == pl.Binary:
         raise InputError(f"{table.source}: column {quoted(name)} has the type {column.dtype}. Unpack it or drop it.")
-    if (kind := _kind_of_type(column)) and stated not in ("vector", "list"):
+    kind = kind_of_type(column)
+    if kind is not None and stated not in ("vector", "list"):
         return Column(name, stated or kind)
-    sample = cells.as_text(column.drop_nulls().gather_every(max(1, len(column) // 5000))).drop_nulls()
-    sample = sample if len(sample) > 50 else cells.as_text(column.drop_nulls()).drop_nulls().head(5000)
+    return _column_from_text(table, name, stated)
+
+
+def _column_from_text(table: Table, name: str, stated_kind: str | None) -> Column:
+    column = table.column(name)
+    sample = _sample(column)
     values = sample.filter(~numerals.is_gap(sample))
-    mark, unit = table.stated_decimal or numerals.decimal_mark(values) or table.decimal, numerals.common_unit(values)
-    kind = stated or _kind_of_text(sample, values, mark or ".", unit)
+    mark = table.stated_decimal or numerals.decimal_mark(values) or table.decimal
+    unit = numerals.common_unit(values)
+    kind = stated_kind or kind_of_text(sample, mark or ".", unit)
     if kind == "number":
-        return Column(name, kind, spelling=None if len(values) and numerals.are_flags(values) else mark, unit=unit)
+        are_flags = len(values) > 0 and numerals.are_flags(values)
+        return Column(name, kind, spelling=None if are_flags else mark, unit=unit)
     if kind == "date":
         order = table.stated_dates or dates.day_order(cells.as_text(column))
         return Column(name, kind, spelling=None if order == "either" else order)
-    separator = cells.guess_separator(values) if kind in ("list", "vector") else None
     if kind == "list":
-        return _list_column(name, column, separator)
-    if kind != "vector":
-        return Column(name, kind)
-    sizes = cells.split(values, separator or " ").list.len()
-    width = max(int(sizes.mode().sort()[-1]) if len(sizes) else 1, 1)
-    return Column(name, kind, separator or " ", width=width, whole_names=())
+        return _list_column(name, column, cells.guess_separator(values))
+    if kind == "vector":
+        return _vector_column(name, values)
+    return Column(name, kind)
+
+
+def _sample(column: pl.Series) -> pl.Series:
+    """Some filled cells as text, from all over the column; or the first ones, if that finds too few."""
+    present = column.drop_nulls()
+    spread = cells.as_text(present.gather_every(max(1, len(column) // _SAMPLE_CELLS))).drop_nulls()
+    return spread if len(spread) > 50 else cells.as_text(present).drop_nulls().head(_SAMPLE_CELLS)
+
+
+def _vector_column(name: str, values: pl.Series) -> Column:
+    """Its width is the commonest number of items in a cell."""
+    separator = cells.guess_separator(values) or " "
+    sizes = cells.split(values, separator).list.len()
+    width = max([1, *sizes.mode()])
+    return Column(name, "vector", separator, width=width, whole_names=())
 
 
 def _list_column(name: str, column: pl.Series, separator: str | None) -> Column:
     names = cells.to_lists(column, separator).explode().drop_nulls().unique()
     whole_names = sorted({each.lower() for each in names.filter(cells.may_be_split(names))})
     return Column(name, "list", separator, commas=names.str.contains(",").any(), whole_names=tuple(whole_names))
-
-
-def _kind_of_type(column: pl.Series) -> str | None:
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null, pl.Duration):
-        return "number"
-    if column.dtype in (pl.Date, pl.Datetime):
-        return "date"
-    return "category" if column.dtype in (pl.Categorical, pl.Enum) else None
-
-
-def _kind_of_text(sample: pl.Series, values: pl.Series, mark: str, unit: str | None) -> str:
-    if len(values) == 0 or numerals.are_flags(values):
-        return "number"
-    # Codes such as 007 are names; and "1,2" among "3" and "4,5,6" is a list.
-    coded = _share(values.str.contains(r"^0\d+$")) > 0.05
-    listing = mark == "," and values.str.contains(r"^\d+,\d{1,2},").any()
-    numbers = numerals.to_numbers(values, mark, unit).is_not_null() & values.str.contains(r"\d|(?i:inf)")
-    if _share(numbers) > _MOSTLY and not coded and not listing:
-        return "number"
-    first = values.head(200)
-    if _share(dates.to_seconds(first, "mdy" if dates.day_order(first) == "mdy" else "dmy").is_not_null()) > _MOSTLY:
-        return "date"
-    separator = cells.guess_separator(values)
-    if _is_vector(values.head(500), separator or " "):
-        return "vector"
-    if separator == cells.BRACKETS or (separator and _is_list(sample, separator)):
-        return "list"
-    words = _share(sample.str.count_matches(r"\S+"))
-    repeated = _share(sample.is_duplicated())
-    long = words > 4 or _share(sample.str.len_bytes()) > 40 or (words > 2.5 and sample.n_unique() > 50)
-    unspaced = _share(sample.str.contains(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}")) > 0.5
-    return "text" if long or ((words > 1.2 or unspaced) and repeated < 0.3) else "category"
-
-
-def _is_vector(values: pl.Series, separator: str) -> bool:
-    lists = cells.split(values, separator)
-    sizes, entries = lists.list.len(), lists.explode().drop_nulls()
-    numbers = entries.filter(~numerals.is_gap(entries)).cast(pl.Float64, strict=False)
-    if len(numbers) == 0 or numbers.has_nulls() or (usual := sizes.mode().max()) in (0, 1):
-        return False
-    # Lists of whole numbers that differ in length are lists of ids.
-    return _share(sizes == usual) > (0.999 if (numbers == numbers.round()).all() else _MOSTLY)
-
-
-def _is_list(sample: pl.Series, separator: str) -> bool:
-    """Lists are made of short names that come back in other rows; the clauses of prose are long, and do not."""
-    if _share(sample.str.contains(separator, literal=True)) < 0.05:
-        return False
-    names = cells.to_lists(sample, separator).explode().drop_nulls()
-    short = len(names) > 0 and _share(names.str.count_matches(r"\S+")) <= 3 and _share(names.str.len_bytes()) <= 30
-    return short and _share(names.is_duplicated()) > 0.1
-
-
-def _share(values: pl.Series) -> float:
-    return float(np.mean(values.to_numpy()))

@@ -22,6 +22,8 @@ _DENSE_CELLS = 50_000_000
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
+    """What `read` returns: the features `X`, the outputs `Y`, and the name of each output."""
+
     X: Any
     """A matrix if the format declares only numbers (sparse if its rows are); otherwise a Polars frame."""
     Y: Any
@@ -57,25 +59,91 @@ def read(
     empty_unknown: bool = False,
     limits: Mapping[str, int] | None = None,
 ) -> Dataset:
-    """Read CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, compressed or not.
+    """Read a file as features `X` and outputs `Y`, ready for an estimator's `fit`.
 
-    `path` may also be an open file, or a frame whose columns are to be given their roles.
+    The file may be CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, compressed or not. Its format,
+    encoding, header and kinds of column are guessed; the arguments from `format` on overrule the guesses.
 
-    `labels` names one column of delimited labels, or several 0/1 columns (a list, a comma list, a glob or
-    `first:last`); it is not needed where the format says which they are. `targets` names real-valued columns in the
-    same ways, and `classes` one column with a class per row. The other arguments override the reader's guesses, as
-    the command line's options of the same names do.
+    Wherever several columns may be named, give a list, a comma list, a glob such as "tag_*", or "first:last".
+    Names match whatever their case and spacing.
+
+    Parameters
+    ----------
+    path
+        A path, "-" for standard input, an open file, or a frame whose columns are to be given their roles.
+    labels
+        One column that lists each row's labels, or several columns of 0/1. LIBSVM, fastText and the ARFF files of
+        Mulan and MEKA say which columns are labels, and need none.
+    targets
+        In place of `labels`: the real-valued columns to predict.
+    classes
+        In place of `labels`: one column with exactly one class per row.
+    features
+        The columns of `X`. By default, all that have no other role and do not look like identifiers.
+    ignore
+        Columns to leave out of `X`.
+    id
+        The columns that identify a row. They are left out of `X`, and no other column is then taken for one.
+    gather
+        For a table with a row for each label: the column of ids by which its rows are joined.
+    format
+        "csv", "tsv", "xlsx", "parquet", "json", "jsonl", "arff", "libsvm" or "fasttext".
+    encoding
+        Such as "utf-8", "utf-16" or "cp1252".
+    separator
+        Between the cells of delimited text: a character, or "comma", "tab", "semicolon", "pipe" or "space".
+    header
+        Whether the first row names the columns. Without one, they are named by position from 0.
+    skip_rows
+        How many lines stand above the table.
+    sheet
+        The name of a workbook's sheet.
+    kinds
+        The kinds of some columns, such as {"zip": "category"}: "number", "date", "category", "list", "vector" or
+        "text".
+    decimal
+        The decimal mark: "point" or "comma".
+    dates
+        What 01/02/2024 means: "dmy" or "mdy".
+    index_base
+        Whether the features of a LIBSVM file count from 0 or from 1.
+    label_separator
+        Between the labels in a cell: a character, "space", or "none" if each cell is one label.
+    keep_case
+        Whether "IT" and "it" are two labels.
+    empty_unknown
+        Whether an empty cell of labels means that the row is not labelled yet. By default it means that it has none.
+    limits
+        Sizes past which a file is refused, such as {"line": 1e9}. The names are "line" (characters), "depth" (of
+        JSON), "features", "labels" and "unpacking" (times the compressed size).
+
+    Returns
+    -------
+    An object with three attributes. `X` is a matrix if the format declares only numbers, and otherwise a Polars frame.
+    `Y` is rows x labels of 0/1 or rows x targets, with NaN where a value is not known; or a class for each row; or None
+    if there are no outputs. `label_names` names the outputs.
+
+    Examples
+    --------
+    >>> import io
+    >>> import labelwise as lw
+    >>> file = io.StringIO("id,price,tags\\n7,$3.50,billing|refund\\n8,$12,billing\\n")
+    >>> data = lw.read(file, labels="tags")
+    >>> data.X.to_dicts()
+    [{'price': 3.5}, {'price': 12.0}]
+    >>> data.label_names, data.Y.tolist()
+    (['billing', 'refund'], [[1, 1], [1, 0]])
     """
     keywords = {name: value for name, value in locals().items() if name != "path"}
     roles, options = reading_of(keywords)
     table = roles.prepared(read_table(path, options.looking_for(roles.first_outputs)))
     layout = find_layout(table, roles)
-    X = _typed(table.select(layout.features))
+    X = _features_as_X(table.select(layout.features))
     if not layout.outputs:
         return Dataset(X, None, [])
-    found = layout.read_outputs(table)
-    Y = _matrix(found) if isinstance(found, Labels) else NamedColumns.of(found.matrix, found.names)
-    return Dataset(X, Y, list(found.names))
+    outputs = layout.read_outputs(table)
+    Y = _labels_as_Y(outputs) if isinstance(outputs, Labels) else NamedColumns.of(outputs.matrix, outputs.names)
+    return Dataset(X, Y, list(outputs.names))
 
 
 def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
@@ -89,19 +157,23 @@ def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
     return Roles(**roles), ReadOptions(**given, limits=limits)
 
 
-def _typed(table: Table) -> Any:
+def _features_as_X(table: Table) -> Any:
+    """A matrix if the table holds its columns as one; otherwise a frame with a type for each column's kind."""
     if table.sparse:
         column = infer_column(table, next(iter(table.sparse)))
         return FROM_INDEX[column.base](column.vectors(table))
-    if table.block_names == table.names and not set(table.kinds) & set(table.names):
+    has_stated_kinds = any(name in table.kinds for name in table.names)
+    if table.block_names == table.names and not has_stated_kinds:
         return table.block
     return pl.DataFrame([infer_column(table, name).typed(table) for name in table.names])
 
 
-def _matrix(labels: Labels) -> Any:
+def _labels_as_Y(labels: Labels) -> Any:
+    """A class for each row; or else a matrix of 0/1, which holds floats if it needs NaN, and is sparse if large."""
     if labels.classes is not None:
         return labels.classes[labels.positive.indices]
+    has_gaps = labels.unknown.nnz > 0
     if len(labels) * labels.n_labels > _DENSE_CELLS:
-        return labels.filled + labels.unknown.astype(np.float32) * np.nan if labels.unknown.nnz else labels.filled
-    values = labels.values().astype(float) if labels.unknown.nnz else labels.positive.astype(np.int64).toarray()
+        return labels.filled + labels.unknown.astype(np.float32) * np.nan if has_gaps else labels.filled
+    values = labels.values().astype(float) if has_gaps else labels.positive.astype(np.int64).toarray()
     return NamedColumns.of(values, labels.names, listed=labels.form == "sets")

@@ -1,5 +1,7 @@
 """Dates as people write them, in seconds since 1970. One with no time zone is taken as UTC."""
 
+from itertools import product
+
 import polars as pl
 
 _YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
@@ -11,41 +13,48 @@ _BEFORE_YEAR = r"^(\d{1,2}/\d{1,2}/|\d\d\.\d\d\.|\d{1,2}-[A-Za-z]{3}-)"
 _TIDYING = (
     (r"(\d)T(\d)", "${1} ${2}"),
     (r" (UTC|GMT)$", ""),
-    (r"^((?:19|20)\d\d-\d\d)$", "${1}-01"),
+    (r"^((?:19|20)\d\d-\d\d)$", "${1}-01"),  # A month stands for its first day.
     (_SLASHED, "${1}/${2}/${3}"),
-    (_BEFORE_YEAR + r"([0-4]\d)\b", "${1}20${2}"),
+    (_BEFORE_YEAR + r"([0-4]\d)\b", "${1}20${2}"),  # A year of two digits is from 1950 to 2049.
     (_BEFORE_YEAR + r"(\d\d)\b", "${1}19${2}"),
 )
+"""Patterns and their replacements, which bring a date into one of the forms above."""
 _SERIALS = 10_000, 80_000
 """A spreadsheet counts days from 30 December 1899. These are the years 1927 to 2119."""
+_SERIAL_OF_1970 = 25_569
+_SECONDS_A_DAY = 86_400
 
 
 def day_order(text: pl.Series) -> str | None:
     """The order "dmy" or "mdy" if some date shows which; "either" if it matters and none does; else None."""
     first, second = (text.str.extract(_SLASHED, group).cast(pl.Int32, strict=False) for group in (1, 2))
-    return (
-        "dmy" if (first > 12).any() else "mdy" if (second > 12).any() else "either" if (first != second).any() else None
-    )
+    if (first > 12).any():
+        return "dmy"
+    if (second > 12).any():
+        return "mdy"
+    return "either" if (first != second).any() else None
 
 
 def to_seconds(text: pl.Series, order: str = "dmy", serials: bool = False) -> pl.Series:
-    """Null where the text is no date."""
+    """Seconds since 1970, null where the text is no date. With `serials`, a spreadsheet's count of days is one."""
     tidy = text.str.replace_all(r",?\s+", " ")
     for pattern, replacement in _TIDYING:
         tidy = tidy.str.replace(pattern, replacement)
     seconds = pl.Series(text.name, [None] * len(text), pl.Float64)
-    left = (tidy.str.contains(r"\b\d{4}\b") & (tidy.str.len_bytes() < 40)).fill_null(False)
-    for form in (day + time for day in (*_YEAR_FIRST, _ORDERS[order], *_NAMED) for time in _TIMES):
-        if not left.any():
+    has_a_year = tidy.str.contains(r"\b\d{4}\b")
+    to_try = (has_a_year & (tidy.str.len_bytes() < 40)).fill_null(False)
+    for day, time in product((*_YEAR_FIRST, _ORDERS[order], *_NAMED), _TIMES):
+        if not to_try.any():
             break
-        found = tidy.filter(left).str.to_datetime(form, strict=False, time_unit="ms").dt.epoch("ms") / 1000
-        seconds = seconds.scatter(left.arg_true(), found)
-        left = left & seconds.is_null()
-    return (seconds.fill_null(from_serials(text.cast(pl.Float64, strict=False))) if serials else seconds).alias(
-        text.name
-    )
+        found = tidy.filter(to_try).str.to_datetime(day + time, strict=False, time_unit="ms")
+        seconds = seconds.scatter(to_try.arg_true(), found.dt.epoch("ms") / 1000)
+        to_try = to_try & seconds.is_null()
+    if serials:
+        seconds = seconds.fill_null(from_serials(text.cast(pl.Float64, strict=False)))
+    return seconds.alias(text.name)
 
 
 def from_serials(days: pl.Series) -> pl.Series:
-    """Null where the number is no spreadsheet's count of days."""
-    return pl.select(pl.when(days.is_between(*_SERIALS)).then((days - 25569) * 86400)).to_series().alias(days.name)
+    """Seconds since 1970 from a spreadsheet's count of days; null where the number is none."""
+    seconds = (days - _SERIAL_OF_1970) * _SECONDS_A_DAY
+    return pl.select(pl.when(days.is_between(*_SERIALS)).then(seconds)).to_series().alias(days.name)

@@ -10,21 +10,21 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from labelwise.errors import InputError, WrongTypeError, quoted, warn
-from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows
+from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
 
 
 class FromZero(sparse.csr_array):  # type: ignore[misc]
-    """The `X` of a sparse file. Its type says what the file counted from, and stays when rows are taken.
+    """The `X` of a sparse file whose indices count from 0. The type says so, and stays when rows are taken.
 
     A model can then line up a second file that is narrower or wider, or that happens to have no feature 0.
     """
 
 
 class FromOne(sparse.csr_array):  # type: ignore[misc]
-    pass
+    """The `X` of a sparse file whose indices count from 1. Its first column is the file's feature 1."""
 
 
 FROM_INDEX = (FromZero, FromOne)
@@ -54,16 +54,15 @@ def as_table(X: Any) -> Table:
         return Table(len(texts), frame, names=(TEXT_COLUMN,), kinds={TEXT_COLUMN: "text"}, header=False)
     matrix = as_matrix(X)
     if isinstance(X, FROM_INDEX):
-        base, shape = FROM_INDEX.index(type(X)), matrix.shape
-        as_written = sparse.csr_array(
-            (matrix.data, matrix.indices + base, matrix.indptr), shape=(shape[0], shape[1] + base)
-        )
-        return Table(shape[0], names=(SPARSE_COLUMN,), sparse={SPARSE_COLUMN: Indexed(as_written, base)})
+        return _from_sparse_file(matrix, base=FROM_INDEX.index(type(X)))
     return Table(matrix.shape[0], block=matrix)
 
 
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__")
+def _from_sparse_file(matrix: Matrix, base: int) -> Table:
+    """The table that the file gave, in which the columns are the indices as they were written."""
+    n_rows, width = matrix.shape
+    as_written = sparse.csr_array((matrix.data, matrix.indices + base, matrix.indptr), shape=(n_rows, width + base))
+    return Table(n_rows, names=(SPARSE_COLUMN,), sparse={SPARSE_COLUMN: Indexed(as_written, base)})
 
 
 def as_matrix(X: Any) -> Matrix:
@@ -77,10 +76,12 @@ def as_matrix(X: Any) -> Matrix:
         raise WrongTypeError(f"X cannot be used: {error}. Give an array, a frame or a list of texts.") from None
     infinite = np.isinf(matrix.data if sparse.issparse(matrix) else matrix)
     if infinite.any():
-        at = int(infinite.argmax())
-        row, column = (
-            (entry_rows(matrix)[at], matrix.indices[at]) if infinite.ndim == 1 else divmod(at, matrix.shape[1])
-        )
+        first = int(infinite.argmax())
+        if sparse.issparse(matrix):
+            row = entry_rows(matrix)[first]
+            column = matrix.indices[first]
+        else:
+            row, column = divmod(first, matrix.shape[1])
         raise InputError(f"X, row {row}: column {column} is infinite. Replace the infinity, with NaN for a gap.")
     return matrix
 
@@ -100,7 +101,11 @@ def take_rows(X: Any, rows: Array) -> Any:
 
 
 def count_rows(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+    """For any form of `X`. Some, such as a sparse matrix, have a shape and no length."""
+    try:
+        return int(X.shape[0])
+    except AttributeError:
+        return len(X)
 
 
 def check_lengths(n_rows: int, n_outputs: int) -> None:
@@ -109,6 +114,7 @@ def check_lengths(n_rows: int, n_outputs: int) -> None:
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Array:
+    """A weight for each row: the user's, or else ones."""
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.asarray(sample_weight, dtype=float)
@@ -131,8 +137,9 @@ def warn_of_other_index(X: Any, Y: Any) -> None:
 
 
 def _is_texts(X: Any) -> bool:
-    flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT")
-    if not flat or len(X) == 0:
+    """Whether `X` is a flat list or array of strings, with None or NaN for gaps."""
+    is_flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT")
+    if not is_flat or len(X) == 0:
         return False
     filled = [cell for cell in X if not (cell is None or (isinstance(cell, float) and cell != cell))]
     return all(isinstance(cell, str) for cell in filled)
@@ -144,7 +151,8 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
         raise InputError(f"X has {len(frame)} rows and {len(names)} columns. Give at least one of each.")
     native = frame.to_native()
     if not isinstance(native, pl.DataFrame):
-        native = pl.DataFrame([_to_polars(name, own) for name, own in zip(names, frame.iter_columns(), strict=True)])
+        columns = zip(names, frame.iter_columns(), strict=True)
+        native = pl.DataFrame([_to_polars(name, column) for name, column in columns])
     return Table(len(frame), native, names=names)
 
 
@@ -155,19 +163,25 @@ def _to_polars(name: str, column: nw.Series[Any]) -> pl.Series:
         return pl.Series(name, values if values.dtype.kind in "iuf" else _cells(column), nan_to_null=True)
     cells = [sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell for cell in _cells(column)]
     if column.dtype in (nw.Categorical, nw.Enum):
-        return pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.Categorical)
+        return pl.Series(name, _texts(cells), pl.Categorical)
     try:
-        return pl.Series(name, [list(c) if isinstance(c, tuple | np.ndarray) else c for c in cells], strict=True)
+        with_lists = [list(cell) if isinstance(cell, tuple | np.ndarray) else cell for cell in cells]
+        return pl.Series(name, with_lists, strict=True)
     except (TypeError, pl.exceptions.PolarsError):
         if any(isinstance(cell, list | tuple | np.ndarray | dict) for cell in cells):
             raise InputError(f"X's column {quoted(name)} mixes lists with other values. Keep to one kind.") from None
-        return pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.String)
+        return pl.Series(name, _texts(cells), pl.String)
+
+
+def _texts(cells: list[Any]) -> list[str | None]:
+    return [None if cell is None else cell_text(cell) for cell in cells]
 
 
 def cell_text(cell: object) -> str:
-    """A gap turns a column of whole numbers into floats; 3.0 is still the category 3."""
+    """A value as text. A gap turns a column of whole numbers into floats, so 3.0 is written as 3."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _cells(column: nw.Series[Any]) -> list[Any]:
+    """The column's values, with None for every kind of gap."""
     return [None if gap else cell for cell, gap in zip(column.to_list(), column.is_null().to_list(), strict=True)]

@@ -12,20 +12,26 @@ from labelwise.tables import cells
 from labelwise.tables.numerals import is_gap
 from labelwise.tables.table import Table, loosely
 
-_ON = ["1", "+1", "1.0", "true", "yes", "y", "t", "1,0", "1.00"]
-_OFF = ["0", "-1", "0.0", "-1.0", "false", "no", "n", "f", "0,0", "0.00"]
+_ON_IN_VECTORS = ["1", "+1", "1.0", "true"]
+_OFF_IN_VECTORS = ["0", "-1", "0.0", "-1.0", "false"]
+_PLAINLY_ON = [*_ON_IN_VECTORS, "yes", "y", "t"]
+_PLAINLY_OFF = [*_OFF_IN_VECTORS, "no", "n", "f"]
+"""These show a column to be a label's. The further ones below are accepted once it is known to be."""
+_ON = [*_PLAINLY_ON, "1,0", "1.00"]
+_OFF = [*_PLAINLY_OFF, "0,0", "0.00"]
 
 
 def is_indicator(column: pl.Series) -> bool:
+    """Whether the column says of one label if it is on: by 0/1, yes/no and the like, or by a tick."""
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return False
     text = cells.as_text(column).str.to_lowercase()
     given = text.filter(~is_gap(text))
-    return len(given) > 0 and (given.is_in(_ON[:-2] + _OFF[:-2]).all() or _is_ticked(text))
+    return len(given) > 0 and (given.is_in(_PLAINLY_ON + _PLAINLY_OFF).all() or _is_ticked(text))
 
 
 def indicator_labels(table: Table, columns: Sequence[str], known: Sequence[str] = ()) -> Labels:
-    """One label per column."""
+    """The labels in these columns, one each. A model's `known` labels count toward the limit."""
     # A later file may spell a column's name in another way.
     table.limits.check_labels(f"{table.source}: a column for each label", map(loosely, columns), [*map(loosely, known)])
     if all(name in table.block_positions for name in columns):
@@ -33,31 +39,42 @@ def indicator_labels(table: Table, columns: Sequence[str], known: Sequence[str] 
             return from_indicators(table.numbers(columns), columns)
         except InputError:
             pass  # The slower way below names the line.
-    own = [table.column(name) for name in columns]
-    values = np.column_stack([_indicator(table, column) for column in own])
-    if any(_is_ticked(cells.as_text(column).str.to_lowercase()) for column in own):
+    raw_columns = [table.column(name) for name in columns]
+    values = np.column_stack([_indicator(table, column) for column in raw_columns])
+    if any(_is_ticked(cells.as_text(column).str.to_lowercase()) for column in raw_columns):
         values[:, np.isnan(values).all(0)] = 0  # Among ticked columns, a blank one has no tick.
     return from_indicators(values, columns)
 
 
 def _indicator(table: Table, column: pl.Series) -> Array:
+    """One label's column as 1, 0, and NaN where it is not known."""
     text = cells.as_text(column).str.to_lowercase()
     if _is_ticked(text):
         return text.is_not_null().to_numpy().astype(np.float32)
-    on, off = text.is_in(_ON).fill_null(False), text.is_in(_OFF).fill_null(False)
-    if (wrong := ~(on | off | is_gap(text))).any():
+    values, wrong = _on_or_off(text)
+    if wrong.any():
         complaint = (
             "but a label column takes 0/1, yes/no or true/false. Leave the cell empty if the label is not known."
         )
         raise table.bad_cell(column, wrong, complaint)
-    return np.where(on, 1, np.where(off, 0, np.nan)).astype(np.float32)
+    return values
+
+
+def _on_or_off(text: pl.Series) -> tuple[Array, Array]:
+    """For texts in lower case: 1, 0 or NaN for each, and which of them are neither on, nor off, nor a gap."""
+    on = text.is_in(_ON).fill_null(False).to_numpy()
+    off = text.is_in(_OFF).fill_null(False).to_numpy()
+    values = np.where(on | off, on, np.nan).astype(np.float32)
+    return values, ~(on | off | is_gap(text).to_numpy())
 
 
 def _is_ticked(text: pl.Series) -> bool:
+    """Whether every filled cell has the same tick: an x or a check mark."""
     return text.drop_nulls().unique().to_list() in (["x"], ["\u2713"], ["\u2714"])
 
 
 def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
+    """The labels in a column with one class per row. A model's `known` labels count toward the limit."""
     classes = cells.as_text(table.column(name))
     if classes.has_nulls():
         place = table.place(int(classes.is_null().arg_true()[0]))
@@ -71,27 +88,30 @@ def vector_width(column: pl.Series) -> int:
     text = cells.as_text(column.head(5000)).drop_nulls()
     separator = cells.guess_separator(text)
     lists = cells.split(text, separator or " ")
-    sizes, values = lists.list.len().to_numpy(), lists.explode().str.to_lowercase()
-    if not (values.is_in(_ON[:4] + _OFF[:5]) | is_gap(values)).all() or is_gap(values).all():
+    items = lists.explode().str.to_lowercase()
+    gaps = is_gap(items)
+    if gaps.all() or not (items.is_in(_ON_IN_VECTORS + _OFF_IN_VECTORS) | gaps).all():
         return 0
+    sizes = lists.list.len().to_numpy()
     usual = int(np.bincount(sizes).argmax())
-    even = (sizes == usual).all() and (usual > 1 or separator == cells.BRACKETS)
-    return usual if even or usual > 2 else 0
+    if usual > 2:
+        return usual
+    are_lists = usual > 1 or separator == cells.BRACKETS
+    return usual if are_lists and (sizes == usual).all() else 0
 
 
 def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()) -> Labels:
-    """Labels are named by position from 0. A row with no vector has no known label."""
+    """The labels in a column of 0/1 vectors, named by position from 0. A row with no vector has no known label."""
     table.limits.check_labels(f"{table.source}: column {quoted(name)}", position_names(width), known)
     text = cells.as_text(table.column(name))
-    lists = cells.split(text, cells.separator_per_cell(text, " ", lambda cell, mark, parts: True))
-    given, values = text.is_not_null().to_numpy(), np.full((len(table), width), np.nan, np.float32)
+    lists = cells.split(text, cells.separator_per_cell(text, " ", accepts=lambda cell, mark, parts: True))
+    given = text.is_not_null().to_numpy()
+    values = np.full((len(table), width), np.nan, np.float32)
     wrong = given & (lists.list.len().fill_null(0).to_numpy() != width)
-    if not wrong.any() and given.any():
-        flat = lists.filter(given).explode().str.to_lowercase()
-        values[given] = np.where(
-            flat.is_in(_ON), 1, np.where(flat.is_in(_OFF), 0, np.where(is_gap(flat), np.nan, 2))
-        ).reshape(-1, width)
-        wrong = (values == 2).any(1)
+    if given.any() and not wrong.any():
+        items, wrong_items = _on_or_off(lists.filter(given).explode().str.to_lowercase())
+        values[given] = items.reshape(-1, width)
+        wrong[given] = wrong_items.reshape(-1, width).any(axis=1)
     if wrong.any():
         raise table.bad_cell(text, wrong, f"but takes {width} values of 0 or 1, as the other rows have.")
     return from_indicators(values, position_names(width))
@@ -99,15 +119,29 @@ def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()
 
 def likely_label_columns(table: Table) -> list[str]:
     """Values for --labels that would make sense, the likeliest first."""
-    indicators, scored = [], []
-    for name in (name for name in table.names[-2000:] if name not in table.sparse):
+    indicators = []
+    lists = []
+    for name in table.names[-2000:]:
+        if name in table.sparse:
+            continue
         column = table.column(name).head(2000)
         if is_indicator(column):
             indicators.append(name)
-        elif column.dtype in (pl.String, pl.List) and (separator := cells.guess_separator(cells.as_text(column))):
-            names = cells.to_lists(column, separator).explode().drop_nulls()
-            if names.n_unique() < len(names) / 3:
-                scored.append((names.n_unique() / len(names), name))
-    named = [name for name in table.names if name.casefold().rstrip("s") in ("label", "tag", "genre", "topic")]
-    together = ",".join(indicators) if len(indicators) <= 6 else f"{indicators[0]}:{indicators[-1]}"
-    return list(dict.fromkeys([*named, *(name for _, name in sorted(scored)), *([together] if indicators else [])]))
+            continue
+        variety = _variety_of_names(column)
+        if variety < 1 / 3:
+            lists.append((variety, name))
+    choices = [name for name in table.names if name.casefold().rstrip("s") in ("label", "tag", "genre", "topic")]
+    choices += [name for _, name in sorted(lists)]
+    if indicators:
+        choices.append(",".join(indicators) if len(indicators) <= 6 else f"{indicators[0]}:{indicators[-1]}")
+    return list(dict.fromkeys(choices))
+
+
+def _variety_of_names(column: pl.Series) -> float:
+    """The distinct names in the column's lists, as a share of all the names in them; 1 if it has no lists."""
+    separator = cells.guess_separator(cells.as_text(column)) if column.dtype in (pl.String, pl.List) else None
+    if separator is None:
+        return 1
+    names = cells.to_lists(column, separator).explode().drop_nulls()
+    return names.n_unique() / len(names) if len(names) else 1

@@ -33,7 +33,7 @@ _MARKS = {"space": " ", "none": cells.WHOLE, "comma": ",", "semicolon": ";", "pi
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user said about the columns."""
+    """What the user said about the columns. The fields are arguments of `labelwise.read` and `labelwise.fit`."""
 
     labels: ColumnChoice = None
     targets: ColumnChoice = None
@@ -54,6 +54,7 @@ class Roles:
 
     @property
     def first_outputs(self) -> ColumnChoice:
+        """Whichever of `labels`, `targets` and `classes` was given."""
         return next((choice for choice in (self.labels, self.targets, self.classes) if choice is not None), None)
 
     @property
@@ -61,21 +62,28 @@ class Roles:
         return self.first_outputs is not None
 
     def outputs(self, table: Table) -> tuple[str, list[str]]:
-        """Which option named them, and their columns."""
-        named = {"labels": self.labels, "targets": self.targets, "classes": self.classes}
-        given = {kind: table.match(choice, f"--{kind}") for kind, choice in named.items() if choice is not None}
-        kind, outputs = next(iter(given.items()), ("labels", list(table.label_columns)))
-        if len(given) > 1 or (kind == "classes" and len(outputs) > 1):
+        """Which of "labels", "targets" and "classes" the outputs are, and their columns. By default, the format's."""
+        choices = {"labels": self.labels, "targets": self.targets, "classes": self.classes}
+        given = {role: table.match(choice, f"--{role}") for role, choice in choices.items() if choice is not None}
+        if not given:
+            return "labels", list(table.label_columns)
+        if len(given) > 1 or len(given.get("classes", [])) > 1:
             raise InputError("Name the outputs once: with --labels, with --targets, or as one column with --classes.")
-        return kind, outputs
+        return given.popitem()
 
     def prepared(self, table: Table) -> Table:
-        return table if self.gather is None else gathered(table, self.gather, self.outputs(table)[1], self.mark)
+        """The table with a row for each id, if `gather` asks for that."""
+        if self.gather is None:
+            return table
+        _, outputs = self.outputs(table)
+        return gathered(table, self.gather, outputs, self.mark)
 
     @property
     def mark(self) -> str | None:
-        given = self.label_separator
-        return None if given is None else _MARKS.get(given, given) or cells.WHOLE
+        """The character that `label_separator` names, if it is given."""
+        if self.label_separator is None:
+            return None
+        return _MARKS.get(self.label_separator, self.label_separator) or cells.WHOLE
 
 
 @stored("table.layout")
@@ -99,7 +107,9 @@ class Layout:
     gather: str | None = None
     empty_unknown: bool = False
     vector_width: int = 0
+    """How many labels there are, if the form is "vector"."""
     targets: tuple[Column, ...] = ()
+    """How to read each output, if the form is "targets"."""
     min_support: int = 0
     """If not 0, a label that no training row had is left out, as those in `set_aside` are."""
 
@@ -110,6 +120,7 @@ class Layout:
         return (f"leaving out the rare labels ({len(self.set_aside):,} of them)",) if self.set_aside else ()
 
     def read_outputs(self, table: Table, known: Sequence[str] = ()) -> Labels | Targets:
+        """The table's labels or targets. `known` are the model's labels, once there is a model."""
         if self.form != "targets":
             return self.labels(table, known)
         values = np.column_stack([column.numbers(table) for column in self.targets])
@@ -120,10 +131,12 @@ class Layout:
         return Targets(values, self.outputs)
 
     def labels(self, table: Table, known: Sequence[str] = ()) -> Labels:
-        """`known` are the model's labels, once there is a model."""
+        """The table's labels, without the rare ones. `known` are the model's labels, once there is a model."""
         labels = self._all_labels(table, (*known, *self.set_aside))
         left_out = set(labels.names).difference(known) if self.min_support and known else set(self.set_aside)
-        return labels.columns(np.flatnonzero([name not in left_out for name in labels.names])) if left_out else labels
+        if not left_out:
+            return labels
+        return labels.columns(np.flatnonzero([name not in left_out for name in labels.names]))
 
     def _all_labels(self, table: Table, known: Sequence[str]) -> Labels:
         columns = [table.require(name, "for the labels") for name in self.outputs]
@@ -145,89 +158,127 @@ class Layout:
 
 
 def find_layout(table: Table, roles: Roles) -> Layout:
-    def chosen(choice: ColumnChoice, option: str) -> list[str]:
-        return [] if choice is None else table.match(choice, option)
-
-    kind, outputs = roles.outputs(table)
-    group, time = (
-        table.require(n, f"for {o}") if n else None for n, o in ((roles.group, "--group"), (roles.time, "--time"))
-    )
-    ids, wanted = chosen(roles.id or roles.gather, "--id"), chosen(roles.features, "--features")
-    if both := [name for name in wanted if name in outputs]:
-        raise InputError(f"{listed(both)} cannot be both a label and a feature. Take it out of --features.")
-    if unused := [name for name in table.label_columns if name not in outputs and name not in wanted]:
-        warn(f"{table.source} calls {listed(unused)} labels too, so they are not used as features.")
-    taken = {*outputs, *ids, *chosen(roles.ignore, "--ignore")}
-    features = [name for name in wanted or table.names if name not in taken]
-    if not wanted:
-        others = {group, time, *unused}
-        features = [name for name in features if name not in others]
-        guessed = [] if ids else [name for name in features if _is_identifier(table, name)]
-        if len(guessed) < len(features):
-            ids, features = ids or guessed, [name for name in features if name not in guessed]
+    """Give each column of a training table its role: as the user said, or else by a guess."""
+    role, outputs = roles.outputs(table)
+    group = table.require(roles.group, "for --group") if roles.group else None
+    time = table.require(roles.time, "for --time") if roles.time else None
+    ids, features = _ids_and_features(table, roles, outputs, splitting_columns={group, time})
     if not features:
         raise InputError(f"{table.source} has no column left to learn from. Check --labels, --ignore and --features.")
-    layout = Layout(tuple(outputs), kind, tuple(features), tuple(ids), group, time, None, roles.keep_case, table.header)
-    layout = replace(layout, format=table.format, gather=roles.gather, empty_unknown=roles.empty_unknown)
-    if kind == "targets":
-        numeric = replace(table, kinds=dict.fromkeys(outputs, "number"))
-        return replace(layout, targets=tuple(infer_column(numeric, name) for name in outputs))
-    return layout if kind == "classes" else _with_label_form(layout, table, roles.mark)
+    layout = Layout(
+        outputs=tuple(outputs),
+        form=role,
+        features=tuple(features),
+        ids=tuple(ids),
+        group=group,
+        time=time,
+        keep_case=roles.keep_case,
+        header=table.header,
+        format=table.format,
+        gather=roles.gather,
+        empty_unknown=roles.empty_unknown,
+    )
+    if role == "targets":
+        as_numbers = replace(table, kinds=dict.fromkeys(outputs, "number"))
+        return replace(layout, targets=tuple(infer_column(as_numbers, name) for name in outputs))
+    return layout if role == "classes" else _with_label_form(layout, table, roles.mark)
+
+
+def _ids_and_features(
+    table: Table, roles: Roles, outputs: list[str], splitting_columns: set[str | None]
+) -> tuple[list[str], list[str]]:
+    """Unless the user names the features, they are the columns that have no other role and do not look like ids."""
+    ids = _chosen(table, roles.id or roles.gather, "--id")
+    wanted = _chosen(table, roles.features, "--features")
+    if both := [name for name in wanted if name in outputs]:
+        raise InputError(f"{listed(both)} cannot be both a label and a feature. Take it out of --features.")
+    unused_labels = [name for name in table.label_columns if name not in outputs and name not in wanted]
+    if unused_labels:
+        warn(f"{table.source} calls {listed(unused_labels)} labels too, so they are not used as features.")
+    excluded = {*outputs, *ids, *_chosen(table, roles.ignore, "--ignore")}
+    if wanted:
+        return ids, [name for name in wanted if name not in excluded]
+
+    taken = {*excluded, *splitting_columns, *unused_labels}
+    features = [name for name in table.names if name not in taken]
+    if ids:
+        return ids, features
+    guessed_ids = [name for name in features if _is_identifier(table, name)]
+    if len(guessed_ids) == len(features):  # Nothing would be left to learn from.
+        return [], features
+    return guessed_ids, [name for name in features if name not in guessed_ids]
+
+
+def _chosen(table: Table, choice: ColumnChoice, option: str) -> list[str]:
+    return [] if choice is None else table.match(choice, option)
 
 
 def no_labels_error(table: Table) -> InputError:
+    """The error for a table whose labels nobody has named. It suggests some columns."""
     likely = " or ".join(f"--labels {quoted(choice, 200)}" for choice in likely_label_columns(table)[:3])
     remedy = f"Try {likely}." if likely else f"Name them with --labels. The columns are {listed(table.names, 12)}."
     return InputError(f"{table.source} does not say which columns are labels. {remedy}")
 
 
 def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Layout:
+    """The layout with the form in which its columns hold labels. `separator` is the user's, if one was given."""
     if not layout.outputs:
         return replace(layout, form="none")
+    if layout.gather is not None:  # Gathering has written each row's labels as a list in brackets.
+        mark = cells.BRACKETS if separator in (None, cells.WHOLE) else separator
+        return replace(layout, form="list", label_separator=mark)
     name = layout.outputs[0]
-    if layout.gather is not None:
-        return replace(
-            layout, form="list", label_separator=cells.BRACKETS if separator in (None, cells.WHOLE) else separator
-        )
-    if name in table.label_columns and table.column(name).dtype.is_nested():
-        return replace(layout, form="list")
-    if (
-        len(layout.outputs) > 1
-        or name in table.label_columns
-        or (separator is None and is_indicator(table.column(name)))
-    ):
+    if name in table.label_columns:
+        return replace(layout, form="list" if table.column(name).dtype.is_nested() else "indicators")
+    if len(layout.outputs) > 1:
         return replace(layout, form="indicators")
     if separator is not None:
         return replace(layout, form="list", label_separator=separator)
+    if is_indicator(table.column(name)):
+        return replace(layout, form="indicators")
     if width := vector_width(table.column(name)):
         return replace(layout, form="vector", vector_width=width)
-    found = find_separator(table, name)
-    repeated = (own for own in layout.features if _ID_NAME.fullmatch(own) and own in table.frame.columns)
-    if found is None and (key := next((own for own in repeated if table.frame[own].is_duplicated().any()), None)):
-        warn(f"Rows share values of {quoted(key)}. If the table has a row for each label, use --gather {quoted(key)}.")
-    return replace(layout, form="list", label_separator=found)
+    separator = find_separator(table, name)
+    if separator is None:
+        _warn_of_repeated_ids(table, layout.features)
+    return replace(layout, form="list", label_separator=separator)
+
+
+def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
+    for name in features:
+        if _ID_NAME.fullmatch(name) and name in table.frame.columns and table.frame[name].is_duplicated().any():
+            key = quoted(name)
+            warn(f"Rows share values of {key}. If the table has a row for each label, use --gather {key}.")
+            return
 
 
 def _is_identifier(table: Table, name: str) -> bool:
     """Different in every row, and either named like an id, a running count, or a code with no spaces."""
-    if (
-        name in table.block_positions
-        or name in table.sparse
-        or name in table.kinds
-        or table.frame[name].dtype.is_nested()
-    ):
+    if name in table.block_positions or name in table.sparse or name in table.kinds:
         return False
-    if table.frame[name].dtype == pl.Binary or (table.frame[name].dtype.is_float() and not _ID_NAME.fullmatch(name)):
+    column = table.frame[name]
+    is_named_like_one = bool(_ID_NAME.fullmatch(name))
+    if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):
         return False
-    text = cells.as_text(table.frame[name])
+    text = cells.as_text(column)
     if text.null_count() > 0.02 * len(text) or text.n_unique() < 0.98 * len(text):
         return False
-    if _ID_NAME.fullmatch(name):
+    if is_named_like_one:
         return True
     if len(text) < 20:
         return False
     numbers = numerals.to_numbers(text, unit=numerals.common_unit(text))
     if not numbers.has_nulls():
-        return numbers[0] in (0, 1) and name == table.names[0] and bool((np.diff(numbers.to_numpy()) == 1).all())
-    coded = text.str.contains(r"^[A-Za-z0-9_#:-]+$").all() and text.str.contains(r"\d").any()
-    return coded and numbers.null_count() > len(text) / 2 and dates.to_seconds(text.head(20)).null_count() > 15
+        return name == table.names[0] and _is_running_count(numbers)
+    return numbers.null_count() > len(text) / 2 and _are_codes(text)
+
+
+def _is_running_count(numbers: pl.Series) -> bool:
+    return numbers[0] in (0, 1) and bool((np.diff(numbers.to_numpy()) == 1).all())
+
+
+def _are_codes(text: pl.Series) -> bool:
+    """Whether the cells are like T-1042: one word each, with digits among them, and not dates."""
+    if not text.str.contains(r"^[A-Za-z0-9_#:-]+$").all() or not text.str.contains(r"\d").any():
+        return False
+    return dates.to_seconds(text.head(20)).null_count() > 15

@@ -13,11 +13,14 @@ _FORMS = {
     ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
     ",": r"^[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?$",
 }
+"""A number's pattern for each decimal mark. The other mark may group its digits."""
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+"""Such as 1,234, which fits both."""
 _UNIT = r"\d\s?(\p{L}[\p{L}/°²³]{0,5}|°\p{L}?)$"
 
 
 def is_numeral(cell: str) -> bool:
+    """Whether the cell looks like a number in any spelling."""
     return _NUMERAL.fullmatch(cell) is not None
 
 
@@ -27,6 +30,7 @@ def is_gap(text: pl.Series) -> pl.Series:
 
 
 def are_flags(text: pl.Series) -> bool:
+    """Whether every cell is true, false, yes or no."""
     return text.str.to_lowercase().is_in(list(_FLAGS)).all()
 
 
@@ -41,7 +45,9 @@ def decimal_mark(text: pl.Series) -> str | None:
     bare = _bare(text, None)
     telling = bare.filter(bare.str.contains("[.,]") & ~bare.str.contains(_EITHER_WAY))
     points, commas = (int(telling.str.contains(_FORMS[mark]).sum()) for mark in ".,")
-    return "." if points > commas else "," if commas > points else None
+    if points == commas:
+        return None
+    return "." if points > commas else ","
 
 
 def is_ambiguous(text: pl.Series, mark: str) -> pl.Series:
@@ -55,13 +61,20 @@ def with_plain_point(number: str) -> str:
     return number + "0" if re.match(_EITHER_WAY, number) else number
 
 
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """The cells as floats, if all are written as a program would write them; else None. This is the quick way."""
+    numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+    return numbers if numbers.null_count() == text.null_count() else None
+
+
 def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> pl.Series:
     """Floats, null where the text is no number. 12% is 0.12, and true and yes are 1."""
-    plain = text.cast(pl.Float64, strict=False).fill_nan(None)
-    if decimal == "." and plain.null_count() == text.null_count():
+    plain = plain_numbers(text) if decimal == "." else None
+    if plain is not None:
         return plain
     bare = _bare(text, unit)
-    digits = bare.str.replace_all("," if decimal == "." else ".", "", literal=True).str.replace(",", ".", literal=True)
+    grouping_mark = "," if decimal == "." else "."
+    digits = bare.str.replace_all(grouping_mark, "", literal=True).str.replace(",", ".", literal=True)
     # A cell that cannot be in this form is still read if it is a plain number: 0.5 among 1,5 and 2,5.
     value = pl.when(bare.str.contains(_FORMS[decimal])).then(digits.cast(pl.Float64, strict=False))
     divisor = pl.when(text.str.contains("%")).then(100).otherwise(1)
@@ -71,9 +84,10 @@ def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> 
 
 
 def _bare(text: pl.Series, unit: str | None) -> pl.Series:
-    signed = (
-        (text.str.strip_suffix(unit) if unit else text).str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
-    )
-    # A space groups thousands only before three digits; "3 4" is no number.
-    spaced = signed.str.replace(r"(\d)\s+(\d{1,2}\b|\d{4})", "${1}x${2}")
-    return spaced.str.replace_all(_DECORATION, "").str.replace(r"^\((.*)\)$", "-${1}")
+    """The cells without their unit, currency, percent sign and spaces, and with (4) as -4."""
+    if unit:
+        text = text.str.strip_suffix(unit)
+    text = text.str.normalize("NFKC").str.replace("\u2212", "-", literal=True)
+    # A space groups thousands only before three digits. Any other becomes an x, so that "3 4" is no number.
+    text = text.str.replace(r"(\d)\s+(\d{1,2}\b|\d{4})", "${1}x${2}")
+    return text.str.replace_all(_DECORATION, "").str.replace(r"^\((.*)\)$", "-${1}")

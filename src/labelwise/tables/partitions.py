@@ -1,10 +1,12 @@
 """Dask arrays and frames as pieces of rows. Nothing here brings rows to the caller's machine."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from operator import getitem
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -12,12 +14,17 @@ from scipy import sparse
 
 from labelwise.errors import InputError
 from labelwise.outputs.labels import Labels, as_labels, class_name, natural_order
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, is_dask
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.parts import Parts, later
 from labelwise.runtime.seeds import coins
-from labelwise.tables.inputs import check_lengths, count_rows, is_dask, take_rows, warn_of_other_index
+from labelwise.tables.inputs import check_lengths, count_rows, take_rows, warn_of_other_index
 from labelwise.tables.table import Table
+
+Pair: TypeAlias = tuple[Any, Any]
+"""A piece of `X`, and its rows of `Y` as the user gave them."""
+Labelled: TypeAlias = tuple[Any, Labels]
+"""A piece of `X`, and its labels."""
 
 
 def is_partitioned(X: Any) -> bool:
@@ -25,15 +32,17 @@ def is_partitioned(X: Any) -> bool:
 
 
 def as_parts(X: Any, optimise: bool = True) -> Parts[Any]:
+    """The partitions of a Dask frame, or the blocks of whole rows of a Dask array. Dask may `optimise` their graph."""
     if isinstance(X, Parts):
         return X
-    if not hasattr(X, "chunks"):
+    if not _is_dask_array(X):
         return Parts(X.to_delayed(optimize_graph=optimise))
-    whole_rows = X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X
-    return Parts(whole_rows.to_delayed(optimize_graph=optimise).ravel())
+    if X.ndim == 2 and X.numblocks[1] > 1:
+        X = X.rechunk({1: -1})
+    return Parts(X.to_delayed(optimize_graph=optimise).ravel())
 
 
-def paired(X: Any, Y: Any) -> Parts[tuple[Any, Any]]:
+def paired(X: Any, Y: Any) -> Parts[Pair]:
     """Each piece of `X` with its rows of `Y`.
 
     Neither graph is optimised. Dask would give each its own copy of a shuffle that they share, and two runs of a
@@ -42,24 +51,25 @@ def paired(X: Any, Y: Any) -> Parts[tuple[Any, Any]]:
     rows = as_parts(X, optimise=False)
     if not is_partitioned(Y):
         raise InputError("X is partitioned, but Y is not. Give Y as a Dask array or frame with the same partitions.")
-    if hasattr(X, "chunks") and hasattr(Y, "chunks") and not np.isnan(X.shape[0] + Y.shape[0]):
+    if _is_dask_array(X) and _is_dask_array(Y) and not np.isnan(X.shape[0] + Y.shape[0]):
         check_lengths(X.shape[0], Y.shape[0])
         Y = Y.rechunk({0: X.chunks[0]})
-    if len(outputs := as_parts(Y, optimise=False)) != len(rows):
+    outputs = as_parts(Y, optimise=False)
+    if len(outputs) != len(rows):
         raise InputError(f"X has {len(rows)} partitions, but Y has {len(outputs)}. Partition them alike.")
-    return Parts([later(_pair, *pair) for pair in zip(rows.pieces, outputs.pieces, strict=True)])
+    return Parts([later(_checked_pair, *pair) for pair in zip(rows.pieces, outputs.pieces, strict=True)])
 
 
-def without_empty(parts: Parts[tuple[Any, Any]]) -> Parts[tuple[Any, Any]]:
-    sizes = parts.each(lambda part: count_rows(part[0]))
+def without_empty(parts: Parts[Pair]) -> Parts[Pair]:
+    sizes = parts.each(_size)
     if not any(sizes):
         raise InputError("The partitions have no rows. Give data with rows in it.")
     return parts.only(number for number, size in enumerate(sizes) if size)
 
 
-def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, Labels]], Labels]:
+def with_common_labels(parts: Parts[Pair]) -> tuple[Parts[Labelled], Labels]:
     """The pieces with their labels over one list of names, and that list as labels of no rows."""
-    heads = parts.each(lambda part: as_labels(part[1]).rows(slice(0)))
+    heads = parts.each(_labels_of_no_rows)
     common = heads[0]
     if common.classes is not None:
         classes = np.unique(np.concatenate([head.classes for head in heads if head.classes is not None]))
@@ -68,60 +78,87 @@ def with_common_labels(parts: Parts[tuple[Any, Any]]) -> tuple[Parts[tuple[Any, 
         names = sorted({name for head in heads for name in head.names}, key=natural_order)
         common = replace(common, names=tuple(names), form="sets")
     parts.first(partial(_check_label_count, common.names))
-
-    def widened(part: tuple[Any, Any]) -> tuple[Any, Labels]:
-        return part[0], replace(as_labels(part[1]).aligned(common.names)[0], classes=common.classes)
-
-    return parts.map(widened), common
+    return parts.map(partial(_aligned_to, common)), common
 
 
-def shuffled(parts: Parts[tuple[Any, Labels]], n_shards: int, seed: int) -> Parts[tuple[Any, Labels]]:
+def shuffled(parts: Parts[Labelled], n_shards: int, seed: int) -> Parts[Labelled]:
     """Disjoint random shards. Files are often sorted, and a partition alone may lack most labels."""
     dealt = parts.numbered(partial(_dealt, n_shards, seed)).pieces
-    return Parts([later(_joined, *(later(getitem, hands, shard) for hands in dealt)) for shard in range(n_shards)])
+    shards = []
+    for shard in range(n_shards):
+        shares = [later(getitem, shares_of_piece, shard) for shares_of_piece in dealt]
+        shards.append(later(_joined, *shares))
+    return Parts(shards)
 
 
 def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any:
     """`method` on each piece, lazily. `example` is an answer of the right type and width."""
     arrays = import_extra("dask.array", "dask", "Partitioned data")
-    pieces = as_parts(X).map(lambda rows: method(rows) if count_rows(rows) else example[:0]).delayed()
-    sizes = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(pieces)
+    answers = as_parts(X).map(lambda rows: method(rows) if count_rows(rows) else example[:0]).delayed()
+    sizes = X.chunks[0] if _is_dask_array(X) else [np.nan] * len(answers)
     blocks = [
-        arrays.from_delayed(own, (n, *example.shape[1:]), example.dtype) for own, n in zip(pieces, sizes, strict=True)
+        arrays.from_delayed(answer, (size, *example.shape[1:]), example.dtype)
+        for answer, size in zip(answers, sizes, strict=True)
     ]
     return arrays.concatenate(blocks, allow_unknown_chunksizes=True)
 
 
-def _pair(X: Any, Y: Any) -> tuple[Any, Any]:
+def _is_dask_array(X: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, import_module("dask.array").Array)
+
+
+def _checked_pair(X: Any, Y: Any) -> Pair:
     check_lengths(count_rows(X), count_rows(Y))
     warn_of_other_index(X, Y)
     return X, Y
 
 
-def _check_label_count(names: tuple[str, ...], part: tuple[Any, Any]) -> None:
+def _size(part: Pair) -> int:
+    X, _ = part
+    return count_rows(X)
+
+
+def _labels_of_no_rows(part: Pair) -> Labels:
+    """The names and the form of a piece's labels, which are small enough to bring back."""
+    _, Y = part
+    return as_labels(Y).rows(slice(0))
+
+
+def _aligned_to(common: Labels, part: Pair) -> Labelled:
+    X, Y = part
+    labels, _ = as_labels(Y).aligned(common.names)
+    return X, replace(labels, classes=common.classes)
+
+
+def _check_label_count(names: tuple[str, ...], part: Pair) -> None:
     """Files that are each within the limit on labels may be past it together."""
-    if isinstance(table := part[0], Table):
-        table.limits.check_labels(f"{table.source}, with the other files,", names)
+    X, _ = part
+    if isinstance(X, Table):
+        X.limits.check_labels(f"{X.source}, with the other files,", names)
 
 
-def _dealt(n_shards: int, seed: int, part: tuple[Any, Labels], number: int) -> list[tuple[Any, Labels]]:
-    shards = (coins(seed, "shards", number).permutation(len(part[1])) + number) % n_shards
-    return [
-        (take_rows(part[0], rows), part[1].rows(rows))
-        for s in range(n_shards)
-        for rows in [np.flatnonzero(shards == s)]
-    ]
+def _dealt(n_shards: int, seed: int, part: Labelled, number: int) -> list[Labelled]:
+    """The rows of the piece with this `number`, dealt evenly and at random into a share for each shard."""
+    X, labels = part
+    shard_of_row = (coins(seed, "shards", number).permutation(len(labels)) + number) % n_shards
+    shares = [np.flatnonzero(shard_of_row == shard) for shard in range(n_shards)]
+    return [(take_rows(X, rows), labels.rows(rows)) for rows in shares]
 
 
-def _joined(*hands: tuple[Any, Labels]) -> tuple[Any, Labels]:
-    rows = [hand[0] for hand in hands]
-    X: Any
-    if isinstance(rows[0], Table):
-        X = Table.stacked(rows)
-    elif sparse.issparse(rows[0]) or isinstance(rows[0], np.ndarray):
-        X = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.concatenate(rows)
-    elif isinstance(first := nw.from_native(rows[0], allow_series=True), nw.Series):
-        X = nw.concat([nw.from_native(own, series_only=True).to_frame() for own in rows])[:, 0].to_native()
-    else:
-        X = nw.concat([first, *map(nw.from_native, rows[1:])]).to_native()
-    return X, Labels.stacked([hand[1] for hand in hands])
+def _joined(*shares: Labelled) -> Labelled:
+    return _stacked([X for X, _ in shares]), Labels.stacked([labels for _, labels in shares])
+
+
+def _stacked(pieces: list[Any]) -> Any:
+    """The rows of several pieces of `X`, in the form that they have."""
+    first = pieces[0]
+    if isinstance(first, Table):
+        return Table.stacked(pieces)
+    if sparse.issparse(first):
+        return sparse.vstack(pieces, "csr")
+    if isinstance(first, np.ndarray):
+        return np.concatenate(pieces)
+    if isinstance(nw.from_native(first, allow_series=True), nw.Series):
+        frames = [nw.from_native(piece, series_only=True).to_frame() for piece in pieces]
+        return nw.concat(frames)[:, 0].to_native()
+    return nw.concat([nw.from_native(piece) for piece in pieces]).to_native()

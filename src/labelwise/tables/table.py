@@ -11,10 +11,9 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, issparse, vstack
 
 from labelwise.errors import InputError, check_type, listed, quoted, suggestion
-from labelwise.runtime.arrays import Array, Matrix, dense
+from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, with_width
 from labelwise.tables.formats.options import Limits
 
 SPARSE_COLUMN = "features"
@@ -27,6 +26,14 @@ class Indexed:
     matrix: Matrix
     base: int
     """What this file alone seems to count from."""
+
+    @staticmethod
+    def stacked(parts: Sequence["Indexed"]) -> "Indexed":
+        """The rows of several parts, as wide as the widest."""
+        matrices = [part.matrix for part in parts]
+        width = max(matrix.shape[1] for matrix in matrices)
+        widened = [with_width(matrix, width) for matrix in matrices]
+        return Indexed(one_below_another(widened), min(part.base for part in parts))
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,18 @@ class Table:
     guesses: Mapping[str, str] = field(default_factory=dict)
     """How the file was read, for `inspect`."""
     header: bool = True
+    """False if the source did not name its columns."""
     sparse: Mapping[str, Indexed] = field(default_factory=dict)
     declared_labels: tuple[str, ...] = ()
+    """Labels that the file says there are, whether or not a row has them."""
     format: str | None = None
+    """The file's format as `--format` names it, or "frame"."""
     decimal: str | None = None
     """The decimal mark that the file as a whole shows."""
     stated_decimal: str | None = None
+    """The decimal mark that the user gave."""
     stated_dates: str | None = None
+    """The order of day and month that the user gave: "dmy" or "mdy"."""
     limits: Limits = field(default_factory=Limits)
     row_numbers: Array | None = None
     """Where each row stood in the source, if rows have been taken from it."""
@@ -75,26 +87,33 @@ class Table:
             frame=self.frame[which] if self.frame.width else self.frame,
             block=None if self.block is None else self.block[which],
             lines=None if self.lines is None else self.lines[which],
-            sparse={name: replace(own, matrix=own.matrix[which]) for name, own in self.sparse.items()},
+            sparse={name: replace(vectors, matrix=vectors.matrix[which]) for name, vectors in self.sparse.items()},
         )
 
     def select(self, names: Sequence[str]) -> Self:
+        """A table of just these columns, in this order."""
         in_block = tuple(name for name in names if name in self.block_positions)
-        frame = pl.DataFrame(
-            [self.frame[name] for name in names if name not in self.block_positions and name not in self.sparse]
-        )
-        vectors = {name: own for name, own in self.sparse.items() if name in names}
-        block = self.numbers(in_block) if in_block else None
+        in_frame = [name for name in names if name not in self.block_positions and name not in self.sparse]
         return replace(
-            self, frame=frame, block=block, block_names=in_block, names=tuple(names), label_columns=(), sparse=vectors
+            self,
+            names=tuple(names),
+            frame=pl.DataFrame([self.frame[name] for name in in_frame]),
+            block=self.numbers(in_block) if in_block else None,
+            block_names=in_block,
+            sparse={name: vectors for name, vectors in self.sparse.items() if name in names},
+            label_columns=(),
         )
 
     def renamed(self, names: Sequence[str]) -> Self:
-        new = dict(zip(self.names, names, strict=True))
-        frame = self.frame.rename({name: new[name] for name in self.frame.columns})
-        kinds = {new[name]: kind for name, kind in self.kinds.items() if name in new}
-        block_names = tuple(new[name] for name in self.block_names)
-        return replace(self, frame=frame, block_names=block_names, names=tuple(names), kinds=kinds)
+        """The table with a new name for each of its columns, in order."""
+        new_names = dict(zip(self.names, names, strict=True))
+        return replace(
+            self,
+            names=tuple(names),
+            frame=self.frame.rename({name: new_names[name] for name in self.frame.columns}),
+            block_names=tuple(new_names[name] for name in self.block_names),
+            kinds={new_names[name]: kind for name, kind in self.kinds.items() if name in new_names},
+        )
 
     @staticmethod
     def stacked(tables: Sequence["Table"]) -> "Table":
@@ -102,39 +121,25 @@ class Table:
         last = tables[-1]
         if len(tables) == 1:
             return last
-        if any(own.block_names != last.block_names for own in tables):
-            frames = [pl.DataFrame([own.column(name) for name in own.names]) for own in tables]
-            return Table.stacked(
-                [
-                    replace(own, frame=frame, block=None, block_names=())
-                    for own, frame in zip(tables, frames, strict=True)
-                ]
-            )
-        blocks, lines = (
-            [own.block for own in tables if own.block is not None],
-            [own.lines for own in tables if own.lines is not None],
+        if any(table.block_names != last.block_names for table in tables):
+            return Table.stacked([table._without_block() for table in tables])
+        blocks = [table.block for table in tables if table.block is not None]
+        lines = [table.lines for table in tables if table.lines is not None]
+        are_lines_of_one_file = len(lines) == len(tables) and all(table.source == last.source for table in tables)
+        return replace(
+            last,
+            n_rows=sum(map(len, tables)),
+            frame=pl.concat([table.frame for table in tables], how="diagonal_relaxed", rechunk=True),
+            block=one_below_another(blocks) if blocks else None,
+            sparse={name: Indexed.stacked([table.sparse[name] for table in tables]) for name in last.sparse},
+            lines=np.concatenate(lines) if are_lines_of_one_file else None,
+            row_numbers=None,
         )
-        block = (
-            None
-            if not blocks
-            else vstack(list(map(csr_array, blocks)), "csr")
-            if any(map(issparse, blocks))
-            else np.vstack(blocks)
-        )
-        vectors = {}
-        for name in last.sparse:
-            parts = [own.sparse[name].matrix for own in tables]
-            width = max(part.shape[1] for part in parts)
-            widened = [
-                csr_array((part.data, part.indices, part.indptr), shape=(part.shape[0], width)) for part in parts
-            ]
-            vectors[name] = Indexed(vstack(widened, "csr"), min(own.sparse[name].base for own in tables))
-        frame = pl.concat([own.frame for own in tables], how="diagonal_relaxed", rechunk=True)
-        numbered = (
-            np.concatenate(lines) if len(lines) == len(tables) and len({own.source for own in tables}) == 1 else None
-        )
-        n_rows = sum(map(len, tables))
-        return replace(last, n_rows=n_rows, frame=frame, block=block, lines=numbered, sparse=vectors, row_numbers=None)
+
+    def _without_block(self) -> Self:
+        """The same columns, all of them in the frame."""
+        frame = pl.DataFrame([self.column(name) for name in self.names])
+        return replace(self, frame=frame, block=None, block_names=())
 
     def numbers(self, names: Sequence[str]) -> Matrix:
         """Columns of the block."""
@@ -151,6 +156,7 @@ class Table:
         return self.frame[name]
 
     def place(self, row: int) -> str:
+        """Where a row is, for a message: its line in the file, or else its position."""
         if self.lines is not None:
             return f"{self.source}, line {self.lines[row]}"
         return f"{self.source}, row {row if self.row_numbers is None else self.row_numbers[row]}"
@@ -162,48 +168,56 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its case and spacing."""
-        return name if name in self._exact else self._loose.get(loosely(name))
+        return name if name in self._name_set else self._by_loose_name.get(loosely(name))
 
     def require(self, name: str, purpose: str) -> str:
-        if (found := self.find(name)) is None:
-            by_position = (name.isdigit() or len(self.names) == 1) and self.header and self.format in ("csv", "xlsx")
-            hint = suggestion(name, self.names) or " If its first row is data, use --no-header." * by_position
-            raise InputError(
-                f"{self.source} has no column {quoted(name)} {purpose}.{hint} Its columns are {listed(self.names, 12)}."
-            )
-        return found
+        """The table's spelling of a column's name. If it has none, the error says what it is wanted for: `purpose`."""
+        found = self.find(name)
+        if found is not None:
+            return found
+        hint = suggestion(name, self.names)
+        first_row_was_taken_as_header = self.header and "header" in self.guesses
+        if not hint and first_row_was_taken_as_header and (name.isdigit() or len(self.names) == 1):
+            hint = " If its first row is data, use --no-header."
+        raise InputError(
+            f"{self.source} has no column {quoted(name)} {purpose}.{hint} Its columns are {listed(self.names, 12)}."
+        )
 
     def match(self, wanted: str | int | Sequence[str | int], option: str) -> list[str]:
-        """The columns meant by a name, a comma list, a glob or `first:last`."""
+        """The columns meant by a name, a comma list, a glob or `first:last`, which the user gave as `option`."""
         check_type(option, wanted, Integral | Iterable, "the name or position of a column, or a list of them")
         if isinstance(wanted, Iterable) and not isinstance(wanted, str):
             return list(dict.fromkeys(name for part in wanted for name in self.match(part, option)))
-        text, purpose = str(wanted), f"for {option}"
+        text = str(wanted)
         if found := self.find(text):
             return [found]
         if "," in text:
             return self.match([part.strip() for part in text.split(",") if part.strip()], option)
         if text.count(":") == 1:
-            first, last = (end.strip() for end in text.split(":"))
-            start = self.names.index(self.require(first, purpose)) if first else 0
-            stop = self.names.index(self.require(last, purpose)) if last else len(self.names) - 1
-            if start > stop:
-                raise InputError(f"{option} {text}: {quoted(last)} comes before {quoted(first)}. Swap them.")
-            return list(self.names[start : stop + 1])
+            return self._span(text, option)
         globbed = [name for name in self.names if fnmatchcase(name.casefold(), text.casefold())]
         nested = [name for name in self.names if name.casefold().startswith(f"{text.casefold()}.")]
-        return globbed or nested or [self.require(text, purpose)]
+        return globbed or nested or [self.require(text, f"for {option}")]
+
+    def _span(self, text: str, option: str) -> list[str]:
+        """The columns meant by `first:last`, both included. Either may be left out."""
+        first, last = (end.strip() for end in text.split(":"))
+        start = self.names.index(self.require(first, f"for {option}")) if first else 0
+        stop = self.names.index(self.require(last, f"for {option}")) if last else len(self.names) - 1
+        if start > stop:
+            raise InputError(f"{option} {text}: {quoted(last)} comes before {quoted(first)}. Swap them.")
+        return list(self.names[start : stop + 1])
 
     @cached_property
     def block_positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.block_names)}
 
     @cached_property
-    def _exact(self) -> frozenset[str]:
+    def _name_set(self) -> frozenset[str]:
         return frozenset(self.names)
 
     @cached_property
-    def _loose(self) -> dict[str, str | None]:
+    def _by_loose_name(self) -> dict[str, str | None]:
         """Two columns that differ only in case or spacing must be named exactly."""
         loose: dict[str, str | None] = {}
         for name in self.names:
@@ -212,4 +226,5 @@ class Table:
 
 
 def loosely(name: str) -> str:
+    """A name without its case, spaces and underscores, for comparing it with others."""
     return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
