@@ -27,6 +27,7 @@ class Embedder:
     revision: str | None
     """The hub's commit; None for a folder."""
     digest: str
+    """Of the sentence model's files, to tell if they have changed."""
     width: int
     asked_for: str | None = field(default=None, metadata={"stored": False})
     """Where the user has said, on loading, that the model may be fetched from."""
@@ -38,9 +39,11 @@ class Embedder:
 
     @classmethod
     def fetch(cls, source: str) -> "Embedder":
+        """The embedder for a folder, or for a name on the hub, which is downloaded now."""
         if Path(source).is_dir():
             root = Path(source).resolve()
-            source, revision = str(root), None
+            source = str(root)
+            revision = None
         else:
             root = _from_hub(source, None, download=True)
             revision = root.name
@@ -61,6 +64,7 @@ class Embedder:
         return vectors
 
     def _network(self) -> Network | Format1Network:
+        """Open the sentence model, and refuse one that has changed since training."""
         source = self.asked_for or self.source
         if Path(source).is_dir() and (self.asked_for or self.revision is None):
             root = Path(source).resolve()
@@ -107,7 +111,7 @@ def _from_hub(name: str, revision: str | None, download: bool) -> Path:
 
 
 def _format_1_from_hub(name: str, revision: str | None, download: bool) -> Path:
-    """A cache that served such a model holds these files only, and the hub's client refuses to miss any."""
+    """Fetch only the files that format 1 used. An old cache has no others, and the hub's client would miss them."""
     for graph in GRAPHS:
         root = _snapshot(name, revision, [graph, TOKENIZER, Format1Network.POOLING], download)
         if (root / graph).is_file():
@@ -116,6 +120,7 @@ def _format_1_from_hub(name: str, revision: str | None, download: bool) -> Path:
 
 
 def _snapshot(name: str, revision: str | None, files: list[str], download: bool) -> Path:
+    """The folder in the hub's cache that has these files of a model. Only with `download` is the hub asked."""
     hub = import_extra("huggingface_hub", "embed", "Embedding texts")
     patterns = [glob.escape(file) for file in files]
     try:

@@ -23,17 +23,25 @@ from labelwise.tables.columns import Column
 from labelwise.tables.table import Table
 
 _DENSE_LEVELS = 256
-_BESIDE_EMBEDDING = 0.5
+"""Categories with up to this many levels in all stay dense, if nothing else is sparse."""
+_WEIGHT_BESIDE_EMBEDDING = 0.5
 _LEAST_SHARING = 4
 """Beside a text, a lone measurement weighs as one of this many, not as much as the whole text."""
-_FAR_DATE, _FAR_NUMBER = 1.0, 3.0
-"""From how far outside its training range a value gets a warning, in widths of that range."""
-_REACH_OF_NUMBERS, _SENTINEL = 10.0, 100.0
-"""How far a linear trend in a number is followed, and from where a value is taken for a gap."""
+
+# Distances outside a column's training range, in widths of that range.
+_FAR_DATE = 1.0
+_FAR_NUMBER = 3.0
+"""From here a value gets a warning."""
+_REACH_OF_NUMBERS = 10.0
+"""A linear trend in a number is followed this far."""
+_SENTINEL = 100.0
+"""From here a value is taken for a gap."""
 
 
 @dataclass(frozen=True)
 class Features:
+    """Encoded rows, as the scorers take them."""
+
     matrix: Matrix
     """float32; CSR if any group is sparse."""
     n_plain: int
@@ -55,12 +63,16 @@ class Features:
     def presence(self) -> Matrix:
         """Each term as present or not, so that a keyword says the same in a long text as in a short one."""
         X = self.matrix
-        return with_values(X, np.where(X.indices < self.n_plain, X.data, np.sign(X.data))) if self.has_terms else X
+        if not self.has_terms:
+            return X
+        return with_values(X, np.where(X.indices < self.n_plain, X.data, np.sign(X.data)))
 
 
 @stored("table.encoder")
 @dataclass(frozen=True)
 class Encoder:
+    """What training found out about each column, by which any later rows become the same features."""
+
     schema: Schema
     measurements: Measurements
     sparse_block: SparseBlock | None
@@ -70,58 +82,76 @@ class Encoder:
     """The text columns, which are embedded as one text, the wordiest first."""
 
     def __post_init__(self) -> None:
-        thin = [] if self.sparse_block is None else [self.sparse_block.positions]
-        positions = np.sort(np.concatenate([self.measurements.positions, *thin]))
-        sound = positions.dtype.kind == "i" and (np.diff([-1, *positions.tolist(), self.schema.n_numbers]) > 0).all()
-        require(sound, "each column of numbers to be scaled at most once")
+        positions = self.measurements.positions
+        if self.sparse_block is not None:
+            positions = np.concatenate([positions, self.sparse_block.positions])
+        require(positions.dtype.kind == "i" and positions.ndim == 1, "a list of positions")
+        are_in_range = ((positions >= 0) & (positions < self.schema.n_numbers)).all()
+        are_distinct = len(np.unique(positions)) == len(positions)
+        require(are_in_range and are_distinct, "each column of numbers to be scaled at most once")
 
     @classmethod
     def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, linear: bool = False) -> "Encoder":
-        """`linear` keeps a linear relation whole: counts are not weighted as words are, and a trend is continued."""
-        texts = [column for column in schema.worded if column.kind == "text" and embed is not None]
-        if embed is not None and not texts:
-            raise InputError("--embed needs a text column, and none was found. Name one with --kind COLUMN=text.")
-        texts.sort(
-            key=lambda column: -sum(tables.each(lambda table: cells.as_text(column.raw(table)).str.len_bytes().sum()))
-        )
+        """Learn the scales and the terms of the training rows. `embed` names a sentence model for the texts.
+
+        `linear` keeps a linear relation whole: counts are not weighted as words are, and a trend is continued.
+        """
+        embedded_columns = () if embed is None else _texts_to_embed(tables, schema)
         numbers = tables.map(schema.numbers)
-        measured, thin = split_columns(numbers)
+        measured, mostly_zero = split_columns(numbers)
         dates = schema.are_dates(measured)
         reach = np.where(dates, _FAR_DATE, _REACH_OF_NUMBERS) if linear else None
         # The labels of the last training days are no guide to those of years later. A target's last level is.
-        limit = np.where(dates & (not linear), _FAR_DATE, _SENTINEL)
+        limit = np.where(dates, _SENTINEL if linear else _FAR_DATE, _SENTINEL)
         return cls(
-            schema,
-            Measurements.fit(numbers, measured, reach, limit),
-            SparseBlock.fit(numbers, thin, as_terms=not linear) if len(thin) else None,
-            tuple(Vocabulary.fit(column, tables) for column in schema.worded),
-            None if embed is None else Embedder.fetch(str(embed)),
-            tuple(texts),
+            schema=schema,
+            measurements=Measurements.fit(numbers, measured, reach, limit),
+            sparse_block=SparseBlock.fit(numbers, mostly_zero, as_terms=not linear) if len(mostly_zero) else None,
+            vocabularies=tuple(Vocabulary.fit(column, tables) for column in schema.worded),
+            embedder=None if embed is None else Embedder.fetch(str(embed)),
+            embedded_columns=embedded_columns,
         )
 
     def transform(self, table: Table) -> Features:
+        """The columns come in this order: measurements, categories, the sparse block, and lists and texts."""
         numbers = self.schema.numbers(table)
         self._warn_of_far_values(table, numbers)
-        categories = [own.transform(table) for own in self.vocabularies if own.column.kind == "category"]
-        bags = [own.transform(table) for own in self.vocabularies if own.column.kind != "category"]
+        categories = [vocabulary.transform(table) for vocabulary in self._category_vocabularies]
+        bags = [vocabulary.transform(table) for vocabulary in self._bag_vocabularies]
         if self.sparse_block is not None:
             bags.insert(0, self.sparse_block.transform(numbers))
         if not bags and sum(block.shape[1] for block in categories) <= _DENSE_LEVELS:
             categories = [dense(block) for block in categories]
-        n_plain = self.measurements.n_varying + len(categories)
-        sharing = max(n_plain, _LEAST_SHARING if bags else 1)
-        plain = [block * np.float32(sharing**-0.5) for block in (self.measurements.transform(numbers), *categories)]
-        matrix = side_by_side(
-            [block for block in (*plain, *bags) if block.shape[1]] or [np.zeros((len(table), 1), np.float32)]
+
+        # Measurements and categories share the length of one group.
+        n_plain_columns = self.measurements.n_varying + len(categories)
+        n_sharing = max(n_plain_columns, _LEAST_SHARING if bags else 1)
+        weight = np.float32(n_sharing**-0.5)
+        measurements = self.measurements.transform(numbers) * weight
+        categories = [block * weight for block in categories]
+
+        blocks = [block for block in (measurements, *categories, *bags) if block.shape[1]]
+        matrix = side_by_side(blocks) if blocks else np.zeros((len(table), 1), np.float32)
+        row_length = np.sqrt(max(len(bags) + n_plain_columns / n_sharing, 1))
+        return Features(
+            matrix=matrix if row_length == 1 else matrix * np.float32(1 / row_length),
+            n_plain=matrix.shape[1] - sum(bag.shape[1] for bag in bags),
+            embedded=None if self.embedder is None else self._embedded(table, self.embedder, measurements),
         )
-        length = np.sqrt(max(len(bags) + n_plain / sharing, 1))
-        n_leading = matrix.shape[1] - sum(bag.shape[1] for bag in bags)
-        embedded = None if self.embedder is None else self._embedded(table, self.embedder, plain[0])
-        return Features(matrix if length == 1 else matrix * np.float32(1 / length), n_leading, embedded)
+
+    @property
+    def _category_vocabularies(self) -> list[Vocabulary]:
+        return [vocabulary for vocabulary in self.vocabularies if vocabulary.column.kind == "category"]
+
+    @property
+    def _bag_vocabularies(self) -> list[Vocabulary]:
+        """Those of lists and texts, whose cells are bags of terms."""
+        return [vocabulary for vocabulary in self.vocabularies if vocabulary.column.kind != "category"]
 
     def _warn_of_far_values(self, table: Table, numbers: Matrix) -> None:
         positions = self.measurements.positions
-        far = self.measurements.far_outside(numbers, np.where(self.schema.are_dates(positions), _FAR_DATE, _FAR_NUMBER))
+        widths = np.where(self.schema.are_dates(positions), _FAR_DATE, _FAR_NUMBER)
+        far = self.measurements.far_outside(numbers, widths)
         if far.any():
             names = self.schema.number_names(positions[far.any(0)])
             warn(
@@ -131,9 +161,10 @@ class Encoder:
             )
 
     def _embedded(self, table: Table, embedder: Embedder, measurements: Array) -> Features:
+        """Each row's texts as one vector from the sentence model, with its measurements beside it."""
         columns = [cells.as_text(column.raw(table)).to_list() for column in self.embedded_columns]
         vectors = embedder.embed([" ".join(filter(None, row)) for row in zip(*columns, strict=True)])
-        matrix = np.hstack([vectors, measurements * np.float32(_BESIDE_EMBEDDING)])
+        matrix = np.hstack([vectors, measurements * np.float32(_WEIGHT_BESIDE_EMBEDDING)])
         return Features(matrix, matrix.shape[1])
 
     @property
@@ -143,9 +174,24 @@ class Encoder:
         names += [f"{names[at]} is missing" for at in np.flatnonzero(self.measurements.gapped).tolist()]
         if self.measurements.cores is not None:
             names += self.schema.number_names(self.measurements.cores.positions)
-        for categories in (True, False):
-            if not categories and self.sparse_block is not None:
-                names += self.schema.number_names(self.sparse_block.positions)
-            own = [each for each in self.vocabularies if (each.column.kind == "category") == categories]
-            names += [f"{each.column.name}: {term}" for each in own for term in each.terms]
+        names += _term_names(self._category_vocabularies)
+        if self.sparse_block is not None:
+            names += self.schema.number_names(self.sparse_block.positions)
+        names += _term_names(self._bag_vocabularies)
         return names or ["constant"]
+
+
+def _term_names(vocabularies: list[Vocabulary]) -> list[str]:
+    return [f"{vocabulary.column.name}: {term}" for vocabulary in vocabularies for term in vocabulary.terms]
+
+
+def _texts_to_embed(tables: Pieces[Table], schema: Schema) -> tuple[Column, ...]:
+    """The text columns, the wordiest first."""
+    texts = [column for column in schema.worded if column.kind == "text"]
+    if not texts:
+        raise InputError("--embed needs a text column, and none was found. Name one with --kind COLUMN=text.")
+
+    def total_bytes(column: Column) -> float:
+        return float(sum(tables.each(lambda table: cells.as_text(column.raw(table)).str.len_bytes().sum())))
+
+    return tuple(sorted(texts, key=total_bytes, reverse=True))

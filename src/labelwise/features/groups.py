@@ -11,8 +11,8 @@ from labelwise.errors import InputError
 from labelwise.features.row_hashes import text_hashes
 from labelwise.runtime.arrays import Array
 
-_WHOLE_NUMBER = re.compile(r"(-?)0*(\d+)(?:\.0*)?")
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d[\d:.]*)")
+_WHOLE_NUMBER = re.compile(r"(?P<sign>-?)0*(?P<digits>\d+)(?:\.0*)?")
+_MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)[T ](?P<time>\d\d:\d\d[\d:.]*)")
 _ZONED = re.compile(rf"{_MOMENT.pattern}(?:Z|[+-]\d\d:?\d\d)")
 _FLAGS = {"true": "1", "false": "0"}
 _GAPS = frozenset({"None", "nan", "NaT", "<NA>"})
@@ -23,12 +23,13 @@ def group_codes(groups: Any, n_rows: int) -> Array:
     values = np.asarray(groups)
     if values.shape != (n_rows,):
         raise InputError(f"groups has shape {values.shape}. Give one group for each of the {n_rows:,} rows.")
-    if (gaps := _gaps(values)).any():
+    gaps = _gaps(values)
+    if gaps.any():
         raise InputError(
             f"groups has a gap in row {gaps.argmax()}. Give every row a group; a lone row can have its own."
         )
-    if values.dtype.kind in "biufmM":
-        return np.unique(values, return_inverse=True)[1]
+    if values.dtype.kind in "biufmM":  # Numbers and times have one spelling each.
+        return np.unique_inverse(values).inverse_indices
     names = {value: _name(value) for value in set(values.tolist())}
     codes = {name: code for code, name in enumerate(sorted(set(names.values())))}
     return np.array([codes[names[value]] for value in values.tolist()])
@@ -43,14 +44,18 @@ def count_shared(groups: Any, hashes: Array) -> int:
     """How many of the groups are among those that gave `hashes`."""
     values = _distinct(groups)
     names = [_name(value) for value in values]
-    # Format 1 hashed a group as Python prints it.
-    spellings = names, [f"{name}.0" for name in names], map(str, values.tolist())
-    return int(np.any([np.isin(text_hashes(texts), hashes) for texts in spellings], axis=0).sum())
+    is_shared = np.isin(text_hashes(names), hashes)
+    # Format 1 hashed a group as Python prints it, which for a float ends in ".0".
+    is_shared |= np.isin(text_hashes(map(str, values.tolist())), hashes)
+    is_shared |= np.isin(text_hashes(f"{name}.0" for name in names), hashes)
+    return int(is_shared.sum())
 
 
 def _distinct(groups: Any) -> Array:
+    """One value for each group."""
     values = np.asarray(groups)
-    return values[np.unique(group_codes(values, len(values)), return_index=True)[1]]
+    _, first_rows = np.unique(group_codes(values, len(values)), return_index=True)
+    return values[first_rows]
 
 
 def _gaps(values: Array) -> Array:
@@ -60,15 +65,16 @@ def _gaps(values: Array) -> Array:
 
 
 def _name(value: object) -> str:
+    """One spelling for a group, whatever type it came in. Model files hold hashes of it, so it must not change."""
     if isinstance(value, float | np.floating) and value.is_integer():
         value = int(value)
     text = (value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)).strip()
     if number := _WHOLE_NUMBER.fullmatch(text):
-        return number[1] + number[2]
+        return number["sign"] + number["digits"]
     if _ZONED.fullmatch(text):
         with suppress(ValueError, OverflowError):  # It only looks like a moment.
             text = str(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None))
     if moment := _MOMENT.fullmatch(text):
-        time = moment[2].rstrip("0:.")  # Types differ in how many zeros they print.
-        return f"{moment[1]} {time}".rstrip()
+        time = moment["time"].rstrip("0:.")  # Types differ in how many zeros they print.
+        return f"{moment['day']} {time}".rstrip()
     return _FLAGS.get(text.lower(), text)

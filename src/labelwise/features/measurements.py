@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,10 +31,12 @@ class Ranges:
 
     @classmethod
     def of(cls, pieces: Pieces[Matrix], positions: Array, fences: "Ranges | None" = None) -> "Ranges":
-        """Of the values within `fences`."""
-        extremes = np.array(pieces.each(partial(_extremes, positions, fences)))
-        lows, highs = extremes[:, 0].min(0), extremes[:, 1].max(0)
-        return cls(np.where(lows <= highs, lows, 0), np.where(lows <= highs, highs, 0))
+        """The ranges of the columns at `positions`, leaving out values beyond `fences`. An empty column's is 0 to 0."""
+        piece_lows, piece_highs = zip(*pieces.each(partial(_extremes, positions, fences)), strict=True)
+        lows = np.min(piece_lows, axis=0)
+        highs = np.max(piece_highs, axis=0)
+        has_values = lows <= highs
+        return cls(np.where(has_values, lows, 0), np.where(has_values, highs, 0))
 
     def columns(self, which: Array) -> "Ranges":
         return Ranges(self.lows[which], self.highs[which])
@@ -44,7 +47,7 @@ class Ranges:
 
     @property
     def radii(self) -> Array:
-        """Halves are taken first, so that nothing overflows."""
+        """Half the width of each range. Halves are taken first, so that nothing overflows."""
         return np.asarray(self.highs / 2 - self.lows / 2)
 
     def beyond(self, values: Array, widths: Array | float) -> Array:
@@ -60,9 +63,12 @@ class Measurements:
     """Standardised columns. A gap takes the mean, and a column that had gaps gets a second one that marks them."""
 
     positions: Array
+    """Of these columns among all the columns of numbers."""
     means: Array
     scales: Array
+    """The standard deviations; 0 for a constant column."""
     gapped: Array
+    """Which columns had gaps in training."""
     ranges: Ranges | None = None
     """None in format 1."""
     reach: Array | None = None
@@ -85,34 +91,43 @@ class Measurements:
         ranges = Ranges.of(pieces, positions)
         fences = _fences(np.vstack(pieces.each(partial(_sample, positions))))
         cores = None
-        if (stray := (ranges.lows < fences.lows) | (ranges.highs > fences.highs)).any():
-            cores = cls._within(pieces, positions[stray], Ranges.of(pieces, positions[stray], fences.columns(stray)))
-            cores = replace(cores, gapped=np.zeros_like(cores.gapped))
+        has_strays = (ranges.lows < fences.lows) | (ranges.highs > fences.highs)
+        if has_strays.any():
+            core_ranges = Ranges.of(pieces, positions[has_strays], fences.columns(has_strays))
+            cores = cls._within(pieces, positions[has_strays], core_ranges)
+            cores = replace(cores, gapped=np.zeros_like(cores.gapped))  # The plain columns mark the gaps already.
         return replace(cls._within(pieces, positions, ranges), reach=reach, limit=limit, cores=cores)
 
     @classmethod
     def _within(cls, pieces: Pieces[Matrix], positions: Array, ranges: Ranges) -> "Measurements":
-        moments = np.array(pieces.each(partial(_moments, positions, ranges)))
-        counts, gaps, sums, squares = moments.sum(0)
-        means = sums / np.maximum(counts, 1)
-        piece_counts, piece_means = moments[:, 0], moments[:, 2] / np.maximum(moments[:, 0], 1)
-        variances = (squares + (piece_counts * (piece_means - means) ** 2).sum(0)) / np.maximum(counts, 1)
+        """Standardise the columns at `positions`, with their values cut off at `ranges`."""
+        moments = _Moments.pooled(pieces.each(partial(_Moments.of, positions, ranges)))
+        variances = moments.squares / np.maximum(moments.counts, 1)
         varying = ranges.radii > 4 * np.spacing(np.abs(ranges.middles))  # Or else they differ by rounding alone.
-        scales = np.where(varying, np.sqrt(variances) * ranges.radii, 0)
-        return cls(positions, ranges.middles + means * ranges.radii, scales, gaps > 0, ranges)
+        return cls(
+            positions,
+            means=ranges.middles + moments.means * ranges.radii,
+            scales=np.where(varying, np.sqrt(variances) * ranges.radii, 0),
+            gapped=moments.gaps > 0,
+            ranges=ranges,
+        )
 
     @property
     def n_varying(self) -> int:
         return int(np.count_nonzero(self.scales))
 
     def transform(self, matrix: Matrix) -> Array:
+        """The standardised columns, then the marks of gaps, then the cores."""
         values = dense(matrix[:, self.positions])
         if self.ranges is not None and self.limit is not None:
             values = np.where(self.ranges.beyond(values, self.limit), np.nan, values)
         gaps = np.isnan(values)
         if self.ranges is not None:
-            held = values.clip(self.ranges.lows, self.ranges.highs)
-            values = held if self.reach is None else np.where(self.ranges.beyond(values, self.reach), held, values)
+            clipped = values.clip(self.ranges.lows, self.ranges.highs)
+            if self.reach is None:
+                values = clipped
+            else:
+                values = np.where(self.ranges.beyond(values, self.reach), clipped, values)
         with np.errstate(over="ignore", invalid="ignore"):
             standard = (values - self.means) / np.where(self.scales > 0, self.scales, np.inf)
         standard[np.isnan(standard)] = 0
@@ -120,7 +135,7 @@ class Measurements:
         return np.hstack([standard.clip(-FARTHEST, FARTHEST), gaps[:, self.gapped], *cores], dtype=np.float32)
 
     def far_outside(self, matrix: Matrix, widths: Array) -> Array:
-        """Rows x columns: whether a value lies more than `widths` outside the range of a column that counts."""
+        """Rows x columns: whether a value lies more than `widths` outside the range of a column that varies."""
         values = dense(matrix[:, self.positions])
         if self.ranges is None:
             return np.zeros(values.shape, bool)
@@ -136,15 +151,17 @@ def need_scaling(matrix: Array) -> Array:
         return np.asarray(offset | fences.beyond(sample, _STRAY / 2).any(0))
 
 
-def _extremes(positions: Array, fences: Ranges | None, matrix: Matrix) -> Array:
+def _extremes(positions: Array, fences: Ranges | None, matrix: Matrix) -> tuple[Array, Array]:
+    """The least and the greatest value within `fences` of each column at `positions`; inf and -inf if there is none."""
     values = dense(matrix[:, positions])
     counted = ~np.isnan(values) if fences is None else (values >= fences.lows) & (values <= fences.highs)
-    return np.array(
-        [values.min(0, where=counted, initial=np.inf), values.max(0, where=counted, initial=-np.inf)], float
-    )
+    lows = values.min(0, where=counted, initial=np.inf)
+    highs = values.max(0, where=counted, initial=-np.inf)
+    return lows.astype(float), highs.astype(float)
 
 
 def _sample(positions: Array, matrix: Matrix) -> Array:
+    """Some evenly spaced rows of the columns at `positions`."""
     return dense(matrix[:: 1 + matrix.shape[0] // _SAMPLE_ROWS][:, positions]).astype(float)
 
 
@@ -160,19 +177,40 @@ def _fences(sample: Array) -> Ranges:
 
 
 def _medians(values: Array) -> Array:
-    """Each column's lower median, gaps aside. NumPy's own loops over the columns."""
+    """Each column's lower median, gaps aside. NumPy's `nanmedian` would loop over the columns in Python."""
     places = np.maximum((~np.isnan(values)).sum(0) - 1, 0) // 2
     return np.asarray(np.sort(values, axis=0)[places, np.arange(values.shape[1])])
 
 
-def _moments(positions: Array, ranges: Ranges, matrix: Matrix) -> Array:
-    """The counts of values and of gaps, the sums, and the squares about this piece's means.
+class _Moments(NamedTuple):
+    """Sums over the rows, for each column.
 
     Each range is mapped to [-1, 1] first, so that nothing overflows and a large offset costs no precision.
     """
-    values = dense(matrix[:, positions]).clip(ranges.lows, ranges.highs)
-    known = ~np.isnan(values)
-    values = (values - ranges.middles) / np.where(ranges.radii > 0, ranges.radii, 1)
-    counts, sums = known.sum(0), values.sum(0, where=known)
-    squares = ((values - sums / np.maximum(counts, 1)) ** 2).sum(0, where=known)
-    return np.array([counts, len(values) - counts, sums, squares])
+
+    counts: Array
+    gaps: Array
+    sums: Array
+    squares: Array
+    """Of the distances from the mean."""
+
+    @property
+    def means(self) -> Array:
+        return np.asarray(self.sums / np.maximum(self.counts, 1))
+
+    @classmethod
+    def of(cls, positions: Array, ranges: Ranges, matrix: Matrix) -> "_Moments":
+        values = dense(matrix[:, positions]).clip(ranges.lows, ranges.highs)
+        known = ~np.isnan(values)
+        values = (values - ranges.middles) / np.where(ranges.radii > 0, ranges.radii, 1)
+        counts = known.sum(0)
+        sums = values.sum(0, where=known)
+        squares = ((values - sums / np.maximum(counts, 1)) ** 2).sum(0, where=known)
+        return cls(counts, len(values) - counts, sums, squares)
+
+    @classmethod
+    def pooled(cls, pieces: list["_Moments"]) -> "_Moments":
+        """The moments of several pieces' rows together."""
+        total = cls(*np.sum(pieces, axis=0))
+        between_pieces = np.sum([piece.counts * (piece.means - total.means) ** 2 for piece in pieces], axis=0)
+        return total._replace(squares=total.squares + between_pieces)

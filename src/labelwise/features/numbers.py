@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,8 +15,9 @@ from labelwise.runtime.arrays import Array, Matrix, canonical, squared_lengths, 
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 
-_WIDE = 64
-_SPARSE_SHARE = 0.25
+_LEAST_WIDTH = 64
+_MOST_FILLED_SHARE = 0.25
+"""Columns make a sparse block only if there are so many, and no more of their cells than this are filled."""
 
 
 @stored("table.sparse_block")
@@ -34,36 +35,38 @@ class SparseBlock:
 
     @classmethod
     def fit(cls, pieces: Pieces[Matrix], positions: Array, as_terms: bool) -> "SparseBlock":
-        summaries = pieces.each(partial(_sparse_summary, positions))
-        n_rows, filled, squares, not_counts, not_unit = (
-            np.sum(terms, axis=0) for terms in zip(*summaries, strict=True)
-        )
-        if as_terms and not not_counts:
-            return cls(positions, inverse_frequency(filled, n_rows), True)
-        if not not_unit:  # The user has weighted them already.
-            return cls(positions, np.ones(len(positions), np.float32), False)
-        typical = np.sqrt(squares / np.maximum(filled, 1) * filled.sum() / n_rows)
-        return cls(positions, np.divide(1, typical, out=np.zeros(len(positions)), where=typical > 0), False)
+        """Scale the columns at `positions`. With `as_terms`, whole numbers are weighted as the words of a text are."""
+        summaries = pieces.each(partial(_summary, positions))
+        n_rows = sum(summary.n_rows for summary in summaries)
+        filled = np.sum([summary.filled for summary in summaries], axis=0)
+        if as_terms and all(summary.are_counts for summary in summaries):
+            return cls(positions, inverse_frequency(filled, n_rows), counts=True)
+        if all(summary.have_unit_length for summary in summaries):  # The user has weighted them already.
+            return cls(positions, np.ones(len(positions), np.float32), counts=False)
+        mean_squares = np.sum([summary.squares for summary in summaries], axis=0) / np.maximum(filled, 1)
+        # The length that a row of average fill would have, if all its values were like this column's.
+        lengths = np.sqrt(mean_squares * filled.sum() / n_rows)
+        return cls(positions, np.divide(1, lengths, out=np.zeros(len(positions)), where=lengths > 0), counts=False)
 
     def transform(self, matrix: Matrix) -> Matrix:
         block = _sparse_columns(matrix, self.positions)
         if self.counts:
             return unit_rows(weighted_counts(block, self.scales))
-        return with_values(
-            block, (block.data * self.scales[block.indices]).clip(-FARTHEST, FARTHEST).astype(np.float32)
-        )
+        scaled = block.data * self.scales[block.indices]
+        return with_values(block, scaled.clip(-FARTHEST, FARTHEST).astype(np.float32))
 
 
 def split_columns(pieces: Pieces[Matrix]) -> tuple[Array, Array]:
     """The positions of the measurements and of the sparse block. The values decide, not the matrix's type."""
     n_rows, filled, ones, gaps = (np.sum(terms, axis=0) for terms in zip(*pieces.each(_value_counts), strict=True))
-    thin = ((filled <= n_rows / 2) | (filled == ones)) & (gaps == 0)
-    if thin.sum() < _WIDE or filled[thin].mean() > _SPARSE_SHARE * n_rows:
-        thin[:] = False
-    return np.flatnonzero(~thin), np.flatnonzero(thin & (filled > 0))
+    in_block = ((filled <= n_rows / 2) | (filled == ones)) & (gaps == 0)
+    if in_block.sum() < _LEAST_WIDTH or filled[in_block].mean() > _MOST_FILLED_SHARE * n_rows:
+        in_block[:] = False
+    return np.flatnonzero(~in_block), np.flatnonzero(in_block & (filled > 0))
 
 
 def _sparse_columns(matrix: Matrix, positions: Array) -> Matrix:
+    """The columns at `positions` as CSR, with no entry for a zero or a gap."""
     block = canonical(matrix if len(positions) == matrix.shape[1] else matrix[:, positions])
     if not (np.abs(block.data) > 0).all():
         block = with_values(block, np.nan_to_num(block.data)).copy()
@@ -71,17 +74,38 @@ def _sparse_columns(matrix: Matrix, positions: Array) -> Matrix:
     return block
 
 
-def _value_counts(matrix: Matrix) -> tuple[Any, ...]:
-    """The rows, and per column the values that are not 0, that are 1, and that are gaps."""
+def _value_counts(matrix: Matrix) -> tuple[int, Array, Array, Array]:
+    """The number of rows; and for each column, how many values are not 0, are 1, and are gaps."""
     values = matrix.data if sparse.issparse(matrix) else matrix
-    marks = (values != 0, values == 1, np.isnan(values))
-    if sparse.issparse(matrix):
-        return matrix.shape[0], *(np.bincount(matrix.indices[mark], minlength=matrix.shape[1]) for mark in marks)
-    return matrix.shape[0], *(mark.sum(0) for mark in marks)
+
+    def per_column(marked: Array) -> Array:
+        if sparse.issparse(matrix):
+            return np.bincount(matrix.indices[marked], minlength=matrix.shape[1])
+        return np.asarray(marked.sum(0))
+
+    return matrix.shape[0], per_column(values != 0), per_column(values == 1), per_column(np.isnan(values))
 
 
-def _sparse_summary(positions: Array, matrix: Matrix) -> tuple[Any, ...]:
+class _Summary(NamedTuple):
+    """What one piece of rows shows of the sparse block."""
+
+    n_rows: int
+    filled: Array
+    """For each column, how many values are not 0."""
+    squares: Array
+    """For each column, the sum of its squared values."""
+    are_counts: bool
+    have_unit_length: bool
+    """Whether every row that is not empty has a length of 1."""
+
+
+def _summary(positions: Array, matrix: Matrix) -> _Summary:
     block = _sparse_columns(matrix, positions)
-    counts, lengths = (block.data > 0).all() and (block.data == np.round(block.data)).all(), squared_lengths(block)
-    filled, squares = (np.bincount(block.indices, own, len(positions)) for own in (None, block.data.astype(float) ** 2))
-    return block.shape[0], filled, squares, not counts, not np.allclose(lengths[lengths > 0], 1, atol=1e-3)
+    lengths = squared_lengths(block)
+    return _Summary(
+        n_rows=block.shape[0],
+        filled=np.bincount(block.indices, minlength=len(positions)),
+        squares=np.bincount(block.indices, weights=block.data.astype(float) ** 2, minlength=len(positions)),
+        are_counts=bool((block.data > 0).all() and (block.data == np.round(block.data)).all()),
+        have_unit_length=np.allclose(lengths[lengths > 0], 1, atol=1e-3),
+    )

@@ -20,11 +20,15 @@ from labelwise.tables.table import Table
 _REPLY_MARKS = r"^(?:[\s>]*(?:\pL{1,4}\s?(?:\[\d+\])?:|\[[^\]]{1,20}\]))+"
 """Such as RE:, Fwd:, AW[2]: and [External], in any number."""
 _SPACING_AND_PUNCTUATION = r"[\s>\p{P}\p{C}]+"
-_TEXT_TELLS_FROM, _DATES_IGNORED_FROM, _TEXT_ALONE_FROM = 10, 20, 80
+_TEXT_TELLS_FROM = 10
+_DATES_IGNORED_FROM = 20
+_TEXT_ALONE_FROM = 80
 """In characters of text. A reply has another date than the message that it quotes, and perhaps another sender. But
 short texts recur by chance, so the shorter a row's text, the more of its other columns must agree too."""
 _WHOLE_IN_FLOAT32 = 2**24
-_KEY_BITS, _DETAIL_BITS = np.uint64(40), np.uint64(24)
+_KEY_BITS = np.uint64(40)
+_DETAIL_BITS = np.uint64(24)
+"""A near hash has the hash of the row's texts (its key) in its upper bits, and that of its other columns below."""
 
 
 def near_hashes(table: Table, schema: Schema) -> Array:
@@ -39,9 +43,11 @@ def near_hashes(table: Table, schema: Schema) -> Array:
         text = _bare_text(column.raw(table))
         keys = _mixed(keys) + text_hashes(text)
         lengths += text.str.len_chars().to_numpy()
-    if (short := lengths < _DATES_IGNORED_FROM).any():
+    short = lengths < _DATES_IGNORED_FROM
+    if short.any():
         details[short] = _hashes_without_texts(table, schema)[short]
-    if (middling := ~short & (lengths < _TEXT_ALONE_FROM)).any():
+    middling = ~short & (lengths < _TEXT_ALONE_FROM)
+    if middling.any():
         undated = tuple(column for column in schema.columns if column.kind != "date")
         details[middling] = _hashes_without_texts(table, Schema(len(undated), undated))[middling]
     wordless = lengths < _TEXT_TELLS_FROM
@@ -51,21 +57,24 @@ def near_hashes(table: Table, schema: Schema) -> Array:
 
 
 def keys_of(hashes: Array) -> Array:
+    """The part of each near hash that stands for the row's texts."""
     return hashes >> _DETAIL_BITS
 
 
 def exact_hashes(table: Table, schema: Schema) -> Array:
-    """Those of format 1, in which texts are equal only letter for letter."""
+    """The hashes that model files of format 1 hold, in which texts are equal only letter for letter."""
     hashes = _number_hashes(schema.numbers(table), _float32_bits)
     for column in schema.worded:
-        listed = column.kind == "list"
-        text = column.lists(table).list.sort().list.join("\0") if listed else cells.as_text(column.raw(table))
+        if column.kind == "list":
+            text = column.lists(table).list.sort().list.join("\0")
+        else:
+            text = cells.as_text(column.raw(table))
         hashes = _mixed(hashes) + text_hashes(text.fill_null(""))
     return _mixed(hashes)
 
 
 def text_hashes(texts: Iterable[str]) -> Array:
-    """Polars' own hash is faster, but may change from one version to the next."""
+    """64 bits for each text. Polars' hash is faster, but may change from one version to the next."""
     return np.frombuffer(b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), "<u8")
 
 
@@ -77,12 +86,14 @@ def _hashes_without_texts(table: Table, schema: Schema) -> Array:
 
 
 def _bare_text(column: pl.Series) -> pl.Series:
+    """The texts without their case, spacing, punctuation and marks of a reply."""
     text = cells.as_text(column).fill_null("").str.normalize("NFKC")
     folded = text.str.to_uppercase().str.to_lowercase()  # By way of upper case, so that ß is ss.
     return folded.str.replace(_REPLY_MARKS, "").str.replace_all(_SPACING_AND_PUNCTUATION, "")
 
 
 def _plain_names(column: Column, table: Table) -> pl.Series:
+    """A category's name, or a list's names in order, in one spelling."""
     if column.kind == "list":
         return column.lists(table).list.eval(plain_name(pl.element())).list.sort().list.join("\0")
     return cells.as_text(column.raw(table)).to_frame().select(plain_name(pl.first())).to_series().fill_null("")
@@ -110,6 +121,7 @@ def _near_bits(values: Array) -> Array:
 
 
 def _float32_bits(values: Array) -> Array:
+    """The bits of each value as a float32, alike for all zeros and for all NaNs."""
     with np.errstate(over="ignore"):
         single = values.astype(np.float32) + np.float32(0)  # Adding 0 turns -0.0 into 0.0.
     single[np.isnan(single)] = np.nan
@@ -118,6 +130,7 @@ def _float32_bits(values: Array) -> Array:
 
 
 def _mixed(x: Array) -> Array:
+    """Scramble 64-bit words, so that every bit of the result depends on every bit of `x`."""
     x = (x ^ (x >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return np.asarray(x ^ (x >> np.uint64(32)))

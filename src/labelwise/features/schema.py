@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -19,12 +20,15 @@ from labelwise.tables.table import Indexed, Table
 @stored("table.schema")
 @dataclass(frozen=True)
 class Schema:
+    """How each feature column is read."""
+
     width: int
+    """How many columns the table has. A vector counts as one."""
     columns: tuple[Column, ...] = ()
     """Empty for a bare matrix."""
 
     def __post_init__(self) -> None:
-        require(isinstance(self.width, int) and all(isinstance(own, Column) for own in self.columns), "columns")
+        require(isinstance(self.width, int) and all(isinstance(column, Column) for column in self.columns), "columns")
         require(len(self.columns) in (0, self.width), "one reading per column")
 
     @classmethod
@@ -47,56 +51,74 @@ class Schema:
 
     @property
     def n_numbers(self) -> int:
+        """The width of the matrix that `numbers` gives."""
         return self.width - len(self.worded) + sum(column.width - 1 for column in self.vectors)
 
     def number_names(self, positions: Array) -> list[str]:
-        """Of some columns of `numbers`."""
+        """The names of some columns of the matrix that `numbers` gives, such as x3, price or embedding[7]."""
         columns = (*self.numeric, *self.vectors)
+        if not columns:
+            return [f"x{position}" for position in positions.tolist()]
         starts = np.cumsum([0, *(column.width for column in columns)])
-        own = zip(positions.tolist(), (np.searchsorted(starts, positions, "right") - 1).tolist(), strict=True)
-        return [
-            f"x{at}"
-            if not columns
-            else columns[k].name + f"[{at - starts[k] + columns[k].base}]" * (columns[k].kind == "vector")
-            for at, k in own
-        ]
+        owners = np.searchsorted(starts, positions, "right") - 1
+        offsets = positions - starts[owners]
+        names = []
+        for owner, offset in zip(owners.tolist(), offsets.tolist(), strict=True):
+            column = columns[owner]
+            names.append(f"{column.name}[{column.base + offset}]" if column.kind == "vector" else column.name)
+        return names
 
     def are_dates(self, positions: Array) -> Array:
-        """Of some columns of `numbers`."""
-        return np.isin(positions, [at for at, column in enumerate(self.numeric) if column.kind == "date"])
+        """For some columns of the matrix that `numbers` gives, whether each holds dates."""
+        return np.isin(positions, [position for position, column in enumerate(self.numeric) if column.kind == "date"])
 
     def empty_rows(self, table: Table) -> Array:
-        """The rows of a matched table in which every column is a gap. As a rule, its first column shows none to be."""
+        """The rows of a matched table in which every column is a gap."""
         rows = np.arange(len(table))
-        for column in (*self.worded, *self.numeric[:1]) if table.names else ():
-            rows = rows[_are_gaps(column, table if len(rows) == len(table) else table.rows(rows))]
-            if len(rows) == 0:
-                return rows
+        if table.names:
+            # As a rule the first of these rules out every row, and the numbers need not all be read.
+            for column in (*self.worded, *self.numeric[:1]):
+                rows = rows[_are_gaps(column, _only(table, rows))]
+                if len(rows) == 0:
+                    return rows
         if self.n_numbers:
-            numbers = self.numbers(table if len(rows) == len(table) else table.rows(rows))
+            numbers = self.numbers(_only(table, rows))
             gaps = with_values(numbers, np.isnan(numbers.data)) if sparse.issparse(numbers) else np.isnan(numbers)
             rows = rows[gaps.sum(1) == self.n_numbers]
         return rows
 
     def blank_row(self) -> Table:
-        numbers, texts = (tuple(column.name for column in columns) for columns in (self.numeric, self.worded))
-        frame = pl.DataFrame([pl.Series(name, [None], pl.String) for name in texts])
-        vectors = {own.name: Indexed(sparse.csr_array((1, own.width + own.base)), own.base) for own in self.vectors}
-        block = sparse.csr_array((1, len(numbers) if self.columns else self.width))
-        return Table(1, frame, block, numbers, (*numbers, *texts, *vectors), sparse=vectors)
+        """A table of one row with these columns, in which numbers are 0 and all else is empty."""
+        number_names = tuple(column.name for column in self.numeric)
+        frame = pl.DataFrame([pl.Series(column.name, [None], pl.String) for column in self.worded])
+        vectors = {
+            column.name: Indexed(sparse.csr_array((1, column.width + column.base)), column.base)
+            for column in self.vectors
+        }
+        return Table(
+            n_rows=1,
+            frame=frame,
+            block=sparse.csr_array((1, len(number_names) if self.columns else self.width)),
+            block_names=number_names,
+            sparse=vectors,
+            names=(*number_names, *frame.columns, *vectors),
+        )
 
     def matched(self, table: Table, owner: str = "the model") -> Table:
-        """Named columns go by name. Where either side has no names, they go by position."""
+        """The table in a form that has these columns, or an error that says why `owner` cannot read it.
+
+        Named columns go by name. Where either side has no names, they go by position.
+        """
         if self.columns and table.names:
             return self._with_texts_renamed(table)
         if table.sparse and len(table.names) == 1:
-            base = next(iter(table.sparse.values())).base
-            return Table(len(table), block=Column(table.names[0], "vector", width=self.width, base=base).vectors(table))
-        width = len(table.names) or (0 if table.block is None else table.block.shape[1])
+            (name,) = table.names
+            column = Column(name, "vector", width=self.width, base=table.sparse[name].base)
+            return Table(len(table), block=column.vectors(table))
         if self.worded:
-            raise InputError(
-                f"X is a bare matrix, but the model reads {listed([c.name for c in self.columns])}. Pass a frame."
-            )
+            names = listed([column.name for column in self.columns])
+            raise InputError(f"X is a bare matrix, but the model reads {names}. Pass a frame.")
+        width = len(table.names) or (0 if table.block is None else table.block.shape[1])
         if width != self.n_numbers:
             raise InputError(
                 f"{table.source} has {width} features, but {owner} is expecting {self.n_numbers} features as input. "
@@ -124,21 +146,23 @@ class Schema:
         return side_by_side([*scalars, *(column.vectors(table) for column in self.vectors)])
 
     def _scalars(self, table: Table) -> Matrix:
+        """The number and date columns, of which the table may hold some in its block and some in its frame."""
         columns = self.numeric if self.columns else tuple(Column(name, "number") for name in table.names)
-        names = [table.require(column.name, "though the model was trained with it") for column in columns]
+        names = [column.name_in(table) for column in columns]
         in_block = np.array([name in table.block_positions for name in names], bool)
         if len(names) and in_block.all():
             return table.numbers(names)
-        loose = [column.numbers(table) for column, held in zip(columns, in_block, strict=True) if not held]
-        matrix = np.array(loose, float).reshape(len(loose), len(table)).T
+        parsed = [column.numbers(table) for column in compress(columns, ~in_block)]
+        from_frame = np.array(parsed, float).reshape(len(parsed), len(table)).T
         if not in_block.any():
-            return matrix
-        matrix = side_by_side([matrix, table.numbers([name for name in names if name in table.block_positions])])
-        return matrix[:, np.argsort(np.argsort(in_block, kind="stable"))]
+            return from_frame
+        from_block = table.numbers(list(compress(names, in_block)))
+        positions = np.concatenate([np.flatnonzero(~in_block), np.flatnonzero(in_block)])
+        return side_by_side([from_frame, from_block])[:, np.argsort(positions)]
 
 
 def warn_of_empty_rows(table: Table, rows: Array) -> None:
-    """`rows` are the table's `Schema.empty_rows`."""
+    """Warn if there are any `rows`, which are those of the table that have nothing in them."""
     if len(rows):
         warn(empty_rows_warning(table.place(rows[0]), len(rows)))
 
@@ -146,6 +170,11 @@ def warn_of_empty_rows(table: Table, rows: Array) -> None:
 def empty_rows_warning(first_place: str, n_rows: int) -> str:
     others = f", nor in {counted(n_rows - 1, 'later row')}" if n_rows > 1 else ""
     return f"{first_place}: there is nothing in the row{others}. An answer to an empty row is a blind guess."
+
+
+def _only(table: Table, rows: Array) -> Table:
+    """These rows of the table, without a copy if they are all of them."""
+    return table if len(rows) == len(table) else table.rows(rows)
 
 
 def _are_gaps(column: Column, table: Table) -> Array:

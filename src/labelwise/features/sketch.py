@@ -14,7 +14,8 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 from labelwise.tables.table import Table
 
-_MOST_NEAR_HASHES, _MOST_EXACT_HASHES = 2_000_000, 50_000
+_MOST_NEAR_HASHES = 2_000_000
+_MOST_EXACT_HASHES = 50_000
 _CHANCE = 1e-4
 """A pattern of repeats is no accident when independent rows would show it with less than this probability."""
 _MANY_DISTINCT = 30
@@ -38,11 +39,12 @@ class Overlap:
 
     @property
     def copy_share(self) -> float:
+        """The share of copies among the rows of which the sketch can tell."""
         return float(self.copies.sum() / max((self.copies | self.echoes | self.new).sum(), 1))
 
     @property
     def n_copies(self) -> int:
-        """An estimate if the sketch is partial."""
+        """How many rows are copies; an estimate if the sketch is partial."""
         return round(self.copy_share * len(self.copies))
 
     def with_echoes_as_copies(self) -> "Overlap":
@@ -50,9 +52,10 @@ class Overlap:
         return replace(self, hashes=keys_of(self.hashes), copies=copies, echoes=np.zeros_like(copies))
 
     def draws(self) -> Array:
-        """A number for each row, shared by the repeats of one new row."""
-        _, first, which = np.unique(self.hashes, return_index=True, return_inverse=True)
-        return np.unique(np.where(self.copies, np.arange(len(which)), first[which]), return_inverse=True)[1]
+        """A number from 0 for each independent draw: the repeats of one new row share theirs, and a copy does not."""
+        _, first_rows, hash_of_row = np.unique(self.hashes, return_index=True, return_inverse=True)
+        standing_for = np.where(self.copies, np.arange(len(self.hashes)), first_rows[hash_of_row])
+        return np.unique_inverse(standing_for).inverse_indices
 
     @classmethod
     def with_any(cls, overlaps: Sequence["Overlap"]) -> "Overlap":
@@ -97,11 +100,14 @@ class RowSketch:
 
     @classmethod
     def _counted(cls, hashes: Array, counts: Array, digest: str, near: bool) -> "RowSketch":
+        """The sketch of hashes that may repeat, each of which stands for so many rows."""
         distinct, which = np.unique(hashes, return_inverse=True)
-        totals = np.bincount(which, counts)[: _size(near)].astype(np.int64)
-        return cls(distinct[: _size(near)].copy(), totals, digest, near)
+        kept = slice(_capacity(near))
+        totals = np.bincount(which, weights=counts).astype(np.int64)
+        return cls(distinct[kept].copy(), totals[kept].copy(), digest, near)
 
     def joined(self, other: "RowSketch") -> "RowSketch":
+        """The sketch of both sketches' rows."""
         hashes = np.concatenate([self.hashes, other.hashes])
         counts = np.concatenate([self.counts, other.counts])
         return self._counted(hashes, counts, f"{self.digest} {other.digest}", self.near)
@@ -110,25 +116,35 @@ class RowSketch:
         return self.joined(self._of_rows(self.hashes_of(table, schema), self.near))
 
     def hashes_of(self, table: Table, schema: Schema) -> Array:
+        """The hash of each row, of the kind that this sketch holds."""
         return near_hashes(table, schema) if self.near else exact_hashes(table, schema)
 
     def overlap(self, hashes: Array) -> Overlap:
-        """Independent draws repeat too, but then the rows of a set of copies are as likely to lie anywhere.
+        """How the rows with these hashes stand to the sketch's rows.
 
-        Reuse shows as too many sets with rows on both sides, and repetition as too many among the new rows alone.
+        Independent draws repeat too, but then the rows of a set of copies are as likely to lie anywhere. Reuse shows
+        as too many sets with rows on both sides, and repetition as too many among the new rows alone.
         """
-        whole = len(self.hashes) < _size(self.near)
-        covered = np.full(len(hashes), whole) | (hashes <= self.hashes[-1])
+        has_every_row = len(self.hashes) < _capacity(self.near)
+        covered = np.ones(len(hashes), bool) if has_every_row else hashes <= self.hashes[-1]
         sets = _CopySets(self.hashes, self.counts, hashes[covered])
         copies = np.zeros(len(hashes), bool)
         copies[covered] = sets.shared_rows
-        reused = sets.too_often_shared() or self._has_just_these(hashes, sets.distinct, sets.counts)
-        overlap = Overlap(hashes, copies, np.zeros_like(copies), covered & ~copies, reused, sets.too_often_new())
+        overlap = Overlap(
+            hashes=hashes,
+            copies=copies,
+            echoes=np.zeros_like(copies),
+            new=covered & ~copies,
+            reused=sets.too_often_shared() or self._has_just_these(hashes, sets.distinct, sets.counts),
+            repeated=sets.too_often_new(),
+        )
         return self._with_echoes(overlap, covered) if self.near else overlap
 
     def _with_echoes(self, overlap: Overlap, covered: Array) -> Overlap:
-        keys, firsts = np.unique(keys_of(self.hashes), return_index=True)
-        sets = _CopySets(keys, np.add.reduceat(self.counts, firsts), keys_of(overlap.hashes[covered]))
+        """Compare the `covered` rows by their texts alone. More echoes than chance explains are counted as copies."""
+        keys, starts = np.unique(keys_of(self.hashes), return_index=True)
+        rows_per_key = np.add.reduceat(self.counts, starts)
+        sets = _CopySets(keys, rows_per_key, keys_of(overlap.hashes[covered]))
         echoes = np.zeros_like(covered)
         echoes[covered] = sets.shared_rows & overlap.new[covered]
         overlap = replace(overlap, echoes=echoes, new=overlap.new & ~echoes)
@@ -154,38 +170,47 @@ class _CopySets:
         places = np.minimum(np.searchsorted(training, self.distinct), len(training) - 1)
         shared = training[places] == self.distinct
         self.shared_rows = shared[which]
+        """For each of the other rows, whether a training row equals it."""
 
         pooled = training_counts.astype(np.int64)
         pooled[places[shared]] += self.counts[shared]
         self.shared_sizes = pooled[places[shared]]
+        """The size of each set that has rows on both sides."""
         self.new_sizes = self.counts[~shared]
+        """The size of each set that has no training row."""
         all_sizes = np.concatenate([pooled, self.new_sizes])
         self.sizes, self.n_sets = np.unique(all_sizes[all_sizes > 1], return_counts=True)
         self.n_rows = int(all_sizes.sum())
         self.n_training = int(training_counts.sum())
 
     def too_often_shared(self) -> bool:
+        """Whether more sets have rows on both sides than a random split would give."""
         one_sided = self._chance_within(self.n_training) + self._chance_within(self.n_rows - self.n_training)
         return self._too_many(self.shared_sizes, 1 - one_sided)
 
     def too_often_new(self) -> bool:
+        """Whether more sets lie wholly among the other rows than a random split would give."""
         return self._too_many(self.new_sizes, self._chance_within(self.n_rows - self.n_training))
 
     def _chance_within(self, n_side: int) -> Array:
         """For each size, the chance that so many rows drawn at random all lie on a side of `n_side` rows."""
         fitting = np.minimum(self.sizes, n_side)
-        ways_within = special.gammaln(n_side + 1) - special.gammaln(n_side - fitting + 1)
-        ways = special.gammaln(self.n_rows + 1) - special.gammaln(self.n_rows - fitting + 1)
-        return np.where(self.sizes <= n_side, np.exp(ways_within - ways), 0)
+        log_ways_within = special.gammaln(n_side + 1) - special.gammaln(n_side - fitting + 1)
+        log_ways = special.gammaln(self.n_rows + 1) - special.gammaln(self.n_rows - fitting + 1)
+        return np.where(self.sizes <= n_side, np.exp(log_ways_within - log_ways), 0)
 
     def _too_many(self, found_sizes: Array, chances: Array) -> bool:
-        """A binomial test for each size. The levels fall with the size, so that they add up."""
+        """Whether the sets found are too many, if a set of each size is one of them with the chance given for it.
+
+        There is a binomial test for each size. Their levels fall with the size, so that they add up.
+        """
         found = np.bincount(np.searchsorted(self.sizes, found_sizes[found_sizes > 1]), minlength=len(self.sizes))
         tails = special.bdtrc(found - 1, self.n_sets, chances.clip(0, 1))
         return bool((tails < _CHANCE * 2 / (self.sizes * (self.sizes - 1.0))).any())
 
 
-def _size(near: bool) -> int:
+def _capacity(near: bool) -> int:
+    """How many hashes a sketch keeps."""
     return _MOST_NEAR_HASHES if near else _MOST_EXACT_HASHES
 
 

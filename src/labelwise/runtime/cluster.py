@@ -22,7 +22,8 @@ from labelwise.runtime.extras import import_extra
 from labelwise.runtime.interrupts import tidily
 
 _LARGE_BYTES = 1 << 14
-_CONNECT_SECONDS, _WORKER_SECONDS = 3, 10
+_CONNECT_SECONDS = 3
+_WORKER_SECONDS = 10
 _RECEIVED: dict[str, Array] = {}
 """On a worker: the arrays that have been sent."""
 
@@ -31,36 +32,49 @@ class Shipment:
     """What has been sent to the workers so far."""
 
     def __init__(self) -> None:
-        self.prefix, self.plugins = uuid.uuid4().hex, list[tuple[Any, str]]()
-        self.sent: set[str] = set()
+        self.prefix = uuid.uuid4().hex
+        """Of every key, so that the end of one shipment removes no array of another."""
+        self.sent_keys: set[str] = set()
+        self.plugins: list[tuple[Any, str]] = []
+        """The client and the name of each plugin that holds arrays."""
 
     def packed(self, client: Any, calls: Iterable[tuple[Any, ...]]) -> list[bytes]:
         """Each call pickled, with a key in place of each large array. The arrays not sent before are sent now."""
-        keys: dict[int, tuple[str, Array]] = {}  # It holds the arrays, so that no id is used twice.
+        keys_by_id: dict[int, str] = {}
+        arrays: list[Array] = []  # They are held, so that no id is used twice.
 
         def key_of(value: Any) -> str | None:
             if type(value) is not np.ndarray or value.nbytes < _LARGE_BYTES or value.dtype.hasobject:
                 return None
-            if id(value) not in keys:
-                digest = hashlib.sha256(value.tobytes(order="A")).hexdigest()
-                keys[id(value)] = (
-                    f"{self.prefix} {value.dtype.str}{value.shape}{value.flags.f_contiguous} {digest}",
-                    value,
-                )
-            return keys[id(value)][0]
+            if id(value) not in keys_by_id:
+                keys_by_id[id(value)] = self._key(value)
+                arrays.append(value)
+            return keys_by_id[id(value)]
 
         class Packer(import_extra("cloudpickle", "dask", "A cluster").Pickler):  # type: ignore[misc]
             persistent_id = staticmethod(key_of)
 
         packed = []
         for call in calls:
-            Packer(buffer := io.BytesIO()).dump(call)
+            buffer = io.BytesIO()
+            Packer(buffer).dump(call)
             packed.append(buffer.getvalue())
-        if new := {key: array for key, array in keys.values() if key not in self.sent}:
-            self.plugins.append((client, name := f"labelwise-{uuid.uuid4().hex}"))
-            client.register_plugin(_plugin(new), name=name)
-            self.sent.update(new)
+        self._send(client, {keys_by_id[id(array)]: array for array in arrays})
         return packed
+
+    def _key(self, array: Array) -> str:
+        """Equal arrays have one key."""
+        digest = hashlib.sha256(array.tobytes(order="A")).hexdigest()
+        return f"{self.prefix} {array.dtype.str}{array.shape}{array.flags.f_contiguous} {digest}"
+
+    def _send(self, client: Any, arrays: dict[str, Array]) -> None:
+        """Send the workers those of the arrays that they lack."""
+        unsent = {key: array for key, array in arrays.items() if key not in self.sent_keys}
+        if unsent:
+            name = f"labelwise-{uuid.uuid4().hex}"
+            self.plugins.append((client, name))
+            client.register_plugin(_plugin(unsent), name=name)
+            self.sent_keys.update(unsent)
 
 
 _SHIPMENT: ContextVar[Shipment | None] = ContextVar("shipment", default=None)
@@ -69,20 +83,24 @@ _SHIPMENT: ContextVar[Shipment | None] = ContextVar("shipment", default=None)
 @contextmanager
 def shipment() -> Iterator[Shipment]:
     """The workers keep what they are sent until the outermost of these ends. It does nothing without a cluster."""
-    if (outer := _SHIPMENT.get()) is not None:
+    outer = _SHIPMENT.get()
+    if outer is not None:
         yield outer
         return
-    token = _SHIPMENT.set(own := Shipment())
+    outermost = Shipment()
+    token = _SHIPMENT.set(outermost)
     try:
-        yield own
+        yield outermost
     finally:
         _SHIPMENT.reset(token)
-        for client, name in own.plugins:
+        for client, name in outermost.plugins:
             with suppress(OSError):  # A worker that has just died needs no cleaning.
                 client.unregister_worker_plugin(name)
 
 
 def run_packed(packed: bytes) -> Any:
+    """On a worker: run a call that `Shipment.packed` made, with the arrays back in the place of their keys."""
+
     class Unpacker(pickle.Unpickler):
         persistent_load = staticmethod(_RECEIVED.__getitem__)
 
@@ -92,6 +110,12 @@ def run_packed(packed: bytes) -> Any:
 
 
 def _plugin(arrays: dict[str, Array]) -> Any:
+    """A worker plugin that keeps the arrays in the worker's `_RECEIVED` while it is registered.
+
+    A local class is pickled by value, with a copy of each global that it uses. So it goes through `_keep` and
+    `_forget`, which are pickled by name.
+    """
+
     class Arrays(import_extra("distributed", "dask", "A cluster").WorkerPlugin):  # type: ignore[misc]
         def __init__(self, arrays: dict[str, Array]) -> None:
             self.arrays = arrays

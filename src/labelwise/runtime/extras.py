@@ -7,6 +7,7 @@ from labelwise.errors import MissingExtraError
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """The module; or an error that says that `purpose` needs the extra, and how to install it."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -51,7 +51,8 @@ def writing_to(target: PathLike | IO[bytes], argument: str) -> Iterator[BinaryIO
     write = getattr(target, "write", None)
     if write is None or isinstance(target, io.TextIOBase):
         raise wrong_type(argument, target, "a path, or a file opened with the mode 'wb'")
-    yield (buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    yield buffer
     try:
         unwritten = buffer.getvalue()
         while unwritten:
@@ -74,12 +75,13 @@ def open_for_reading(path: PathLike) -> BinaryIO:
 
 
 def check_writable(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse the output paths before the work that would be lost on them."""
-    given, read = [path for path in outputs if path is not None], list(inputs)
+    """Refuse any output that cannot be written or would overwrite an input, before work is lost on it."""
+    given = [path for path in outputs if path is not None]
+    inputs = list(inputs)
     if len({os.path.realpath(path) for path in given}) < len(given):
         raise InputError(f"Two of the outputs {listed(given)} are one file. Give each its own name.")
     for path in given:
-        _check_output(path, read)
+        _check_output(path, inputs)
 
 
 def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
@@ -100,8 +102,8 @@ def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
         raise InputError(f"{path} is read-only. Choose another name, or allow writing to it.")
     if not target.resolve().parent.is_dir():
         raise InputError(f"{path} cannot be written: the folder {target.parent} does not exist. Create it first.")
-    with _reporting(path):
-        trial = _beside(target.resolve())
+    with _reporting_failure(path):
+        trial = _temporary_beside(target.resolve())
         trial.touch(exist_ok=False)
         trial.unlink()
     if _lock_file(target).exists():
@@ -128,7 +130,7 @@ def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
     with ExitStack() as stack:
         for path in (path for path in paths if path is not None and not _is_device(Path(path))):
             lock = FileLock(_lock_file(Path(path)))
-            with _reporting(path):
+            with _reporting_failure(path):
                 try:
                     stack.enter_context(lock.acquire(blocking=False))
                 except Timeout:
@@ -142,12 +144,12 @@ def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only once it is complete and on disk."""
     if _is_device(Path(path)):
-        with _reporting(path), open(path, "wb") as device:
+        with _reporting_failure(path), open(path, "wb") as device:
             yield device
         return
     target = Path(path).resolve()
-    temporary = _beside(target)
-    with tidily(), _reporting(path):
+    temporary = _temporary_beside(target)
+    with tidily(), _reporting_failure(path):
         try:
             with open(temporary, "xb") as file:
                 yield file
@@ -161,21 +163,23 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def _lock_file(path: Path) -> Path:
+    """A hidden file beside the one at `path`. The checksum tells apart long names that start alike."""
     target = path.resolve()
     return target.with_name(f".{target.name[:_NAME_LETTERS]}.{zlib.crc32(os.fsencode(target.name)):x}.lock")
 
 
 def _is_device(path: Path) -> bool:
-    """A pipe or a device is written in place: a rename would put a plain file where it was."""
+    """Whether it is a pipe or a device. These are written in place, as a rename would leave a plain file there."""
     return path.is_char_device() or path.is_fifo()
 
 
-def _beside(target: Path) -> Path:
+def _temporary_beside(target: Path) -> Path:
     return target.with_name(f".{target.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.part")
 
 
 @contextmanager
-def _reporting(path: PathLike, comfort: str = "Any earlier file of that name is unchanged. ") -> Iterator[None]:
+def _reporting_failure(path: PathLike, comfort: str = "Any earlier file of that name is unchanged. ") -> Iterator[None]:
+    """Turn the system's error in writing `path` into ours. `comfort` says what has not been lost."""
     try:
         yield
     except (InputError, BrokenPipeError):
@@ -187,6 +191,7 @@ def _reporting(path: PathLike, comfort: str = "Any earlier file of that name is 
 
 
 def _digest_of_start(path: PathLike, length: int) -> int:
+    """The checksum of the file's first `length` bytes."""
     digest = 0
     with open_for_reading(path) as file:
         while block := file.read(min(length - file.tell(), 1 << 20)):
@@ -199,11 +204,11 @@ class Appender(AbstractContextManager["Appender"]):
 
     def __init__(self, path: PathLike, length: int, digest: int | None) -> None:
         """`digest` is that of the first `length` bytes, if it is known."""
-        self.path, self.length, self.digest = path, length, 0
+        self.path = path
+        self.length = length
         if length and (not os.path.isfile(path) or os.path.getsize(path) < length):
             raise InputError(f"{path} lacks predictions that the checkpoint has counted. Restore it, or start anew.")
-        if length:
-            self.digest = _digest_of_start(path, length)
+        self.digest = _digest_of_start(path, length) if length else 0
         if digest not in (None, self.digest):
             raise InputError(
                 f"{path} does not hold the predictions that the checkpoint has counted. Restore it, or start anew."
@@ -220,16 +225,18 @@ class Appender(AbstractContextManager["Appender"]):
     def write(self, text: str) -> None:
         data = memoryview(text.encode())
         self.digest = zlib.crc32(data, self.digest)
-        with _reporting(self.path, ""):
+        with _reporting_failure(self.path, comfort=""):
             while data:
                 written = self._file.write(data)
-                data, self.length = data[written:], self.length + written
+                data = data[written:]
+                self.length += written
 
     def sync(self) -> int:
-        with _reporting(self.path, ""):
+        """Wait until all that was written is on disk, and return the file's length."""
+        with _reporting_failure(self.path, comfort=""):
             os.fsync(self._file.fileno())
         return self.length
 
     def __exit__(self, *_: object) -> None:
-        if "_file" in vars(self):
+        if "_file" in vars(self):  # It has been opened.
             self._file.close()

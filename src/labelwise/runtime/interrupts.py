@@ -12,6 +12,7 @@ from typing import Any
 
 
 def stop_at_once() -> None:
+    """From now on, let Ctrl-C end the process, unless someone has installed a handler for it."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -42,6 +43,7 @@ def uninterrupted() -> Iterator[None]:
 
 @contextmanager
 def _swapped(expected: Any, handler: Any) -> Iterator[None]:
+    """Inside this, Ctrl-C goes to `handler`, if it went to `expected` before and this is the main thread."""
     swap = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is expected
     if swap:
         signal.signal(signal.SIGINT, handler)

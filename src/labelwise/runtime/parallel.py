@@ -43,7 +43,8 @@ def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]],
         n_jobs = min(n_jobs, max(_MOST_JOBS, cpu_count()))
     run = Configured(task).run
     outcomes: list[Warned]
-    if (client := cluster_client()) is None or n_jobs == 1:
+    client = cluster_client()
+    if client is None or n_jobs == 1:
         outcomes = list(Parallel(n_jobs=n_jobs, prefer="threads")(delayed(warned)(run, *each) for each in arguments))
     else:
         with shipment() as sent:
@@ -57,4 +58,5 @@ def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]],
 
 def cluster_client() -> Any:
     """The Dask client, if the caller has made it joblib's backend."""
-    return getattr(get_active_backend()[0], "client", None)
+    backend, _ = get_active_backend()
+    return getattr(backend, "client", None)  # joblib keeps the class of its Dask backend private.

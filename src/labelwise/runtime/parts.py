@@ -13,14 +13,20 @@ from labelwise.runtime.parallel import Configured
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 _FAN_IN = 8
+"""How many summaries one task adds up."""
+_PIECES_AT_A_TIME = 16
 
 
 class Pieces(ABC, Generic[Piece]):
-    @abstractmethod
-    def each(self, summarise: Callable[[Piece], Result]) -> list[Result]: ...
+    """Data in one or more pieces, wherever they are."""
 
     @abstractmethod
-    def map(self, change: Callable[[Piece], Result]) -> "Pieces[Result]": ...
+    def each(self, summarise: Callable[[Piece], Result]) -> list[Result]:
+        """Each piece's summary, computed now and brought here."""
+
+    @abstractmethod
+    def map(self, change: Callable[[Piece], Result]) -> "Pieces[Result]":
+        """The changed pieces, which stay where they are."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,12 @@ class Parts(Pieces[Piece]):
         return len(self.pieces)
 
     def map(self, change: Callable[[Piece], Result]) -> "Parts[Result]":
-        shared = _node(change)
+        shared = _shared_node(change)
         return Parts([later(Configured.run, shared, piece) for piece in self.pieces], self._told)
 
     def numbered(self, change: Callable[[Piece, int], Result]) -> "Parts[Result]":
-        shared = _node(change)
+        """As `map`, but `change` also gets each piece's position."""
+        shared = _shared_node(change)
         pieces = [later(Configured.run, shared, piece, number) for number, piece in enumerate(self.pieces)]
         return Parts(pieces, self._told)
 
@@ -70,17 +77,18 @@ class Parts(Pieces[Piece]):
         return self.only([0]).each(summarise)[0]
 
     def one_by_one(self, summarise: Callable[[Piece], Result]) -> Iterator[Result]:
-        """For results that are too large to hold together."""
-        numbers = range(len(self))
-        for start in numbers[:: 2 * _FAN_IN]:
-            yield from self.only(numbers[start : start + 2 * _FAN_IN]).each(summarise)
+        """Yield each piece's summary, computing only a few at a time, as they may be too large to hold together."""
+        for start in range(0, len(self), _PIECES_AT_A_TIME):
+            stop = min(start + _PIECES_AT_A_TIME, len(self))
+            yield from self.only(range(start, stop)).each(summarise)
 
     def total(self, summarise: Callable[[Piece], tuple[Any, ...]]) -> tuple[Any, ...]:
         """The summaries added up term by term, on the workers and in a fixed order."""
         terms = self.map(summarise).pieces
         while len(terms) > 1:
             terms = [later(_added, *terms[start : start + _FAN_IN]) for start in range(0, len(terms), _FAN_IN)]
-        return tuple(self._computed(terms)[0])
+        (total,) = self._computed(terms)
+        return tuple(total)
 
     def kept(self) -> "Parts[Piece]":
         """The same pieces, held by the workers, who spill what does not fit. With no cluster nothing is held."""
@@ -88,7 +96,7 @@ class Parts(Pieces[Piece]):
             _distributed().default_client()
         except ValueError:
             return self
-        with _quietly():
+        with _allowing_large_graphs():
             return Parts(_dask().persist(*self.pieces), self._told)
 
     def delayed(self) -> list[Any]:
@@ -96,7 +104,7 @@ class Parts(Pieces[Piece]):
         return [_dask().delayed(_announced)(piece) for piece in self.pieces]
 
     def _computed(self, pieces: list[Any]) -> list[Any]:
-        with _quietly():
+        with _allowing_large_graphs():
             outcomes = _dask().compute(*pieces)
         return [_opened(outcome, self._tell) for outcome in outcomes]
 
@@ -112,7 +120,12 @@ def later(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _carrying_warnings(function: Callable[..., Any], *arguments: Any) -> Any:
-    outcome = warned(lambda: function(*(_opened(argument, warn) for argument in arguments)))
+    """The function's result; as a `Warned` if it, or a task that made one of its arguments, gave warnings."""
+
+    def run() -> Any:
+        return function(*(_opened(argument, warn) for argument in arguments))
+
+    outcome = warned(run)
     return outcome if outcome.messages else outcome.result
 
 
@@ -126,10 +139,11 @@ def _opened(outcome: Any, tell: Callable[[str], None]) -> Any:
 
 
 def _announced(outcome: Any) -> Any:
+    """A task's result. Any warnings that came with it go to Dask's client."""
     return _opened(outcome, lambda message: _distributed().warn(message, LabelwiseWarning))
 
 
-def _node(function: Callable[..., Any]) -> Any:
+def _shared_node(function: Callable[..., Any]) -> Any:
     """One node of the graph for all pieces, so that what the function holds is sent once."""
     return _dask().delayed(Configured(function), name=f"function-{uuid.uuid4().hex}", traverse=False)
 
@@ -138,7 +152,7 @@ def _added(*summaries: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(sum(terms) for terms in zip(*summaries, strict=True))
 
 
-def _quietly() -> Any:
+def _allowing_large_graphs() -> Any:
     """The weights go in the graph on purpose: Dask can then send them again after a failure."""
     _distributed()  # If it were first imported inside the setting, the setting's end would delete all its defaults.
     return _dask().config.set({"distributed.admin.large-graph-warning-threshold": "100 GB"})

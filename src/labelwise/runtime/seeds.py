@@ -16,6 +16,7 @@ RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | Non
 
 
 def as_seed(random_state: RandomState) -> int:
+    """An integer as it is; otherwise one drawn from the generator, or from fresh entropy for None."""
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
     if random_state is None or isinstance(random_state, np.random.Generator):

@@ -18,8 +18,13 @@ _WAYS_TO_A_TENSOR = {
     "tensor": {13: "external_data"},
 }
 """For each message of onnx.proto, the fields that can lead to a tensor: their numbers, and the messages in them."""
-_KEY, _VALUE = 1, 2
-_VARINT, _DELIMITED = 0, 2
+# The fields of an entry of external data.
+_KEY = 1
+_VALUE = 2
+
+# The wire types of protocol buffers.
+_VARINT = 0
+_DELIMITED = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
 
@@ -39,6 +44,7 @@ def _scan(graph: Path, size: int, _modified: int) -> tuple[str, ...]:
 
 
 def _locations(file: BinaryIO, message: str, end: int) -> Iterator[str]:
+    """Yield the file of each tensor within a message of this type, which runs from the file's position to `end`."""
     if message == "external_data":
         entry = {number: file.read(size) for number, size in _delimited_fields(file, end)}
         if entry.get(_KEY) == b"location":
@@ -69,6 +75,7 @@ def _delimited_fields(file: BinaryIO, end: int) -> Iterator[tuple[int, int]]:
 
 
 def _varint(file: BinaryIO) -> int:
+    """Read a number that is written seven bits to a byte, the lowest first."""
     value = 0
     for shift in range(0, 70, 7):
         byte = file.read(1)

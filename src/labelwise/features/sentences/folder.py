@@ -49,7 +49,8 @@ class ModelFolder:
         modules = [_module(Settings(path, entry)) for entry in entries]
         modules = [module for module in modules if module.kind != "Dropout"]  # It acts only in training.
         kinds = [module.kind for module in modules]
-        if kinds[:2] not in (["Transformer"], ["Transformer", "Pooling"]) or set(kinds[2:]) - {"Dense", "Normalize"}:
+        starts_as_usual = kinds[:2] in (["Transformer"], ["Transformer", "Pooling"])
+        if not starts_as_usual or any(kind not in ("Dense", "Normalize") for kind in kinds[2:]):
             raise unsupported(path, f"lists its modules in the order {', '.join(kinds)}")
         return cls(root, modules[0].folder, tuple(modules[1:]))
 
@@ -77,7 +78,7 @@ class ModelFolder:
         return [posixpath.normpath(f"{beside}/{_inside(name, graph)}") for name in weight_files(graph)]
 
     def files(self) -> list[Path]:
-        """Every file that does shape the vectors."""
+        """Every existing file that shapes the vectors. The graph, its weights and the tokenizer must be there."""
         graph = self.find(*GRAPHS)
         if not graph.is_file() or not self.find(TOKENIZER).is_file():
             raise no_model(self.root)
@@ -93,6 +94,7 @@ class ModelFolder:
         return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()
 
     def _places(self, *names: str) -> list[str]:
+        """Where the transformer's files of these names may be: in its subfolder first, and then at the root."""
         folders = [self.transformer, ""] if self.transformer else [""]
         return [posixpath.join(folder, name) for folder in folders for name in names]
 

@@ -51,6 +51,7 @@ class Graph:
             self.takes_batches = False  # It would read the padding as text.
 
     def _accept(self, slot: Any) -> None:
+        """Note what one of the graph's inputs asks for, and refuse an input that cannot be given."""
         if slot.name not in Tokens._fields:
             raise unsupported(self.path, f"takes the input {quoted(slot.name)}")
         if slot.type not in _INPUT_TYPES:
@@ -69,10 +70,13 @@ class Graph:
         """Tell the outputs apart by name, or else by their shapes for `sample`, as a graph need not declare those."""
         every_name = [slot.name for slot in self._session.get_outputs()]
         names = [name for name in every_name if name not in _NOT_EMBEDDINGS]
-        shapes = dict(zip(names, map(np.shape, self._run(names, sample)), strict=True)) if names else {}
+        results = self._run(names, sample) if names else []
+        shapes = {name: np.shape(result) for name, result in zip(names, results, strict=True)}
         per_token = [name for name in names if shapes[name][:-1] == sample.input_ids.shape]
         per_text = [name for name in names if len(shapes[name]) == 2]
-        per_token = [name for name in _TOKEN_OUTPUTS if name in per_token][:1] or per_token
+        usually_named = [name for name in _TOKEN_OUTPUTS if name in per_token]
+        if usually_named:
+            per_token = usually_named[:1]
         only_per_token = per_token[0] if len(per_token) == 1 else None
         if SENTENCE_OUTPUT in per_text:
             return Outputs(only_per_token, SENTENCE_OUTPUT)

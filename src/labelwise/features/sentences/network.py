@@ -42,6 +42,7 @@ class Network:
         self._tokenizer = Tokenizer(folder, self._graph.fixed_length)
         declared = _declared_pooling(folder)
         self._n_skipped = 0 if declared is None or declared.include_prompt else self._tokenizer.prompt_length
+        """How many tokens at the start of each text are left out of the pooling."""
 
         outputs = self._graph.outputs(self._tokenizer(["a"]))
         self._pooling: Pooling | None = None
@@ -57,6 +58,7 @@ class Network:
         self.width = self._embed_tokens(self._tokenizer(["a"]), n_skipped=0).shape[1]
 
     def _check_pooled_output(self, folder: ModelFolder) -> None:
+        """For a graph that gives one vector a text: refuse it if that cannot be the vector that is declared."""
         if self._n_skipped:
             raise unsupported(self._graph.path, "pools by itself, though include_prompt is false")
         if self._output != SENTENCE_OUTPUT and any(module.kind == "Dense" for module in folder.modules):

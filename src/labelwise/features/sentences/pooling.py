@@ -70,12 +70,11 @@ class Pooling:
     def read(cls, settings: Settings) -> "Pooling":
         declared = settings.values.get("pooling_mode")
         if declared is None:
-            by_flag = {mode.flag: name for name, mode in _MODES.items()}
-            raised = [key for key in settings.values if key.startswith("pooling_mode_") and settings.get(key, bool)]
-            modes = [name for flag, name in by_flag.items() if flag in raised]
-            modes += [flag for flag in raised if flag not in by_flag]
+            modes = _flagged_modes(settings)
+        elif isinstance(declared, list):
+            modes = [str(mode) for mode in declared]
         else:
-            modes = list(map(str, declared if isinstance(declared, list) else [declared]))
+            modes = [str(declared)]
         for mode in modes:
             if mode not in _MODES:
                 raise unsupported(settings.path, f"declares the pooling {quoted(mode)}")
@@ -90,3 +89,10 @@ class Pooling:
 
     def __call__(self, states: Array, mask: Array) -> Array:
         return np.hstack([_MODES[mode].pool(states, mask) for mode in self.modes])
+
+
+def _flagged_modes(settings: Settings) -> list[str]:
+    """The modes that the older spelling sets to true. An unknown flag is passed on as it is, to be refused."""
+    flags = [key for key in settings.values if key.startswith("pooling_mode_") and settings.get(key, bool)]
+    known = {mode.flag: name for name, mode in _MODES.items()}
+    return [name for flag, name in known.items() if flag in flags] + [flag for flag in flags if flag not in known]

@@ -91,6 +91,7 @@ class Tokenizer:
 
 
 def _text_settings(folder: ModelFolder) -> Settings:
+    """The sentence model's settings for its transformer, if they ask for nothing that cannot be followed."""
     settings = Settings.read(folder.find(*TEXT_SETTINGS))
     settings.expect("transformer_task", "feature-extraction")
     settings.expect("module_output_name", "token_embeddings")
@@ -124,6 +125,7 @@ def _default_prompt(settings: Settings) -> str:
 
 
 def _first_position(architecture: Settings) -> int:
+    """The number that the network gives the position of a text's first token."""
     if architecture.get("model_type", str) not in _ROBERTA_FAMILY:
         return 0
     pad_id = architecture.get("pad_token_id", int)
@@ -141,6 +143,7 @@ def _token_limit(declared: Settings, architecture: Settings) -> int | None:
 
 
 def _set_case(tokenizer: Any, normalizers: Any, text: Settings, declared: Settings) -> None:
+    """Make the tokenizer fold case as the tokenizer's configuration and the sentence model's declare."""
     lowercase = declared.get("do_lower_case", bool)
     if lowercase is not None and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
         tokenizer.normalizer.lowercase = lowercase
