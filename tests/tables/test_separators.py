@@ -61,3 +61,10 @@ def test_labels_are_read_alone_as_in_their_file():
 
     with pytest.warns(lw.errors.LabelwiseWarning, match="r;d = R;D"):
         assert read(list(expected)) == [read([cell])[0] for cell in expected] == list(expected.values())
+
+
+def test_a_doubt_about_spaces_quotes_the_first_cell_that_has_one(write):
+    rows = "".join(f"{number % 3},new place{number % 20}\n" for number in range(60))
+    for _ in range(3):
+        with pytest.warns(lw.errors.LabelwiseWarning, match='"new place0" is one label'):
+            lw.read(write("a.csv", "x,tags\n" + rows), "tags")

@@ -168,7 +168,7 @@ def _spaces_separate(text: pl.Series, name: str) -> bool:
 
     They do if the words of the longer cells are numbers, stand alone elsewhere, or make far more cells than words.
     """
-    lists = cells.to_lists(text.unique(), " ")
+    lists = cells.to_lists(text.unique(maintain_order=True), " ")
     phrases = lists.filter(lists.list.len() > 1)
     if len(phrases) == 0:
         return False
