@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from labelwise.bounds.betting import betting_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
+from labelwise.bounds.terms import Terms
 
 BOUNDS = {
     "clopper-pearson": lambda values: clopper_pearson_upper(round(values.sum()), len(values), 0.05),
-    "betting": lambda values: betting_upper(values, 0.05),
+    "betting": lambda values: Terms.of_mean(values).upper_bound(0.05),
 }
 
 if __name__ == "__main__":

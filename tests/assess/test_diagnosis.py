@@ -7,7 +7,7 @@ from scipy import stats
 import labelwise as lw
 from labelwise.assess.planning import PowerLaw, certifying_rows
 from labelwise.assess.signal import signal_p_value
-from labelwise.bounds.betting import betting_upper
+from labelwise.bounds.terms import Terms
 
 
 def planted(n, seed):
@@ -65,7 +65,7 @@ def test_targets_get_verdicts_too():
 @pytest.mark.parametrize("risk", [0, 0.1, 0.5])
 def test_the_planned_rows_give_the_margin(risk):
     n, rng = certifying_rows(0.03, risk, 0.05, zero_one=False), np.random.default_rng(0)
-    margins = [betting_upper(values, 0.05) - values.mean() for values in (rng.random((40, n)) < risk) * 1.0]
+    margins = [Terms.of_mean(values).upper_bound(0.05) - values.mean() for values in (rng.random((40, n)) < risk) * 1.0]
     assert 0.02 < np.mean(margins) <= 0.033
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from labelwise.bounds.betting import betting_upper, ratio_at_most, ratio_upper
+from labelwise.bounds.betting import ratio_at_most, ratio_upper
 from labelwise.bounds.binomial import clopper_pearson_upper
+from labelwise.bounds.terms import Terms
 
 RUNS, ALLOWED = 2000, 131
 
@@ -33,7 +34,7 @@ def test_clopper_pearson_inverts_the_binomial_tail():
 def test_betting_fails_no_more_often_than_delta_even_on_sorted_rows(n, values, chances):
     samples = np.random.default_rng(0).choice(values, (RUNS, n), p=chances)
     samples[::2].sort(axis=1)
-    uppers = np.array([betting_upper(sample, 0.05) for sample in samples])
+    uppers = np.array([Terms.of_mean(sample).upper_bound(0.05) for sample in samples])
     assert (uppers < np.dot(values, chances)).sum() <= ALLOWED
     assert (uppers >= samples.mean(1) - 1e-12).all()
 
@@ -49,23 +50,23 @@ def test_ratio_bound_fails_no_more_often_than_delta(n):
 @pytest.mark.parametrize(("labels", "share"), [(1, 0.65), (20, 0.15)])
 def test_margin_is_well_under_hoeffdings(labels, share):
     samples = np.random.default_rng(0).binomial(labels, 0.1, (300, 1000)) / labels
-    margin = np.mean([betting_upper(sample, 0.05) - sample.mean() for sample in samples])
+    margin = np.mean([Terms.of_mean(sample).upper_bound(0.05) - sample.mean() for sample in samples])
     assert margin <= share * np.sqrt(np.log(20) / 2000)
 
 
 @pytest.mark.parametrize(("n", "risk"), [(10, 0.5), (60, 0.05), (203, 0.2)])
 def test_the_exact_chance_of_failing_on_sorted_coins_is_at_most_delta(n, risk):
     ones = np.arange(n + 1)
-    fails = [betting_upper((np.arange(n) < count) * 1.0, 0.05) < risk for count in ones]
+    fails = [Terms.of_mean((np.arange(n) < count) * 1.0).upper_bound(0.05) < risk for count in ones]
     assert 0 < stats.binom.pmf(ones, n, risk) @ fails <= 0.05
 
 
 def test_the_bound_is_where_the_best_of_all_stakes_reaches_one_over_delta():
     values = np.random.default_rng(0).beta(1, 4, 80)
-    upper = betting_upper(values, 0.05)
+    upper = Terms.of_mean(values).upper_bound(0.05)
     stakes = np.linspace(0, 1, 20_001)[:, None]
     assert (1 + stakes * (upper - values) / (1 - upper)).prod(1).max() == pytest.approx(20, rel=1e-4)
-    assert betting_upper(np.sort(values), 0.05) == upper
+    assert Terms.of_mean(np.sort(values)).upper_bound(0.05) == upper
 
 
 def test_the_single_test_passes_just_the_levels_above_the_bound():

@@ -1,15 +1,21 @@
 """Any model's predictions, lined up with the truth."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
-from labelwise.errors import InputError, WrongTypeError
-from labelwise.models.estimator import LabelEstimator, TableEstimator
-from labelwise.outputs.labels import Labels, as_labels, class_name, natural_order
+from labelwise.errors import InputError
+from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.label_sets import ErrorRate, Hamming
+from labelwise.losses.real import Lp
+from labelwise.losses.traits import Reads
+from labelwise.models.contract import Model, Predictor
+from labelwise.models.estimator import TableEstimator, TargetEstimator
+from labelwise.models.foreign import Foreign, is_regression, unwrapped
+from labelwise.outputs.labels import Labels, as_labels, class_name
+from labelwise.outputs.prediction import Gathered, gathered
+from labelwise.outputs.targets import as_targets
 from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import check_lengths, warn_of_other_index
 
@@ -29,78 +35,174 @@ class LabelAnswers:
     """Whether the list of labels had to be gathered from these rows, as the model has none."""
     listed: bool = False
     """Whether the truth came as lists of names, so that a later row could have any label."""
+    probabilities: Array | None = None
+    """Rows x labels, if they were asked for and the model gives any."""
+    needs_review: Array | None = None
+    """Per row, if the model marks rows for review."""
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def worst_truth(self) -> Array:
-        """Every unknown label taken as the opposite of the answer."""
+        """The truth, with every unknown label taken as the opposite of the answer."""
         return np.where(self.unknown, ~self.chosen, self.truth)
 
     def best_truth(self) -> Array:
-        """Every unknown label taken as the answer."""
+        """The truth, with every unknown label taken as the answer."""
         return np.where(self.unknown, self.chosen, self.truth)
 
-    def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
-        truth, chosen, unknown = (own[rows, :n_labels] for own in (self.truth, self.chosen, self.unknown))
+    def rows(self, which: Array) -> "LabelAnswers":
         return replace(
-            self, truth=truth, chosen=chosen, unknown=unknown, outside=self.outside[rows], names=self.names[:n_labels]
+            self,
+            truth=self.truth[which],
+            chosen=self.chosen[which],
+            unknown=self.unknown[which],
+            outside=self.outside[which],
+            probabilities=None if self.probabilities is None else self.probabilities[which],
+            needs_review=None if self.needs_review is None else self.needs_review[which],
+        )
+
+    def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
+        """Some rows' answers for the first `n_labels` labels, as a stream had them before the others came."""
+        some = self.rows(rows)
+        return replace(
+            some,
+            truth=some.truth[:, :n_labels],
+            chosen=some.chosen[:, :n_labels],
+            unknown=some.unknown[:, :n_labels],
+            names=self.names[:n_labels],
+            probabilities=None,
+        )
+
+    def of_label(self, name: str) -> "LabelAnswers":
+        """The answers for one label alone."""
+        column = [self.names.index(name)]
+        return LabelAnswers(
+            truth=self.truth[:, column],
+            chosen=self.chosen[:, column],
+            unknown=self.unknown[:, column],
+            outside=np.zeros(len(self), int),
+            names=(name,),
+            single_class=False,
         )
 
 
-def check_model(model: object) -> None:
-    if not callable(getattr(model, "predict", None)):
-        raise WrongTypeError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
+@dataclass(frozen=True)
+class TargetAnswers:
+    """Two matrices, rows x the model's targets, in the user's units."""
+
+    truth: Array
+    chosen: Array
+    names: tuple[str, ...]
+    units: Array
+    """What counts as an error of 1, per target."""
+    training_errors: Array | None
+    """Out of fold, if the model keeps any."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def losses(self, loss: RowLoss) -> Array:
+        """Each row's loss, with unknown targets left out."""
+        units = self.units_for(loss)
+        with np.errstate(over="ignore"):
+            return loss.per_row(self.truth / units, self.chosen / units)
+
+    def units_for(self, loss: Loss) -> Array | int:
+        """What the targets are divided by for this loss. A user's function takes them as they are."""
+        return self.units if loss.traits.reads is Reads.VALUES else 1
+
+    def in_deviations(self, loss: Loss) -> bool:
+        """Whether this loss counts errors in standard deviations, and not in the user's units."""
+        return bool(np.any(self.units_for(loss) != 1))
 
 
-def own_model(model: Any, X: Any) -> tuple[TableEstimator | None, Any]:
-    """Our estimator inside wrappers that leave its answers as they are, if any, and `X` as it would reach it."""
-    while not isinstance(model, TableEstimator):
-        if isinstance(model, FrozenEstimator):
-            model = model.estimator
-        elif isinstance(model, Pipeline):
-            X, model = model[:-1].transform(X) if len(model) > 1 and X is not None else X, model[-1]
-        elif (model := getattr(model, "best_estimator_", None)) is None:
-            return None, X
-    return model, X
+Answers: TypeAlias = LabelAnswers | TargetAnswers
 
 
-def label_answers(model: Any, X: Any, Y: Any) -> LabelAnswers:
-    warn_of_other_index(X, Y)
-    labels = as_labels(Y)
-    if isinstance(model, LabelEstimator):
-        chosen, names, gathered = model._decisions(X), tuple(model.label_names_), False
-        if (model.single_classes_ is None) != (labels.classes is None):
-            form = "rows x labels" if model.single_classes_ is None else "one class per row"
-            raise InputError(f"The model was trained on {form}. Give Y in that form too.")
+def answers_of(model: Predictor, X: Any, Y: Any, loss: Loss | None = None, *, with_scores: bool = False) -> Answers:
+    """Ask the model once. Where it does not say whether it gives labels or real values, `loss` tells."""
+    model, rows = unwrapped(model, X)
+    if isinstance(model, Model):
+        gives_values = model._gives_values
     else:
-        predicted = as_labels(model.predict(X))
-        if predicted.unknown.nnz:
-            raise InputError("The model's predict returned NaN. It must answer 0 or 1 for every label.")
-        names, gathered = _foreign_names(model, predicted, labels)
-        chosen = predicted.aligned(names)[0].positive.toarray()
-    check_lengths(len(chosen), len(labels))
-    single_class = labels.classes is not None
-    labels, outside = labels.aligned(names)
-    truth, unknown = labels.positive.toarray(), labels.unknown.toarray()
-    return LabelAnswers(truth, chosen, unknown, outside, names, single_class, gathered, listed=labels.form == "sets")
+        gives_values = is_regression(model) or (loss is not None and loss.traits.reads is Reads.VALUES)
+    if gives_values:
+        return _target_answers(model, rows, Y)
+    return label_answers(model, rows, Y, with_scores=with_scores)
 
 
-def _foreign_names(model: Any, predicted: Labels, labels: Labels) -> tuple[tuple[str, ...], bool]:
-    if (predicted.classes is None) != (labels.classes is None):
-        raise InputError("Only one of Y and the model's predictions has one class per row. Give Y as predict gives it.")
-    if predicted.form in ("sets", "classes"):
-        if labels.form == "array":
-            raise InputError("The model predicts names, but Y is a bare matrix. Give Y as sets of names.")
-        known = map(class_name, getattr(model, "classes_", ())) if predicted.form == "classes" else ()
-        return tuple(sorted({*predicted.names, *labels.names, *known}, key=natural_order)), True
-    if predicted.form == "columns":
-        return predicted.names, False
-    if (names := getattr(model, "label_names_", None)) is not None:
-        return tuple(names), False
-    if labels.n_labels != predicted.n_labels:
-        raise InputError(
-            f"The model predicts {predicted.n_labels} labels, but Y has {labels.n_labels}. "
-            "Give Y as a matrix with the model's columns."
-        )
-    return labels.names, False
+def usual_loss(answers: Answers) -> Loss:
+    """The loss for a model that names none."""
+    if isinstance(answers, TargetAnswers):
+        return Lp(2)
+    return ErrorRate() if answers.single_class else Hamming()
+
+
+def batch_loss(model: Predictor, answers: Answers) -> Loss:
+    """The loss that a batch model of ours was trained for; for any other model, the usual one."""
+    return model.loss_ if isinstance(model, TableEstimator) else usual_loss(answers)
+
+
+def label_answers(model: Predictor, X: Any, Y: Any, *, with_scores: bool = False) -> LabelAnswers:
+    """Ask a classifier once, and line its answers up with `Y`."""
+    model, X = unwrapped(model, X)
+    warn_of_other_index(X, Y)
+    given = as_labels(Y)
+    if isinstance(model, Model):
+        return _of_our_model(model, X, given, with_scores)
+    return _of_foreign_model(Foreign(model), X, given, with_scores)
+
+
+def _of_our_model(model: Model, X: Any, given: Labels, with_scores: bool) -> LabelAnswers:
+    if model._gives_values:
+        raise InputError("The model predicts real values, and this needs one that predicts labels.")
+    predicted = gathered(model._predictions(X), with_scores=with_scores)
+    classes = model.single_classes_
+    if (classes is None) != (given.classes is None):
+        form = "rows x labels" if classes is None else "one class per row"
+        raise InputError(f"The model was trained on {form}. Give Y in that form too.")
+    names = model.label_names_ if classes is None else map(class_name, classes)
+    return _lined_up(predicted, given, tuple(names), names_from_rows=False)
+
+
+def _of_foreign_model(model: Foreign, X: Any, given: Labels, with_scores: bool) -> LabelAnswers:
+    labels = model.labels(X)
+    names = model.label_names(labels, given)
+    predicted = Gathered(
+        decision=labels.aligned(names)[0].positive.toarray(),
+        scores=model.probabilities(X, names) if with_scores and model.has_probabilities else None,
+        needs_review=None,
+    )
+    return _lined_up(predicted, given, names, names_from_rows=labels.form in ("sets", "classes"))
+
+
+def _lined_up(predicted: Gathered, given: Labels, names: tuple[str, ...], *, names_from_rows: bool) -> LabelAnswers:
+    check_lengths(len(predicted.decision), len(given))
+    labels, outside = given.aligned(names)
+    return LabelAnswers(
+        truth=labels.positive.toarray(),
+        chosen=predicted.decision,
+        unknown=labels.unknown.toarray(),
+        outside=outside,
+        names=names,
+        single_class=given.classes is not None,
+        names_from_rows=names_from_rows,
+        listed=labels.form == "sets",
+        probabilities=predicted.scores,
+        needs_review=predicted.needs_review,
+    )
+
+
+def _target_answers(model: Predictor, X: Any, Y: Any) -> TargetAnswers:
+    warn_of_other_index(X, Y)
+    targets = as_targets(Y)
+    predicted = as_targets(model.predict(X))
+    check_lengths(len(predicted), len(targets))
+    if predicted.unknown.nnz:
+        raise InputError("The model's predict returned NaN. It must give a number for every target.")
+    if isinstance(model, TargetEstimator):
+        names = tuple(model.label_names_)
+        return TargetAnswers(targets.aligned(names), predicted.matrix, names, model.units_, model.errors_)
+    names = predicted.names if predicted.form == "columns" else targets.names
+    return TargetAnswers(targets.aligned(names), predicted.aligned(names), names, np.ones(len(names)), None)

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.assess.answers import check_model, own_model
-from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure, usual_loss
-from labelwise.assess.provenance import Provenance, Vetting
-from labelwise.bounds.betting import betting_upper, ratio_upper
-from labelwise.bounds.binomial import clopper_pearson_upper
+from labelwise.assess.answers import answers_of, usual_loss
+from labelwise.assess.measuring import IN_DEVIATIONS, Measured, measure
+from labelwise.assess.provenance import Obstacle, Provenance, Vetting
+from labelwise.bounds.terms import Terms, group_means
 from labelwise.errors import counted, percent, warn
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
-from labelwise.losses.base import Loss, RowLoss
-from labelwise.losses.label_sets import FBeta, Jaccard, Subset
+from labelwise.losses.base import Loss
 from labelwise.losses.names import LossLike, as_loss
-from labelwise.losses.real import RealLoss
+from labelwise.losses.traits import Reads
 from labelwise.models.certificate import COMMON_COPIES, Certificate, check_delta
+from labelwise.models.contract import Model, Predictor
+from labelwise.models.foreign import check_model, unwrapped
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces, Whole
 from labelwise.tables.partitions import is_partitioned, paired, without_empty
 
 BY_GROUPS = "weighing groups alike"
 _NEW_ROWS = "on rows with no near copy among the training rows"
-_ENOUGH_TO_COMPARE, _CLEARLY = 10, 3
-"""In rows, and in standard errors."""
+_ROWS_TO_COMPARE = 10
+_CLEAR_STANDARD_ERRORS = 3
 
 
 def certify(
-    model: Any,
+    model: Predictor,
     X: Any,
     Y: Any,
     *,
@@ -40,13 +40,43 @@ def certify(
     groups: Any = None,
     clip: float | None = None,
 ) -> Certificate:
-    """Bound the true risk of any object with `predict`, from rows that played no part in making it.
+    """Bound a model's true risk, its mean loss on all future rows, from rows that played no part in making it.
 
-    `loss` defaults to the model's own; for another library's model, to Hamming loss, the error rate or l2. Where
-    rows come in dependent `groups`, the bound is on the mean of the group means, and no group may have trained the
-    model. A regression loss is cut off at `clip`, which our models fix from their training rows.
+    The rows must be independent draws from the source of the future ones. Where that is seen not to hold, as when
+    they trained the model, the certificate gives their loss and the reason, but no bound.
 
-    Where some rows are near copies of training rows, `new_rows` is a certificate for the others.
+    Parameters
+    ----------
+    model : fitted model
+        One of ours, or any object with `predict`.
+    X, Y
+        The rows and their true labels or targets, in the forms that the model's `fit` takes. They may be Dask data.
+    loss : str, loss object or callable, optional
+        By default the model's own. For another library's model it is Hamming loss, the error rate or l2.
+    delta : float, default 0.05
+        The chance that the bound may be wrong.
+    groups : array-like, optional
+        Each row's group, where rows are dependent within groups. The bound is then on the mean of the groups' means,
+        and no group may have trained the model.
+    clip : float, optional
+        The level at which a regression loss is cut off. Our models fix one from their training rows.
+
+    Returns
+    -------
+    Certificate
+        With the `risk` seen and its `upper` bound. Where some rows are near copies of training rows, `new_rows` is a
+        certificate for the others.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import labelwise as lw
+    >>> X = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> Y = X[:, :2] > 0
+    >>> model = lw.MultilabelLogistic().fit(X[:500], Y[:500])
+    >>> certificate = lw.certify(model, X[500:], Y[500:], loss="hamming")
+    >>> certificate.n, certificate.risk < certificate.upper < 0.05
+    (500, True)
     """
     check_delta(delta)
     check_model(model)
@@ -60,14 +90,14 @@ def certify(
 def certified(
     measured: Measured, delta: float, groups: Any, vetting: Vetting, scope: tuple[str, ...] = ()
 ) -> Certificate:
-    """All that can be stated of these rows. `scope` has what the caller knows to qualify it."""
+    """All that can be stated of these rows. `scope` has the clauses that the caller knows to qualify it."""
     codes = None if groups is None else group_codes(groups, len(measured.values))
     scope = (*scope, *_scope(measured, codes))
-    overlap, obstacle = vetting.overlap, vetting.obstacle
+    overlap = vetting.overlap
     if overlap is not None and _is_flattered_by_echoes(measured, overlap):
         overlap = overlap.with_echoes_as_copies()
 
-    if overlap is not None and overlap.repeated and codes is None and obstacle is None:
+    if overlap is not None and overlap.repeated and codes is None and vetting.obstacle is None:
         certificate = _bounded_with_repeats(measured, delta, overlap.draws())
     else:
         certificate = _bounded(measured, delta, codes)
@@ -75,9 +105,29 @@ def certified(
     certificate = replace(certificate, scope=scope, notes=notes)
     if overlap is not None and overlap.copies.any():
         certificate = _with_copies(certificate, overlap, _on_new_rows(measured, delta, codes, overlap, scope))
-    if obstacle is None:
-        return certificate
+    return certificate if vetting.obstacle is None else _refused(certificate, vetting.obstacle)
 
+
+def copies_scope(overlap: Overlap) -> tuple[str, ...]:
+    """The clause that says how many rows are near copies of training rows, if they are common."""
+    if overlap.copy_share < COMMON_COPIES:
+        return ()
+    return (f"on rows of which {percent(overlap.copy_share)} have a near copy among the training rows",)
+
+
+def _measured(
+    model: Predictor, provenance: Provenance, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]
+) -> tuple[Measured, list[Array | None]]:
+    """The losses on one piece of the rows, and their hashes."""
+    X, Y = piece
+    inner, rows = unwrapped(model, X)
+    answers = answers_of(inner, rows, Y, loss)
+    default = inner.loss_ if isinstance(inner, Model) else usual_loss(answers)
+    return measure(answers, loss or default, clip), provenance.hashes(X)
+
+
+def _refused(certificate: Certificate, obstacle: Obstacle) -> Certificate:
+    """The certificate without the bounds that the obstacle rules out."""
     # Another loss must not be advised where the rows would rule its bound out too, nor the other way round.
     remedy = obstacle.remedy and " ".join(filter(None, [obstacle.remedy, certificate.remedy]))
     refused = certificate.without_bound(obstacle.reason, remedy)
@@ -87,71 +137,55 @@ def certified(
     return refused
 
 
-def group_means(values: Array, codes: Array | None) -> Array:
-    return values if codes is None else np.asarray(np.bincount(codes, values) / np.bincount(codes))
-
-
-def copies_scope(overlap: Overlap) -> tuple[str, ...]:
-    if overlap.copy_share < COMMON_COPIES:
-        return ()
-    return (f"on rows of which {percent(overlap.copy_share)} have a near copy among the training rows",)
-
-
-def _measured(
-    model: Any, provenance: Provenance, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]
-) -> tuple[Measured, list[Array | None]]:
-    """The losses on one piece of the rows, and their hashes."""
-    X, Y = piece
-    ours, rows = own_model(model, X)
-    answers = answers_of(model, X, Y, loss) if ours is None else answers_of(ours, rows, Y)
-    trained_for = getattr(model if ours is None else ours, "loss_", None)
-    usual = trained_for if isinstance(trained_for, Loss) else usual_loss(answers)
-    return measure(answers, loss or usual, clip), provenance.hashes(X)
-
-
 def _bounded(measured: Measured, delta: float, codes: Array | None) -> Certificate:
-    """The declared loss picks the method. Picking it by the values seen would void the bound."""
+    """The loss and, if it allows one, its bound. `codes` numbers each row's group, if rows come in groups."""
     loss = measured.loss
-    values = group_means(measured.values, codes)
-    plain = Certificate(loss.name, float(values.mean()), None, delta, len(values), "none")
-    if measured.real:
-        return _clipped(plain, measured, codes)
-    if measured.wholes is not None:
-        wholes, cap = group_means(measured.wholes, codes), measured.unseen_cap
-        plain = replace(plain, risk=float(values.sum() / max(wholes.sum(), 1e-300)))
-        upper = ratio_upper(values, wholes, measured.n_outputs + cap.most, delta * cap.share_of_delta)
-        method = "betting-ratio"
-    elif not isinstance(loss, RowLoss):
+    terms = measured.terms().by_group(codes)
+    plain = Certificate(loss=loss.name, risk=terms.observed, upper=None, delta=delta, n=len(terms), method="none")
+    if measured.lacks_a_target is not None:
+        return _clipped(plain, measured, measured.lacks_a_target, codes)
+    if not measured.by_row:
         reason = f"{loss.name} is not a mean over rows, nor a ratio of two"
         pooled = replace(plain, risk=loss.risk_of(measured.tally))
         return pooled.without_bound(reason, "For a bound, use the loss f1 or micro_f1.")
-    elif loss.zero_one and codes is None:
-        upper, method = clopper_pearson_upper(round(values.sum()), len(values), delta), "clopper-pearson"
-    else:
-        upper, method = betting_upper(values, delta), "betting"
-    if measured.names_from_rows and not isinstance(loss, Subset | FBeta | Jaccard):
+    if measured.names_from_rows and not loss.traits.ignores_absent_labels:
         reason = f"{loss.name} needs a fixed list of labels, and the model gives none"
         return plain.without_bound(reason, "For a bound, use the loss subset, f1 or jaccard.")
-    return replace(plain, upper=max(upper, plain.risk), method=method)
+    betting = "betting" if loss.traits.by_row else "betting-ratio"
+    method = "clopper-pearson" if terms.zero_one else betting
+    return replace(plain, upper=max(terms.upper_bound(delta), plain.risk), method=method)
 
 
-def _clipped(plain: Certificate, measured: Measured, codes: Array | None) -> Certificate:
-    clip, notes = measured.clip, []
-    if clip is None or measured.partial is None:
+def _clipped(plain: Certificate, measured: Measured, lacks_a_target: Array, codes: Array | None) -> Certificate:
+    """`plain`, which has the unclipped loss on real targets, with the clipped loss and its bound in its place."""
+    clip = measured.clip
+    if clip is None:
         remedy = "For a bound, give certify a clip: a level chosen without these rows."
         return plain.without_bound(f"{plain.loss} has no upper limit", remedy)
-    clipped = group_means(np.where(measured.partial, clip, np.minimum(measured.values, clip)), codes)
+    notes = []
     if over := int((measured.values > clip).sum()):
         notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {plain.risk:.4g}.")
-    if gaps := int(measured.partial.sum()):
+    if gaps := int(lacks_a_target.sum()):
         notes.append(f"A target is not known in {counted(gaps, 'row')}; each is counted at its worst.")
-    risk, upper = float(clipped.mean()), clip * betting_upper(np.minimum(clipped / clip, 1), plain.delta)
-    level = clip if isinstance(measured.loss, RealLoss) else None
-    return replace(plain, risk=risk, upper=max(upper, risk), method="betting", clip=level, notes=tuple(notes))
+    clipped = group_means(np.where(lacks_a_target, clip, np.minimum(measured.values, clip)), codes)
+    risk = float(clipped.mean())
+    upper = clip * Terms.of_mean(np.minimum(clipped / clip, 1)).upper_bound(plain.delta)
+    is_unbounded = measured.loss.traits.reads is Reads.VALUES
+    return replace(
+        plain,
+        risk=risk,
+        upper=max(upper, risk),
+        method="betting",
+        clip=clip if is_unbounded else None,
+        notes=tuple(notes),
+    )
 
 
 def _bounded_with_repeats(measured: Measured, delta: float, draws: Array) -> Certificate:
-    """Equal rows are either copies of one draw or separate draws. The larger of the two bounds holds either way."""
+    """The bound where some rows are equal. `draws` gives equal rows the same number.
+
+    They are either copies of one draw or separate draws, and the larger of those two bounds holds either way.
+    """
     apart = _bounded(measured, delta, None)
     if apart.upper is None or draws.max() + 1 == len(draws):
         return apart
@@ -163,25 +197,31 @@ def _bounded_with_repeats(measured: Measured, delta: float, draws: Array) -> Cer
 
 def _is_flattered_by_echoes(measured: Measured, overlap: Overlap) -> bool:
     """Whether the model does clearly better on texts that it knows. Which rows count as new does not hang on it."""
-    known, new = measured.values[overlap.echoes], measured.values[overlap.new]
-    if min(len(known), len(new)) < _ENOUGH_TO_COMPARE:
+    known = measured.values[overlap.echoes]
+    new = measured.values[overlap.new]
+    if min(len(known), len(new)) < _ROWS_TO_COMPARE:
         return False
     standard_error = np.sqrt(known.var() / len(known) + new.var() / len(new))
-    return bool(new.mean() - known.mean() > _CLEARLY * standard_error)
+    return bool(new.mean() - known.mean() > _CLEAR_STANDARD_ERRORS * standard_error)
 
 
 def _on_new_rows(
     measured: Measured, delta: float, codes: Array | None, overlap: Overlap, scope: tuple[str, ...]
 ) -> Certificate | None:
-    """Once the model is trained, being new is a property of a row alone. So the new rows are independent draws too."""
+    """The certificate for the rows with no near copy in training.
+
+    Once the model is trained, being new is a property of a row alone. So the new rows are independent draws too.
+    """
     if not overlap.new.any() or not measured.by_row:
         return None
-    units = np.unique((overlap.hashes if codes is None else codes)[overlap.new], return_inverse=True)[1]
+    keys = overlap.hashes if codes is None else codes
+    _, units = np.unique(keys[overlap.new], return_inverse=True)
     bound = _bounded_with_repeats if codes is None else _bounded
     return replace(bound(measured.rows(overlap.new), delta, units), scope=(*scope, _NEW_ROWS))
 
 
 def _with_copies(certificate: Certificate, overlap: Overlap, new_rows: Certificate | None) -> Certificate:
+    """The certificate, with all that it must say of the near copies among its rows."""
     note = f"{overlap.n_copies:,} of these {len(overlap.copies):,} rows have a near copy among the training rows."
     if not overlap.new.any():
         note += " So they say nothing of the loss on new rows."
@@ -201,7 +241,7 @@ def _with_copies(certificate: Certificate, overlap: Overlap, new_rows: Certifica
 def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
     if measured.in_deviations:
         yield IN_DEVIATIONS
-    if measured.wholes is not None:
+    if measured.denominators is not None:
         yield from measured.unseen_cap.scope()
     if codes is not None and measured.by_row:
         yield BY_GROUPS

@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.clipping import TargetAnswers
-from labelwise.assess.measuring import Answers, measure
+from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
+from labelwise.assess.measuring import measure
 from labelwise.decisions.constants import best_constant, best_values
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.losses.base import Loss
+from labelwise.losses.names import as_target_loss
 from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Array, row_chunks
 
@@ -31,12 +31,15 @@ def truth_of(answers: Answers) -> Truth:
     if isinstance(answers, TargetAnswers):
         return answers
     classes = np.arange(len(answers.names)) if answers.single_class else None
-    positive, unknown = sparse.csr_array(answers.truth), sparse.csr_array(answers.unknown)
+    positive = sparse.csr_array(answers.truth)
+    unknown = sparse.csr_array(answers.unknown)
     return TrueLabels(Labels(positive, unknown, answers.names, classes=classes), answers.outside)
 
 
 def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str, float]:
-    if targets := [piece for piece in pieces if isinstance(piece, TargetAnswers)]:
+    """By each loss's name, the loss of its best constant answer on all pieces of the rows together."""
+    targets = [piece for piece in pieces if isinstance(piece, TargetAnswers)]
+    if targets:
         answers = replace(targets[0], truth=np.vstack([piece.truth for piece in targets]))
         return {loss.name: _on_targets(loss, answers) for loss in losses}
     parts = [piece for piece in pieces if isinstance(piece, TrueLabels)]
@@ -47,16 +50,24 @@ def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str
 
 
 def _on_labels(loss: Loss, labels: Labels, outside: Array, answer: Array) -> float:
+    """The loss of giving `answer` for every row."""
     tallies = []
     for rows in row_chunks(len(labels), labels.n_labels):
-        truth, unknown = labels.positive[rows].toarray(), labels.unknown[rows].toarray()
-        chosen = np.tile(answer, (len(truth), 1))
-        answers = LabelAnswers(truth, chosen, unknown, outside[rows], labels.names, labels.classes is not None)
+        truth = labels.positive[rows].toarray()
+        answers = LabelAnswers(
+            truth=truth,
+            chosen=np.tile(answer, (len(truth), 1)),
+            unknown=labels.unknown[rows].toarray(),
+            outside=outside[rows],
+            names=labels.names,
+            single_class=labels.classes is not None,
+        )
         tallies.append(measure(answers, loss).tally)
     return loss.risk_of(np.sum(tallies, axis=0))
 
 
 def _on_targets(loss: Loss, answers: TargetAnswers) -> float:
+    """The loss of the best constant values."""
     units = answers.units_for(loss)
     answer = best_values(loss, answers.truth / units) * units
-    return float(replace(answers, chosen=np.tile(answer, (len(answers), 1))).losses(loss).mean())
+    return float(replace(answers, chosen=np.tile(answer, (len(answers), 1))).losses(as_target_loss(loss)).mean())

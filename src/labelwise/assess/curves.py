@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.beliefs import doubt
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.decisions.doubt import doubt
+from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import FBeta
+from labelwise.losses.names import row_loss
 from labelwise.runtime.arrays import Array
+
+_FINE_BINS = 200
+_CALIBRATION_BINS = 10
+_LEAST_CELLS = 5
+"""A point that rests on fewer cells is not drawn."""
 
 
 @dataclass(frozen=True)
@@ -24,19 +30,44 @@ class Curves:
 
 
 def label_curves(answers: LabelAnswers, P: Array, loss: Loss) -> Curves:
-    known, chosen = ~answers.unknown, answers.chosen & ~answers.unknown
-    p, truth = P[known], answers.truth[known]
-    fine = np.minimum((p * 200).astype(int), 199)
-    cells, hits = (np.bincount(fine, own, 200)[::-1].cumsum() for own in (None, truth))
+    """The curves for these answers and their probabilities `P`, with unknown labels left out."""
+    known = ~answers.unknown
+    chosen = answers.chosen & known
+    probabilities = P[known]
+    truth = answers.truth[known]
+    bins = np.minimum((probabilities * _FINE_BINS).astype(int), _FINE_BINS - 1)
     n_true = max(truth.sum() + answers.outside.sum(), 1)
-    trade_off = np.column_stack([hits / n_true, hits / np.maximum(cells, 1)])[cells >= 5]
-    right = (chosen & answers.truth).sum()
-    counts, sums, trues = (np.bincount(fine // 20, own, 10) for own in (None, p, truth))
-    calibration = np.column_stack([sums / np.maximum(counts, 1), trues / np.maximum(counts, 1), counts])[counts >= 5]
-    by_row = loss if isinstance(loss, RowLoss) else FBeta(1)
-    losses = by_row.with_outside(answers.truth, chosen, answers.outside)[
-        np.argsort(doubt(by_row, P, answers.chosen), kind="stable")
-    ]
-    ends = np.unique(np.ceil(np.linspace(0.04, 1, 49) * len(losses)).astype(int))
-    coverage = np.column_stack([ends / len(losses), losses.cumsum()[ends - 1] / ends])
-    return Curves(trade_off, (right / n_true, right / max(chosen.sum(), 1)), calibration, coverage, by_row.name)
+    hits = (chosen & answers.truth).sum()
+    by_row = row_loss(loss) if loss.traits.by_row else FBeta(1)
+    return Curves(
+        trade_off=_trade_off(bins, truth, n_true),
+        working_point=(hits / n_true, hits / max(chosen.sum(), 1)),
+        calibration=_calibration(bins // (_FINE_BINS // _CALIBRATION_BINS), probabilities, truth),
+        coverage=_coverage(
+            by_row.with_outside(answers.truth, chosen, answers.outside), doubt(by_row, P, answers.chosen)
+        ),
+        coverage_loss=by_row.name,
+    )
+
+
+def _trade_off(bins: Array, truth: Array, n_true: int) -> Array:
+    """Recall and precision as the cells of each bin of probability are chosen, from the highest bin down."""
+    chosen = np.bincount(bins, minlength=_FINE_BINS)[::-1].cumsum()
+    hits = np.bincount(bins, truth, _FINE_BINS)[::-1].cumsum()
+    points = np.column_stack([hits / n_true, hits / np.maximum(chosen, 1)])
+    return np.asarray(points[chosen >= _LEAST_CELLS])
+
+
+def _calibration(bins: Array, probabilities: Array, truth: Array) -> Array:
+    """For each bin: its mean probability, the share of its cells that are true, and their number."""
+    counts = np.bincount(bins, minlength=_CALIBRATION_BINS)
+    predicted = np.bincount(bins, probabilities, _CALIBRATION_BINS) / np.maximum(counts, 1)
+    true = np.bincount(bins, truth, _CALIBRATION_BINS) / np.maximum(counts, 1)
+    return np.asarray(np.column_stack([predicted, true, counts])[counts >= _LEAST_CELLS])
+
+
+def _coverage(losses: Array, doubts: Array) -> Array:
+    """The mean loss of the least doubted 4%, 6%, ... of the rows, each beside its share."""
+    totals = losses[np.argsort(doubts, kind="stable")].cumsum()
+    counts = np.unique(np.ceil(np.linspace(0.04, 1, 49) * len(losses)).astype(int))
+    return np.column_stack([counts / len(losses), totals[counts - 1] / counts])

@@ -1,26 +1,19 @@
 """From answers to the numbers that a bound needs. Parts of the rows can be measured apart and then joined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_regressor
 
-from labelwise.assess.answers import LabelAnswers, label_answers
-from labelwise.assess.clipping import TargetAnswers, target_answers
+from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
+from labelwise.assess.clipping import clip_level
 from labelwise.assess.worst_case import worst_losses
+from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError, counted
-from labelwise.losses.base import Loss, RowLoss
-from labelwise.losses.label_sets import ErrorRate, Hamming
-from labelwise.losses.names import as_label_loss, as_target_loss
-from labelwise.losses.pooled import MicroF1
-from labelwise.losses.real import Lp, RealLoss
-from labelwise.models.estimator import TableEstimator
+from labelwise.losses.base import Loss, RatioLoss, RowLoss, tally_of
+from labelwise.losses.names import as_label_loss, as_target_loss, row_loss
+from labelwise.losses.traits import Pooling
 from labelwise.runtime.arrays import Array
-
-Answers: TypeAlias = LabelAnswers | TargetAnswers
-
 
 IN_DEVIATIONS = "with errors in standard deviations of the training rows' targets"
 
@@ -40,107 +33,122 @@ class UnseenCap:
     def of(cls, answers: LabelAnswers) -> "UnseenCap":
         return cls(int(answers.outside.max(initial=0)), answers.listed)
 
-    @property
-    def share_of_delta(self) -> float:
-        return 0.9 if self.most == 0 else 0.1 / (self.most * (self.most + 1))
+    def terms(self, errors: Array, denominators: Array, n_labels: int) -> Terms:
+        """For a pooled figure in which a row has at most one error for each label, seen or not."""
+        share = 0.9 if self.most == 0 else 0.1 / (self.most * (self.most + 1))  # Over all caps these add up to 1.
+        return Terms(errors, denominators, largest=n_labels + self.most, share_of_delta=share)
 
     def scope(self) -> tuple[str, ...]:
+        """The clause that tells the reader of this cap, if one is needed."""
         if self.most:
             return (f"counting in each row up to {counted(self.most, 'label')} that the model never saw",)
         return ("over the labels that the model has seen",) if self.possible else ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measured:
+    """One loss on some rows."""
+
     loss: Loss
     values: Array
-    """Per row: its loss; for micro-F1 its errors; for a loss that has no value per row, 0."""
+    """Per row: its loss; for a ratio, its part of the numerator; for a loss that has no value per row, 0."""
     tally: Array
     """Of the plain figure, with no clip and no groups."""
     n_outputs: int
-    wholes: Array | None = None
-    """For micro-F1, each row's part of the denominator."""
-    real: bool = False
+    denominators: Array | None = None
+    """For a ratio, each row's part of the denominator."""
+    lacks_a_target: Array | None = None
+    """Per row, for real targets; None for labels."""
     in_deviations: bool = False
     clip: float | None = None
-    partial: Array | None = None
-    """For real targets, the rows in which one is not known."""
     n_unknown: int = 0
+    """The number of labels whose truth is not known."""
     n_outside: int = 0
+    """The number of rows with a true label that the model has no column for."""
     unseen_cap: UnseenCap = UnseenCap()
     names_from_rows: bool = False
 
     @classmethod
     def joined(cls, parts: Sequence["Measured"]) -> "Measured":
-        def column(name: str) -> Any:
-            return None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
-
-        sums: dict[str, Any] = {
-            name: sum(getattr(part, name) for part in parts) for name in ("tally", "n_unknown", "n_outside")
-        }
-        cap = max((part.unseen_cap for part in parts), key=lambda cap: cap.most)
-        columns = {name: column(name) for name in ("values", "wholes", "partial")}
-        return replace(parts[0], unseen_cap=cap, **columns, **sums)
+        return replace(
+            parts[0],
+            values=np.concatenate([part.values for part in parts]),
+            tally=np.sum([part.tally for part in parts], axis=0),
+            denominators=joined_arrays(part.denominators for part in parts),
+            lacks_a_target=joined_arrays(part.lacks_a_target for part in parts),
+            n_unknown=sum(part.n_unknown for part in parts),
+            n_outside=sum(part.n_outside for part in parts),
+            unseen_cap=max((part.unseen_cap for part in parts), key=lambda cap: cap.most),
+        )
 
     @property
     def by_row(self) -> bool:
         """Whether the loss is made of the rows' values, as a mean or a ratio of means."""
-        return isinstance(self.loss, RowLoss) or self.wholes is not None
+        return self.loss.traits.pooling is not Pooling.MEAN_OVER_LABELS
+
+    def terms(self) -> Terms:
+        """What a bound on a loss of labels is computed from."""
+        if self.denominators is not None:
+            return self.unseen_cap.terms(self.values, self.denominators, self.n_outputs)
+        return Terms.of_mean(self.values, zero_one=self.loss.traits.zero_one)
 
     def rows(self, which: Array) -> "Measured":
         """The values of some rows. The tally and the counts remain those of all."""
-        wholes = None if self.wholes is None else self.wholes[which]
-        partial = None if self.partial is None else self.partial[which]
-        return replace(self, values=self.values[which], wholes=wholes, partial=partial)
-
-
-def answers_of(model: Any, X: Any, Y: Any, loss: Loss | None = None) -> Answers:
-    regressor = isinstance(model, BaseEstimator) and is_regressor(model)
-    real = regressor or (isinstance(loss, RealLoss) and not isinstance(model, TableEstimator))
-    return target_answers(model, X, Y) if real else label_answers(model, X, Y)
-
-
-def usual_loss(answers: Answers) -> Loss:
-    return Lp(2) if isinstance(answers, TargetAnswers) else ErrorRate() if answers.single_class else Hamming()
+        return replace(
+            self,
+            values=self.values[which],
+            denominators=None if self.denominators is None else self.denominators[which],
+            lacks_a_target=None if self.lacks_a_target is None else self.lacks_a_target[which],
+        )
 
 
 def measure(answers: Answers, loss: Loss, clip: float | None = None) -> Measured:
-    """An unknown label takes its worst value."""
-    width = len(answers.names)
+    """The loss of these answers. An unknown label takes its worst value."""
     if isinstance(answers, TargetAnswers):
-        values, partial = answers.losses(as_target_loss(loss)), np.isnan(answers.truth).sum(1) > 0
-        return Measured(
-            loss,
-            values,
-            _sum(values),
-            width,
-            real=True,
-            in_deviations=answers.in_deviations(loss),
-            clip=answers.clip_level(loss, clip),
-            partial=partial,
-        )
+        return _of_targets(answers, as_target_loss(loss), clip)
     if clip is not None:
         raise InputError("clip is for regression losses. A loss on labels is within [0, 1] already; leave clip out.")
-    wholes = None
-    if isinstance(as_label_loss(loss), RowLoss):
-        assert isinstance(loss, RowLoss)
-        tally = _sum(values := worst_losses(loss, answers))
-    else:
-        rows = answers.worst_truth(), answers.chosen, answers.outside
-        values, wholes = loss.terms(*rows) if isinstance(loss, MicroF1) else (np.zeros(len(answers)), None)
-        tally = loss.tally(*rows)
+    return _of_labels(answers, as_label_loss(loss))
+
+
+def joined_arrays(pieces: Iterable[Array | None]) -> Array | None:
+    """The pieces end to end; None if all are None."""
+    given = [piece for piece in pieces if piece is not None]
+    return np.concatenate(given) if given else None
+
+
+def _of_targets(answers: TargetAnswers, loss: RowLoss, clip: float | None) -> Measured:
+    values = answers.losses(loss)
     return Measured(
-        loss,
-        values,
-        tally,
-        width,
-        wholes,
+        loss=loss,
+        values=values,
+        tally=tally_of(values),
+        n_outputs=len(answers.names),
+        lacks_a_target=np.isnan(answers.truth).sum(1) > 0,
+        in_deviations=answers.in_deviations(loss),
+        clip=clip_level(answers, loss, clip),
+    )
+
+
+def _of_labels(answers: LabelAnswers, loss: Loss) -> Measured:
+    denominators = None
+    if loss.traits.by_row:
+        values = worst_losses(row_loss(loss), answers)
+        tally = tally_of(values)
+    else:
+        truth = answers.worst_truth()
+        values = np.zeros(len(answers))
+        tally = loss.tally(truth, answers.chosen, answers.outside)
+        if isinstance(loss, RatioLoss):
+            values, denominators = loss.terms(truth, answers.chosen, answers.outside)
+    return Measured(
+        loss=loss,
+        values=values,
+        tally=tally,
+        n_outputs=len(answers.names),
+        denominators=denominators,
         n_unknown=int(answers.unknown.sum()),
         n_outside=int(np.count_nonzero(answers.outside)),
         unseen_cap=UnseenCap.of(answers),
         names_from_rows=answers.names_from_rows,
     )
-
-
-def _sum(values: Array) -> Array:
-    return np.array([values.sum(dtype=float), len(values)])

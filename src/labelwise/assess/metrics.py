@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.measuring import Answers
+from labelwise.assess.answers import Answers, LabelAnswers
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_loss
@@ -28,17 +27,21 @@ class RowRate:
 
 
 def usual_losses(answers: Answers) -> list[Loss]:
+    """The named losses that suit these answers."""
     if not isinstance(answers, LabelAnswers):
         return list(map(as_loss, ("l1", "l2", "linf")))
     return list(map(as_loss, ("error", "macro_f1") if answers.single_class else _LOSSES))
 
 
 def rate_tallies(answers: Answers) -> dict[str, Array]:
-    """Precision leaves out the rows with no predicted label; recall, those with no true one."""
+    """For precision and recall, what `RowRate.of` takes. Those of several pieces of the rows can be added."""
     if not isinstance(answers, LabelAnswers) or answers.single_class:
         return {}
     hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
-    totals = {"precision": hits + false_alarms, "recall": hits + misses + answers.outside}
-    return {
-        name: np.array([(hits / np.maximum(n, 1)).sum(), (n > 0).sum(), (n == 0).sum()]) for name, n in totals.items()
-    }
+    return {"precision": _tally(hits, hits + false_alarms), "recall": _tally(hits, hits + misses + answers.outside)}
+
+
+def _tally(hits: Array, totals: Array) -> Array:
+    """The sum of the rows' rates, the number of rows that have one, and the number that have none."""
+    rates = hits / np.maximum(totals, 1)
+    return np.array([rates.sum(), (totals > 0).sum(), (totals == 0).sum()])

@@ -54,6 +54,7 @@ class _Keeper:
     """False inside another library's wrapper, which may hand it other columns."""
 
     def hashes(self, X: Any) -> Array | None:
+        """The hashes of the rows as they would reach this model; None if it cannot read them."""
         try:
             for step in self.steps:
                 X = step.transform(X)
@@ -66,6 +67,8 @@ class _Keeper:
 
 @dataclass
 class Provenance:
+    """All the records of training rows that can be found in a model."""
+
     keepers: list[_Keeper] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     """The types of the parts that learned from rows, and keep no record of them."""
@@ -94,8 +97,9 @@ class Provenance:
         layout: Layout | None = None,
         drawn_at_random: bool = False,
     ) -> Vetting:
-        """`pieces` has the `hashes` of each piece of the rows.
+        """Find out whether some rows are independent draws for the model.
 
+        `pieces` has the `hashes` of each piece of the rows, and `layout` says how their file was read.
         `drawn_at_random` says that we set these rows aside ourselves, so that they cannot have been reused.
         """
         overlaps = [
@@ -110,21 +114,25 @@ class Provenance:
         return Vetting(overlap, obstacle, tuple(self._notes(groups)))
 
     def _dependence(self, groups: Any, layout: Layout | None) -> Obstacle | None:
+        """The obstacle that an order in time, or groups, put in the way."""
         models = [keeper.model for keeper in self.keepers]
         layouts = [found for found in (layout, *(model.layout_ for model in models)) if found is not None]
-        if time := next((found.time for found in layouts if found.time is not None), None):
+        time = next((found.time for found in layouts if found.time is not None), None)
+        if time:
             reason = f"rows ordered by {quoted(time)} are not independent draws, and later rows may differ again"
             return Obstacle(reason, None)
         trained = [model.groups_ for model in models if model.groups_ is not None]
         if groups is None and (trained or self.searched_by_groups):
             reason = "the model's training rows came in groups, and none were given for these"
             return Obstacle(reason, "To get a bound, give the groups of these rows: groups=, or --group.")
-        if groups is not None and trained and (shared := count_shared(groups, np.concatenate(trained))):
+        shared = count_shared(groups, np.concatenate(trained)) if groups is not None and trained else 0
+        if shared:
             reason = f"{shared:,} of these groups also trained the model"
             return Obstacle(reason, "To get a bound, evaluate on groups that the model has not seen.")
         return None
 
     def _reuse(self, overlap: Overlap, drawn_at_random: bool) -> Obstacle | None:
+        """The obstacle if more of the rows trained the model than chance explains."""
         if overlap.reused and not drawn_at_random:
             shared = f"{overlap.n_copies:,} of these rows also occur among the training rows"
             return Obstacle(f"{shared}, an overlap that chance does not explain", _UNSEEN_ROWS, spares_new_rows=True)
@@ -143,7 +151,10 @@ class Provenance:
             yield "It was not checked that these groups are new: the search did not hand its groups to the model."
 
     def _visit(self, model: object, steps: tuple[Pipeline, ...], wrappers: tuple[object, ...]) -> None:
-        """`wrappers` are the models of other libraries that this one sits inside."""
+        """Look for our models in this one.
+
+        Rows pass `steps` on their way to it, and `wrappers` are the models of other libraries that it sits inside.
+        """
         if isinstance(model, FrozenEstimator):
             self._visit(model.estimator, steps, wrappers)
         elif isinstance(model, TableEstimator):

@@ -4,16 +4,17 @@ import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.losses.base import RowLoss
-from labelwise.losses.label_sets import Costs, CountLoss
+from labelwise.outputs.spellings import all_vectors
 from labelwise.runtime.arrays import Array
 
 _MOST_TRIED = 8
+"""A row with more unknown labels than this gets the largest loss there is."""
 
 
 def worst_losses(loss: RowLoss, answers: LabelAnswers) -> Array:
     """Each row's largest loss over all values of its unknown labels."""
     values = loss.with_outside(answers.worst_truth(), answers.chosen, answers.outside)
-    if isinstance(loss, CountLoss | Costs):  # These never fall when a label goes from right to wrong.
+    if loss.traits.monotone:
         return values
     for row in np.flatnonzero(answers.unknown.any(1)):
         gaps = np.flatnonzero(answers.unknown[row])
@@ -21,6 +22,7 @@ def worst_losses(loss: RowLoss, answers: LabelAnswers) -> Array:
             values[row] = 1
             continue
         truths = np.tile(answers.truth[row], (2 ** len(gaps), 1))
-        truths[:, gaps] = (np.arange(len(truths))[:, None] >> np.arange(len(gaps))) & 1
-        values[row] = max(values[row], loss.per_row(truths, np.tile(answers.chosen[row], (len(truths), 1))).max())
+        truths[:, gaps] = all_vectors(len(gaps))
+        chosen = np.tile(answers.chosen[row], (len(truths), 1))
+        values[row] = max(values[row], loss.per_row(truths, chosen).max())
     return values

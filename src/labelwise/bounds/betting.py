@@ -18,45 +18,44 @@ _NEARLY_ONE = 1 - 1e-9
 _TOLERANCE = 1e-10
 
 
-def betting_upper(values: Array, delta: float) -> float:
-    """An upper bound on the mean of values in [0, 1]."""
-    return ratio_upper(values, np.ones(len(values)), 1.0, delta)
+def ratio_upper(numerators: Array, denominators: Array, largest: float, delta: float) -> float:
+    """An upper bound on the mean numerator over the mean denominator.
 
-
-def ratio_upper(parts: Array, wholes: Array, largest: float, delta: float) -> float:
-    """An upper bound on E[part] / E[whole], where 0 <= part <= whole and part <= `largest` in every possible draw."""
-    game = _Game.of(parts, wholes, largest)
+    In every possible draw, the numerator must be at least 0, and at most both its denominator and `largest`.
+    """
+    game = _Game.of(numerators, denominators, largest)
     goal = -np.log(delta)
     if game.log_wealth(_NEARLY_ONE) < goal:
         return 1.0
-    observed = parts.sum() / wholes.sum()
+    observed = numerators.sum() / denominators.sum()
     crossing = optimize.brentq(lambda ratio: game.log_wealth(ratio) - goal, observed, _NEARLY_ONE, xtol=_TOLERANCE)
     return float(crossing + 2 * _TOLERANCE)
 
 
-def ratio_at_most(parts: Array, wholes: Array, largest: float, level: float, delta: float) -> bool:
-    """Whether that bound is at most `level`, at the cost of one test."""
-    return bool(_Game.of(parts, wholes, largest).log_wealth(level) >= -np.log(delta))
+def ratio_at_most(numerators: Array, denominators: Array, largest: float, level: float, delta: float) -> bool:
+    """Whether `ratio_upper` is at most `level`, at the cost of one test."""
+    return bool(_Game.of(numerators, denominators, largest).log_wealth(level) >= -np.log(delta))
 
 
 @dataclass(frozen=True)
 class _Game:
-    """The distinct pairs of a part and a whole, and how many rows have each."""
+    """The distinct pairs of a numerator and a denominator, and how many rows have each."""
 
-    parts: Array
-    wholes: Array
+    numerators: Array
+    denominators: Array
     counts: Array
     largest: float
 
     @classmethod
-    def of(cls, parts: Array, wholes: Array, largest: float) -> "_Game":
-        pairs, counts = np.unique(parts + 1j * wholes, return_counts=True)
+    def of(cls, numerators: Array, denominators: Array, largest: float) -> "_Game":
+        # As complex numbers, pairs sort many times as fast as the rows of a matrix do.
+        pairs, counts = np.unique(numerators + 1j * denominators, return_counts=True)
         return cls(pairs.real, pairs.imag, counts.astype(float), largest)
 
     def log_wealth(self, ratio: float) -> float:
-        """Under the best stake against the claim that the true ratio is at least `ratio`."""
+        """The logarithm of the final wealth, under the best stake against a true ratio of `ratio` or more."""
         worst_loss = self.largest * (1 - ratio)
-        gains = np.maximum((ratio * self.wholes - self.parts) / worst_loss, -1)
+        gains = np.maximum((ratio * self.denominators - self.numerators) / worst_loss, -1)
 
         def slope(stake: float) -> float:
             return float(self.counts @ (gains / (1 + stake * gains)))

@@ -20,10 +20,9 @@ from labelwise.cli.views import (
     show_reading,
 )
 from labelwise.errors import counted, warn
-from labelwise.runtime.files import check_writable
 
 if TYPE_CHECKING:
-    from labelwise.workflow.fitting import Outcome
+    from labelwise.models.contract import Model
     from labelwise.workflow.main_job import Finished
 
 _NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
@@ -97,12 +96,11 @@ def fit(
     with running() as warned:
         from labelwise.workflow.main_job import Job, run
 
-        check_writable([out, report], o.files_read(loss=loss))
         job = Job(
             data=data,
             roles=reading.roles(group=group, time=time),
             options=reading.options(),
-            loss=loss and o.stated_loss(loss),
+            loss=o.loss_option(loss, outputs=[out, report]),
             effort=effort,
             embed=embed,
             out=out,
@@ -128,7 +126,8 @@ def fit(
 
 
 def _as_json(finished: "Finished", out: str | None) -> dict[str, Any]:
-    model, evaluation = finished.outcome.model, finished.outcome.evaluation
+    model = finished.outcome.model
+    evaluation = finished.outcome.evaluation
     if evaluation is None:
         warn(_NO_CERTIFICATE)
     return {
@@ -138,35 +137,21 @@ def _as_json(finished: "Finished", out: str | None) -> dict[str, Any]:
         **evaluation_json(evaluation),
         **promises_json(model, evaluation),
         "columns": column_kinds(finished.table, finished.layout, model.schema_.columns),
-        "candidates": list(map(asdict, getattr(model, "candidates_", []))),
-        "notes": getattr(model, "notes_", []),
+        "candidates": list(map(asdict, model.candidates_)),
+        "notes": model.notes_,
         "model": out,
     }
 
 
 def _show(finished: "Finished", out: str | None, report: str | None) -> None:
-    table, layout = finished.table, finished.layout
-    show_reading(table, layout, finished.outcome.model.schema_.columns, finished.n_rows)
-    if layout.form == "list" and (empty := layout.labels(table).n_empty):
-        say(f"  {counted(empty, 'row')} with no label. {EMPTY_HINT}")
-    _show_outcome(finished.outcome, out)
-    if report is not None:
-        say(f"Wrote the report to {report}")
-
-
-def _show_outcome(outcome: "Outcome", out: str | None) -> None:
-    model, evaluation = outcome.model, outcome.evaluation
-    noun = {"targets": "target", "classes": "class"}.get(model.layout_.form, "label")
-    trained = f"Trained on {counted(outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
-    if not hasattr(model, "candidates_"):
-        vote = model
-        while not hasattr(vote, "estimators_"):
-            vote = vote.estimator
-        split = "disjoint shards" if vote.split_ is None else vote.split
-        heading(f"{trained}: a vote of {counted(len(vote.estimators_), 'model')}, by {split}")
-    else:
-        heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
-        _show_candidates(model)
+    layout = finished.layout
+    model = finished.outcome.model
+    evaluation = finished.outcome.evaluation
+    show_reading(finished.table, layout, model.schema_.columns, finished.n_rows)
+    n_empty = layout.labels(finished.table).n_empty if layout.form == "list" else 0
+    if n_empty:
+        say(f"  {counted(n_empty, 'row')} with no label. {EMPTY_HINT}")
+    _show_training(finished)
     if evaluation is None:
         heading(_NO_CERTIFICATE)
     else:
@@ -174,14 +159,32 @@ def _show_outcome(outcome: "Outcome", out: str | None) -> None:
     show_promises(model, evaluation)
     say()
     say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
+    if report is not None:
+        say(f"Wrote the report to {report}")
 
 
-def _show_candidates(model: Any) -> None:
-    """Each scorer with its best rule."""
-    tried = sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss))
-    best = {each.scorer: each for each in tried[::-1]}.values()
-    shown = [["chosen" * each.chosen, each.scorer, each.rule, f"{each.loss:.4f}"] for each in tried if each in best]
-    show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], shown, numeric=(3,))
+def _show_training(finished: "Finished") -> None:
+    model = finished.outcome.model
+    noun = {"targets": "target", "classes": "class"}.get(finished.layout.form, "label")
+    trained = (
+        f"Trained on {counted(finished.outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
+    )
+    vote = finished.outcome.vote
+    if vote is not None:
+        split = "disjoint shards" if vote.split_ is None else vote.split
+        heading(f"{trained}: a vote of {counted(len(vote.estimators_), 'model')}, by {split}")
+    else:
+        heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
+        _show_candidates(model)
+
+
+def _show_candidates(model: "Model") -> None:
+    """A line for each scorer with its best rule: the chosen one first, and then by their loss."""
+    lines: dict[str, list[str]] = {}
+    for candidate in sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss)):
+        mark = "chosen" if candidate.chosen else ""
+        lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, f"{candidate.loss:.4f}"])
+    show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], lines.values(), numeric=(3,))
     for note in model.notes_:
         say(f"  {note}")
 

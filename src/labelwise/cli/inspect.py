@@ -1,5 +1,6 @@
 """`labelwise inspect`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from labelwise.cli import options as o
@@ -10,6 +11,7 @@ from labelwise.errors import counted
 
 if TYPE_CHECKING:
     from labelwise.outputs.labels import Labels
+    from labelwise.workflow.inspecting import Inspection
 
 _SHOWN_LABELS = 30
 
@@ -21,56 +23,44 @@ def inspect(
 ) -> None:
     """Show how a file is read: its format, the kind of each column, and its labels."""
     with running() as warned:
-        from labelwise.features.encoder import Encoder
-        from labelwise.features.leaks import warn_of_leaks
-        from labelwise.features.schema import Schema
-        from labelwise.outputs.labels import Labels
-        from labelwise.runtime.parts import Whole
-        from labelwise.tables.layout import find_layout, no_labels_error
+        from labelwise.workflow.inspecting import inspect_file
 
-        roles, options = (
-            reading.roles(),
-            reading.options().looking_for(reading.labels or reading.targets or reading.classes),
-        )
-        table = roles.prepared(reading.table(data, options))
-        layout = find_layout(table, roles)
-        schema = Schema.fit(table.select(layout.features))
-        schema.numbers(table)  # A cell that fit would refuse is refused here too.
-        kinds = column_kinds(table, layout, schema.columns)
-        outputs = layout.read_outputs(table) if layout.outputs else None
-        if outputs is not None:
-            some = slice(None, None, 1 + len(table) // 3000)
-            encoder = Encoder.fit(Whole(table.rows(some)), schema)
-            warn_of_leaks(encoder, encoder.transform(table.rows(some)), outputs.rows(some))
-        counts = _label_counts(outputs) if isinstance(outputs, Labels) else {"labels": {}}
+        found = inspect_file(data, reading.roles(), reading.options())
         if json:
-            show_json(
-                {"rows": len(table), **counts, "columns": kinds, "reading": guesses(table, layout, schema.columns)},
-                warned,
-            )
+            show_json(_as_json(found), warned)
             return
-        show_reading(table, layout, schema.columns, len(table))
-        if isinstance(outputs, Labels):
-            _show_labels(counts, len(table), layout.form == "list")
-        elif outputs is None:
-            heading(str(no_labels_error(table)))
+        show_reading(found.table, found.layout, found.schema.columns, len(found.table))
+        if found.labels is not None:
+            _show_labels(found.labels, listed=found.layout.form == "list")
+        elif found.advice is not None:
+            heading(found.advice)
 
 
-def _label_counts(labels: "Labels") -> dict[str, Any]:
-    return {
-        "labels": dict(zip(labels.names, labels.support.tolist(), strict=True)),
-        "rows_without_labels": labels.n_empty,
-        "unknown_labels": int(labels.unknown.nnz),
-    }
+def _as_json(found: "Inspection") -> dict[str, Any]:
+    fields: dict[str, Any] = {"rows": len(found.table), "labels": {}}
+    if found.labels is not None:
+        fields["labels"] = _rows_by_label(found.labels)
+        fields["rows_without_labels"] = found.labels.n_empty
+        fields["unknown_labels"] = int(found.labels.unknown.nnz)
+    fields["columns"] = column_kinds(found.table, found.layout, found.schema.columns)
+    fields["reading"] = guesses(found.table, found.layout, found.schema.columns)
+    return fields
 
 
-def _show_labels(counts: dict[str, Any], n_rows: int, listed: bool) -> None:
-    support = sorted(counts["labels"].items(), key=lambda item: -item[1])
-    heading(f"{counted(len(support), 'label')}, {sum(counts['labels'].values()) / n_rows:.2f} per row")
-    rows = [[name, f"{count:,}", f"{count / n_rows:.1%}"] for name, count in support[:_SHOWN_LABELS]]
+def _rows_by_label(labels: "Labels") -> dict[str, int]:
+    return dict(zip(labels.names, labels.support.tolist(), strict=True))
+
+
+def _show_labels(labels: "Labels", *, listed: bool) -> None:
+    """The commonest labels, and what is missing. `listed` says that each cell lists its row's labels by name."""
+    n_rows = len(labels)
+    commonest = Counter(_rows_by_label(labels)).most_common()
+    heading(f"{counted(labels.n_labels, 'label')}, {labels.support.sum() / n_rows:.2f} per row")
+    rows = [[name, f"{count:,}", f"{count / n_rows:.1%}"] for name, count in commonest[:_SHOWN_LABELS]]
     show_table(["label", "rows", "share"], rows, numeric=(1, 2))
-    if rest := support[_SHOWN_LABELS:]:
-        say(f"  and {len(rest):,} more, with {rest[0][1]:,} to {rest[-1][1]:,} rows each; --json lists them all.")
-    say(f"Rows with no label: {counts['rows_without_labels']:,}. Labels not known: {counts['unknown_labels']:,}.")
-    if counts["rows_without_labels"] and listed:
+    rest = [count for _, count in commonest[_SHOWN_LABELS:]]
+    if rest:
+        say(f"  and {len(rest):,} more, with {max(rest):,} to {min(rest):,} rows each; --json lists them all.")
+    say(f"Rows with no label: {labels.n_empty:,}. Labels not known: {labels.unknown.nnz:,}.")
+    if labels.n_empty and listed:
         say(EMPTY_HINT)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from labelwise.errors import InputError, quoted, suggestion
-from labelwise.runtime.files import PathLike
+from labelwise.runtime.files import PathLike, check_writable
 
 CERTIFYING = "Certificate"
 
@@ -47,19 +47,31 @@ def files_read(*paths: str | None, loss: str | None = None) -> list[PathLike]:
     return files_behind(*paths, _loss_file(loss or ""))
 
 
+def loss_option(given: str | None, *, outputs: list[str | None]) -> Any:
+    """The `stated_loss`, or None if none was given. None of the command's `outputs` may overwrite its file."""
+    if not given:
+        return None
+    check_writable(outputs, files_read(loss=given))
+    return stated_loss(given)
+
+
 def stated_loss(given: str) -> Any:
     """A loss's name as it is, or the function that FILE.py:NAME points to."""
-    if (path := _loss_file(given)) is None:
+    path = _loss_file(given)
+    if path is None:
         return given
     if not os.path.isfile(path):
         raise InputError(f"--loss: there is no file {path}. Write FILE.py:FUNCTION.")
-    functions = {key: value for key, value in _guarded(runpy.run_path, path)(path).items() if callable(value)}
-    if (name := given.rpartition(":")[2]) not in functions:
+    defined = _guarded(runpy.run_path, path)(path)
+    functions = {name: value for name, value in defined.items() if callable(value)}
+    name = given.rpartition(":")[2]
+    if name not in functions:
         raise InputError(f"--loss: {path} defines no function {quoted(name)}.{suggestion(name, functions)}")
     return _guarded(functions[name], path) if inspect.isfunction(functions[name]) else functions[name]
 
 
 def _loss_file(loss: str) -> str | None:
+    """The FILE.py of FILE.py:NAME; None for a loss's name."""
     path = loss.rpartition(":")[0]
     return path if path.endswith(".py") else None
 

@@ -76,15 +76,19 @@ class Reading:
             sizes = {name: float(value) for name, value in given.items()}
         except ValueError:
             raise InputError("--limit takes a name and a number, such as line=1e9.") from None
-        own = {each.name: getattr(self, each.name) for each in fields(ReadOptions) if hasattr(self, each.name)}
-        return ReadOptions(**own, kinds=_pairs("--kind", self.kind, "zip=category"), limits=Limits.of(sizes))
+        kinds = _pairs("--kind", self.kind, "zip=category")
+        return ReadOptions(**self._shared_with(ReadOptions), kinds=kinds, limits=Limits.of(sizes))
 
     def roles(self, **more: Any) -> "Roles":
+        """`more` has the roles that are options of the command itself, such as `group`."""
         from labelwise.tables.layout import Roles
 
-        return Roles(
-            **{each.name: getattr(self, each.name) for each in fields(Roles) if hasattr(self, each.name)}, **more
-        )
+        return Roles(**self._shared_with(Roles), **more)
+
+    def _shared_with(self, other: type) -> dict[str, Any]:
+        """The options that the dataclass `other` has a field of the same name for."""
+        names = {field.name for field in fields(other)}
+        return {name: value for name, value in vars(self).items() if name in names}
 
     def table(self, path: str, options: "ReadOptions | None" = None) -> "Table":
         from labelwise.tables.formats.detect import read_table
@@ -98,27 +102,34 @@ class Reading:
 
 
 def with_reading(command: Callable[..., None], only: str = "", without: str = "") -> Callable[..., None]:
-    """Typer sees the fields of `Reading` as options, and the command gets them as its one argument `reading`."""
+    """Typer sees the fields of `Reading` as options, and the command gets them as its one argument `reading`.
+
+    `only` and `without` narrow the options. Each has names of fields, with spaces between.
+    """
     shared = [
         each
         for each in inspect.signature(Reading).parameters.values()
         if each.name not in without.split() and (not only or each.name in only.split())
     ]
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
+    particular = [each for each in inspect.signature(command).parameters.values() if each.name != "reading"]
 
     @functools.wraps(command)
     def wrapped(**given: Any) -> None:
         reading = Reading(**{each.name: given.pop(each.name) for each in shared})
         command(reading=reading, **given)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*particular, *shared)]
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapped
 
 
 def _pairs(option: str, given: list[str] | None, example: str) -> dict[str, str]:
+    """The NAME=VALUE texts of a repeated option, as a dictionary."""
+    pairs = {}
     for text in given or []:
-        if "=" not in text:
+        name, equals_sign, value = text.rpartition("=")
+        if not equals_sign:
             raise InputError(f"{option} is {quoted(text)}. Write it with an equals sign, such as {example}.")
-    return {text.rpartition("=")[0]: text.rpartition("=")[2].strip().lower() for text in given or []}
+        pairs[name] = value.strip().lower()
+    return pairs

@@ -10,6 +10,9 @@ from labelwise.errors import counted, percent
 
 if TYPE_CHECKING:
     from labelwise.assess.guarantees.retesting import Retest
+    from labelwise.assess.metrics import RowRate
+    from labelwise.models.certificate import Certificate
+    from labelwise.models.contract import Model
     from labelwise.models.promise import Promise
     from labelwise.tables.columns import Column
     from labelwise.tables.layout import Layout
@@ -17,18 +20,20 @@ if TYPE_CHECKING:
     from labelwise.workflow.evaluating import Evaluation
 
 EMPTY_HINT = "If an empty cell means that the row is not yet labelled, use --empty-unknown."
+_SHOWN_NAMES = 8
 
 
 def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
+    """For every column of the table: its role, or its kind if it is a feature."""
     kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
-    kinds |= dict.fromkeys(layout.ids, "id") | dict.fromkeys(
-        layout.outputs, layout.form if layout.form in ("targets", "classes") else "labels"
-    )
+    kinds |= dict.fromkeys(layout.ids, "id")
+    kinds |= dict.fromkeys(layout.outputs, layout.form if layout.form in ("targets", "classes") else "labels")
     kinds |= {column.name: column.kind for column in columns}
     return {name: kinds.get(name, "ignored") for name in table.names}
 
 
 def guesses(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
+    """By title, all that was inferred of how the file is written."""
     found = dict(table.guesses)
     for title, spelling in (("decimal comma", ","), ("day first", "dmy"), ("month first", "mdy")):
         found[title] = _some([column.name for column in (*columns, *layout.targets) if column.spelling == spelling])
@@ -43,24 +48,24 @@ def guesses(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> di
 
 def show_reading(table: "Table", layout: "Layout", columns: Sequence["Column"], n_rows: int) -> None:
     say(f"Read {table.source}: {counted(n_rows, 'row')}, {counted(len(table.names), 'column')}", "bold")
-    kinds = column_kinds(table, layout, columns)
-    by_kind = [
-        (kind, _some([name for name, own in kinds.items() if own == kind])) for kind in dict.fromkeys(kinds.values())
-    ]
+    names_by_kind: dict[str, list[str]] = {}
+    for name, kind in column_kinds(table, layout, columns).items():
+        names_by_kind.setdefault(kind, []).append(name)
+    by_kind = [(kind, _some(names)) for kind, names in names_by_kind.items()]
     show_table(["", ""], [*by_kind, *guesses(table, layout, columns).items()])
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+    """The first few names, and how many more there are."""
+    shown = ", ".join(names[:_SHOWN_NAMES])
+    return shown if len(names) <= _SHOWN_NAMES else f"{shown} and {len(names) - _SHOWN_NAMES:,} more"
 
 
 def _label_form(layout: "Layout") -> str:
-    if layout.form != "list":
-        return (
-            "0/1, one column per label"
-            if layout.form == "indicators"
-            else f"{layout.vector_width} values of 0/1 a cell"
-        )
+    if layout.form == "indicators":
+        return "0/1, one column per label"
+    if layout.form == "vector":
+        return f"{layout.vector_width} values of 0/1 a cell"
     one = "names" if layout.format in ("libsvm", "fasttext") else "one name a cell"
     marks = {None: one, "\0": one, "[]": "lists of names", "\n": "one name a line", " ": "names, split on spaces"}
     return marks.get(layout.label_separator, f'names, split on "{layout.label_separator}"')
@@ -71,7 +76,7 @@ def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:
         return {"certificate": None}
     return {
         "certificate": asdict(evaluation.certificate),
-        **({} if evaluation.review is None else {"review": evaluation.review}),
+        **({} if evaluation.review is None else {"review": asdict(evaluation.review)}),
         "losses": evaluation.losses,
         "constant_losses": evaluation.constant_losses,
         "loss_notes": evaluation.loss_notes,
@@ -79,14 +84,14 @@ def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:
     }
 
 
-def promises_json(model: Any, evaluation: "Evaluation | None") -> dict[str, Any]:
+def promises_json(model: "Model", evaluation: "Evaluation | None") -> dict[str, Any]:
     tested = [
         asdict(promise) | {"retest": retest and asdict(retest)} for promise, retest in _retested(model, evaluation)
     ]
     return {"guarantees": tested} if tested else {}
 
 
-def show_promises(model: Any, evaluation: "Evaluation | None") -> None:
+def show_promises(model: "Model", evaluation: "Evaluation | None") -> None:
     for promise, retest in _retested(model, evaluation):
         if retest is not None and retest.refuted:
             heading(retest.sentence())
@@ -97,32 +102,43 @@ def show_promises(model: Any, evaluation: "Evaluation | None") -> None:
             say(retest.sentence())
 
 
-def _retested(model: Any, evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:
-    return zip_longest(getattr(model, "promises_", ()), () if evaluation is None else evaluation.retests)
+def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:
+    return zip_longest(model.promises_, () if evaluation is None else evaluation.retests)
 
 
-def figure(loss: float) -> str:
+def _figure(loss: float) -> str:
     return f"{loss:.4f}" if loss < 1e9 else f"{loss:.4g}"
 
 
 def show_evaluation(evaluation: "Evaluation", title: str) -> None:
-    certificate, constant = evaluation.certificate, evaluation.constant_losses
+    """Each loss beside that of its best constant, the certified one first; and then the certificate."""
+    certified = evaluation.certificate.loss
     heading(f"{title} (lower is better)")
-    names = sorted(evaluation.losses, key=lambda name: name != certificate.loss)
-    rows = [[name, figure(evaluation.losses[name]), figure(constant[name])] for name in names]
+    names = sorted(evaluation.losses, key=lambda name: name != certified)
+    rows = [[name, _figure(evaluation.losses[name]), _figure(evaluation.constant_losses[name])] for name in names]
     show_table(["loss", "model", "best constant answer"], rows, numeric=(1, 2))
     for name, rate in evaluation.rates.items():
-        kind = "predicted" if name == "precision" else "true"
-        left_out = (
-            f", leaving out {counted(rate.rows_left_out, 'row')} with no {kind} label" if rate.rows_left_out else ""
-        )
-        say(f"  Mean {name} per row: {'none' if rate.mean is None else format(rate.mean, '.3f')}{left_out}.")
+        say(f"  {_rate_in_words(name, rate)}")
     for note in evaluation.loss_notes:
         say(f"  {note}")
-    if (review := evaluation.review) is not None:
-        own = "" if review["loss"] is None else f", with {certificate.loss} loss {review['loss']:.4f}"
-        share = percent(review["answered"] or 0)
-        say(f"  The model answers {share} of these rows by itself{own}; the rest go to review.")
+    review = evaluation.review
+    if review is not None:
+        their_loss = "" if review.loss is None else f", with {certified} loss {review.loss:.4f}"
+        share = percent(review.answered)
+        say(f"  The model answers {share} of these rows by itself{their_loss}; the rest go to review.")
+    _show_certificate(evaluation.certificate)
+
+
+def _rate_in_words(name: str, rate: "RowRate") -> str:
+    """`name` is precision or recall."""
+    mean = "none" if rate.mean is None else f"{rate.mean:.3f}"
+    if not rate.rows_left_out:
+        return f"Mean {name} per row: {mean}."
+    kind = "predicted" if name == "precision" else "true"
+    return f"Mean {name} per row: {mean}, leaving out {counted(rate.rows_left_out, 'row')} with no {kind} label."
+
+
+def _show_certificate(certificate: "Certificate") -> None:
     first, *others = certificate.verdicts()
     heading(first)
     for sentence in (*others, *filter(None, [certificate.remedy])):

@@ -100,7 +100,7 @@ class RowLoss(Loss):
 
     def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
         values = self.per_row(truth, chosen) if outside is None else self.with_outside(truth, chosen, outside)
-        return np.array([values.sum(dtype=float), len(truth)])
+        return tally_of(values)
 
     def risk_of(self, tally: Array) -> float:
         total, n_rows = tally
@@ -108,6 +108,11 @@ class RowLoss(Loss):
 
     def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
         return float(np.average(self.with_outside(truth, chosen, outside), weights=weights))
+
+
+def tally_of(values: Array) -> Array:
+    """The tally of a `RowLoss` that has these values on some rows."""
+    return np.array([values.sum(dtype=float), len(values)])
 
 
 @stored("loss.function")

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from labelwise.features.schema import Schema
 from labelwise.losses.base import Loss
 from labelwise.models.certificate import Certificate
 from labelwise.models.conventions import ScoredByLoss
@@ -35,6 +36,8 @@ class StoredModel(BaseEstimator, ABC):  # type: ignore[misc]
     """The names of its labels, classes or targets, in the order of its answers' columns."""
     loss_: Loss
     """The loss that it was trained for, which `score` and `certify` measure by default."""
+    schema_: Schema | None = None
+    """The kinds of its feature columns, if it knows them."""
     layout_: Layout | None = None
     """How its training file was read, if it was trained from one."""
 

@@ -21,6 +21,10 @@ def check_model(model: object) -> None:
         raise WrongTypeError(f"model is a {type(model).__name__}, which has no predict method. Give a fitted model.")
 
 
+def no_probabilities_error(model: object) -> InputError:
+    return InputError(f"A {type(model).__name__} has no predict_proba, and this needs a score for each label.")
+
+
 def tags_of(estimator: object) -> Tags | None:
     """What a scikit-learn estimator declares of itself; None for a learner that only looks like one."""
     return get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else None
@@ -34,7 +38,7 @@ def is_regression(estimator: object) -> bool:
 def unwrapped(model: Predictor, X: Any) -> tuple[Predictor, Any]:
     """Our model inside wrappers that leave its answers as they are, and the rows as they would reach it.
 
-    If there is no such model, both come back as they were given.
+    If there is no such model, both come back as they were given. `X` may be None where only the model is wanted.
     """
     inner: object = model
     steps = []
@@ -49,7 +53,7 @@ def unwrapped(model: Predictor, X: Any) -> tuple[Predictor, Any]:
             inner = getattr(inner, "best_estimator_", None)  # That of a search.
         if inner is None:
             return model, X
-    for step in steps:
+    for step in steps if X is not None else ():
         X = step.transform(X)
     return inner, X
 
@@ -82,11 +86,6 @@ class Foreign:
     def has_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
-    def require_probabilities(self) -> None:
-        if not self.has_probabilities:
-            name = type(self.estimator).__name__
-            raise InputError(f"A {name} has no predict_proba, and this needs a score for each label.")
-
     def labels(self, X: Any) -> Labels:
         predicted = as_labels(self.estimator.predict(X))
         if predicted.unknown.nnz:
@@ -95,7 +94,8 @@ class Foreign:
 
     def probabilities(self, X: Any, names: Sequence[str]) -> Array:
         """Rows x the labels in `names`."""
-        self.require_probabilities()
+        if not self.has_probabilities:
+            raise no_probabilities_error(self.estimator)
         given = self.estimator.predict_proba(X)
         if isinstance(given, list):
             given = self._of_each_label(given)

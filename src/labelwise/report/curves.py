@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from labelwise.assess.planning import LearningCurve
 from labelwise.bounds.sequence import RunningLoss
 from labelwise.errors import confidence, visible
 
 
 def running_loss(points: Sequence[RunningLoss], loss: str, delta: float, axis: Any) -> None:
-    rows, totals = np.array([(point.n, point.total) for point in points]).reshape(-1, 2).T
+    """Draw a stream's mean loss so far, with its interval, and the mean over the latest tenth of the `points`."""
+    rows = np.array([point.n for point in points])
+    totals = np.array([point.total for point in points])
     low, high = np.array([point.interval(delta) for point in points]).reshape(-1, 2).T
-    earlier = np.maximum(np.arange(len(rows)) + 1 - max(len(rows) // 10, 1), 0)
-    recent = (totals - np.append(0, totals)[earlier]) / (rows - np.append(0, rows)[earlier])
+    window = max(len(points) // 10, 1)
+    starts = np.maximum(np.arange(len(points)) + 1 - window, 0)
+    recent = (totals - np.append(0, totals)[starts]) / (rows - np.append(0, rows)[starts])
     axis.plot(rows, totals / rows, label="running mean")
     axis.fill_between(rows, low, high, alpha=0.2, label=f"{confidence(delta)}, at all rows at once")
     axis.plot(rows, recent, "--", label="the last tenth")
@@ -22,8 +26,8 @@ def running_loss(points: Sequence[RunningLoss], loss: str, delta: float, axis: A
     axis.legend()
 
 
-def learning(curve: Any, target: float | None, figure: Any) -> None:
-    """`curve` is a `LearningCurve`."""
+def learning(curve: LearningCurve, target: float | None, figure: Any) -> None:
+    """Draw the curve with its extrapolation, and beside it those of the weakest outputs."""
     figure.set_size_inches(10, 4.2)
     overall, weakest = figure.subplots(1, 2)
     beyond = np.geomspace(curve.sizes[-1], 10 * curve.sizes[-1], 30)
@@ -37,8 +41,8 @@ def learning(curve: Any, target: float | None, figure: Any) -> None:
     overall.set_ylabel(f"held-out {visible(curve.loss)} loss", parse_math=False)
     overall.legend()
     lines = [
-        weakest.semilogx(curve.sizes, own, marker=mark)[0]
-        for mark, own in zip("osd^", curve.weakest.values(), strict=False)
+        weakest.semilogx(curve.sizes, losses, marker=mark)[0]
+        for mark, losses in zip("osd^", curve.weakest.values(), strict=False)
     ]
     for text in weakest.legend(lines, [f" {visible(name)[:30]}" for name in curve.weakest]).get_texts():
         text.set_parse_math(False)

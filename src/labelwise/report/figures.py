@@ -26,8 +26,9 @@ _STYLE: Any = {
 
 def rendered(draw: Callable[[Figure], object], form: str, size: tuple[float, float] = (7, 4.5)) -> bytes:
     with mpl.rc_context(_STYLE):
-        figure, buffer = Figure(size, layout="constrained"), io.BytesIO()
+        figure = Figure(size, layout="constrained")
         draw(figure)
+        buffer = io.BytesIO()
         figure.savefig(buffer, format=form, dpi=130, metadata={"Date": None} if form == "svg" else None)
     return buffer.getvalue()
 

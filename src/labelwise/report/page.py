@@ -9,10 +9,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from labelwise.assess.diagnosis import Diagnosis
+from labelwise.assess.findings import Diagnosis
 from labelwise.assess.guarantees.retesting import Retest
 from labelwise.errors import percent, visible
 from labelwise.models.certificate import Certificate
+from labelwise.models.contract import Model
 from labelwise.report import plots
 from labelwise.report.advice import next_steps
 from labelwise.report.figures import rendered
@@ -26,7 +27,7 @@ _PLOTS = (
 
 def page(
     title: str,
-    model: Any,
+    model: Model,
     *,
     certificate: Certificate,
     losses: dict[str, float],
@@ -38,8 +39,9 @@ def page(
     rows: Sequence[tuple[str, str]],
     warned: Sequence[str],
 ) -> str:
-    """`rows` has the place and the contents of each of the diagnosis's suspects.
+    """The HTML of the report.
 
+    `rows` has the place and the contents of each of the diagnosis's suspects.
     `answered` is the share of the rows that need no review, if the model marks any.
     """
     templates = jinja2.Environment(
@@ -49,7 +51,7 @@ def page(
         finalize=lambda value: value if isinstance(value, Markup) else visible(value),
         trim_blocks=True,
     )
-    promises, noun = getattr(model, "promises_", ()), "target" if diagnosis.curves is None else "label"
+    noun = "target" if diagnosis.curves is None else "label"
     wanted = [
         (f"Loss by {noun}", "Where the loss comes from.", plots.loss_by_label),
         *(_PLOTS if diagnosis.curves else ()),
@@ -59,25 +61,29 @@ def page(
         version=version("labelwise"),
         noun=noun,
         certificate=certificate,
-        promises=list(zip(promises, retests, strict=True)),
+        promises=list(zip(model.promises_, retests, strict=True)),
         loss_notes=loss_notes,
         answered=None if answered is None else percent(answered),
         warnings=warned,
         steps=next_steps(
-            diagnosis, certificate, losses[certificate.loss], constant[certificate.loss], answered is not None
+            diagnosis,
+            certificate,
+            loss=losses[certificate.loss],
+            constant=constant[certificate.loss],
+            reviewing=answered is not None,
         ),
         figures=[(name, caption, _svg(plot, diagnosis)) for name, caption, plot in wanted],
         losses=losses,
         constant=constant,
         diagnosis=diagnosis,
         suspects=list(zip(diagnosis.suspects, rows, strict=True)),
-        candidates=getattr(model, "candidates_", []),
-        notes=getattr(model, "notes_", []),
+        candidates=model.candidates_,
+        notes=list(model.notes_),
     )
 
 
 def _svg(plot: Callable[[Diagnosis, Any], Any], diagnosis: Diagnosis) -> Markup:
-    """Its text stays text, drawn by the browser, so a glyph that Matplotlib's font lacks does not matter."""
+    """The plot as inline SVG. The browser draws its text, so a glyph that Matplotlib lacks does not matter."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         text = rendered(lambda figure: plot(diagnosis, figure.subplots()), "svg", (4.4, 3.5)).decode()

@@ -2,19 +2,47 @@
 
 from typing import Any
 
+from matplotlib.axes import Axes
+
 from labelwise.assess.curves import Curves
-from labelwise.assess.diagnosis import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis
-from labelwise.errors import InputError, visible
+from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis
+from labelwise.errors import InputError, check_type, visible
+from labelwise.runtime.checks import check_count
 
 _LOOKS = {LEARNED: ("#0072B2", ""), TOO_FEW: ("#E69F00", "///"), NO_SIGNAL: ("#CC79A7", "xxx")}
 """A hatch beside each colour, for readers who cannot tell the colours apart."""
 
 
 def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int = 15) -> Any:
+    """Draw each label's or target's share of the loss as a bar, marked by its verdict.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        What `labelwise.diagnose` returned.
+    ax : matplotlib.axes.Axes
+        Where to draw. It is also returned.
+    top : int, default 15
+        Show only so many, those with the largest shares.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> import labelwise as lw
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> model = lw.MultilabelLogistic().fit(X[:200], X[:200] > 0)
+    >>> diagnosis = lw.diagnose(model, X[200:], X[200:] > 0)
+    >>> ax = lw.plots.loss_by_label(diagnosis, Figure().subplots())
+    """
+    _check(diagnosis, ax)
+    check_count("top", top)
     records = diagnosis.worst_first()[:top]
     for verdict, (colour, hatch) in _LOOKS.items():
-        if own := [(at, 100 * record.loss_share) for at, record in enumerate(records) if record.verdict == verdict]:
-            ax.barh(*zip(*own, strict=True), color=colour, hatch=hatch, edgecolor="white", label=verdict)
+        places = [at for at, record in enumerate(records) if record.verdict == verdict]
+        if places:
+            lengths = [100 * records[at].loss_share for at in places]
+            ax.barh(places, lengths, color=colour, hatch=hatch, edgecolor="white", label=verdict)
     names = [visible(record.label if len(record.label) <= 24 else record.label[:23] + "…") for record in records]
     ax.set_yticks(range(len(records)), names, parse_math=False)
     ax.set_ylim(len(records) - 0.4, -0.6)
@@ -25,6 +53,26 @@ def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int = 15) -> Any:
 
 
 def precision_recall(diagnosis: Diagnosis, ax: Any) -> Any:
+    """Draw pooled precision against pooled recall as one threshold moves, and mark the model's own answers.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        What `labelwise.diagnose` returned.
+    ax : matplotlib.axes.Axes
+        Where to draw. It is also returned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> import labelwise as lw
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> model = lw.MultilabelLogistic().fit(X[:200], X[:200] > 0)
+    >>> diagnosis = lw.diagnose(model, X[200:], X[200:] > 0)
+    >>> ax = lw.plots.precision_recall(diagnosis, Figure().subplots())
+    """
+    _check(diagnosis, ax)
     curves = _curves(diagnosis)
     ax.plot(*curves.trade_off.T, label="one threshold, moved")
     ax.plot(*curves.working_point, "D", label="this model", clip_on=False)
@@ -34,20 +82,66 @@ def precision_recall(diagnosis: Diagnosis, ax: Any) -> Any:
 
 
 def calibration(diagnosis: Diagnosis, ax: Any) -> Any:
+    """Draw the share of labels that are true against the probability that the model gave them.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        What `labelwise.diagnose` returned.
+    ax : matplotlib.axes.Axes
+        Where to draw. It is also returned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> import labelwise as lw
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> model = lw.MultilabelLogistic().fit(X[:200], X[:200] > 0)
+    >>> diagnosis = lw.diagnose(model, X[200:], X[200:] > 0)
+    >>> ax = lw.plots.calibration(diagnosis, Figure().subplots())
+    """
+    _check(diagnosis, ax)
     said, true, cells = _curves(diagnosis).calibration.T
     ax.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
-    ax.errorbar(said, true, 2 * (said * (1 - said) / cells) ** 0.5, fmt="o-", label="this model, ± 2 standard errors")
+    standard_errors = (said * (1 - said) / cells) ** 0.5
+    ax.errorbar(said, true, 2 * standard_errors, fmt="o-", label="this model, ± 2 standard errors")
     ax.set(xlabel="predicted probability", ylabel="share that is true", xlim=(0, 1), ylim=(0, 1.02))
     ax.legend(loc="upper left")
     return ax
 
 
 def coverage(diagnosis: Diagnosis, ax: Any) -> Any:
+    """Draw the loss that is left if the model answers only the rows that it is surest of.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        What `labelwise.diagnose` returned.
+    ax : matplotlib.axes.Axes
+        Where to draw. It is also returned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from matplotlib.figure import Figure
+    >>> import labelwise as lw
+    >>> X = np.random.default_rng(0).normal(size=(400, 3))
+    >>> model = lw.MultilabelLogistic().fit(X[:200], X[:200] > 0)
+    >>> diagnosis = lw.diagnose(model, X[200:], X[200:] > 0)
+    >>> ax = lw.plots.coverage(diagnosis, Figure().subplots())
+    """
+    _check(diagnosis, ax)
     shares, losses = _curves(diagnosis).coverage.T
     ax.plot(100 * shares, losses)
     ax.set(xlabel="% of rows answered, the surest first", xlim=(0, 100), ylim=(0, None))
     ax.set_ylabel(f"their {visible(_curves(diagnosis).coverage_loss)} loss", parse_math=False)
     return ax
+
+
+def _check(diagnosis: object, ax: object) -> None:
+    check_type("diagnosis", diagnosis, Diagnosis, "what labelwise.diagnose returns")
+    check_type("ax", ax, Axes, "a Matplotlib axis, such as the second result of pyplot.subplots()")
 
 
 def _curves(diagnosis: Diagnosis) -> Curves:

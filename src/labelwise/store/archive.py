@@ -23,16 +23,13 @@ from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require, wrong_type
 from labelwise.features.embedding import Embedder
 from labelwise.losses.base import FunctionLoss
-from labelwise.models.estimator import TableEstimator
-from labelwise.online.bandit import BanditClassifier
-from labelwise.online.classifier import OnlineClassifier
+from labelwise.models.contract import StoredModel
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading, writing_to
 from labelwise.store import foreign
-from labelwise.store.codec import Packer, Unpacker
+from labelwise.store.codec import Packer, Unpacker, is_state
 from labelwise.store.kinds import FORMAT_VERSION
 
-MODELS = (TableEstimator, OnlineClassifier, BanditClassifier)
 _MANIFEST = "manifest.json"
 _MOST_GROWTH = 1100
 """Deflate cannot shrink data by more than this factor, so an archive that claims more is lying."""
@@ -55,12 +52,29 @@ class _NotUsableHereError(ModelFileError):
     """The file is intact, and the fault lies with what is installed."""
 
 
-def save(model: Any, path: PathLike | IO[bytes]) -> None:
-    """Write a fitted model to a path or an open binary file. An earlier file at a path is replaced whole or not at all.
+def save(model: StoredModel, path: PathLike | IO[bytes]) -> None:
+    """Write a fitted model as a zip file of JSON and arrays, which holds no code and which every later release reads.
 
     A model that could not be loaded again, such as one with a lambda in a pipeline, is refused.
+
+    Parameters
+    ----------
+    model : fitted labelwise model
+        If it holds another library's estimator, saving it needs the `skops` extra.
+    path : str, path or binary file
+        An earlier file at a path is replaced whole or not at all.
+
+    Examples
+    --------
+    >>> import io
+    >>> import labelwise as lw
+    >>> model = lw.MultilabelLogistic(C=100).fit([[0, 1], [1, 0]], [{"b"}, {"a"}])
+    >>> file = io.BytesIO()
+    >>> lw.save(model, file)
+    >>> lw.load(io.BytesIO(file.getvalue())).predict_labels([[1, 0]])
+    [['a']]
     """
-    if not isinstance(model, MODELS):
+    if not isinstance(model, StoredModel):
         raise InputError(f"save takes a labelwise model, then a path, but was given a {type(model).__name__}.")
     try:
         check_is_fitted(model)
@@ -98,11 +112,37 @@ def load(
     trusted: Iterable[str | type] = (),
     embed: PathLike | None = None,
 ) -> Any:
-    """Read a model from a path or an open binary file.
+    """Read a model that `save` or the command line wrote.
 
-    A file holds no code, so a model that decides by your own function needs it again as `loss`. `trusted` lists the
-    types in your own estimators that may be built, beyond those that skops trusts. `embed` says where the embedding
-    model is, if it has moved or may be downloaded.
+    Parameters
+    ----------
+    path : str, path or binary file
+        The model file.
+    loss : callable, optional
+        Your own loss function again, if the model was trained for one. A file holds no code.
+    trusted : list of str or type, optional
+        The types in your own estimators that may be built, beyond those that skops trusts.
+    embed : str or path, optional
+        Where the embedding model is, if it has moved or may be downloaded.
+
+    Returns
+    -------
+    The fitted model.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is of a later format, or needs one of the arguments above.
+
+    Examples
+    --------
+    >>> import io
+    >>> import labelwise as lw
+    >>> model = lw.MultilabelLogistic(C=100).fit([[0, 1], [1, 0]], [{"b"}, {"a"}])
+    >>> file = io.BytesIO()
+    >>> lw.save(model, file)
+    >>> lw.load(io.BytesIO(file.getvalue())).predict_labels([[1, 0]])
+    [['a']]
     """
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
@@ -121,30 +161,37 @@ def load(
     with _refusing_damage(path):
         unpacker = Unpacker(contents.arrays, estimators, supplied)
         model = unpacker.unpack(contents.tree)
-        require(isinstance(model, MODELS), "a model")
-    for part in unpacker.parts:
-        used = part.loss if isinstance(part, LeastExpectedLoss) else None
-        if isinstance(part, MODELS):
-            used = getattr(part, "loss_", None)
-        if isinstance(used, FunctionLoss):
-            used.require_function()
+        require(isinstance(model, StoredModel), "a model")
+    _require_loss_functions(unpacker.parts)
     with _refusing_damage(path), _blaming_environment(path, contents):
         _check_models(unpacker.parts)
         check_is_fitted(model)
     return model
 
 
+def _fitted_models(parts: list[Any]) -> list[StoredModel]:
+    """Also the voters, and the model inside a guarantee; but not the unfitted model that a wrapper makes copies of."""
+    return [part for part in parts if isinstance(part, StoredModel) and any(map(is_state, vars(part)))]
+
+
+def _require_loss_functions(parts: list[Any]) -> None:
+    """Ask for the user's own function now, and not at the first prediction."""
+    losses = [vars(model).get("loss_") for model in _fitted_models(parts)]  # A damaged file may lack one.
+    losses += [part.loss for part in parts if isinstance(part, LeastExpectedLoss)]
+    for loss in losses:
+        if isinstance(loss, FunctionLoss):
+            loss.require_function()
+
+
 def _check_models(parts: list[Any]) -> None:
-    """Check each fitted model: also the voters, and the model inside a guarantee."""
     # The check predicts for a blank row, and a warning about that row would mean nothing to the user.
     with warnings.catch_warnings(action="ignore", category=LabelwiseWarning):
-        for part in parts:
-            if isinstance(part, MODELS) and any(name.endswith("_") for name in vars(part)):
-                part._check_parts()
+        for model in _fitted_models(parts):
+            model._check_parts()
 
 
 def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
-    """It shows damage, and edits by hand. It is no signature: anyone can compute it anew."""
+    """A hash that shows damage, and edits by hand. It is no signature: anyone can compute it anew."""
     digest = hashlib.sha256(json.dumps(tree, sort_keys=True).encode())
     for array in arrays:
         digest.update(f"{array.dtype.str}{array.shape}".encode())
@@ -191,11 +238,10 @@ def _read(file: BinaryIO, path: PathLike) -> _Contents:
 
 
 def _array(file: io.BytesIO) -> Array:
-    """NumPy would allocate whatever size the header claims, before it finds the bytes missing."""
+    """Read one array. NumPy alone would allocate whatever size the header claims, and only then miss the bytes."""
     version = np.lib.format.read_magic(file)
-    shape, _, kind = (
-        np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-    )(file)
+    read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    shape, _, kind = read_header(file)
     require(math.prod(shape) * max(kind.itemsize, 1) <= len(file.getvalue()), "arrays of the size that they claim")
     file.seek(0)
     return np.lib.format.read_array(file, allow_pickle=False)
@@ -236,7 +282,8 @@ def _obstacle(error: Exception, contents: _Contents) -> str:
         return f"it needs the module {missing}, which cannot be imported here. Install it, or put it on PYTHONPATH."
     if isinstance(error, OSError) or not contents.members:
         return f"loading it failed on this machine ({_cause(error)}). Mend that, and load it again."
-    if written_by := foreign.other_sklearn_version(contents.members, contents.sklearn_version):
+    written_by = foreign.other_sklearn_version(contents.members, contents.sklearn_version)
+    if written_by:
         return (
             f"an estimator in it was written by scikit-learn {written_by} and does not work with the installed "
             f"{sklearn.__version__} ({_cause(error)}). Install scikit-learn=={written_by}, or train the model again."

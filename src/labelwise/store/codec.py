@@ -16,12 +16,15 @@ from labelwise.store.kinds import class_of, kind_of
 
 
 class Packer:
+    """Turns a model into a JSON tree, and gathers the arrays and foreign estimators that the tree points to."""
+
     def __init__(self) -> None:
         self.arrays: list[Array] = []
         self.members: list[bytes] = []
         """The user's own estimators, as skops wrote them."""
         self._numbers: dict[int, int] = {}
         self._parts: dict[int, tuple[int, Any]] = {}
+        """By a part's id: its number, and the part itself, so that no other object can take that id."""
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -37,7 +40,8 @@ class Packer:
         if isinstance(value, np.ndarray) and value.dtype == object:
             return {"objects": [self.pack(item) for item in value]}
         if isinstance(value, np.ndarray):
-            if self._numbers.setdefault(id(value), len(self.arrays)) == len(self.arrays):
+            if id(value) not in self._numbers:
+                self._numbers[id(value)] = len(self.arrays)
                 self.arrays.append(value)
             return {"array": self._numbers[id(value)]}
         if sparse.issparse(value):
@@ -50,7 +54,8 @@ class Packer:
     def _pack_part(self, part: Any) -> Any:
         """A part that occurs twice is written once, and referred to by its number."""
         if id(part) in self._parts:
-            return {"same": self._parts[id(part)][0]}
+            number, _ = self._parts[id(part)]
+            return {"same": number}
         kind = kind_of(type(part))
         if kind is None:
             self.members.append(foreign.dumped(part))
@@ -63,7 +68,7 @@ class Packer:
             if callable(settings.get("split")):
                 settings["split"] = "given"  # Its lists are stored, and a file holds no code.
             node["fields"] = {name: self.pack(value) for name, value in settings.items()}
-            node["state"] = {name: self.pack(value) for name, value in vars(part).items() if _is_state(name)}
+            node["state"] = {name: self.pack(value) for name, value in vars(part).items() if is_state(name)}
         else:
             fields = [field.name for field in dataclasses.fields(part) if field.metadata.get("stored", True)]
             node["fields"] = {name: self.pack(getattr(part, name)) for name in fields}
@@ -72,9 +77,13 @@ class Packer:
 
 
 class Unpacker:
+    """Builds a model from a JSON tree, and keeps a list of all its `parts`."""
+
     def __init__(self, arrays: list[Array], members: list[Any], supplied: dict[type, dict[str, Any]]) -> None:
         """`supplied` has, by kind, the fields that a file does not hold."""
-        self.arrays, self.members, self.supplied = arrays, members, supplied
+        self.arrays = arrays
+        self.members = members
+        self.supplied = supplied
         self.parts: list[Any] = []
 
     def unpack(self, node: Any) -> Any:
@@ -103,11 +112,12 @@ class Unpacker:
         values = {name: self.unpack(value) for name, value in fields.items()}
         part = cls(**values, **self.supplied.get(cls, {}))
         for name, value in state.items():
-            require(_is_state(name), f"the name of a fitted attribute, not {name!r}")
+            require(is_state(name), f"the name of a fitted attribute, not {name!r}")
             setattr(part, name, self.unpack(value))
         self.parts.append(part)
         return part
 
 
-def _is_state(name: str) -> bool:
+def is_state(name: str) -> bool:
+    """Whether an estimator's attribute of this name was learned by `fit`, and so is stored."""
     return name.endswith("_") and not name.startswith("_")

@@ -2,22 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, cast
 
 import numpy as np
 
-from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.answers import LabelAnswers, answers_of
 from labelwise.assess.certifying import certified
 from labelwise.assess.constants import Truth, constant_losses, truth_of
-from labelwise.assess.guarantees.model import GuaranteedModel
-from labelwise.assess.guarantees.retesting import Retest, promise_terms, retests
-from labelwise.assess.measuring import IN_DEVIATIONS, Measured, answers_of, measure
+from labelwise.assess.guarantees.retesting import Reading, Retest, readings, retests
+from labelwise.assess.measuring import IN_DEVIATIONS, Measured, joined_arrays, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.base import Loss
 from labelwise.models.certificate import Certificate
+from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
@@ -27,6 +26,16 @@ from labelwise.tables.table import Table
 from labelwise.workflow.splitting import group_names
 
 _FROM_A_STREAM = Obstacle("a stream learner does not know which rows it has seen", "For a model with a bound, use fit.")
+
+
+@dataclass(frozen=True)
+class Review:
+    """How a model that marks rows for review fares on the others."""
+
+    answered: float
+    """The share of the rows that it answers by itself."""
+    loss: float | None
+    """Their mean loss; None if there are none, or the loss is no mean over rows."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,7 @@ class Evaluation:
     loss_notes: tuple[str, ...]
     """What qualifies the losses and the rates."""
     rates: dict[str, RowRate]
-    review: dict[str, float | None] | None
-    """If the model marks rows for review: the share that it answers by itself, and their loss."""
+    review: Review | None
     retests: tuple[Retest, ...]
     """One for each of the model's promises."""
 
@@ -58,92 +66,90 @@ class _Findings:
     tallies: list[Array]
     in_deviations: bool
     rates: dict[str, Array]
-    answered: Array | None
-    promise_terms: Array | None
+    needs_review: Array | None
+    readings: list[Reading | None]
+    """One for each of the model's promises."""
 
 
 def evaluate(
-    model: Any, tables: Pieces[Table], layout: Layout, loss: Loss, delta: float, *, drawn_at_random: bool
+    model: Model, tables: Pieces[Table], layout: Layout, loss: Loss, delta: float, *, drawn_at_random: bool
 ) -> Evaluation:
-    """`drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance."""
+    """Certify `loss` on labelled rows, measure the usual losses beside it, and test the model's promises again.
+
+    `drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance.
+    """
     progress.step("Certifying")
     provenance = Provenance.of(model)
     parts = [part for part in tables.each(partial(_findings, model, provenance, layout, loss)) if part is not None]
     measured = Measured.joined([part.measured for part in parts])
-    groups = _joined([part.groups for part in parts])
+    groups = joined_arrays(part.groups for part in parts)
+    needs_review = joined_arrays(part.needs_review for part in parts)
     vetting = provenance.vet([part.hashes for part in parts], groups, layout=layout, drawn_at_random=drawn_at_random)
     if not isinstance(model, TableEstimator):
         vetting = replace(vetting, obstacle=_FROM_A_STREAM, notes=())
-    scope = layout.label_scope(len(model.label_names_))
-    answered = _joined([part.answered for part in parts])
-    certificate = certified(measured, delta, groups, vetting, scope if answered is None else (*scope, "with no review"))
+
+    label_scope = layout.label_scope(len(model.label_names_))
+    scope = label_scope if needs_review is None else (*label_scope, "with no review")
+    certificate = certified(measured, delta, groups, vetting, scope)
     if layout.set_aside:
         note = f"The loss leaves out {counted(len(layout.set_aside), 'rare label')}, set aside by --min-support."
         certificate = replace(certificate, notes=(*certificate.notes, note))
 
-    losses = parts[0].losses
+    first = parts[0]
     tallies = [np.sum(pieces, axis=0) for pieces in zip(*(part.tallies for part in parts), strict=True)]
-    notes = [f"These figures are measured {clause}." for clause in scope]
-    if parts[0].in_deviations:
+    notes = [f"These figures are measured {clause}." for clause in label_scope]
+    if first.in_deviations:
         notes.append(f"l1, l2 and linf are measured {IN_DEVIATIONS}, and are not clipped here.")
     return Evaluation(
         rows=len(measured.values),
         certificate=certificate,
-        losses={each.name: each.risk_of(tally) for each, tally in zip(losses, tallies, strict=True)},
-        constant_losses=constant_losses(losses, [part.truth for part in parts]),
+        losses={each.name: each.risk_of(tally) for each, tally in zip(first.losses, tallies, strict=True)},
+        constant_losses=constant_losses(first.losses, [part.truth for part in parts]),
         loss_notes=tuple(notes),
-        rates={name: RowRate.of(np.sum([part.rates[name] for part in parts], axis=0)) for name in parts[0].rates},
-        review=None if answered is None else _review(measured, answered),
+        rates={name: RowRate.of(np.sum([part.rates[name] for part in parts], axis=0)) for name in first.rates},
+        review=None if needs_review is None else _review(measured, ~needs_review),
         retests=_retests(model, parts, groups, delta),
     )
 
 
-def _findings(model: Any, provenance: Provenance, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
+def _findings(model: Model, provenance: Provenance, layout: Layout, loss: Loss, table: Table) -> _Findings | None:
+    """All that is needed of one piece of the rows, from one run of the model; None if the piece is empty."""
     if len(table) == 0:
         return None
     table = layout.prepared(table)
     X = features(table, layout)
     answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
-    losses = list({each.name: each for each in (*usual_losses(answers), loss)}.values())
-    measures = [measure(answers, each) for each in losses]
-    answered = ~model.needs_review(X) if reviews(model) else None
-    promised = isinstance(model, GuaranteedModel) and isinstance(answers, LabelAnswers)
+    losses = {each.name: each for each in (*usual_losses(answers), loss)}
+    measures = {name: measure(answers, each) for name, each in losses.items()}
     return _Findings(
-        measured=measures[losses.index(loss)],
+        measured=measures[loss.name],
         hashes=provenance.hashes(X),
         groups=group_names(table, layout),
         truth=truth_of(answers),
-        losses=losses,
-        tallies=[each.tally for each in measures],
-        in_deviations=any(each.in_deviations for each in measures),
+        losses=list(losses.values()),
+        tallies=[each.tally for each in measures.values()],
+        in_deviations=any(each.in_deviations for each in measures.values()),
         rates=rate_tallies(answers),
-        answered=answered,
-        promise_terms=promise_terms(model, cast(LabelAnswers, answers), answered) if promised else None,
+        needs_review=answers.needs_review if isinstance(answers, LabelAnswers) else None,
+        readings=readings(model, answers) if isinstance(answers, LabelAnswers) and model.promises_ else [],
     )
 
 
-def _joined(pieces: list[Array | None]) -> Array | None:
-    given = [piece for piece in pieces if piece is not None]
-    return np.concatenate(given) if given else None
+def _review(measured: Measured, answered: Array) -> Review:
+    has_mean = answered.any() and measured.loss.traits.by_row
+    return Review(float(answered.mean()), float(measured.values[answered].mean()) if has_mean else None)
 
 
-def _review(measured: Measured, answered: Array) -> dict[str, float | None]:
-    has_mean = answered.any() and isinstance(measured.loss, RowLoss)
-    return {"answered": float(answered.mean()), "loss": float(measured.values[answered].mean()) if has_mean else None}
-
-
-def _retests(model: Any, parts: list[_Findings], groups: Array | None, delta: float) -> tuple[Retest, ...]:
-    if not (terms := [part.promise_terms for part in parts if part.promise_terms is not None]):
+def _retests(model: Model, parts: list[_Findings], groups: Array | None, delta: float) -> tuple[Retest, ...]:
+    """Test each promise again, and warn of any that these rows refute."""
+    if not model.promises_:
         return ()
-    found = retests(model, terms, None if groups is None else group_codes(groups, len(groups)), delta)
+    codes = None if groups is None else group_codes(groups, len(groups))
+    found = retests(model, [part.readings for part in parts], codes, delta)
     for retest in found:
         if retest.refuted:
             warn(retest.sentence())
     return found
-
-
-def reviews(model: object) -> bool:
-    return isinstance(model, GuaranteedModel) and model.reviews
 
 
 def features(table: Table, layout: Layout) -> Table:

@@ -1,18 +1,19 @@
 """The main job as one call: split, fit and certify."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.guarantees.demands import as_demands
+from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.assess.guarantees.testing import guarantee
 from labelwise.errors import InputError, check_choice, listed, warn
-from labelwise.losses.label_sets import Subset
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
 from labelwise.models.certificate import check_delta
 from labelwise.models.classifier import MultilabelClassifier
+from labelwise.models.estimator import TableEstimator
 from labelwise.models.regressor import MultitargetRegressor
 from labelwise.models.voting.majority import MajorityVote
 from labelwise.models.voting.splits import SPLITS
@@ -24,11 +25,12 @@ from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.splitting import group_names, split
 
+Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
 _GUARANTEE_SHARE = 0.25
 
 
-@dataclass(frozen=True)
-class Protocol:
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
     """How the rows are used."""
 
     holdout: float = 0.2
@@ -42,102 +44,159 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Outcome:
-    model: Any
+    model: TableEstimator
     training_rows: int
     evaluation: Evaluation | None
     held_out: Table | None = None
 
+    @property
+    def vote(self) -> MajorityVote | None:
+        """The vote that the model is, or that its guarantees wrap."""
+        inner: object = self.model
+        while isinstance(inner, GuaranteedModel):
+            inner = inner.estimator
+        return inner if isinstance(inner, MajorityVote) else None
 
-def default_estimator(loss: LossLike | None, real: bool, split: str | None, n_voters: int, **settings: Any) -> Any:
-    if real and split is not None:
-        raise InputError("--vote is for labels and classes. The model for --targets is an average already.")
-    if real:
-        return MultitargetRegressor(as_target_loss(loss or "l2"), **settings)
-    model = MultilabelClassifier(as_label_loss(loss or "f1"), **settings)
-    if split is None:
-        return model
-    check_choice("--vote", split, SPLITS)
-    shared = {name: settings[name] for name in ("n_jobs", "random_state")}
-    # Files are often sorted. Whole label sets are worth voting on only if the loss asks for the whole set.
-    per_label = not isinstance(model.loss, Subset)
-    return MajorityVote(
-        model.set_params(n_jobs=None), split, per_label=per_label, max_voters=n_voters, shuffle=True, **shared
+
+def default_estimator(
+    loss: LossLike | None, *, for_targets: bool, effort: str, embed: str | None = None, n_jobs: int, seed: int
+) -> MultilabelClassifier | MultitargetRegressor:
+    """The unfitted model for a loss. With none given, that is f1 for labels and l2 for targets."""
+    if for_targets:
+        return MultitargetRegressor(
+            as_target_loss(loss or "l2"), effort=effort, embed=embed, n_jobs=n_jobs, random_state=seed
+        )
+    return MultilabelClassifier(
+        as_label_loss(loss or "f1"), effort=effort, embed=embed, n_jobs=n_jobs, random_state=seed
     )
 
 
-def fit_and_certify(estimator: Any, table: Table, test: Table | None, layout: Layout, protocol: Protocol) -> Outcome:
+def voted(voter: MultilabelClassifier | MultitargetRegressor, split: str, n_voters: int) -> MajorityVote:
+    """A vote of copies of `voter`. The vote takes over its threads."""
+    if isinstance(voter, MultitargetRegressor):
+        raise InputError("--vote is for labels and classes. The model for --targets is an average already.")
+    check_choice("--vote", split, SPLITS)
+    return MajorityVote(
+        clone(voter).set_params(n_jobs=None),
+        split,
+        per_label=not as_label_loss(voter.loss).traits.all_or_nothing,  # Or else the whole set is what counts.
+        max_voters=n_voters,
+        shuffle=True,  # Files are often sorted.
+        n_jobs=voter.n_jobs,
+        random_state=voter.random_state,
+    )
+
+
+def fit_and_certify(
+    estimator: Estimator, table: Table, test: Table | None, layout: Layout, settings: FitOptions
+) -> Outcome:
     """Train on `table`, and certify on `test` if there is one, or else on a part of `table` that is held out."""
-    check_delta(protocol.delta)
+    check_delta(settings.delta)
     if not layout.outputs:
         raise no_labels_error(table)
-    test = None if test is None else layout.prepared(test)
-    training, held_out = (table, test) if test is not None else split(table, layout, protocol.holdout, protocol.seed)
-    if held_out is not None:  # A missing column should not cost a whole training run to find.
-        for name in (*layout.outputs, *layout.features, *([layout.group] if layout.group else [])):
-            held_out.require(name, f"though {table.source} has")
-    if protocol.demands or protocol.max_loss is not None:
-        model, training = _fit_guaranteed(estimator, training, layout, protocol)
+    held_out: Table | None
+    if test is None:
+        training, held_out = split(table, layout, settings.holdout, settings.seed)
     else:
-        model = _fit(estimator, training, layout, protocol.min_support)
+        training, held_out = table, layout.prepared(test)
+        for name in _used_columns(layout):  # A missing column should not cost a whole training run to find.
+            held_out.require(name, f"though {table.source} has")
+    if settings.demands or settings.max_loss is not None:
+        model, training = _fit_guaranteed(estimator, training, layout, settings)
+    else:
+        model = _fit(estimator, training, layout, settings.min_support)
     if held_out is None:
         return Outcome(model, len(training), None)
     evaluation = evaluate(
-        model, Whole(held_out), model.layout_, model.loss_, protocol.delta, drawn_at_random=test is None
+        model, Whole(held_out), layout_of(model), model.loss_, settings.delta, drawn_at_random=test is None
     )
-    if not protocol.refit:
-        model.certificate_ = evaluation.certificate
-        return Outcome(model, len(training), evaluation, held_out)
+    if settings.refit:
+        everything = table if test is None else _stacked(held_out, table, layout)
+        return Outcome(_fit(estimator, everything, layout, settings.min_support), len(everything), _voided(evaluation))
+    model._remember_certificate(evaluation.certificate)
+    return Outcome(model, len(training), evaluation, held_out)
 
-    if test is not None:
-        used = list(dict.fromkeys([*layout.outputs, *layout.features, *([layout.group] if layout.group else [])]))
-        table = Table.stacked([features(test, replace(layout, features=tuple(used))), table.select(used)])
+
+def layout_of(model: TableEstimator) -> Layout:
+    """The layout of a model that was trained from a file. It also says which rare labels were set aside."""
+    assert model.layout_ is not None
+    return model.layout_
+
+
+def _used_columns(layout: Layout) -> tuple[str, ...]:
+    group = [layout.group] if layout.group else []
+    return tuple(dict.fromkeys([*layout.outputs, *layout.features, *group]))
+
+
+def _stacked(test: Table, training: Table, layout: Layout) -> Table:
+    """The rows of both tables, in the columns that a fit uses."""
+    used = _used_columns(layout)
+    return Table.stacked([features(test, replace(layout, features=used)), training.select(used)])
+
+
+def _voided(evaluation: Evaluation) -> Evaluation:
+    """The evaluation without its bound, which does not hold for a model that was trained again."""
     reason = "--refit trained the saved model on the held-out rows too. The loss shown is that of the model before it"
     before = evaluation.certificate
     remedy = before.remedy if before.upper is None else "To get a bound, evaluate it on rows that it has not seen."
-    evaluation = replace(evaluation, certificate=before.without_bound(reason, remedy))
-    return Outcome(_fit(estimator, table, layout, protocol.min_support), len(table), evaluation)
+    return replace(evaluation, certificate=before.without_bound(reason, remedy))
 
 
-def _fit_guaranteed(estimator: Any, table: Table, layout: Layout, protocol: Protocol) -> tuple[Any, Table]:
-    """The model, and the rows that trained it. Each kind of guarantee is tested on a part of its own."""
-    if layout.time is not None or layout.form == "targets" or protocol.refit:
+def _fit_guaranteed(
+    estimator: Estimator, table: Table, layout: Layout, settings: FitOptions
+) -> tuple[TableEstimator, Table]:
+    """The model, and the rows that trained it. The demands and `max_loss` are tested on separate rows."""
+    if layout.time is not None or layout.form == "targets" or settings.refit:
         raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
-    wanted: list[dict[str, Any]] = [{"demand": list(protocol.demands)}] * bool(protocol.demands)
-    wanted += [{"max_loss": protocol.max_loss}] * (protocol.max_loss is not None)
-    own = as_label_loss(getattr(estimator, "estimator", estimator).loss)
-    for each in wanted:  # A slip of the pen should not cost a training run to find.
-        as_demands(each.get("demand") or (own, each["max_loss"]), own, layout.labels(table).names)
+    requests = _checked_requests(estimator, layout.labels(table).names, settings)
     parts = []
-    for number in range(len(wanted)):
-        table, part = split(table, layout, _GUARANTEE_SHARE, (protocol.seed + 1 + number) % 2**32)
-        parts.append(part)
-    model = _fit(estimator, table, layout, protocol.min_support)
-    layout = model.layout_
-    for each, part in zip(wanted, parts, strict=True):
+    for number in range(len(requests)):
+        table, part = split(table, layout, _GUARANTEE_SHARE, (settings.seed + 1 + number) % 2**32)
         assert part is not None
+        parts.append(part)
+    model = _fit(estimator, table, layout, settings.min_support)
+    layout = layout_of(model)
+    for request, part in zip(requests, parts, strict=True):
         progress.step(f"Testing decision rules on {len(part):,} rows")
-        labels, groups = layout.labels(part, model.label_names_), group_names(part, layout)
-        model = guarantee(model, features(part, layout), labels, **each, delta=protocol.delta, groups=groups)
-    scope = layout.label_scope(len(model.label_names_))
-    model.promises_ = tuple(replace(each, sentence=", ".join([each.sentence, *scope])) for each in model.promises_)
-    model.layout_ = layout
+        labels = layout.labels(part, model.label_names_)
+        groups = group_names(part, layout)
+        model = guarantee(model, features(part, layout), labels, **request, delta=settings.delta, groups=groups)
+    assert isinstance(model, GuaranteedModel)
+    model._qualify_promises(layout.label_scope(len(model.label_names_)))
     return model, table
 
 
-def _fit(estimator: Any, table: Table, layout: Layout, min_support: int) -> Any:
-    outputs, groups = layout.read_outputs(table), group_names(table, layout)
+def _checked_requests(estimator: Estimator, names: tuple[str, ...], settings: FitOptions) -> list[dict[str, Any]]:
+    """The keywords for each call of `guarantee`. A slip of the pen in them should not cost a training run to find."""
+    classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
+    loss = as_label_loss(classifier.loss)
+    requests: list[dict[str, Any]] = []
+    if settings.demands:
+        as_demands(list(settings.demands), loss, names)
+        requests.append({"demand": list(settings.demands)})
+    if settings.max_loss is not None:
+        as_demands((loss, settings.max_loss), loss, names)
+        requests.append({"max_loss": settings.max_loss})
+    return requests
+
+
+def _fit(estimator: Estimator, table: Table, layout: Layout, min_support: int) -> TableEstimator:
+    """A copy of `estimator`, trained on all of `table`."""
+    outputs = layout.read_outputs(table)
+    groups = group_names(table, layout)
     if isinstance(outputs, Labels) and outputs.classes is None:
         outputs, layout = _supported(outputs, table, layout, min_support)
     elif min_support:
         raise InputError(
             "--min-support sets rare labels aside, and has no meaning for --targets or --classes. Leave it out."
         )
-    model = clone(estimator).fit(features(table, layout), outputs, groups=groups)
-    model.layout_ = layout
+    model: TableEstimator = clone(estimator).fit(features(table, layout), outputs, groups=groups)
+    model._remember_layout(layout)
     return model
 
 
 def _supported(labels: Labels, table: Table, layout: Layout, min_support: int) -> tuple[Labels, Layout]:
+    """The labels that at least `min_support` rows have, and a layout that names the others."""
     if labels.n_labels and not labels.n_known.any():
         raise InputError(f"{table.source}: no label is known in any row, so there is nothing to learn. Use predict.")
     rare = labels.support < min_support

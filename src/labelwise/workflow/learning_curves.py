@@ -1,100 +1,134 @@
 """Loss against training rows, measured on one held-out part and extrapolated."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from sklearn.base import clone
 
-from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.measuring import Answers, answers_of
-from labelwise.assess.planning import PowerLaw
+from labelwise.assess.answers import Answers, LabelAnswers, answers_of
+from labelwise.assess.planning import LearningCurve, PowerLaw
 from labelwise.errors import InputError
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
-from labelwise.losses.real import RealLoss
+from labelwise.losses.names import LossLike
+from labelwise.losses.traits import Reads
 from labelwise.models.search.pick import tallies
+from labelwise.report.curves import learning
+from labelwise.report.figures import picture_format, save_figure
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.files import check_writable
 from labelwise.runtime.seeds import coins
-from labelwise.tables.layout import Layout, no_labels_error
+from labelwise.tables.formats.detect import read_table
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import features
+from labelwise.workflow.fitting import Estimator, default_estimator
+from labelwise.workflow.partitioned import files_behind
+from labelwise.workflow.planning import Plan, plan_by_curve
 from labelwise.workflow.splitting import group_names, split
 
 _SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
-_LEAST_ROWS, _REPEATS, _DRAWS, _WEAKEST = 20, 3, 200, 4
+_HELD_OUT_SHARE = 0.25
+_LEAST_ROWS = 20
+_LEAST_SIZES = 4
+_REPEATS = 3
+_REFITS = 200
+_SHOWN_OUTPUTS = 4
+_LEAST_EXAMPLES = 5
+"""A label with fewer held-out rows is not among the weakest, as its F1 is mostly luck."""
 
 
-@dataclass(frozen=True)
-class LearningCurve:
-    loss: str
-    sizes: Array
-    losses: Array
-    weakest: dict[str, Array]
-    """Per size: 1 - F1 of a label, or a target's mean error in standard deviations."""
-    fit: PowerLaw
-    refits: tuple[PowerLaw, ...]
-    """With the held-out rows and the training draws resampled."""
-    notes: tuple[str, ...]
+def plan_from_file(
+    data: str,
+    roles: Roles,
+    options: ReadOptions,
+    *,
+    loss: LossLike | None,
+    effort: str,
+    seed: int,
+    target: float | None,
+    plot: str,
+) -> tuple[LearningCurve, Plan]:
+    """Measure the file's learning curve, draw it to `plot`, and extrapolate it to the loss `target`."""
+    picture_format(plot)
+    check_writable([plot], files_behind(data))
+    estimator = default_estimator(loss, for_targets=roles.targets is not None, effort=effort, n_jobs=-1, seed=seed)
+    table = roles.prepared(read_table(data, options))
+    curve = learning_curve(estimator, table, find_layout(table, roles), seed)
+    save_figure(lambda figure: learning(curve, target, figure), plot)
+    return curve, plan_by_curve(curve, target, plot)
 
-    def rows_for(self, target: float) -> tuple[int | None, ...]:
-        """The estimate, and the ends of a range that holds 80% of the refits. None is "not in sight"."""
-        others = sorted(each.rows_for(target, self.sizes[-1]) for each in self.refits)
-        own = self.fit.rows_for(target, self.sizes[-1])
-        found = own, min(own, others[len(others) // 10]), max(own, others[-len(others) // 10])
-        return tuple(None if math.isinf(rows) else math.ceil(float(f"{rows:.2g}")) for rows in found)
 
-
-def learning_curve(estimator: Any, table: Table, layout: Layout, seed: int) -> LearningCurve:
+def learning_curve(estimator: Estimator, table: Table, layout: Layout, seed: int) -> LearningCurve:
+    """Train on ever more of the rows, a few random draws at each size, and measure all on one held-out part."""
     if not layout.outputs:
         raise no_labels_error(table)
-    training, held_out = split(table, layout, 0.25, seed)
+    training, held_out = split(table, layout, _HELD_OUT_SHARE, seed)
     assert held_out is not None
-    sizes = np.array([size for share in _SHARES if (size := round(share * len(training))) >= _LEAST_ROWS])
-    if len(sizes) < 4:
+    sizes = np.array([round(share * len(training)) for share in _SHARES])
+    sizes = sizes[sizes >= _LEAST_ROWS]
+    if len(sizes) < _LEAST_SIZES:
         raise InputError(f"{table.source} has {len(table)} rows, too few for a learning curve. It takes about 110.")
-    X, outputs, groups = features(training, layout), layout.read_outputs(training), group_names(training, layout)
-    rng, parts, by_output = coins(seed, "learning curve"), list[list[Array]](), []
+    X = features(training, layout)
+    outputs = layout.read_outputs(training)
+    groups = group_names(training, layout)
+
+    def trained_on(rows: Array) -> tuple[Loss, Answers]:
+        model = clone(estimator).fit(X.rows(rows), outputs.rows(rows), groups=None if groups is None else groups[rows])
+        truth = layout.read_outputs(held_out, model.label_names_)
+        return model.loss_, answers_of(model, features(held_out, layout), truth)
+
+    rng = coins(seed, "learning curve")
     orders = [rng.permutation(len(training)) for _ in range(_REPEATS)]
+    tallies_by_size = []
+    output_losses_by_size = []
     for size in sizes:
         progress.step(f"Training on {size:,} rows")
-        found = []
-        for rows in (np.sort(order[:size]) for order in orders[: 1 if size == len(training) else None]):
-            model = clone(estimator).fit(
-                X.rows(rows), outputs.rows(rows), groups=None if groups is None else groups[rows]
-            )
-            found.append(
-                answers_of(model, features(held_out, layout), layout.read_outputs(held_out, model.label_names_))
-            )
-        parts.append([_tallies(model.loss_, each) for each in found])
-        by_output.append(np.mean(list(map(_output_losses, found)), axis=0))
-    loss, n_parts = model.loss_, len(parts[0][0])
-    losses = np.array([np.mean([loss.risk_of(each.sum(0)) for each in own]) for own in parts])
-    draws = (rng.integers(n_parts, size=n_parts) for _ in range(_DRAWS))
-    resampled = [np.array([loss.risk_of(own[rng.integers(len(own))][draw].sum(0)) for own in parts]) for draw in draws]
-    last, curves = found[0], np.transpose(by_output)
-    judged = last.truth.sum(0) >= 5 if isinstance(last, LabelAnswers) else np.ones(len(last.names), bool)
-    weakest = {last.names[k]: curves[k] for k in np.argsort(-curves[:, -1]).tolist() if judged[k]}
-    refits = tuple(PowerLaw.through(sizes, each) for each in resampled)
-    notes = (
-        ()
-        if isinstance(last, LabelAnswers)
-        else ("A named loss counts errors in standard deviations of the held-out targets.",)
+        n_draws = 1 if size == len(training) else _REPEATS
+        draws = [trained_on(np.sort(order[:size])) for order in orders[:n_draws]]
+        tallies_by_size.append([_tallies(loss, answers) for loss, answers in draws])
+        output_losses_by_size.append(np.mean([_output_losses(answers) for _, answers in draws], axis=0))
+    loss, final = draws[0]
+
+    losses = np.array([np.mean([loss.risk_of(parts.sum(0)) for parts in each]) for each in tallies_by_size])
+    units_note = "A named loss counts errors in standard deviations of the held-out targets."
+    return LearningCurve(
+        loss=loss.name,
+        sizes=sizes,
+        losses=losses,
+        weakest=_weakest(final, np.transpose(output_losses_by_size)),
+        fit=PowerLaw.through(sizes, losses),
+        refits=tuple(PowerLaw.through(sizes, _resampled(loss, tallies_by_size, rng)) for _ in range(_REFITS)),
+        notes=() if isinstance(final, LabelAnswers) else (units_note,),
     )
-    shown = dict(list(weakest.items())[:_WEAKEST])
-    return LearningCurve(loss.name, sizes, losses, shown, PowerLaw.through(sizes, losses), refits, notes)
+
+
+def _resampled(loss: Loss, tallies_by_size: list[list[Array]], rng: np.random.Generator) -> Array:
+    """The loss at each size, for one of its draws, on one bootstrap sample of the held-out parts."""
+    n_parts = len(tallies_by_size[0][0])
+    parts = rng.integers(n_parts, size=n_parts)
+    drawn = [draws[rng.integers(len(draws))] for draws in tallies_by_size]
+    return np.array([loss.risk_of(by_part[parts].sum(0)) for by_part in drawn])
+
+
+def _weakest(final: Answers, curves: Array) -> dict[str, Array]:
+    """The curves of the outputs that do worst at the last size. `curves` is outputs x sizes."""
+    worst_first = np.argsort(-curves[:, -1])
+    if isinstance(final, LabelAnswers):
+        worst_first = worst_first[final.truth.sum(0)[worst_first] >= _LEAST_EXAMPLES]
+    return {final.names[output]: curves[output] for output in worst_first[:_SHOWN_OUTPUTS].tolist()}
 
 
 def _tallies(loss: Loss, answers: Answers) -> Array:
+    """The loss's tally on each of a few parts of the held-out rows."""
     if isinstance(answers, LabelAnswers):
         return tallies(loss, answers.truth, answers.chosen & ~answers.unknown)
-    units = _spreads(answers) if isinstance(loss, RealLoss) else 1
+    units = _spreads(answers) if loss.traits.reads is Reads.VALUES else 1
     return tallies(loss, answers.truth / units, answers.chosen / units)
 
 
 def _output_losses(answers: Answers) -> Array:
+    """1 - F1 of each label, or each target's mean error in standard deviations."""
     if not isinstance(answers, LabelAnswers):
         return np.asarray(np.nanmean(np.abs(answers.truth - answers.chosen), axis=0) / _spreads(answers))
     hits, false_alarms, misses = outcome_counts(answers.truth, answers.chosen & ~answers.unknown, 0)
@@ -102,5 +136,5 @@ def _output_losses(answers: Answers) -> Array:
 
 
 def _spreads(answers: Answers) -> Array:
-    """The same units at every size."""
+    """The held-out targets' standard deviations, which give the same units at every size."""
     return np.asarray(np.maximum(np.nanstd(answers.truth, axis=0), 1e-300))

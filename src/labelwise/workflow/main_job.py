@@ -20,7 +20,7 @@ from labelwise.tables.formats.detect import Data, is_frame, read_table
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles, find_layout
 from labelwise.tables.table import Table
-from labelwise.workflow.fitting import Outcome, Protocol, default_estimator, fit_and_certify
+from labelwise.workflow.fitting import FitOptions, Outcome, default_estimator, fit_and_certify, layout_of, voted
 from labelwise.workflow.later_files import options_like
 from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, open_tables, read_parts
 from labelwise.workflow.reporting import write_report
@@ -147,8 +147,9 @@ def fit(
     Examples
     --------
     >>> import polars as pl
+    >>> import labelwise as lw
     >>> rows = pl.DataFrame({"size": range(200), "tags": ["small"] * 100 + ["large"] * 100})
-    >>> model = fit(rows, labels="tags", features="size", effort="fast")
+    >>> model = lw.fit(rows, labels="tags", features="size", effort="fast")
     >>> model.predict_labels(pl.DataFrame({"size": [190]})), model.certificate_.upper < 0.2
     ([['large']], True)
     """
@@ -181,7 +182,7 @@ def fit(
 
 
 def run(job: Job, warned: list[str]) -> Finished:
-    """`warned` is a list that gains the warnings as they are given. The report shows them."""
+    """Train, certify, save and report. `warned` gains the warnings as they are given, for the report."""
     check_writable([job.out, job.report], files_behind(job.data, job.test, job.embed))
     with connected(job.scheduler):
         finished = _trained(job)
@@ -189,15 +190,29 @@ def run(job: Job, warned: list[str]) -> Finished:
     if job.out is not None:
         save(outcome.model, job.out)
     if job.report is not None and outcome.held_out is not None and outcome.evaluation is not None:
-        write_report(job.report, outcome.model, outcome.held_out, outcome.model.layout_, outcome.evaluation, warned)
+        write_report(job.report, outcome.model, outcome.held_out, layout_of(outcome.model), outcome.evaluation, warned)
     return finished
 
 
 def _trained(job: Job) -> Finished:
-    settings = {"effort": job.effort, "embed": job.embed, "n_jobs": job.jobs, "random_state": job.seed}
-    estimator = default_estimator(job.loss, job.roles.targets is not None, job.vote, job.voters, **settings)
-    holdout = Protocol.holdout if job.holdout is None else job.holdout
-    protocol = Protocol(holdout, job.delta, job.seed, job.min_support, job.refit, job.demands, job.max_loss)
+    single = default_estimator(
+        job.loss,
+        for_targets=job.roles.targets is not None,
+        effort=job.effort,
+        embed=job.embed,
+        n_jobs=job.jobs,
+        seed=job.seed,
+    )
+    estimator = single if job.vote is None else voted(single, job.vote, job.voters)
+    settings = FitOptions(
+        holdout=FitOptions.holdout if job.holdout is None else job.holdout,
+        delta=job.delta,
+        seed=job.seed,
+        min_support=job.min_support,
+        refit=job.refit,
+        demands=job.demands,
+        max_loss=job.max_loss,
+    )
 
     options = job.options.looking_for(job.roles.first_outputs)
     tables, table = _opened(job, partial(_training_table, job.roles, options))
@@ -206,14 +221,15 @@ def _trained(job: Job) -> Finished:
     if isinstance(tables, Parts):
         check_type("test", job.test, str | os.PathLike | None, "a path or a glob, as the workers read it")
         test_parts = None if job.test is None else read_parts(os.fspath(job.test), read_test)
-        outcome = fit_parts(estimator, tables, test_parts, layout, protocol)
+        outcome = fit_parts(estimator, tables, test_parts, layout, settings)
     else:
         test = None if job.test is None else read_test(job.test)
-        outcome = fit_and_certify(estimator, table, test, layout, protocol)
+        outcome = fit_and_certify(estimator, table, test, layout, settings)
     return Finished(outcome, table, layout, n_rows=sum(tables.each(len)))
 
 
 def _opened(job: Job, read: Callable[[Data], Table]) -> tuple[Pieces[Table], Table]:
+    """The rows, and a table in which to find the columns' roles."""
     if is_path(job.data):
         progress.step(f"Reading {job.data}")
         return open_tables(os.fspath(job.data), read, on_cluster=job.scheduler is not None)

@@ -19,7 +19,7 @@ from labelwise.tables.formats.detect import companion_files, is_frame
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import evaluate, features
-from labelwise.workflow.fitting import Outcome, Protocol
+from labelwise.workflow.fitting import Estimator, FitOptions, Outcome
 from labelwise.workflow.splitting import check_share
 
 _SAMPLE_ROWS = 5000
@@ -30,7 +30,7 @@ def is_pattern(path: str) -> bool:
 
 
 def paths_of(pattern: str) -> list[str]:
-    """The workers must see the files at these same paths."""
+    """The files that a glob or a path names. The workers must see the files at these same paths."""
     paths = sorted(map(os.path.abspath, glob.glob(pattern, recursive=True) if is_pattern(pattern) else [pattern]))
     if not paths:
         raise InputError(f"No file matches {pattern}. Check the path.")
@@ -46,6 +46,7 @@ def files_behind(*given: object) -> list[PathLike]:
 
 
 def read_parts(pattern: str, read: Callable[[str], Any]) -> Parts[Any]:
+    """A part for each file, which a worker reads when it is needed."""
     return Parts[str]([later(str, path) for path in paths_of(pattern)]).map(read)
 
 
@@ -61,16 +62,17 @@ def open_tables(data: str, read: Callable[[str], Table], on_cluster: bool) -> tu
 
 
 def fit_parts(
-    estimator: Any, tables: Parts[Table], test: Parts[Table] | None, layout: Layout, protocol: Protocol
+    estimator: Estimator, tables: Parts[Table], test: Parts[Table] | None, layout: Layout, settings: FitOptions
 ) -> Outcome:
+    """Train on partitioned rows, and certify on `test` if there is one, or else on a random share of each part."""
     if (
         layout.group
         or layout.time
         or layout.form == "targets"
-        or protocol.refit
-        or protocol.min_support
-        or protocol.demands
-        or protocol.max_loss is not None
+        or settings.refit
+        or settings.min_support
+        or settings.demands
+        or settings.max_loss is not None
     ):
         raise InputError(
             "Partitioned data takes none of --targets, --group, --time, --refit, --min-support, --guarantee and "
@@ -78,27 +80,32 @@ def fit_parts(
         )
     if not layout.outputs:
         raise tables.first(no_labels_error)
-    check_share(protocol.holdout)
-    share = protocol.holdout if test is None else 0
-    training = tables.numbered(partial(_drawn, share, protocol.seed, False)) if share else tables
-    held_out = tables.numbered(partial(_drawn, share, protocol.seed, True)) if share else test
-    counts = training.each(partial(_label_counts, layout))
-    spellings = [name for name, _ in sum((own for own, _ in counts), Counter[str]()).most_common()]
+    check_share(settings.holdout)
+    training = tables
+    held_out = test
+    if test is None and settings.holdout:
+        training = tables.numbered(partial(_drawn, settings.holdout, settings.seed, False))
+        held_out = tables.numbered(partial(_drawn, settings.holdout, settings.seed, True))
+    counts, sizes = zip(*training.each(partial(_label_counts, layout)), strict=True)
+    # Parts may spell one label in different cases. All take its commonest spelling.
+    spellings = [name for name, _ in sum(counts, Counter[str]()).most_common()]
     X = training.map(lambda table: features(table, layout))
     model = clone(estimator).fit(X, training.map(lambda table: layout.labels(table, spellings)))
-    model.layout_, evaluation = layout, None
-    if held_out is not None:
-        evaluation = evaluate(model, held_out, layout, model.loss_, protocol.delta, drawn_at_random=test is None)
-        model.certificate_ = evaluation.certificate
-    return Outcome(model, sum(n for _, n in counts), evaluation)
+    model._remember_layout(layout)
+    if held_out is None:
+        return Outcome(model, sum(sizes), None)
+    evaluation = evaluate(model, held_out, layout, model.loss_, settings.delta, drawn_at_random=test is None)
+    model._remember_certificate(evaluation.certificate)
+    return Outcome(model, sum(sizes), evaluation)
 
 
 def _drawn(share: float, seed: int, held_out: bool, table: Table, number: int) -> Table:
-    """Each row is held out by its own coin, so the draw is plain whatever the order of the files."""
+    """The held-out rows of part `number`, or its others. Each row has its own coin, so no order matters."""
     drawn = coins(seed, "held out", number).random(len(table)) < share
     return table.rows(np.flatnonzero(drawn == held_out))
 
 
 def _label_counts(layout: Layout, table: Table) -> tuple[Counter[str], int]:
+    """One more than each label's rows, as a sum of counters drops zeros; and the number of rows."""
     labels = layout.labels(table)
     return Counter(dict(zip(labels.names, (labels.support + 1).tolist(), strict=True))), len(table)

@@ -20,10 +20,11 @@ def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table,
     names = group_names(table, layout)
     units = np.arange(len(table)) if names is None else group_codes(names, len(table))
     n_units = int(units.max()) + 1
-    if n_units < (3 if names is None else 2):
+    noun, least = ("row", 3) if names is None else ("group", 2)
+    if n_units < least:
+        remedy = "Add more, or use --holdout 0." if len(table) > 1 else "Add more rows."
         raise InputError(
-            f"{table.source} has only {counted(n_units, 'row' if names is None else 'group')}, too few both to train "
-            "and to hold some out. Add more" + (", or use --holdout 0." if len(table) > 1 else " rows.")
+            f"{table.source} has only {counted(n_units, noun)}, too few both to train and to hold some out. {remedy}"
         )
     held = held_out_units(n_units, share, seed) if layout.time is None else _latest(table, layout.time, units, share)
     return table.rows(np.flatnonzero(~held[units])), table.rows(np.flatnonzero(held[units]))
@@ -35,6 +36,7 @@ def check_share(share: float) -> None:
 
 
 def group_names(table: Table, layout: Layout) -> Array | None:
+    """Each row's group, if the layout has a column for it."""
     if layout.group is None:
         return None
     names = cells.as_text(table.column(table.require(layout.group, "for --group")))
@@ -45,7 +47,7 @@ def group_names(table: Table, layout: Layout) -> Array | None:
 
 
 def _latest(table: Table, name: str, units: Array, share: float) -> Array:
-    """The rows, or the groups, that begin last. Those that begin at one moment stay together."""
+    """Whether each row, or group, is among the `share` that begin last. Those that begin at once stay together."""
     column = infer_column(table, name)
     if column.kind not in ("number", "date"):
         raise InputError(f"{table.source}: --time needs numbers or dates such as 2024-01-31, unlike {quoted(name)}.")
@@ -58,4 +60,5 @@ def _latest(table: Table, name: str, units: Array, share: float) -> Array:
     later = np.sort(starts[starts > starts.min()])
     if len(later) == 0:
         raise InputError(f"{table.source}: no row is later than another in column {quoted(name)}. Leave out --time.")
-    return np.asarray(starts >= later[-min(max(1, round(share * len(starts))), len(later))])
+    n_held = min(max(1, round(share * len(starts))), len(later))
+    return np.asarray(starts >= later[-n_held])

@@ -10,34 +10,28 @@ import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.measuring import UnseenCap, measure
+from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_label_loss
-from labelwise.losses.pooled import MacroF1
-from labelwise.runtime.arrays import Array
+from labelwise.losses.traits import Pooling
 
 _DEMAND = re.compile(
-    r"\s*(?P<pooled>(?:pooled|micro)[ _-](?=recall|precision))?(?P<metric>costs:[\d.]+,[\d.]+|[\w.]+)\s*"
-    r"(?:[\[(](?P<label>.+?)[\])]|:(?P<bare>[^<>]+?))?\s*(?P<side>[<>])=?\s*(?P<level>\d*\.?\d+(?:e-\d+)?)(?P<percent>%?)"
-    r"\s*(?:,|;|and\b|$)",
-    re.IGNORECASE,
+    r"""
+    \s* (?P<pooled> (?:pooled|micro) [ _-] (?=recall|precision) )?
+    (?P<metric> costs:[\d.]+,[\d.]+ | [\w.]+ )
+    \s* (?: [\[(] (?P<label>.+?) [\])] | : (?P<bare>[^<>]+?) )?   # recall[urgent], recall(urgent) or recall:urgent
+    \s* (?P<side>[<>]) =?
+    \s* (?P<level> \d*\.?\d+ (?:e-\d+)? ) (?P<percent>%?)
+    \s* (?: , | ; | and\b | $ )                                   # Another demand may follow.
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+_SCORES = re.compile(r"(micro_)?f[\d.]+|jaccard")
+"""The losses whose names also stand for a score, which is 1 minus the loss."""
 _RATES = ("recall", "precision")
 _FORM = 'Write it as "recall>=0.9", "pooled_precision>=0.8", "recall[LABEL]>=0.9", "hamming<=0.05" or "loss<=0.2".'
-
-
-@dataclass(frozen=True)
-class Terms:
-    """Per row. The demand is on the sum of the parts over the sum of the wholes."""
-
-    parts: Array
-    wholes: Array
-    largest: float = 1.0
-    """No part can be larger, in any row that could be drawn."""
-    zero_one: bool = False
-    unseen_cap: UnseenCap | None = None
-    """For a pooled figure that counts labels which the model never saw."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +41,35 @@ class Demand:
     allowed: float
     """The most loss, or the most shortfall from 1."""
     as_score: bool
+    """Whether the user wrote a least score, and not a most loss."""
     pooled: bool = False
+    """Whether recall or precision is over all cells together, and not a mean over rows."""
     label: str | None = None
+    """The one label that it is on, if it is not on all."""
     loss: Loss | None = None
+    """None for recall and precision."""
 
-    def level(self, allowed: float) -> float:
-        return round(1 - allowed if self.as_score else allowed, 10)
+    def level(self, shortfall: float) -> float:
+        """A loss or a shortfall on the user's scale: as a score, if they wrote one."""
+        return round(1 - shortfall if self.as_score else shortfall, 10)
 
     def __str__(self) -> str:
-        name = "pooled_" * self.pooled + self.metric + ("" if self.label is None else f"[{self.label}]")
-        return f"{name}{'>=' if self.as_score else '<='}{self.level(self.allowed):.10g}"
+        prefix = "pooled_" if self.pooled else ""
+        suffix = "" if self.label is None else f"[{self.label}]"
+        side = ">=" if self.as_score else "<="
+        return f"{prefix}{self.metric}{suffix}{side}{self.level(self.allowed):.10g}"
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether each row adds at most 1 to the figure's denominator, as it does unless labels are pooled."""
+        if self.label is not None:
+            return True
+        return not self.pooled if self.loss is None else self.loss.traits.by_row
+
+    @property
+    def caps_unseen_labels(self) -> bool:
+        """Whether it counts only so many labels a row that the model never saw. Those cannot lower precision."""
+        return not self.is_mean and self.metric != "precision"
 
     def in_words(self) -> str:
         if self.label is not None:
@@ -74,59 +87,70 @@ class Demand:
         return (f"leaving out rows with no {'true' if self.metric == 'recall' else 'predicted'} label",)
 
     def terms(self, answers: LabelAnswers, most_chosen: int) -> Terms:
-        """An unknown label takes its worst value. The rule never chooses more than `most_chosen` labels."""
+        """The loss, or the shortfall from 1, on these rows. An unknown label takes its worst value.
+
+        The rule that gave the answers never chooses more than `most_chosen` labels for a row.
+        """
+        on_one_label = self.label is not None
         if self.label is not None:
-            own = [answers.names.index(self.label)]
-            truth, chosen, unknown = (each[:, own] for each in (answers.truth, answers.chosen, answers.unknown))
-            answers = LabelAnswers(truth, chosen, unknown, np.zeros(len(truth), int), (self.label,), False)
-        single = self.label is not None
+            answers = answers.of_label(self.label)
         if self.loss is not None:
-            found = measure(answers, self.loss)
-            if found.wholes is not None:
-                cap = found.unseen_cap
-                return Terms(found.values, found.wholes, found.n_outputs + cap.most, unseen_cap=cap)
-            return Terms(found.values, np.ones(len(answers)), 1, single or getattr(self.loss, "zero_one", False))
+            terms = measure(answers, self.loss).terms()
+            return replace(terms, zero_one=True) if on_one_label else terms
         hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
         errors = false_alarms if self.metric == "precision" else misses + answers.outside
-        if self.pooled and not single:
-            if self.metric == "precision":
-                return Terms(errors, hits + errors, most_chosen)
-            cap = UnseenCap.of(answers)
-            return Terms(errors, hits + errors, len(answers.names) + cap.most, unseen_cap=cap)
-        return Terms(errors / np.maximum(hits + errors, 1), (hits + errors > 0) * 1.0, 1, single)
+        totals = hits + errors
+        if self.is_mean:
+            return Terms(errors / np.maximum(totals, 1), (totals > 0) * 1.0, zero_one=on_one_label)
+        if self.caps_unseen_labels:
+            return UnseenCap.of(answers).terms(errors, totals, len(answers.names))
+        return Terms(errors, totals, largest=most_chosen)
 
     def relaxed(self, by: float) -> "Demand":
         return replace(self, allowed=min(round(self.allowed + by, 10), 1))
 
 
-def as_demands(given: Any, own_loss: Loss, names: Iterable[str] | None) -> list[Demand]:
-    """From a text, a pair (loss, most), or a list of those. With `names` of None, labels are not checked."""
+def as_demands(given: Any, model_loss: Loss, names: Iterable[str] | None) -> list[Demand]:
+    """Read a text, a pair (loss, most), or a list of those.
+
+    The word "loss" stands for `model_loss`. A label that a demand names must be among `names`, unless that is None.
+    """
     if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Real):
-        return [_checked(_on_loss(as_label_loss(given[0]), float(given[1]), False), str(given), names)]
+        loss, most = given
+        return [_checked(_on_loss(as_label_loss(loss), float(most), as_score=False), str(given), names)]
     if isinstance(given, list | tuple) and given:
-        return [demand for each in given for demand in as_demands(each, own_loss, names)]
-    demands, at = list[Demand](), 0
-    while isinstance(given, str) and (match := _DEMAND.match(given, at)):
-        metric, at, at_least = match["metric"].lower(), match.end(), match["side"] == ">"
-        level = float(match["level"]) / (100 if match["percent"] else 1)
-        allowed = round(1 - level if at_least else level, 10)
-        if metric in _RATES:
-            demand = Demand(metric, allowed, True, bool(match["pooled"]))
-        elif close := suggestion(metric, _RATES):
-            raise InputError(f"There is no demand on {quoted(metric)}.{close}")
-        else:
-            demand = _on_loss(own_loss if metric == "loss" else as_label_loss(metric), allowed, at_least)
-        if at_least != (metric in _RATES) and not (at_least and re.fullmatch(r"(micro_)?f[\d.]+|jaccard", metric)):
-            raise InputError(f"The demand {quoted(given)} asks for a worse model. {_FORM}")
-        demands.append(_checked(replace(demand, label=match["label"] or match["bare"]), given, names))
-    if not demands or given[at:].strip():
+        return [demand for each in given for demand in as_demands(each, model_loss, names)]
+    demands: list[Demand] = []
+    position = 0
+    while isinstance(given, str) and (match := _DEMAND.match(given, position)):
+        demands.append(_checked(_from_match(match, model_loss), given, names))
+        position = match.end()
+    if not demands or given[position:].strip():
         raise InputError(f"The demand {quoted(given)} cannot be read. {_FORM}")
     return demands
 
 
-def _on_loss(loss: Loss, allowed: float, as_score: bool) -> Demand:
-    if isinstance(loss, MacroF1):
-        raise InputError("macro_f1 is no mean over rows, so nothing can be guaranteed of it. Use f1 or micro_f1.")
+def _from_match(match: re.Match[str], model_loss: Loss) -> Demand:
+    metric = match["metric"].lower()
+    at_least = match["side"] == ">"
+    level = float(match["level"]) / (100 if match["percent"] else 1)
+    allowed = round(1 - level if at_least else level, 10)
+    if metric in _RATES:
+        demand = Demand(metric, allowed, as_score=True, pooled=bool(match["pooled"]))
+        asks_for_worse = not at_least
+    elif close := suggestion(metric, _RATES):
+        raise InputError(f"There is no demand on {quoted(metric)}.{close}")
+    else:
+        demand = _on_loss(model_loss if metric == "loss" else as_label_loss(metric), allowed, as_score=at_least)
+        asks_for_worse = at_least and not _SCORES.fullmatch(metric)
+    if asks_for_worse:
+        raise InputError(f"The demand {quoted(match.string)} asks for a worse model. {_FORM}")
+    return replace(demand, label=match["label"] or match["bare"])
+
+
+def _on_loss(loss: Loss, allowed: float, *, as_score: bool) -> Demand:
+    if loss.traits.pooling is Pooling.MEAN_OVER_LABELS:
+        raise InputError(f"{loss.name} is no mean over rows, so nothing can be guaranteed of it. Use f1 or micro_f1.")
     return Demand(loss.name, allowed, as_score, loss=loss)
 
 

@@ -1,21 +1,31 @@
 """A model with another decision rule, and the promises that come with it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from labelwise.assess.beliefs import chosen_by, doubt, probabilities_of
+from labelwise.assess.answers import LabelAnswers
+from labelwise.decisions.doubt import doubt
 from labelwise.decisions.rules import ranked
 from labelwise.errors import InputError, require
-from labelwise.models.estimator import LabelEstimator
+from labelwise.losses.base import Loss
+from labelwise.models.contract import Predictor
+from labelwise.models.estimator import LabelEstimator, TableEstimator
+from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
+from labelwise.outputs.labels import as_labels, class_name
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
-_CANDIDATES, _WORTH_A_LOOK = 5, 0.05
+_LIKELIEST_CANDIDATES = 5
+_WORTH_A_LOOK = 0.05
+_SHARED_PARTS = ("layout_", "candidates_", "notes_", "constant_", "encoder_")
+"""What a guaranteed model takes over from one of ours, as far as that has them."""
 
 
 @stored("rule.cut")
@@ -28,31 +38,50 @@ class Cut:
     most: int | None = None
     """At most this many labels a row pass that threshold. It bounds how wrong one row can be."""
     named: tuple[tuple[int, float], ...] = ()
-    """Labels with their own thresholds."""
+    """The positions of labels that have thresholds of their own, with those thresholds."""
     most_doubt: float | None = None
     """A row with more goes to review."""
 
-    def decide(self, P: Array, own: Array) -> Array:
-        chosen = own.copy() if self.level is None else self.level < P
-        if self.level is not None and self.most is not None and (full := chosen.sum(1) > self.most).any():
-            chosen[full] = False
-            chosen[np.flatnonzero(full)[:, None], ranked(P[full], self.most)] = True
+    def decide(self, prediction: Prediction) -> Array:
+        """Rows x labels: the labels to choose in place of those of `prediction`."""
+        if self.level is None:
+            chosen = prediction.decision.copy()
+        else:
+            chosen = self._likely_labels(prediction.scores, self.level)
         for label, level in self.named:
-            chosen[:, label] = P[:, label] > level
+            chosen[:, label] = prediction.scores[:, label] > level
+        return chosen
+
+    def _likely_labels(self, P: Array, level: float) -> Array:
+        chosen = level < P
+        if self.most is None:
+            return chosen
+        crowded = np.flatnonzero(chosen.sum(1) > self.most)
+        if len(crowded):
+            chosen[crowded] = False
+            chosen[crowded[:, None], ranked(P[crowded], self.most)] = True
         return chosen
 
 
 @stored("model.guaranteed")
 class GuaranteedModel(Wrapper, LabelEstimator):
-    """What `guarantee` returns. It keeps the scores of `estimator`, and `promises_` says what it meets."""
+    """What `guarantee` returns: the scores of another model, under a decision rule that was tested.
+
+    Attributes
+    ----------
+    estimator : fitted model
+        The model that gives the scores.
+    promises_ : tuple of Promise
+        What it meets. Print one to read it as a sentence.
+    """
 
     cut_: Cut
-    promises_: tuple[Promise, ...]
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Predictor) -> None:
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any) -> None:
+        """Always an error, as training again would void the promises."""
         raise InputError("Training again would void the guarantee. Fit the model inside, then call guarantee anew.")
 
     @property
@@ -61,34 +90,98 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         return self.cut_.most_doubt is not None
 
     def needs_review(self, X: Any) -> Array:
-        """Per row. All are False unless the guarantee had a `max_loss`."""
-        most = np.inf if self.cut_.most_doubt is None else self.cut_.most_doubt
-        doubts = [doubt(self.loss_, self._probabilities(rows), self._chosen_in(rows)) for rows in self._chunks(X)]
-        return np.asarray(np.concatenate(doubts) > most)
+        """Whether a person should look at each row. All are False unless the guarantee had a `max_loss`."""
+        marks = [
+            np.zeros(len(prediction.scores), bool) if prediction.needs_review is None else prediction.needs_review
+            for prediction in self._predictions(X)
+        ]
+        return np.concatenate(marks)
 
     def predict_candidates(self, X: Any) -> list[list[str]]:
         """Per row, the labels that a reviewer should consider, the likeliest first."""
-        P = self.predict_proba(X)
-        wanted = self._decisions(X) | (
-            np.maximum(np.sort(P)[:, -min(_CANDIDATES, P.shape[1])], _WORTH_A_LOOK)[:, None] <= P
+        return [
+            candidates
+            for prediction in self._predictions(X)
+            for candidates in review_candidates(prediction, self.label_names_)
+        ]
+
+    def _predictions(self, X: Any) -> Iterator[Prediction]:
+        # One of our batch models checks the rows and cuts them into chunks by itself.
+        chunks = [X] if isinstance(self.estimator, TableEstimator) else self._chunks(X)
+        for rows in chunks:
+            yield from map(self._predict, label_predictions(self.estimator, rows, self.label_names_))
+
+    def _predict(self, inner: Prediction) -> Prediction:
+        """The prediction that takes the place of the inner model's."""
+        decision = cache(lambda: self.cut_.decide(inner))
+        most_doubt = self.cut_.most_doubt
+        if most_doubt is None:
+            return Prediction(scores=lambda: inner.scores, decision=decision)
+        return Prediction(
+            scores=lambda: inner.scores,
+            decision=decision,
+            needs_review=lambda: doubt(self.loss_, inner.scores, decision()) > most_doubt,
         )
-        wanted[np.arange(len(P)), P.argmax(1)] = True
-        orders = (np.flatnonzero(own)[np.argsort(-p[own], kind="stable")] for own, p in zip(wanted, P, strict=True))
-        return [[self.label_names_[label] for label in order.tolist()] for order in orders]
 
-    def _predict(self, X: Any) -> Prediction:
-        return self._from_probabilities(lambda: self._probabilities(X), lambda: self._chosen_in(X))
+    def _remember_rule(self, cut: Cut, loss: Loss, promises: Sequence[Promise]) -> None:
+        """Take on the rule that passed its test. The promises of a guarantee inside still hold."""
+        self.cut_ = cut
+        self.loss_ = loss
+        earlier = self.estimator.promises_ if isinstance(self.estimator, GuaranteedModel) else ()
+        self.promises_ = (*earlier, *promises)
 
-    def _probabilities(self, X: Any) -> Array:
-        return probabilities_of(self.estimator, X, self.label_names_)
+    def _remember_test(self, tested: Predictor, X: Any, Y: Any, answers: LabelAnswers, groups: Any) -> None:
+        """Remember the rows and groups that chose the rule, beside those that made `tested`. None can certify it."""
+        self.label_names_ = list(answers.names)
+        if isinstance(tested, LabelEstimator):
+            self._take_over(tested, X)
+        else:
+            self._training_table(X, Y, len(answers))
+            self.single_classes_ = _classes_as_given(Foreign(tested), Y, answers.names)
+        self._remember_groups(groups)
+        inner, _ = unwrapped(tested, None)
+        if isinstance(inner, TableEstimator) and inner.groups_ is not None:
+            self.groups_ = inner.groups_ if self.groups_ is None else np.union1d(inner.groups_, self.groups_)
 
-    def _chosen_in(self, X: Any) -> Array:
-        P = self._probabilities(X)
-        return self.cut_.decide(
-            P, P > 1 if self.cut_.level is not None else chosen_by(self.estimator, X, self.label_names_)
+    def _take_over(self, tested: LabelEstimator, X: Any) -> None:
+        self._forget_earlier_fit()
+        self.schema_ = tested.schema_
+        self.seen_ = tested.seen_.with_rows(tested._table(X), tested.schema_)
+        self.single_classes_ = tested.single_classes_
+        self.from_sets_ = tested.from_sets_
+        self.__dict__.update({name: part for name, part in vars(tested).items() if name in _SHARED_PARTS})
+
+    def _qualify_promises(self, clauses: Sequence[str]) -> None:
+        """Add clauses, such as on the labels that were left out, to the sentence of every promise."""
+        self.promises_ = tuple(
+            replace(promise, sentence=", ".join([promise.sentence, *clauses])) for promise in self.promises_
         )
 
     def _check_parts(self) -> None:
         require(isinstance(self.cut_, Cut), "a decision rule")
         require(all(0 <= label < len(self.label_names_) for label, _ in self.cut_.named), "thresholds for its labels")
         super()._check_parts()
+
+
+def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list[str]]:
+    """Per row: its chosen labels, its likeliest, and those of the next few that are worth a look; likeliest first."""
+    P = prediction.scores
+    last_of_the_likeliest = np.sort(P)[:, -min(_LIKELIEST_CANDIDATES, len(names))]
+    wanted = prediction.decision | (np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)[:, None] <= P)
+    wanted[np.arange(len(P)), P.argmax(1)] = True
+    candidates = []
+    for row_wanted, probabilities in zip(wanted, P, strict=True):
+        labels = np.flatnonzero(row_wanted)
+        order = np.argsort(-probabilities[labels], kind="stable")
+        candidates.append([names[label] for label in labels[order].tolist()])
+    return candidates
+
+
+def _classes_as_given(model: Foreign, Y: Any, names: Sequence[str]) -> Array | None:
+    """The classes behind `names`, in the type that the model or `Y` has them; None if rows have sets of labels."""
+    given = as_labels(Y).classes
+    if given is None:
+        return None
+    known = () if model.classes is None else model.classes
+    by_name = {class_name(each): each for each in (*known, *given)}
+    return np.array([by_name.get(name, name) for name in names])

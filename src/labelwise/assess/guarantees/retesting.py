@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.certifying import group_means
 from labelwise.assess.guarantees.demands import Demand, as_demands
-from labelwise.assess.guarantees.model import GuaranteedModel
-from labelwise.bounds.betting import ratio_at_most
+from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError
-from labelwise.losses.base import RowLoss
+from labelwise.models.contract import Model
 from labelwise.models.promise import Promise
 from labelwise.runtime.arrays import Array
 
 
 @dataclass(frozen=True)
 class Retest:
+    """How one promise fares on later rows."""
+
     demand: str
     observed: float | None
     """Its value on the later rows; None if they give it none."""
@@ -44,50 +45,74 @@ class Retest:
         return f"On these rows it is {self.observed:.4f}, which {verdict}."
 
 
-def promise_terms(model: GuaranteedModel, answers: LabelAnswers, answered: Array | None) -> Array:
-    """Promises x (as promised, with all labels) x (parts, wholes) x rows. `answered` rows need no review."""
+class Reading(NamedTuple):
+    """A promise's figure on some rows."""
+
+    as_promised: Terms
+    with_all_labels: Terms
+    """It differs only where the promise counts just so many labels a row that the model never saw."""
+
+
+def readings(model: Model, answers: LabelAnswers) -> list[Reading | None]:
+    """One for each of the model's promises; None for one whose loss is not at hand."""
     hopeful = replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown))
-    found = np.zeros((len(model.promises_), 2, 2, len(answers)))
-    for at, promise in enumerate(model.promises_):
-        if (demand := _demand(model, promise)) is None:
-            continue
-        terms = demand.terms(hopeful, len(answers.names))
-        found[at, :] = terms.parts, terms.wholes
-        if promise.most_unseen is not None:
-            covered = replace(hopeful, outside=np.minimum(hopeful.outside, promise.most_unseen))
-            terms = demand.terms(covered, len(answers.names))
-            found[at, 0] = terms.parts, terms.wholes
-    if answered is not None:
-        found[-1] *= answered
+    found = [_reading(model, promise, hopeful) for promise in model.promises_]
+    if answers.needs_review is not None and found[-1] is not None:  # The last promise is on the other rows.
+        found[-1] = Reading(*(terms.only(~answers.needs_review) for terms in found[-1]))
     return found
 
 
-def retests(model: GuaranteedModel, pieces: Sequence[Array], codes: Array | None, delta: float) -> tuple[Retest, ...]:
-    """From the `promise_terms` of each piece. The chance of refuting any promise that holds is at most `delta`."""
-    terms = np.concatenate(pieces, axis=-1)
+def retests(
+    model: Model, pieces: Sequence[list[Reading | None]], codes: Array | None, delta: float
+) -> tuple[Retest, ...]:
+    """Judge each promise by the `readings` of all pieces of the rows. `codes` numbers each row's group, if any.
+
+    The chance of refuting any promise that holds is at most `delta`.
+    """
     return tuple(
-        _retest(model, promise, readings, codes, delta / len(terms))
-        for promise, readings in zip(model.promises_, terms, strict=True)
+        _retest(model, promise, [each for each in found if each is not None], codes, delta / len(model.promises_))
+        for promise, *found in zip(model.promises_, *pieces, strict=True)
     )
 
 
-def _retest(model: GuaranteedModel, promise: Promise, readings: Array, codes: Array | None, delta: float) -> Retest:
-    parts, wholes = (group_means(values, codes) for values in readings[0])
+def _reading(model: Model, promise: Promise, answers: LabelAnswers) -> Reading | None:
     demand = _demand(model, promise)
-    if demand is None or wholes.sum() == 0:
+    if demand is None:
+        return None
+    with_all_labels = demand.terms(answers, len(answers.names))
+    if promise.most_unseen is None:
+        return Reading(with_all_labels, with_all_labels)
+    capped = replace(answers, outside=np.minimum(answers.outside, promise.most_unseen))
+    return Reading(demand.terms(capped, len(answers.names)), with_all_labels)
+
+
+def _retest(model: Model, promise: Promise, pieces: list[Reading], codes: Array | None, delta: float) -> Retest:
+    demand = _demand(model, promise)
+    if demand is None or not any(piece.as_promised.denominators.any() for piece in pieces):
         return Retest(promise.demand, None, met=False, refuted=False)
-    shortfall = float(parts.sum() / wholes.sum())
-    per_row = demand.label is not None or isinstance(demand.loss, RowLoss) or not (demand.pooled or demand.loss)
-    most_credit = 1 if per_row else 2 * len(model.label_names_)  # Micro-F1 counts a hit twice.
-    refuted = ratio_at_most(wholes - parts, wholes, most_credit, 1 - demand.allowed, delta)
-    retest = Retest(promise.demand, demand.level(shortfall), met=shortfall <= demand.allowed, refuted=refuted)
-    if np.array_equal(*readings):
-        return retest
-    all_parts, all_wholes = (group_means(values, codes).sum() for values in readings[1])
-    return replace(retest, with_all_labels=demand.level(float(all_parts / all_wholes)))
+    shortfall = _joined([piece.as_promised for piece in pieces]).by_group(codes)
+    # The promise is refuted if the credit, which is 1 minus the shortfall, is shown to be too low.
+    most_credit = 1 if demand.is_mean else 2 * len(model.label_names_)  # Micro-F1 counts a hit twice.
+    credit = Terms(shortfall.denominators - shortfall.numerators, shortfall.denominators, largest=most_credit)
+    with_all_labels = _joined([piece.with_all_labels for piece in pieces]).by_group(codes)
+    leaves_labels_out = not np.array_equal(with_all_labels.denominators, shortfall.denominators)
+    return Retest(
+        promise.demand,
+        demand.level(shortfall.observed),
+        met=shortfall.observed <= demand.allowed,
+        refuted=credit.is_at_most(1 - demand.allowed, delta),
+        with_all_labels=demand.level(with_all_labels.observed) if leaves_labels_out else None,
+    )
 
 
-def _demand(model: GuaranteedModel, promise: Promise) -> Demand | None:
+def _joined(pieces: Sequence[Terms]) -> Terms:
+    return Terms(
+        np.concatenate([piece.numerators for piece in pieces], dtype=float),
+        np.concatenate([piece.denominators for piece in pieces], dtype=float),
+    )
+
+
+def _demand(model: Model, promise: Promise) -> Demand | None:
     """The demand behind a promise, read back from its text; None if its loss is not at hand."""
     if promise.needs_function:
         return None

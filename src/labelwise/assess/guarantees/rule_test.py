@@ -1,0 +1,90 @@
+"""The test that a decision rule must pass.
+
+Rules are tested in a fixed order, each at level delta, until one fails. To return a rule that misses a demand, the
+first such rule in the order must have passed its test, which has chance at most delta. A rule passes only if every
+demand does, so several demands share one delta at no cost.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from zlib import crc32
+
+import numpy as np
+
+from labelwise.assess.guarantees.demands import Demand
+from labelwise.assess.guarantees.model import Cut
+from labelwise.assess.guarantees.scored import Scored
+from labelwise.assess.guarantees.sequences import planned_sequence, recall_sequence, review_sequence
+from labelwise.assess.measuring import UnseenCap
+from labelwise.features.groups import group_codes
+from labelwise.models.promise import Promise
+from labelwise.models.search.folds import held_out_units
+from labelwise.runtime.arrays import Array
+
+_PLANNING_SHARE = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleTest:
+    rows: Scored
+    """The rows that test the rules."""
+    codes: Array | None
+    """The number of each of those rows' group, if they are not independent draws one by one."""
+    planning: Scored | None
+    """Other rows, which put the rules in order."""
+    reviewing: bool
+    """Whether the rules mark rows for review, and leave the answers as they are."""
+    delta: float
+
+    def with_planning_rows(self) -> "RuleTest":
+        """The test on three quarters of its rows, planned on the rest."""
+        units = np.arange(len(self.rows)) if self.codes is None else self.codes
+        # One fixed seed would cut every sorted sample at the same places.
+        seed = crc32(self.rows.probabilities.tobytes() + self.rows.answers.truth.tobytes())
+        aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, seed)[units]
+        rest = self.rows.rows(~aside)
+        codes = None if self.codes is None else group_codes(self.codes[~aside], len(rest))
+        return replace(self, rows=rest, codes=codes, planning=self.rows.rows(aside))
+
+    def sequence(self, demands: Sequence[Demand]) -> list[Cut]:
+        """The rules in the order in which they are tested."""
+        if self.planning is None or len(self.planning) == 0:
+            return recall_sequence(demands) or [Cut()]
+        if self.reviewing:
+            return review_sequence(self.planning, demands[0])
+        return planned_sequence(self.planning, demands)
+
+    def passes(self, demands: Sequence[Demand], cut: Cut) -> bool:
+        return all(
+            self.rows.terms(demand, cut).by_group(self.codes).is_at_most(demand.allowed, self.delta)
+            for demand in demands
+        )
+
+    def best_rule(self, demands: Sequence[Demand]) -> Cut | None:
+        """The last rule to pass before one fails; None if the first fails."""
+        passed = list(takewhile(lambda cut: self.passes(demands, cut), self.sequence(demands)))
+        return passed[-1] if passed else None
+
+    def promise(self, demand: Demand, cut: Cut, scope: tuple[str, ...], notes: tuple[str, ...]) -> Promise:
+        """What can be said of a rule that passed. `scope` has the clauses that qualify every promise on these rows."""
+        by_row = self.rows.terms(demand, cut)
+        terms = by_row.by_group(self.codes)
+        claim = demand.in_words()
+        answered = 1.0
+        if cut.most_doubt is not None:
+            claim += " on the rows that need no review"
+            answered = by_row.counted_share
+        cap = UnseenCap.of(self.rows.answers)
+        cap_clauses = cap.scope() if demand.caps_unseen_labels else ()
+        return Promise(
+            demand=str(demand),
+            sentence=", ".join([claim, *demand.rows_left_out(), *cap_clauses, *scope]),
+            delta=self.delta,
+            n=len(terms),
+            observed=demand.level(terms.observed),
+            answered=answered,
+            needs_function=demand.loss is not None and demand.loss.traits.opaque and demand.loss != self.rows.loss,
+            most_unseen=cap.most if cap_clauses else None,
+            notes=notes,
+        )

@@ -1,0 +1,43 @@
+"""What the diagnoses of labels and of targets share: a verdict on each output, and the most suspect rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Suspect
+from labelwise.assess.signal import holm, signal_p_value
+from labelwise.runtime.arrays import Array
+
+MOST_SHOWN = 10
+_ENOUGH_EXAMPLES = 10
+
+
+class Verdict(NamedTuple):
+    text: str
+    p_value: float
+
+
+def verdicts(truth: Array, scores: Array, known: Array, delta: float) -> list[Verdict]:
+    """For each column, whether its scores rank the true rows above the others. All three are rows x outputs."""
+    p_values = np.empty(truth.shape[1])
+    for output, rows in enumerate(known.T):
+        p_values[output] = signal_p_value(truth[rows, output], scores[rows, output])
+    rarer_side = np.minimum((truth & known).sum(0), (~truth & known).sum(0))
+    texts = np.select([rarer_side < _ENOUGH_EXAMPLES, holm(p_values, delta)], [TOO_FEW, LEARNED], NO_SIGNAL)
+    return [Verdict(text, p_value) for text, p_value in zip(texts.tolist(), p_values.tolist(), strict=True)]
+
+
+def suspects(surprise: Array, truth: Array, scores: Array, names: Sequence[str]) -> tuple[Suspect, ...]:
+    """The rows with the largest `surprise` in any output, each with that output. All three are rows x outputs."""
+    found = []
+    for row in np.argsort(-surprise.max(1), kind="stable")[:MOST_SHOWN].tolist():
+        if surprise[row].any():
+            output = int(surprise[row].argmax())
+            found.append(Suspect(row, names[output], float(truth[row, output]), float(scores[row, output])))
+    return tuple(found)
+
+
+def shares_of_total(amounts: Array) -> list[float]:
+    """The amounts, scaled to add up to 1 unless all are 0."""
+    return list((amounts / max(amounts.sum(), 1e-300)).tolist())

@@ -1,0 +1,102 @@
+"""The commands that work on a saved model: evaluate it on a file, or predict for one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from labelwise.errors import InputError
+from labelwise.losses.names import LossLike, as_loss
+from labelwise.models.certificate import check_delta
+from labelwise.models.contract import Model
+from labelwise.online.bandit import BanditClassifier
+from labelwise.outputs.prediction import Prediction
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.files import check_writable
+from labelwise.store.archive import load
+from labelwise.tables.formats.detect import read_table
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Roles, no_labels_error
+from labelwise.tables.table import Table
+from labelwise.workflow.bandit_choices import BanditChoices
+from labelwise.workflow.evaluating import Evaluation, evaluate
+from labelwise.workflow.later_files import layout_for, options_like
+from labelwise.workflow.partitioned import files_behind, is_pattern, open_tables
+from labelwise.workflow.predicting import Predictions, Wanted, predict_file, predict_files
+from labelwise.workflow.reporting import write_report
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedJob:
+    """A model file, with what it takes to load it; and a file of rows, with how to read it."""
+
+    model_path: str
+    trusted: Sequence[str]
+    embed: str | None
+    loss: LossLike | None
+    """A loss to certify, or the user's function that the model was trained for."""
+    data: str
+    options: ReadOptions
+    roles: Roles
+    on_cluster: bool
+
+    def loaded(self) -> Model | BanditClassifier:
+        function = self.loss if callable(self.loss) else None
+        model: Model | BanditClassifier = load(self.model_path, loss=function, trusted=self.trusted, embed=self.embed)
+        return model
+
+    def check_output(self, path: str | None) -> None:
+        """Refuse a path that cannot be written, or that this job reads."""
+        check_writable([path], files_behind(self.data, self.model_path, self.embed))
+
+
+class _BanditAsModel(Model):
+    def __init__(self, choices: BanditChoices) -> None:
+        self.choices = choices
+        self.label_names_ = choices.label_names_
+        self.loss_ = choices.loss_
+        self.layout_ = choices.layout_
+        self.schema_ = choices.schema_
+
+    def predict(self, X: Table) -> Array:
+        return self.choices.predict(X)
+
+    def _predictions(self, X: Table) -> Iterator[Prediction]:
+        chosen = self.predict(X) > 0
+        yield Prediction(scores=lambda: chosen * 1.0, decision=lambda: chosen)
+
+    def _check_parts(self) -> None:
+        self.choices.bandit._check_parts()
+
+
+def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list[str]) -> tuple[Model, Evaluation]:
+    """Certify the model on the labelled rows. `warned` gains the warnings as they are given, for the report."""
+    check_delta(delta)
+    job.check_output(report)
+    if report is not None and is_pattern(job.data):
+        raise InputError("--report needs the rows on this machine. Give one of the parts.")
+    loaded = job.loaded()
+    model = _BanditAsModel(BanditChoices.of(loaded)) if isinstance(loaded, BanditClassifier) else loaded
+    read = partial(read_table, options=options_like(model.layout_, job.options))
+    tables, sample = open_tables(job.data, read, job.on_cluster)
+    layout = layout_for(model, sample, job.roles)
+    if not layout.outputs:
+        raise no_labels_error(sample)
+    if job.roles.group is None and layout.group is not None and sample.find(layout.group) is None:
+        layout = replace(layout, group=None)  # These rows then get a plain score.
+    loss = model.loss_ if job.loss is None else as_loss(job.loss)
+    evaluation = evaluate(model, tables, layout, loss, delta, drawn_at_random=False)
+    if report is not None:
+        write_report(report, model, sample, layout, evaluation, warned)
+    return model, evaluation
+
+
+def predict_saved(job: SavedJob, wanted: Wanted, out: str | None) -> tuple[Model, Iterator[Predictions]]:
+    """The model, and its answers for the rows, a chunk at a time. `out` is where the caller will write them."""
+    job.check_output(out)
+    if isinstance(job.loss, str):
+        raise InputError(f"--loss is {job.loss!r}, but predict takes only the function that the model was trained for.")
+    model = job.loaded()
+    if isinstance(model, BanditClassifier):
+        raise InputError("A bandit's checkpoint only chooses, and waits for the loss. Use stream --resume.")
+    predict = predict_files if job.on_cluster and is_pattern(job.data) else predict_file
+    return model, predict(model, job.data, job.options, job.roles, wanted)
