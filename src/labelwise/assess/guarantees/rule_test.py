@@ -40,8 +40,9 @@ class RuleTest:
     def with_planning_rows(self) -> "RuleTest":
         """The test on three quarters of its rows, planned on the rest."""
         units = np.arange(len(self.rows)) if self.codes is None else self.codes
-        # One fixed seed would cut every sorted sample at the same places.
-        seed = crc32(self.rows.probabilities.tobytes() + self.rows.answers.truth.tobytes())
+        # One fixed seed would cut every sorted sample at the same places. The probabilities are left out of the seed,
+        # as their last digits differ between processors.
+        seed = crc32(self.rows.answers.chosen.tobytes() + self.rows.answers.truth.tobytes())
         aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, seed)[units]
         rest = self.rows.rows(~aside)
         codes = None if self.codes is None else group_codes(self.codes[~aside], len(rest))
