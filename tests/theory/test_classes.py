@@ -18,7 +18,9 @@ LITERAL = {
         (((a, c) <= X) & ((b, d) >= X)).all(1) for a, b, c, d in product(LEVELS[0], LEVELS[0], LEVELS[1], LEVELS[1])
     ],
     theory.Halfspaces(): [
-        own >= level for own in np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]) @ X.T for level in [*own, np.inf]
+        heights >= level
+        for heights in np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]) @ X.T
+        for level in [*heights, np.inf]
     ],
 }
 

@@ -108,6 +108,73 @@ def test_a_randomised_learner_gets_batches_and_merges_only_with_a_shared_tape():
         AgnosticOnline(Guesser, 6, merge=True)
 
 
+class Parrot:
+    """It repeats the last label, and declares nothing of itself."""
+
+    last = 0
+
+    def predict_one(self, x):
+        return self.last
+
+    def learn_one(self, x, y):
+        self.last = y
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mistake_bound": None}, "no mistake_bound"),
+        ({"merge": True}, "hashable `state`"),
+        ({"drop_unrealizable": True}, "attribute `realizable`"),
+    ],
+)
+def test_learners_side_by_side_have_only_the_abilities_that_all_have(options, message):
+    optimal = StandardOptimal(Constants())
+    options = {"mistake_bound": 2} | options
+    assert AgnosticOnline(online.PerLabelOnline([optimal, optimal]), 3, **options).n_experts == 1 + 3 * 4 + 3 * 16
+    with pytest.raises(InputError, match=message):
+        AgnosticOnline(online.PerLabelOnline([optimal, Parrot()]), 3, **options)
+
+
+def test_a_learner_that_declares_nothing_needs_only_its_labels_and_its_bound():
+    with pytest.raises(InputError, match="which labels"):
+        AgnosticOnline(Parrot(), 4, mistake_bound=1)
+    bare = AgnosticOnline(Parrot(), 4, mistake_bound=1, labels=[0, 1])
+    assert bare.distribution(0) == pytest.approx([8 / 9, 1 / 9])  # One of nine experts overrides this round with 1.
+
+
+def test_copies_may_not_share_a_learners_coins():
+    tossing = online.OnlineRestriction(StandardOptimal(SMALL), n_labels=2)
+    with pytest.raises(InputError, match="share its coins"):
+        AgnosticOnline(tossing, 4, mistake_bound=1, labels=[0, 1])
+
+
+def hamming(Y_true, Y_pred):
+    """Subset loss under a misleading name."""
+    return (Y_true != Y_pred).any(axis=1)
+
+
+@pytest.mark.parametrize("options", [{"loss": "subset"}, {"loss": hamming}, {"feedback": "bandit"}])
+def test_algorithm_5_has_a_bound_only_under_hamming_loss_with_full_feedback(options):
+    learner = online.OnlineRestriction(AgnosticOnline(StandardOptimal(SMALL), 9, **options), n_labels=2)
+    with pytest.raises(InputError, match="carries over only"):
+        learner.regret_bound()
+
+
+def test_a_learner_with_no_regret_bound_gives_its_reductions_none():
+    with pytest.raises(InputError, match="no regret_bound"):
+        online.PerLabelOnline(Parrot(), n_labels=2).regret_bound()
+    with pytest.raises(InputError, match="no regret_bound"):
+        online.OnlineRestriction(StandardOptimal(SMALL), n_labels=2).regret_bound()
+
+
+def test_play_ends_at_the_horizon():
+    learner = AgnosticOnline(StandardOptimal(Constants()), 1)
+    learner.learn_one(0, 1)
+    with pytest.raises(InputError, match="Raise horizon"):
+        learner.predict_one(0)
+
+
 def test_with_no_learning_the_states_stand_for_every_expert():
     learner = AgnosticOnline(StandardOptimal(threshold_pairs()), 30)
     learner.master.eta, totals = 0, []

@@ -10,17 +10,17 @@ from sklearn.tree import DecisionTreeClassifier
 import labelwise as lw
 from labelwise.errors import InputError
 from labelwise.theory import ERM, Constants, FiniteClass, Halfspaces, Product, Rectangles, Thresholds
-from labelwise.theory.experiments import excess_risk
+from labelwise.theory.experiments import batch_settings
 from labelwise.theory.experiments.cover import threshold_pairs
 
 ONE_POINT = np.zeros((40, 1))
 SPLIT_VOTE = np.array([[1, 1]] * 4 + [[-1, 1]] * 3 + [[-1, -1]] * 3).repeat(4, axis=0)
 
 
-@pytest.mark.parametrize("setting", excess_risk.settings(), ids=lambda setting: setting.name)
+@pytest.mark.parametrize("setting", batch_settings.settings(), ids=lambda setting: setting.name)
 def test_excess_risk_is_under_epsilon_as_often_as_promised_and_a_wrong_learner_fails(setting):
     right, wrong = (setting.excess(learn, setting.rows, range(20)) for learn in (setting.right, setting.wrong))
-    assert np.mean(right <= setting.epsilon) >= 1 - excess_risk.DELTA > np.mean(wrong <= setting.epsilon)
+    assert np.mean(right <= setting.epsilon) >= 1 - batch_settings.DELTA > np.mean(wrong <= setting.epsilon)
 
 
 def test_per_label_gives_the_hamming_answer_and_the_cover_the_subset_answer():

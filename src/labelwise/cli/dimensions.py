@@ -13,10 +13,20 @@ from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.errors import counted
 
 if TYPE_CHECKING:
-    from labelwise.theory.dimensions.results import Dimension, Tree
+    from labelwise.theory.dimensions.results import Dimension, Shattered, Tree
+    from labelwise.workflow.class_dimensions import ClassDimensions, Dimensions
     from labelwise.workflow.class_tables import ClassTable
 
-_TITLES = {"vc": "VC", "ds": "DS", "fat_shattering": "Fat-shattering"}
+_TITLES = {
+    "vc": "VC",
+    "natarajan": "Natarajan",
+    "graph": "Graph",
+    "ds": "DS",
+    "littlestone": "Littlestone",
+    "fat_shattering": "Fat-shattering",
+}
+_ANCHOR_WORDS = {"vc": "labels", "natarajan": "labels", "graph": "pivot", "fat_shattering": "level"}
+"""What a witness of each dimension gives for each of its points."""
 _SHOWN_LINES = 8
 
 
@@ -29,69 +39,99 @@ def dimensions(
 ) -> None:
     """Find every dimension of a finite class, each with a witness."""
     with running() as warned:
-        from labelwise.workflow.class_tables import all_dimensions, consequences, read_class
+        from labelwise.workflow.class_dimensions import class_dimensions
 
-        read = read_class(table, reading.options())
-        H = read.H
-        whole = all_dimensions(H, gamma, budget)
-        labels = range(H.table.shape[2] if H.table.ndim == 3 else 0)
-        per_label = [all_dimensions(type(H)(H.table[:, :, k]), gamma, budget) for k in labels]
-        follows = consequences(whole, per_label)
+        found = class_dimensions(table, reading.options(), gamma=gamma, budget=budget)
         if json:
-            sizes = {"hypotheses": len(H), "points": H.n_points, "header": read.header}
-            show_json(
-                _as_json(whole) | sizes | {"per_label": list(map(_as_json, per_label)), "follows": follows}, warned
-            )
-            return
-        size = f"{len(H):,} hypotheses, {counted(H.n_points, 'point')}, {counted(len(H.labels), 'distinct label')}"
-        say(f"Read {table}: {size}; {'a' if read.header else 'no'} header", "bold")
-        for name, found in whole.items():
-            title = _TITLES.get(name, name.title())
-            heading(f"{title} dimension: {'none, as the class is not binary' if found is None else found}")
-            if found is not None and found.lower:
-                _show_witness(found, read)
-        if per_label:
-            heading("Per label")
-            rows = [[k, *("" if each is None else each for each in own.values())] for k, own in enumerate(per_label)]
-            show_table(["label", *(_TITLES.get(name, name.title()) for name in per_label[0])], rows)
-        heading("What follows")
-        for line in follows:
-            say(f"  {line}")
+            show_json(_as_json(found), warned)
+        else:
+            _show(found, table)
 
 
-def _as_json(found: dict[str, "Dimension | None"]) -> dict[str, Any]:
-    given = {name: each for name, each in found.items() if each is not None}
-    return {name: each and each.value for name, each in found.items()} | {
-        "intervals": {name: [each.lower, each.upper] for name, each in given.items()},
-        "witnesses": {name: asdict(each)["witness"] for name, each in given.items()},
+def _as_json(found: "ClassDimensions") -> dict[str, Any]:
+    return _dimensions_as_json(found.whole) | {
+        "hypotheses": len(found.table.H),
+        "points": found.table.H.n_points,
+        "header": found.table.has_header,
+        "per_label": [_dimensions_as_json(of_label) for of_label in found.per_label],
+        "follows": found.consequences,
     }
 
 
-def _show_witness(found: "Dimension", read: "ClassTable") -> None:
-    from labelwise.outputs.spellings import label_keys
+def _dimensions_as_json(by_name: "Dimensions") -> dict[str, Any]:
+    values = {name: None if dimension is None else dimension.value for name, dimension in by_name.items()}
+    defined = {name: dimension for name, dimension in by_name.items() if dimension is not None}
+    return values | {
+        "intervals": {name: [dimension.lower, dimension.upper] for name, dimension in defined.items()},
+        "witnesses": {name: asdict(dimension)["witness"] for name, dimension in defined.items()},
+    }
 
-    witness = found.witness
-    if found.name == "littlestone":
-        lines, count = _paths(witness, read), 2 ** int(found.lower)
+
+def _show(found: "ClassDimensions", path: str) -> None:
+    H = found.table.H
+    size = f"{len(H):,} hypotheses, {counted(H.n_points, 'point')}, {counted(len(H.labels), 'distinct label')}"
+    header = "a header" if found.table.has_header else "no header"
+    say(f"Read {path}: {size}; {header}", "bold")
+    for name, dimension in found.whole.items():
+        if dimension is None:
+            heading(f"{_TITLES[name]} dimension: none, as the class is not binary")
+            continue
+        heading(f"{_TITLES[name]} dimension: {dimension}")
+        if dimension.lower > 0:
+            _show_witness(dimension, found.table)
+    if found.per_label:
+        _show_per_label(found.per_label)
+    heading("What follows")
+    for sentence in found.consequences:
+        say(f"  {sentence}")
+
+
+def _show_per_label(per_label: list["Dimensions"]) -> None:
+    heading("Per label")
+    titles = [_TITLES[name] for name in per_label[0]]
+    rows = []
+    for label, by_name in enumerate(per_label):
+        rows.append([label, *("" if dimension is None else dimension for dimension in by_name.values())])
+    show_table(["label", *titles], rows)
+
+
+def _show_witness(dimension: "Dimension", table: "ClassTable") -> None:
+    if dimension.name == "littlestone":
+        lines = _paths(dimension.witness, table)
+        n_lines = 2 ** int(dimension.lower)
     else:
-        kind = {"graph": "pivot", "fat_shattering": "level"}.get(found.name, "labels")
-        notes = [f" ({kind} {anchor})" for anchor in witness.anchors] or [""] * len(witness.points)
-        say("  points " + ", ".join(read.points[at] + note for at, note in zip(witness.points, notes, strict=True)))
-        patterns = (label_keys(read.H.table[row, list(witness.points)]) for row in witness.rows)
-        lines = (
-            f"{read.hypotheses[row]}: {' '.join(map(str, own))}"
-            for row, own in zip(witness.rows, patterns, strict=True)
-        )
-        count = len(witness.rows)
+        say(f"  points {', '.join(_described_points(dimension, table))}")
+        lines = _patterns(dimension.witness, table)
+        n_lines = len(dimension.witness.rows)
     for line in islice(lines, _SHOWN_LINES):
         say(f"    {line}")
-    if count > _SHOWN_LINES:
-        say(f"    and {count - _SHOWN_LINES:,} more; --json gives them all.")
+    if n_lines > _SHOWN_LINES:
+        say(f"    and {n_lines - _SHOWN_LINES:,} more; --json gives them all.")
 
 
-def _paths(tree: "Tree | int", read: "ClassTable", path: str = "") -> Iterator[str]:
+def _described_points(dimension: "Dimension", table: "ClassTable") -> list[str]:
+    """The name of each point of the witness, with its two labels, its pivot or its level if it has one."""
+    witness = dimension.witness
+    names = [table.point_names[point] for point in witness.points]
+    if not witness.anchors:
+        return names
+    word = _ANCHOR_WORDS[dimension.name]
+    return [f"{name} ({word} {anchor})" for name, anchor in zip(names, witness.anchors, strict=True)]
+
+
+def _patterns(witness: "Shattered", table: "ClassTable") -> Iterator[str]:
+    """A line for each hypothesis of the witness, with its labels at the witness's points."""
+    from labelwise.outputs.spellings import label_keys
+
+    for row in witness.rows:
+        labels = label_keys(table.H.table[row, list(witness.points)])
+        yield f"{table.hypothesis_names[row]}: {' '.join(map(str, labels))}"
+
+
+def _paths(tree: "Tree | int", table: "ClassTable", path: str = "") -> Iterator[str]:
+    """A line for each leaf of a mistake tree, with its hypothesis and the labels on the way down to it."""
     if isinstance(tree, int):
-        yield f"{read.hypotheses[tree]}:{path}"
+        yield f"{table.hypothesis_names[tree]}:{path}"
         return
-    for label, below in tree.branches:
-        yield from _paths(below, read, f"{path} {read.points[tree.point]}={label}")
+    for label, subtree in tree.branches:
+        yield from _paths(subtree, table, f"{path} {table.point_names[tree.point]}={label}")

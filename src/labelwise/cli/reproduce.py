@@ -1,13 +1,15 @@
 """`labelwise reproduce`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.terminal import running, say, show_json, show_table
-from labelwise.runtime.files import check_writable
 from labelwise.workflow import reproducing
+
+if TYPE_CHECKING:
+    from labelwise.theory.experiments.result import Result
 
 
 def reproduce(
@@ -24,37 +26,54 @@ def reproduce(
     """Rerun one of the papers' results: print measured beside predicted, and draw it."""
     with running() as warned:
         if name is None:
-            return (
+            if json:
                 show_json({"names": reproducing.EXPERIMENTS}, warned)
-                if json
-                else show_table(["", ""], reproducing.EXPERIMENTS.items())
-            )
-        from labelwise.report.figures import picture_format, save_figure
-
-        out = out or f"{name}.png"
-        picture_format(out)
-        check_writable([out])
-        result = reproducing.reproduce(name, runs, seed)
-        save_figure(result.draw_titled, out)
+            else:
+                _show_experiments()
+            return
+        plot = out or f"{name}.png"
+        result = reproducing.reproduce(name, plot=plot, runs=runs, seed=seed)
         if json:
-            table = {"columns": result.columns, "rows": result.rows}
-            return show_json(
-                {"name": name, "title": result.title, **table, "agrees": bool(result.agrees), "plot": out}, warned
-            )
-        say(result.title, "bold")
-        numeric = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
-        show_table(result.columns, [list(map(_shown, row)) for row in result.rows], numeric)
-        say(result.remark)
-        say(
-            "The measured figures " + ("agree" if result.agrees else "DO NOT agree") + " with the predicted ones.",
-            "bold",
-        )
-        return say(f"Drew {out}")
+            show_json(_as_json(name, result, plot), warned)
+        else:
+            _show_result(result, plot)
 
 
-def _shown(cell: Any) -> str:
-    if cell is None or isinstance(cell, str):
-        return cell or ""
+def _show_experiments() -> None:
+    show_table(["", ""], reproducing.EXPERIMENTS.items())
+    say()
+    for initials, paper in reproducing.PAPERS.items():
+        say(f"{initials} is {paper}.")
+
+
+def _as_json(name: str, result: "Result", plot: str) -> dict[str, Any]:
+    return {
+        "name": name,
+        "title": result.title,
+        "columns": result.columns,
+        "rows": result.rows,
+        "agrees": bool(result.agrees),
+        "plot": plot,
+    }
+
+
+def _show_result(result: "Result", plot: str) -> None:
+    say(result.title, "bold")
+    numeric = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
+    show_table(result.columns, [[_as_text(cell) for cell in row] for row in result.rows], numeric)
+    say(result.remark)
+    verdict = "agree" if result.agrees else "DO NOT agree"
+    say(f"The measured figures {verdict} with the predicted ones.", "bold")
+    say(f"Drew {plot}")
+
+
+def _as_text(cell: str | float | None) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return cell
     if cell >= 10**12:
         return f"{cell:.3e}"
-    return f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}" if cell < 1000 else f"{cell:,.0f}"
+    if isinstance(cell, int) or cell >= 1000:
+        return f"{cell:,.0f}"
+    return f"{cell:.3f}"

@@ -7,27 +7,40 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.validation import check_is_fitted
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, row_loss
-from labelwise.losses.real import RealLoss
-from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
-from labelwise.theory.classes.base import HypothesisClass, check_class
+from labelwise.theory.arguments import checked_labels
+from labelwise.theory.classes.base import HypothesisClass, check_class, check_one_label_each
 from labelwise.theory.classes.combined import Product
 from labelwise.theory.classes.constructions import STAR, SetClass
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import costs
+from labelwise.theory.costs import costs, is_for_values
 
 
 class ERM(BaseEstimator):  # type: ignore[misc]
-    """The hypothesis of least `loss` on the sample; in a table, the first such row.
+    """Empirical risk minimisation: of all the hypotheses in a class, take one with the least loss on the training rows.
 
-    The loss defaults to Hamming loss, which for single labels is the error rate; and to l1 for a table of real values.
-    A vote gives each copy its own `random_state` if it is left at None.
+    Parameters
+    ----------
+    hypotheses : HypothesisClass
+        The functions to choose from. Of equally good rows in a table, the first is taken.
+    loss : str, loss or callable, optional
+        By default Hamming loss, which for single labels is the error rate; or l1, for a table of real values.
+    random_state : int, numpy.random.Generator or None
+        For a class that breaks ties at random. If it is None, a vote gives each of its copies another.
 
-    >>> from labelwise.theory import Intervals
+    Attributes
+    ----------
+    hypothesis_ : callable
+        The hypothesis chosen.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, Intervals
     >>> ERM(Intervals()).fit([1, 2, 3, 4, 5, 6], [0, 1, 1, 0, 1, 0]).predict([1.5, 2.5])
     array([0, 1])
     """
@@ -40,63 +53,131 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Choose the hypothesis.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points. For a table, each is the number of a column.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Their labels or real values. Binary labels may be 0/1 or -1/+1.
+        """
         check_class(self.hypotheses)
-        points, loss, given = self.hypotheses.points(X), self._loss(), label_array(y)
+        points = self.hypotheses.points(X)
+        loss = self._loss()
+        given = checked_labels("y", y)
         if len(points) == 0:
             raise InputError("There are no rows to learn from. Give at least one.")
-        labels = self.hypotheses.own_labels(points, given)
+        respelt = self.hypotheses.own_labels(points, given)  # The class may write "off" as -1, and y as 0.
+        labels = given if is_for_values(loss) else respelt
         rng = coins(as_seed(self.random_state), "ties")
-        self.hypothesis_ = self.hypotheses.least_loss(
-            points, given if isinstance(loss, RealLoss) else labels, loss, rng
-        )
-        # Answer in the spelling of y where that shows: the class may write "off" as -1 and y as 0.
-        self.spelling_ = None if isinstance(loss, RealLoss) or np.array_equal(labels, given) else np.unique(given)
+        self.hypothesis_ = self.hypotheses.least_loss(points, labels, loss, rng)
+        self.spelling_ = None if np.array_equal(labels, given) else np.unique(given)
         return self
 
     def predict(self, X: Any) -> Array:
+        """The chosen hypothesis's labels, spelt as in training.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        """
         check_is_fitted(self)
         labels = self.hypothesis_(self.hypotheses.points(X))
         return labels if self.spelling_ is None else spelt_like(labels, self.spelling_)
 
     def score(self, X: Any, y: Any) -> float:
-        """Minus the loss."""
-        return -float(costs(self._loss(), label_array(y), self.predict(X)).mean())
+        """Minus the mean loss, so that more is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Their true labels.
+        """
+        truth = checked_labels("y", y)
+        answers = self.predict(X)
+        check_one_label_each(answers, truth)
+        return -float(costs(self._loss(), truth, answers).mean())
 
     def _loss(self) -> RowLoss:
-        return row_loss(
-            self.loss if self.loss is not None else "l1" if _has_real_values(self.hypotheses) else "hamming"
-        )
+        if self.loss is not None:
+            return row_loss(self.loss)
+        return row_loss("l1" if _has_real_values(self.hypotheses) else "hamming")
 
     def __sklearn_tags__(self) -> Any:
-        tags, real = super().__sklearn_tags__(), isinstance(self._loss(), RealLoss)
-        tags.estimator_type, tags.target_tags.multi_output = "regressor" if real else "classifier", True
-        tags.regressor_tags, tags.classifier_tags = (RegressorTags(), None) if real else (None, ClassifierTags())
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        if is_for_values(self._loss()):
+            tags.estimator_type = "regressor"
+            tags.regressor_tags = RegressorTags()
+        else:
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags()
         return tags
 
 
 class ImproperRule(BaseEstimator):  # type: ignore[misc]
-    """For AHV's constructions: the hypothesis that a label names, or else "*" everywhere. It needs no vote."""
+    """A one-line learner for `HardClass` and `CantorClass`, on which ERM and votes of ERMs do badly.
+
+    In those classes every label but "*" and "$" names the one hypothesis that gives it. If the sample has such a
+    label, this rule takes that hypothesis. If not, it answers "*" everywhere. That function need not be in the class,
+    and a learner that may leave its class is called improper.
+
+    Parameters
+    ----------
+    hypotheses : HardClass or CantorClass
+        The class that labelled the sample.
+
+    Examples
+    --------
+    >>> from labelwise.theory import HardClass, ImproperRule
+    >>> H = HardClass(10)
+    >>> hard = H.hard_distribution(random_state=0)
+    >>> X, y = hard.sample(3, random_state=0)
+    >>> hard.risk(ImproperRule(H).fit(X, y).predict)
+    0.0
+    """
 
     def __init__(self, hypotheses: SetClass) -> None:
         self.hypotheses = hypotheses
 
     def fit(self, X: Any, y: Any) -> Self:
-        if not isinstance(self.hypotheses, SetClass):
-            raise InputError("ImproperRule takes a HardClass or a CantorClass. For other classes use ERM.")
-        self.hypothesis_ = self.hypotheses.named(self.hypotheses.own_labels(self.hypotheses.points(X), y))
+        """Look for a label that names a hypothesis.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,)
+            The numbers of the points.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        """
+        check_type(
+            "hypotheses", self.hypotheses, SetClass, "a HardClass or a CantorClass, or for other classes use ERM"
+        )
+        labels = self.hypotheses.own_labels(self.hypotheses.points(X), y)
+        self.hypothesis_ = self.hypotheses.named(labels)
         return self
 
     def predict(self, X: Any) -> Array:
+        """The named hypothesis's labels, or "*" for every point if none was named.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,)
+            The numbers of the points.
+        """
         check_is_fitted(self)
         points = self.hypotheses.points(X)
         return np.full(len(points), STAR, object) if self.hypothesis_ is None else self.hypothesis_(points)
 
 
 def _has_real_values(hypotheses: HypothesisClass) -> bool:
+    """Whether it is a table with a value that is no whole number, or a product with such a table."""
     if isinstance(hypotheses, Product):
-        return any(map(_has_real_values, hypotheses.classes))
-    return (
-        isinstance(hypotheses, FiniteClass)
-        and hypotheses.table.dtype.kind == "f"
-        and bool((hypotheses.table % 1).any())
-    )
+        return any(_has_real_values(factor) for factor in hypotheses.classes)
+    if isinstance(hypotheses, FiniteClass) and hypotheses.table.dtype.kind == "f":
+        return bool((hypotheses.table % 1).any())
+    return False

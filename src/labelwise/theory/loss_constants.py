@@ -1,4 +1,4 @@
-"""How a loss on label vectors compares with Hamming loss, which is what RST's sample sizes depend on."""
+"""How a loss on label vectors compares with Hamming loss, which is what the theorems' sample sizes depend on."""
 
 from dataclasses import dataclass
 
@@ -22,39 +22,72 @@ class LossConstants:
     c: float
     """The least factor with loss(u, y) <= loss(v, y) + c loss(u, v), prediction first; 1 for a metric."""
     smallest: float
+    """The least loss."""
     largest: float
+    """The largest loss."""
 
 
 def loss_constants(loss: LossLike, n_labels: int) -> LossConstants:
-    """By trying every pair and triple. Here a function may take any values that are not negative.
+    """The constants that say how much harder a loss is to learn than Hamming loss, found by trying all label vectors.
 
-    It raises an error if the loss fails the identity of indiscernibles: zero exactly when the two are equal.
+    The loss must be 0 when the prediction equals the truth, and positive otherwise. That is called the identity of
+    indiscernibles, and a loss that fails it is refused.
 
+    Parameters
+    ----------
+    loss : str, loss or callable
+        A loss of label sets. Here a function `loss(Y_true, Y_pred)` may also take values above 1.
+    n_labels : int
+        The length of the label vectors, from 1 to 10.
+
+    Returns
+    -------
+    LossConstants
+        `a` and `b` are the least and the largest loss per wrong label. `c` is the factor by which the loss breaks the
+        triangle inequality, and is 1 for a metric. `smallest` and `largest` are the range of its positive values.
+        `sample_sizes.cover` takes `c` and `largest`.
+
+    Examples
+    --------
+    >>> from labelwise.theory import loss_constants
     >>> loss_constants(lambda Y_true, Y_pred: (Y_true != Y_pred).sum(axis=1) ** 2, 3)
     LossConstants(a=1.0, b=3.0, c=5.0, smallest=1.0, largest=9.0)
     """
     vectors = all_vectors(n_labels)
-    table = identity_table(row_loss(as_label_loss(loss)), vectors)
-    distances, apart = (vectors[:, None] != vectors).sum(2), ~np.eye(len(vectors), dtype=bool)
-    gaps = np.array([(own - table).max(1) for own in table])
-    ratios, values = table[apart] / distances[apart], table[apart]
+    table = checked_loss_table(row_loss(as_label_loss(loss)), vectors)
+    n_wrong = (vectors[:, None] != vectors).sum(axis=2)
+    # At [u, v]: the most, over all truths, that predicting u can cost more than predicting v.
+    extra_cost = np.array([(costs_of_u - table).max(axis=1) for costs_of_u in table])
+    differ = n_wrong > 0
+    losses = table[differ]
+    per_wrong_label = losses / n_wrong[differ]
     return LossConstants(
-        *map(float, (ratios.min(), ratios.max(), (gaps[apart] / values).max(), values.min(), values.max()))
+        a=float(per_wrong_label.min()),
+        b=float(per_wrong_label.max()),
+        c=float((extra_cost[differ] / losses).max()),
+        smallest=float(losses.min()),
+        largest=float(losses.max()),
     )
 
 
-def identity_table(loss: RowLoss, vectors: Array) -> Array:
-    """Predictions x truths among these distinct 0/1 vectors, once the identity of indiscernibles is checked."""
-    chosen, truth = vectors.repeat(len(vectors), 0), np.tile(vectors, (len(vectors), 1))
-    values = loss.require_function()(truth, chosen) if isinstance(loss, FunctionLoss) else loss(truth, chosen)
-    if np.shape(values) != (len(truth),):
-        raise InputError(f"The loss {loss.name} returned shape {np.shape(values)}. It must return one value per row.")
-    values = np.asarray(values, float)
-    if (wrong := np.where((truth == chosen).all(1), values != 0, ~((values > 0) & (values < np.inf)))).any():
-        at = wrong.argmax()
+def checked_loss_table(loss: RowLoss, vectors: Array) -> Array:
+    """The loss for predictions x truths among these distinct 0/1 vectors. It must be 0 on the diagonal alone."""
+    n = len(vectors)
+    chosen = vectors.repeat(n, axis=0)
+    truth = np.tile(vectors, (n, 1))
+    # A user's function is called directly, as its wrapper would refuse values above 1.
+    function = loss.require_function() if isinstance(loss, FunctionLoss) else loss
+    returned = function(truth, chosen)
+    if np.shape(returned) != (len(truth),):
+        raise InputError(f"The loss {loss.name} returned shape {np.shape(returned)}. It must return one value per row.")
+    values = np.asarray(returned, float)
+    are_equal = (truth == chosen).all(axis=1)
+    is_sound = np.where(are_equal, values == 0, (values > 0) & (values < np.inf))
+    if not is_sound.all():
+        at = is_sound.argmin()
         raise InputError(
             f"The loss {loss.name} fails the identity of indiscernibles: it is {values[at]:g} for the truth "
             f"{truth[at].tolist()} and the prediction {chosen[at].tolist()}. The theorems need a loss that is 0 when "
             "the two are equal and positive otherwise; adding a little Hamming loss often mends it."
         )
-    return np.asarray(values.reshape(len(vectors), -1))
+    return values.reshape(n, n)

@@ -1,5 +1,11 @@
-"""The one-inclusion graph predictor, by maximum flow."""
+"""The one-inclusion graph predictor, by maximum flow.
 
+The graph's vertices are the patterns that a class shows on some points. An edge is a group of all the patterns that
+agree except at one point. Orienting the graph gives each edge to one of its patterns, and a pattern's out-degree is
+the number of its edges that are given to others.
+"""
+
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,52 +22,42 @@ from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
 
 
-@dataclass(frozen=True)
-class Orientation:
-    k: int
-    """The least possible largest out-degree."""
-    edges: Array
-    """Patterns x points: the edge that holds each pattern in each direction."""
-    owners: Array
-    """The pattern that each edge is given to."""
-
-
-def orient(patterns: Array) -> Orientation:
-    """`patterns` are distinct rows of label codes. An edge is all the patterns that agree except at one point."""
-    n, width = patterns.shape
-    groups = [np.unique(np.delete(patterns, at, 1), axis=0, return_inverse=True)[1].ravel() for at in range(width)]
-    edges = np.column_stack(groups) + np.cumsum([0, *(own.max() + 1 for own in groups[:-1])])
-    n_edges, members = int(edges.max()) + 1, np.arange(n).repeat(width)
-    # Nodes: the edges, the patterns, the source, the sink. Every pattern lies in `width` edges, lone ones included.
-    source, sink = n_edges + n, n_edges + n + 1
-    tails = np.concatenate([np.full(n_edges, source), edges.ravel(), n_edges + np.arange(n)]).astype(np.int32)
-    heads = np.concatenate([np.arange(n_edges), n_edges + members, np.full(n, sink)]).astype(np.int32)
-
-    def flow(k: int) -> Any:
-        capacities = np.append(np.ones(n_edges + edges.size), np.full(n, width - k)).astype(np.int32)
-        return maximum_flow(sparse.csr_array((capacities, (tails, heads)), shape=(sink + 1,) * 2), source, sink)
-
-    low, high = 0, width
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if flow(middle).flow_value == n * (width - middle) else (middle + 1, high)
-    owners = np.empty(n_edges, np.int64)
-    owners[edges.ravel()[::-1]] = members[::-1]  # An edge that the flow leaves over goes to its first member.
-    given, to = (sparse.csr_array(flow(low).flow)[:n_edges, n_edges:source] > 0).nonzero()
-    owners[given] = to
-    return Orientation(low, edges, owners)
-
-
 class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """For realisable samples. Its expected error after n examples is at most k / (n + 1).
+    """The one-inclusion graph predictor: the learner with the fewest leave-one-out mistakes in the worst case.
 
-    k is the worst `out_degree` over sets of n + 1 points; for a binary class it is at most the VC dimension.
+    It needs a sample with no noise, one that some hypothesis labels exactly. To label a new point, it lists the ways in
+    which the class can label that point with the training points, and picks among those that fit the sample so that
+    no hypothesis could cause many mistakes. That takes maximum flows for each new point, so it is for small classes.
+
+    Its expected error after n examples is at most k / (n + 1), where k is the worst `out_degree` over sets of n + 1
+    points. For a binary class, k is at most the VC dimension.
+
+    Parameters
+    ----------
+    hypotheses : HypothesisClass
+        The class that labelled the sample.
+
+    Examples
+    --------
+    >>> from labelwise.theory import OneInclusion, Thresholds
+    >>> model = OneInclusion(Thresholds()).fit([1, 2, 5], [0, 0, 1])
+    >>> model.predict([0, 6]), model.out_degree([0, 1, 2, 5, 6])
+    (array([0, 1]), 1)
     """
 
     def __init__(self, hypotheses: HypothesisClass) -> None:
         self.hypotheses = hypotheses
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Remember the sample. The work is done when predicting.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        y : array-like of shape (n_rows,) or (n_rows, n_labels)
+            The labels that some hypothesis gives them.
+        """
         check_class(self.hypotheses)
         points = self.hypotheses.points(X)
         labels = self.hypotheses.own_labels(points, y)
@@ -71,25 +67,116 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
+        """A label for each point. A point of the sample gets the label that it had there.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        """
         check_is_fitted(self)
         queries = label_keys(self.hypotheses.points(X))
-        answers = {query: self.seen_[query] if query in self.seen_ else self._answer(query) for query in set(queries)}
+        answers = self.seen_ | {query: self._answer(query) for query in set(queries) if query not in self.seen_}
         return label_array([answers[query] for query in queries])
 
     def out_degree(self, X: Any) -> int:
-        """The most leave-one-out mistakes that any hypothesis can cause on these points."""
-        return orient(self._projection(np.unique(self.hypotheses.points(X), axis=0))[1]).k
+        """The most leave-one-out mistakes that any hypothesis can cause on these points.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_points,) or (n_points, n_features)
+            The points.
+        """
+        check_class(self.hypotheses)
+        projected = self._projected(np.unique(self.hypotheses.points(X), axis=0))
+        return orient(np.unique(projected.codes, axis=0)).out_degree
 
     def _answer(self, query: Any) -> Any:
-        # Sorted points and patterns, because the orientation must not know which point is the query.
-        points: list[Any] = [*self.seen_, query]
-        points.sort()
-        (projected, patterns), at = self._projection(np.array(points)), points.index(query)
-        wanted = [projected.positions[self.seen_[point]] for point in points if point != query]
-        member = (np.delete(patterns, at, 1) == wanted).all(1).argmax()
+        """The query's label in the pattern that owns the edge of all the patterns that fit the sample."""
+        # Points and patterns are sorted, because the orientation must not know which point is the query.
+        points: list[Any] = sorted([*self.seen_, query])
+        query_column = points.index(query)
+        projected = self._projected(np.array(points))
+        patterns = np.unique(projected.codes, axis=0)
         orientation = orient(patterns)
-        return projected.labels[patterns[orientation.owners[orientation.edges[member, at]], at]]
 
-    def _projection(self, points: Array) -> tuple[FiniteClass, Array]:
-        projected = FiniteClass(self.hypotheses.labelings(points).table)
-        return projected, np.unique(projected.codes, axis=0)
+        seen_codes = [projected.positions[self.seen_[point]] for point in points if point != query]
+        fits_sample = (np.delete(patterns, query_column, axis=1) == seen_codes).all(axis=1)
+        edge = orientation.edges[fits_sample.argmax(), query_column]
+        owner = orientation.owners[edge]
+        return projected.labels[patterns[owner, query_column]]
+
+    def _projected(self, points: Array) -> FiniteClass:
+        """The class on these points alone, as a table."""
+        return FiniteClass(self.hypotheses.labelings(points).table)
+
+
+@dataclass(frozen=True)
+class Orientation:
+    out_degree: int
+    """The largest of any pattern."""
+    edges: Array
+    """Patterns x points: the edge that holds the pattern and those that differ from it at that point alone."""
+    owners: Array
+    """The pattern that each edge is given to."""
+
+
+def orient(patterns: Array) -> Orientation:
+    """An orientation whose largest out-degree is least. `patterns` are distinct rows of label codes."""
+    n_patterns, n_points = patterns.shape
+    network = _Network(_edges_of(patterns))
+
+    def is_feasible(out_degree: int) -> bool:
+        # Counting edges of one member, every pattern lies in one edge per point. It must own all but `out_degree`.
+        to_own = n_points - out_degree
+        return bool(network.flow(to_own).flow_value == n_patterns * to_own)
+
+    least = bisect_left(range(n_points), True, key=is_feasible)
+    return Orientation(least, network.edges, network.owners(to_own=n_points - least))
+
+
+def _edges_of(patterns: Array) -> Array:
+    """Patterns x points of edge numbers, from 0."""
+    edges = np.empty(patterns.shape, np.int64)
+    n_edges = 0
+    for point in range(patterns.shape[1]):
+        distinct, group = np.unique(np.delete(patterns, point, axis=1), axis=0, return_inverse=True)
+        edges[:, point] = n_edges + group.ravel()
+        n_edges += len(distinct)
+    return edges
+
+
+class _Network:
+    """Source -> each edge -> each of its patterns -> sink. A unit of flow from an edge to a pattern gives it the edge.
+
+    The nodes are numbered in this order: the edges, the patterns, the source, the sink.
+    """
+
+    def __init__(self, edges: Array) -> None:
+        self.edges = edges
+        self.n_edges = int(edges.max()) + 1
+        n_patterns, n_points = edges.shape
+        self.source = self.n_edges + n_patterns
+        self.sink = self.source + 1
+        edge_nodes = np.arange(self.n_edges)
+        pattern_nodes = self.n_edges + np.arange(n_patterns)
+        tails = [np.full(self.n_edges, self.source), edges.ravel(), pattern_nodes]
+        heads = [edge_nodes, pattern_nodes.repeat(n_points), np.full(n_patterns, self.sink)]
+        self.tails = np.concatenate(tails).astype(np.int32)
+        self.heads = np.concatenate(heads).astype(np.int32)
+
+    def flow(self, to_own: int) -> Any:
+        """SciPy's maximum flow, if each pattern may take `to_own` edges."""
+        capacities = np.where(self.heads == self.sink, to_own, 1).astype(np.int32)
+        n_nodes = self.sink + 1
+        graph = sparse.csr_array((capacities, (self.tails, self.heads)), shape=(n_nodes, n_nodes))
+        return maximum_flow(graph, self.source, self.sink)
+
+    def owners(self, to_own: int) -> Array:
+        """The pattern that the flow gives each edge to. An edge that it leaves over goes to its first pattern."""
+        _, first_cells = np.unique(self.edges, return_index=True)
+        owners, _ = np.unravel_index(first_cells, self.edges.shape)
+        edges_to_patterns = sparse.csr_array(self.flow(to_own).flow)[: self.n_edges, self.n_edges : self.source]
+        given_edges, takers = (edges_to_patterns > 0).nonzero()
+        owners[given_edges] = takers
+        return owners

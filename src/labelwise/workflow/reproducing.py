@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from labelwise.errors import check_choice
+from labelwise.runtime.files import PathLike, check_writable
 
-if TYPE_CHECKING:  # --help lists the experiments, and must not wait for NumPy.
+if TYPE_CHECKING:
     from labelwise.theory.experiments.result import Result
 
 EXPERIMENTS = {
@@ -16,9 +17,21 @@ EXPERIMENTS = {
     "confidence": "The ln(1/delta) term, which no vote avoids (AHV Theorem 3.10).",
     "hard-class": "A class on which every vote fails (AHV Theorem 4.4).",
 }
+PAPERS = {
+    "RST": "Raman, Subedi and Tewari, A Characterization of Multilabel Learnability",
+    "AHV": "Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass Classification",
+}
 
 
-def reproduce(name: str, runs: int | None, seed: int) -> "Result":
+def reproduce(name: str, *, plot: PathLike, runs: int | None, seed: int) -> "Result":
+    """Run an experiment, and draw it in the file `plot`. A file that cannot be written is refused before the run."""
+    # --help lists the experiments, and must not wait for NumPy and Matplotlib.
+    from labelwise.report.figures import picture_format, save_figure
+
     check_choice("The experiment's name", name, list(EXPERIMENTS))
-    result: Result = import_module(f"labelwise.theory.experiments.{name.replace('-', '_')}").run(runs, seed)
+    picture_format(plot)
+    check_writable([plot])
+    experiment = import_module(f"labelwise.theory.experiments.{name.replace('-', '_')}")
+    result: Result = experiment.run(runs, seed)
+    save_figure(result.draw_titled, plot)
     return result

@@ -1,6 +1,9 @@
-"""Binary classes whose hypotheses are boxes: thresholds, stumps, intervals and rectangles."""
+"""Binary classes whose hypotheses are boxes: thresholds, stumps, intervals and rectangles.
 
-from collections.abc import Iterator, Sequence
+A point's gain is the loss that is saved by calling it 1. The best box is the one whose points' gains sum highest.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb, prod
@@ -8,13 +11,13 @@ from math import comb, prod
 import numpy as np
 
 from labelwise.errors import InputError
-from labelwise.losses.base import RowLoss
-from labelwise.outputs.spellings import is_binary
 from labelwise.runtime.arrays import Array
-from labelwise.theory.classes.base import Hypothesis, HypothesisClass
-from labelwise.theory.costs import costs
+from labelwise.runtime.checks import check_count
+from labelwise.theory.classes.binary import BinaryClass
 
 _MOST_SCANS = 2_000_000
+_DECIMALS = 9
+"""Gains are compared to this many decimals, so that rounding breaks no tie."""
 
 
 @dataclass(frozen=True)
@@ -27,126 +30,183 @@ class Box:
 
     def __call__(self, X: Array) -> Array:
         values = X[:, list(self.features)]
-        return np.asarray(((values >= self.low) & (values <= self.high)).all(1), np.int64)
+        return np.asarray(((values >= self.low) & (values <= self.high)).all(axis=1), np.int64)
 
 
-_EMPTY = Box((0,), (np.inf,), (np.inf,))
-
-
-class BinaryClass(HypothesisClass):
-    """Labels 0 and 1. ERM is the hypothesis with most gain: what its points save by being called 1."""
-
-    def labels_at(self, point: Array) -> Sequence[int]:
-        return (0, 1)
-
-    def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Hypothesis | None:
-        if not is_binary(y):
-            return None
-        found = self._separating(X, y.reshape(-1) > 0)
-        return found if found is not None and np.array_equal(found(X), y.reshape(-1) > 0) else None
-
-    def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
-        if not is_binary(y) or y.size != len(X):
-            raise InputError(f"{type(self).__name__} takes one label of 0 or 1 per point. For more, use a Product.")
-        gains = costs(loss, y, np.zeros(len(y))) - costs(loss, y, np.ones(len(y)))
-        return self.consistent(X, y) or self._most_gain(X, gains)
-
-    def _separating(self, X: Array, on: Array) -> Hypothesis | None:
-        """A hypothesis that is consistent if any is."""
-        return self._most_gain(X, np.where(on, 1.0, -1.0))
-
-    def _most_gain(self, X: Array, gains: Array) -> Hypothesis:
-        raise NotImplementedError
+_EMPTY = Box(features=(0,), low=(np.inf,), high=(np.inf,))
 
 
 @dataclass(frozen=True)
 class Thresholds(BinaryClass):
-    """1 where the feature is at least some level. VC dimension 1."""
+    """The functions that are 1 where a feature is at least some level, and 0 below it. The VC dimension is 1.
+
+    Parameters
+    ----------
+    feature : int
+        The column of `X` to read, from 0.
+
+    Examples
+    --------
+    >>> from labelwise.theory import Thresholds
+    >>> Thresholds().labelings([0.5, 2.0]).table.tolist()
+    [[0, 0], [0, 1], [1, 1]]
+    """
 
     feature: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("feature", self.feature, least=0)
 
     def n_labelings(self, distinct: Array) -> int:
         return len(np.unique(_column(distinct, self.feature))) + 1
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
-        return _best(X, gains, [_ray(X, gains, self.feature, 1)])
+        return _best_ray_up(X, gains, self.feature)
 
 
 @dataclass(frozen=True)
 class Stumps(BinaryClass):
-    """A threshold on any one feature, in either direction."""
+    """Decision stumps: the functions that are 1 on either side of a threshold on any one feature.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, Stumps
+    >>> X = [[0, 5], [1, 1], [2, 6], [3, 2]]
+    >>> ERM(Stumps()).fit(X, [0, 1, 0, 1]).predict([[9, 0], [9, 9]])
+    array([1, 0])
+    """
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
-        return _best(X, gains, [_ray(X, gains, feature, side) for feature in range(X.shape[1]) for side in (1, -1)])
+        rays = []
+        for feature in range(X.shape[1]):
+            rays += [_best_ray_up(X, gains, feature), _best_ray_down(X, gains, feature)]
+        return _best_of(rays, X, gains)
 
 
 @dataclass(frozen=True)
 class Intervals(BinaryClass):
-    """1 where the feature lies in an interval, which may be empty. VC dimension 2."""
+    """The functions that are 1 where a feature lies in some interval, which may be empty. The VC dimension is 2.
+
+    Parameters
+    ----------
+    feature : int
+        The column of `X` to read, from 0.
+
+    Examples
+    --------
+    >>> from labelwise.theory import Intervals
+    >>> Intervals().realises([1, 2, 3], [0, 1, 0]), Intervals().realises([1, 2, 3], [1, 0, 1])
+    (True, False)
+    """
 
     feature: int = 0
 
+    def __post_init__(self) -> None:
+        check_count("feature", self.feature, least=0)
+
     def n_labelings(self, distinct: Array) -> int:
-        return comb(len(np.unique(_column(distinct, self.feature))) + 1, 2) + 1
+        n_values = len(np.unique(_column(distinct, self.feature)))
+        return comb(n_values + 1, 2) + 1
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
-        low, high = _interval(_column(X, self.feature), gains)
+        low, high = _best_interval(_column(X, self.feature), gains)
         return Box((self.feature,), (low,), (high,))
 
 
 @dataclass(frozen=True)
 class Rectangles(BinaryClass):
-    """1 inside a box with sides along the axes, which may be empty. VC dimension twice the number of features."""
+    """The functions that are 1 inside a box with sides along the axes, which may be empty.
 
-    def _separating(self, X: Array, on: Array) -> Box:
-        return Box(tuple(range(X.shape[1])), tuple(X[on].min(0)), tuple(X[on].max(0))) if on.any() else _EMPTY
+    The VC dimension is twice the number of features. ERM on noisy labels is exact, and so needs few rows or features.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, Rectangles
+    >>> X = [[1, 1], [3, 3], [5, 2], [2, 5]]
+    >>> ERM(Rectangles()).fit(X, [1, 1, 0, 0]).predict([[2, 2], [2, 4]])
+    array([1, 0])
+    """
+
+    def _separating(self, X: Array, is_on: Array) -> Box:
+        if not is_on.any():
+            return _EMPTY
+        return Box(tuple(range(X.shape[1])), low=tuple(X[is_on].min(axis=0)), high=tuple(X[is_on].max(axis=0)))
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
-        sides = [np.unique(column[gains > 0]) for column in X.T[:-1]]
-        if (scans := prod(comb(len(own) + 1, 2) for own in sides)) > _MOST_SCANS:
-            raise InputError(f"Exact ERM over rectangles would take {scans:,} scans here. Use fewer rows or features.")
-        return _best(X, gains, [_EMPTY, *_boxes(X, gains, (), ())])
+        # The last feature is scanned once for each choice of the box's sides in all the others.
+        n_sides = [len(_possible_sides(column, gains)) for column in X.T[:-1]]
+        n_scans = prod(comb(n + 1, 2) for n in n_sides)
+        if n_scans > _MOST_SCANS:
+            raise InputError(
+                f"Exact ERM over rectangles would take {n_scans:,} scans here. Use fewer rows or features."
+            )
+        return _best_of([_EMPTY, _best_box(X, gains, low=(), high=())], X, gains)
 
 
-def _boxes(X: Array, gains: Array, low: tuple[float, ...], high: tuple[float, ...]) -> Iterator[Box]:
-    """The best box within these first sides. Some best box has a gaining point on each of its sides."""
-    column = X[:, len(low)]
-    if len(low) == X.shape[1] - 1:
-        first, last = _interval(column, gains)
-        yield Box(tuple(range(X.shape[1])), (*low, first), (*high, last))
-        return
-    inner = (
-        box
-        for first, last in combinations_with_replacement(np.unique(column[gains > 0]).tolist(), 2)
-        for inside in [(column >= first) & (column <= last)]
-        for box in _boxes(X[inside], gains[inside], (*low, first), (*high, last))
-    )
-    yield max(inner, key=lambda box: float(gains @ box(X)), default=_EMPTY)
+def _best_box(X: Array, gains: Array, low: tuple[float, ...], high: tuple[float, ...]) -> Box:
+    """The best box whose sides in the first features are `low` and `high`. `X` has only the points within those."""
+    feature = len(low)
+    column = X[:, feature]
+    if feature == X.shape[1] - 1:
+        start, end = _best_interval(column, gains)
+        return Box(tuple(range(X.shape[1])), (*low, start), (*high, end))
+
+    def best_for_each_pair_of_sides() -> Iterator[Box]:
+        for start, end in combinations_with_replacement(_possible_sides(column, gains), 2):
+            inside = (column >= start) & (column <= end)
+            yield _best_box(X[inside], gains[inside], (*low, start), (*high, end))
+
+    return max(best_for_each_pair_of_sides(), key=lambda box: float(gains @ box(X)), default=_EMPTY)
+
+
+def _possible_sides(column: Array, gains: Array) -> list[float]:
+    """The values of the points that gain. Some best box has such a point on each of its sides."""
+    return list(np.unique(column[gains > 0]).tolist())
+
+
+def _best_of(boxes: list[Box], X: Array, gains: Array) -> Box:
+    """The box that gains most; the first on a tie."""
+    return max(boxes, key=lambda box: round(float(gains @ box(X)), _DECIMALS))
+
+
+def _best_ray_up(X: Array, gains: Array, feature: int) -> Box:
+    """The best box of the form `feature` >= level."""
+    level = _best_lower_end(_column(X, feature), gains)
+    return Box((feature,), low=(level,), high=(np.inf,))
+
+
+def _best_ray_down(X: Array, gains: Array, feature: int) -> Box:
+    """The best box of the form `feature` <= level."""
+    level = -_best_lower_end(-_column(X, feature), gains)
+    return Box((feature,), low=(-np.inf,), high=(level,))
+
+
+def _best_lower_end(values: Array, gains: Array) -> float:
+    """The level that leaves the least gain below it. It is infinite if it is best to call no point 1."""
+    distinct, gain_below = _gain_below(values, gains)
+    return float(np.append(distinct, np.inf)[gain_below.argmin()])
+
+
+def _best_interval(values: Array, gains: Array) -> tuple[float, float]:
+    """The ends of the interval that gains most. Both are infinite if none gains."""
+    distinct, gain_below = _gain_below(values, gains)
+    # The interval over distinct[start:stop] gains gain_below[stop] - gain_below[start].
+    best_gain_by_stop = gain_below - np.minimum.accumulate(gain_below)
+    stop = int(best_gain_by_stop.argmax())
+    if stop == 0:
+        return np.inf, np.inf
+    start = gain_below[:stop].argmin()
+    return float(distinct[start]), float(distinct[stop - 1])
+
+
+def _gain_below(values: Array, gains: Array) -> tuple[Array, Array]:
+    """The sorted distinct values, and the summed gain of the points below each. One more entry has that of all."""
+    distinct, position = np.unique(values, return_inverse=True)
+    gain_at = np.bincount(position, weights=gains)
+    return distinct, np.append(0, gain_at.cumsum()).round(_DECIMALS)
 
 
 def _column(X: Array, feature: int) -> Array:
-    if not 0 <= feature < X.shape[1]:
+    if feature >= X.shape[1]:
         raise InputError(f"feature is {feature}, but the points have {X.shape[1]}. Count them from 0.")
     return X[:, feature]
-
-
-def _best(X: Array, gains: Array, boxes: list[Box]) -> Box:
-    return max(boxes, key=lambda box: round(float(gains @ box(X)), 9))
-
-
-def _running(values: Array, gains: Array) -> tuple[Array, Array]:
-    """The distinct values, and the gain of all points below each, and of all."""
-    distinct, back = np.unique(values, return_inverse=True)
-    return distinct, np.append(0, np.bincount(back, gains).cumsum()).round(9)
-
-
-def _ray(X: Array, gains: Array, feature: int, side: int) -> Box:
-    distinct, below = _running(side * _column(X, feature), gains)
-    level = float(np.append(distinct, np.inf)[below.argmin()])
-    return Box((feature,), (level,), (np.inf,)) if side > 0 else Box((feature,), (-np.inf,), (-level,))
-
-
-def _interval(values: Array, gains: Array) -> tuple[float, float]:
-    distinct, below = _running(values, gains)
-    end = int((below - np.minimum.accumulate(below)).argmax())
-    return (float(distinct[below[:end].argmin()]), float(distinct[end - 1])) if end else (np.inf, np.inf)

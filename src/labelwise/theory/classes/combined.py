@@ -9,25 +9,41 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, check_type, wrong_type
 from labelwise.losses.base import RowLoss
-from labelwise.losses.label_sets import Hamming
-from labelwise.losses.real import Lp
-from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import count_rows
+from labelwise.theory.arguments import checked_coordinates, checked_labels
 from labelwise.theory.classes.base import Hypothesis, HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
+from labelwise.theory.costs import is_mean_over_outputs
 
 
 class Constants(FiniteClass):
-    """One constant function per label, on any points. With two labels this is AHV's Example 4.2."""
+    """The constant functions: one for each label, which it gives to every point. The points may be anything.
+
+    Parameters
+    ----------
+    labels : iterable
+        Hashable values, real numbers, or vectors of numbers.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, Constants
+    >>> ERM(Constants(["no", "yes"])).fit([[3], [5], [8]], ["yes", "no", "yes"]).predict([[5]]).tolist()
+    ['yes']
+    """
 
     def __init__(self, labels: Iterable[Any] = (0, 1)) -> None:
-        super().__init__(label_array(labels)[:, None])
+        super().__init__(checked_labels("labels", labels)[:, None])
 
     def points(self, X: Any) -> Array:
-        return np.zeros((count_rows(X), 1), np.int64)
+        # The table has a single column, which stands for every point.
+        try:
+            return np.zeros((count_rows(X), 1), np.int64)
+        except (TypeError, IndexError):
+            raise wrong_type("X", X, "a list of points") from None
 
     def restrict(self, label: int | Sequence[int]) -> "Constants":
         return Constants(super().restrict(label).table[:, 0])
@@ -38,60 +54,78 @@ class Constants(FiniteClass):
 
 @dataclass(frozen=True)
 class Stacked:
+    """One hypothesis of a product: the k-th part is a hypothesis of the k-th class, and gives coordinate k."""
+
     parts: tuple[Hypothesis, ...]
     classes: tuple[HypothesisClass, ...]
 
     def __call__(self, X: Array) -> Array:
-        return np.column_stack([part(own.points(X)) for part, own in zip(self.parts, self.classes, strict=True)])
+        return np.column_stack([part(factor.points(X)) for part, factor in zip(self.parts, self.classes, strict=True)])
 
 
 class Product(HypothesisClass):
-    """Label vectors whose k-th coordinate is any hypothesis of the k-th class."""
+    """The functions to label vectors whose k-th coordinate is any hypothesis of the k-th class. No table is built.
+
+    Parameters
+    ----------
+    classes : sequence of HypothesisClass
+        One class of single labels for each coordinate.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, Intervals, Product, Thresholds
+    >>> H = Product([Thresholds(), Intervals()])
+    >>> ERM(H).fit([1, 2, 3], [[0, 0], [1, 1], [1, 0]]).predict([2, 4]).tolist()
+    [[1, 1], [1, 0]]
+    """
 
     def __init__(self, classes: Sequence[HypothesisClass]) -> None:
+        check_type("classes", classes, Iterable, "a list of hypothesis classes, one for each coordinate")
         self.classes = tuple(classes)
-        for each in self.classes or [None]:
-            check_class(each)
-            if isinstance(each, Product) or (isinstance(each, FiniteClass) and each.table.ndim == 3):
+        if not self.classes:
+            raise InputError("classes is empty. Give a hypothesis class for each coordinate.")
+        for k, factor in enumerate(self.classes):
+            check_class(factor, f"classes[{k}]")
+            is_table_of_vectors = isinstance(factor, FiniteClass) and factor.table.ndim == 3
+            if is_table_of_vectors or isinstance(factor, Product):
                 raise InputError("Each class in a Product gives one coordinate. For tables of vectors use product().")
 
     def labels_at(self, point: Array) -> Sequence[Any]:
-        return list(itertools.product(*(each.labels_at(each.points(point[None])[0]) for each in self.classes)))
+        choices = [factor.labels_at(factor.points(point[None])[0]) for factor in self.classes]
+        return list(itertools.product(*choices))
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Stacked | None:
-        parts = [each.consistent(points, own, rng) for each, points, own in self._coordinates(X, y)]
+        parts = [factor.consistent(points, labels, rng) for factor, points, labels in self._by_coordinate(X, y)]
         found = tuple(part for part in parts if part is not None)
         return Stacked(found, self.classes) if len(found) == len(parts) else None
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
-        if not isinstance(loss, Hamming | Lp):
+        if not is_mean_over_outputs(loss):
             return super().least_loss(X, y, loss, rng)
-        parts = tuple(each.least_loss(points, own, loss, rng) for each, points, own in self._coordinates(X, y))
-        return Stacked(parts, self.classes)
+        parts = [factor.least_loss(points, labels, loss, rng) for factor, points, labels in self._by_coordinate(X, y)]
+        return Stacked(tuple(parts), self.classes)
 
     def n_labelings(self, distinct: Array) -> int | None:
-        counts = [each.n_labelings(each.points(distinct)) for each in self.classes]
-        return None if None in counts else prod(count or 1 for count in counts)
+        counts = [factor.n_labelings(factor.points(distinct)) for factor in self.classes]
+        known = [count for count in counts if count is not None]
+        return prod(known) if len(known) == len(counts) else None
 
     def restrict(self, label: int | Sequence[int]) -> HypothesisClass:
-        if not all(0 <= k < len(self.classes) for k in np.ravel(label)):
-            raise InputError(f"label is {label!r}. Give a coordinate from 0 to {len(self.classes) - 1}.")
-        return (
-            self.classes[int(label)]
-            if isinstance(label, Integral)
-            else Product([self.classes[k] for k in np.ravel(label)])
-        )
+        factors = [self.classes[k] for k in checked_coordinates(label, len(self.classes))]
+        return factors[0] if isinstance(label, Integral) else Product(factors)
 
     def discretise(self, alpha: float) -> "Product":
-        return Product([each.discretise(alpha) for each in self.classes])
+        return Product([factor.discretise(alpha) for factor in self.classes])
 
     @property
     def _spelling(self) -> Array:
-        return np.concatenate([each._spelling for each in self.classes])
+        return np.concatenate([factor._spelling for factor in self.classes])
 
-    def _coordinates(self, X: Array, y: Array) -> list[tuple[HypothesisClass, Array, Array]]:
+    def _by_coordinate(self, X: Array, y: Array) -> list[tuple[HypothesisClass, Array, Array]]:
+        """Each coordinate's class, with the points and that coordinate's labels in the form that it takes."""
         if y.shape != (len(X), len(self.classes)):
             raise InputError(f"The labels have shape {y.shape}. Give {len(self.classes)} numbers for each point.")
         return [
-            (each, each.points(X), spelt_like(own, each._spelling)) for each, own in zip(self.classes, y.T, strict=True)
+            (factor, factor.points(X), spelt_like(labels, factor._spelling))
+            for factor, labels in zip(self.classes, y.T, strict=True)
         ]

@@ -1,7 +1,11 @@
-"""AHV's two constructions. In both, a hypothesis belongs to a set of points A, and one of its labels names A."""
+"""Two classes on which votes of ERMs do badly. In both, a hypothesis belongs to a set of points that a label names.
+
+They are from Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass
+Classification.
+"""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
@@ -10,55 +14,88 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, wrong_type
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.theory.arguments import check_limit
 from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, Labelings, point_numbers, refuse_over
 from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.distributions import Distribution
 
-STAR, ELSEWHERE = "*", "$"
+STAR = "*"
+ELSEWHERE = "$"
 
 
 def set_label(points: Iterable[int]) -> str:
+    """The label that names a set, such as "{1 4 5}"."""
     return "{" + " ".join(map(str, sorted(points))) + "}"
 
 
 @dataclass(frozen=True)
 class SetHypothesis:
+    """The label `inside` on the members, `outside` on the rest of their block, and "$" beyond it."""
+
     members: tuple[int, ...]
     inside: str
     outside: str
     block: range
 
     def __call__(self, X: Array) -> Array:
-        labels = np.full(len(X), ELSEWHERE, object)
-        labels[(X[:, 0] >= self.block.start) & (X[:, 0] < self.block.stop)] = self.outside
-        labels[np.isin(X[:, 0], self.members)] = self.inside
+        points = X[:, 0]
+        labels = np.full(len(points), ELSEWHERE, object)
+        labels[(points >= self.block.start) & (points < self.block.stop)] = self.outside
+        labels[np.isin(points, self.members)] = self.inside
         return labels
 
 
 class SetClass(HypothesisClass):
+    """A class on the points 0 to `n_points` - 1, with a hypothesis for each of certain sets of them."""
+
     n_points: int
 
-    @abstractmethod
     def hypothesis(self, members: Iterable[int]) -> SetHypothesis | None:
-        """The hypothesis of this set, if it has one."""
+        """The hypothesis that belongs to a set, or None if the class has none for it.
 
-    @abstractmethod
-    def _unnamed(self, X: Array, y: Array, rng: np.random.Generator | None) -> Iterable[int]:
-        """The set to choose when no label names one."""
+        Parameters
+        ----------
+        members : iterable of int
+            The set's points.
+        """
+        try:
+            points = tuple(sorted(set(members)))
+            return self._hypothesis_of(points)
+        except TypeError:
+            raise wrong_type("members", members, "a list of the numbers of points") from None
 
-    @abstractmethod
-    def _sets(self) -> list[tuple[range, int]]:
-        """The hypotheses' sets are all those of one of these sizes, within its range of points."""
+    def named(self, y: Array) -> SetHypothesis | None:
+        """The hypothesis of the set that the first label other than "*" and "$" names, or None.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n_rows,)
+            The labels, as `own_labels` returns them.
+        """
+        names = (str(label) for label in y if label not in (STAR, ELSEWHERE))
+        name = next(names, None)
+        if name is None:
+            return None
+        members = name.strip("{}").split()
+        return self.hypothesis(map(int, members)) if all(member.isdecimal() for member in members) else None
+
+    def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> SetHypothesis | None:
+        hypothesis = self.named(y) or self.hypothesis(self._guessed_set(X, y, rng))
+        if hypothesis is None or (hypothesis(X) != y).any():
+            return None
+        return hypothesis
 
     def labelings(self, X: Any, most: int = MOST_LABELINGS) -> Labelings:
-        """Each set has its own label, so there is nothing to prune: every hypothesis is listed."""
-        refuse_over(sum(comb(len(block), size) for block, size in self._sets()), max(most, MOST_LABELINGS), "up to ")
+        # Each set has a label of its own, so there is nothing to prune: every hypothesis is listed.
+        check_limit("most", most)
+        n_hypotheses = sum(comb(len(block), size) for size, block in self._sizes_and_blocks())
+        refuse_over(n_hypotheses, max(most, MOST_LABELINGS), "up to ")
         points = self.points(X)
-        members = (self.hypothesis(own) for block, size in self._sets() for own in combinations(block, size))
-        table = FiniteClass([each(points) for each in members if each is not None])
+        table = FiniteClass([hypothesis(points) for hypothesis in self._all_hypotheses()])
         return table.labelings(np.arange(len(points)), most)
 
     def labels_at(self, point: Array) -> Sequence[str]:
@@ -67,83 +104,143 @@ class SetClass(HypothesisClass):
     def points(self, X: Any) -> Array:
         return point_numbers(X, self.n_points)
 
-    def named(self, y: Array) -> SetHypothesis | None:
-        """The hypothesis that one of these labels names."""
-        name = next((label for label in y if label not in (STAR, ELSEWHERE)), None)
-        members = str(name).strip("{}").split()
-        return self.hypothesis(map(int, members)) if all(each.isdecimal() for each in members) else None
+    def _all_hypotheses(self) -> Iterator[SetHypothesis]:
+        for size, block in self._sizes_and_blocks():
+            for members in combinations(block, size):
+                hypothesis = self._hypothesis_of(members)
+                assert hypothesis is not None
+                yield hypothesis
 
-    def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> SetHypothesis | None:
-        found = self.named(y) or self.hypothesis(self._unnamed(X, y, rng))
-        return found if found is not None and (found(X) == y).all() else None
+    @abstractmethod
+    def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
+        """The hypothesis of these sorted, distinct points, if they have one."""
+
+    @abstractmethod
+    def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
+        """The set that ERM chooses when no label names one."""
+
+    @abstractmethod
+    def _sizes_and_blocks(self) -> list[tuple[int, range]]:
+        """For each pair, every set of that size within that block has a hypothesis."""
 
 
 class CantorClass(SetClass):
-    """For each set A of at most `d` points, the label of A inside it and "*" outside. Graph dimension d, DS 1.
+    """An easy class on which one ERM, and any vote of ERMs, can be made to need many rows.
 
-    Its ERM is the bad one of AHV's Theorem 3.10: having seen only "*", it takes the d smallest unseen points.
+    For each set A of at most `d` points there is a hypothesis. It gives the points of A a label that names A, such as
+    "{1 4}", and gives all others "*". The class has DS dimension 1, and so is easy to learn, but graph dimension `d`.
+
+    Its ERM is the worst there is: having seen only "*", it takes A to be the `d` smallest points that it has not seen.
+    This is Theorem 3.10 of Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass
+    Classification.
+
+    Parameters
+    ----------
+    n_points : int
+        The points are 0 to `n_points` - 1. No table is built, so there may be millions.
+    d : int
+        The size of the largest sets.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, CantorClass
+    >>> ERM(CantorClass(5, d=2)).fit([0, 2], ["*", "*"]).predict([0, 1, 2, 3, 4]).tolist()
+    ['*', '{1 3}', '*', '{1 3}', '*']
     """
 
     def __init__(self, n_points: int, d: int) -> None:
-        _check_sizes(n_points=n_points, d=d)
-        self.n_points, self.d = n_points, d
-
-    def hypothesis(self, members: Iterable[int]) -> SetHypothesis | None:
-        own = tuple(sorted(set(members)))
-        sound = len(own) <= self.d and all(0 <= point < self.n_points for point in own)
-        return SetHypothesis(own, set_label(own), STAR, range(self.n_points)) if sound else None
-
-    def _sets(self) -> list[tuple[range, int]]:
-        return [(range(self.n_points), size) for size in range(self.d + 1)]
+        check_count("n_points", n_points)
+        check_count("d", d)
+        self.n_points = n_points
+        self.d = d
 
     def hard_distribution(self) -> Distribution:
-        """Uniform, with every label "*"."""
+        """The distribution on which ERM does badly: uniform on all points, with every label "*"."""
         return Distribution(np.arange(self.n_points), [STAR] * self.n_points)
 
-    def _unnamed(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
-        unseen = np.setdiff1d(np.arange(min(self.n_points, len(X) + self.d)), X[:, 0])
+    def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
+        if not all(0 <= point < self.n_points for point in members) or len(members) > self.d:
+            return None
+        return SetHypothesis(members, inside=set_label(members), outside=STAR, block=range(self.n_points))
+
+    def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
+        lowest_points = np.arange(min(self.n_points, len(X) + self.d))  # At most len(X) of them were seen.
+        unseen = np.setdiff1d(lowest_points, X[:, 0])
         return [int(point) for point in unseen[: self.d]]
+
+    def _sizes_and_blocks(self) -> list[tuple[int, range]]:
+        return [(size, range(self.n_points)) for size in range(self.d + 1)]
 
 
 class HardClass(SetClass):
-    """AHV's Theorem 4.4: one block of s * s points for each size s. Graph dimension max(s), DS 1.
+    """An easy class that no vote of few ERMs can learn, though `ImproperRule` does.
 
-    For each set A of s points in a block, the label is "*" inside A, the label of A in the rest of the block, and
-    "$" in the other blocks. Its ERM completes the points seen with "*" to a set drawn uniformly at random.
+    For each size s there is a block of s * s points, and for each set A of s points in a block there is a hypothesis.
+    It gives "*" to the points of A, a label that names A to the rest of the block, and "$" to the other blocks. The
+    class has DS dimension 1, and its graph dimension is the largest s.
+
+    Its ERM completes the points that it has seen with "*" to a set drawn uniformly at random. This is Theorem 4.4 of
+    Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass Classification.
+
+    Parameters
+    ----------
+    *sizes : int
+        Each block's s. A block defeats votes of far fewer than s hypotheses.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, HardClass
+    >>> H = HardClass(30)
+    >>> hard = H.hard_distribution(random_state=0)
+    >>> X, y = hard.sample(10, random_state=0)
+    >>> hard.risk(ERM(H, random_state=0).fit(X, y).predict) > 0.5
+    True
     """
 
     def __init__(self, *sizes: int) -> None:
-        for size in sizes or [0]:
-            _check_sizes(size=size)
-        ends = np.cumsum(np.square(sizes)).tolist()
-        self.blocks = [(size, range(end - size * size, end)) for size, end in zip(sizes, ends, strict=True)]
-        self.n_points = ends[-1]
-
-    def hypothesis(self, members: Iterable[int]) -> SetHypothesis | None:
-        own = tuple(sorted(set(members)))
-        blocks = [block for size, block in self.blocks if len(own) == size and own[0] in block and own[-1] in block]
-        return SetHypothesis(own, STAR, set_label(own), blocks[0]) if blocks else None
-
-    def _sets(self) -> list[tuple[range, int]]:
-        return [(block, size) for size, block in self.blocks]
+        if not sizes:
+            raise InputError("There are no sizes. Give one for each block, as in HardClass(4, 16).")
+        self.blocks: list[tuple[int, range]] = []
+        self.n_points = 0
+        for size in sizes:
+            check_count("size", size)
+            block = range(self.n_points, self.n_points + int(size) ** 2)
+            self.blocks.append((size, block))
+            self.n_points = block.stop
 
     def hard_distribution(self, random_state: RandomState = None, *, block: int = -1) -> Distribution:
-        """Uniform on a random set of the block, with every label "*"."""
-        size, points = self.blocks[block]
-        drawn = np.random.default_rng(as_seed(random_state)).choice(len(points), size, replace=False)
-        return Distribution(points.start + np.sort(drawn), [STAR] * size)
+        """The distribution on which votes do badly: uniform on a random set of a block, with every label "*".
 
-    def _unnamed(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
-        seen, others = set(X[y == STAR, 0].tolist()), X[y != STAR, 0].tolist()
+        Parameters
+        ----------
+        random_state : int, numpy.random.Generator or None
+            It draws the set.
+        block : int
+            The block's position among the sizes. By default the last.
+        """
+        n_blocks = len(self.blocks)
+        if not isinstance(block, Integral) or not -n_blocks <= block < n_blocks:
+            raise InputError(f"block is {block!r}. Give the position of one of the sizes, from 0 to {n_blocks - 1}.")
+        size, points = self.blocks[block]
+        offsets = np.random.default_rng(as_seed(random_state)).choice(len(points), size, replace=False)
+        return Distribution(points.start + np.sort(offsets), [STAR] * size)
+
+    def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
         for size, block in self.blocks:
-            if all(point in block for point in seen) and not any(point in block for point in others):
-                drawn = range(size) if rng is None else rng.choice(len(block), size, replace=False).tolist()
-                fresh = [block[at] for at in drawn if block[at] not in seen]
-                return [*seen, *fresh[: max(size - len(seen), 0)]]
+            if len(members) == size and members[0] in block and members[-1] in block:
+                return SetHypothesis(members, inside=STAR, outside=set_label(members), block=block)
+        return None
+
+    def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
+        starred = set(X[y == STAR, 0].tolist())
+        others = X[y != STAR, 0].tolist()
+        for size, block in self.blocks:
+            if all(point in block for point in starred) and not any(point in block for point in others):
+                offsets = range(size) if rng is None else rng.choice(len(block), size, replace=False).tolist()
+                fillers = [block[offset] for offset in offsets if block[offset] not in starred]
+                n_missing = max(size - len(starred), 0)
+                return [*starred, *fillers[:n_missing]]
         return []
 
-
-def _check_sizes(**sizes: int) -> None:
-    for name, size in sizes.items():
-        if not isinstance(size, Integral) or size < 1:
-            raise InputError(f"{name} is {size!r}. Give a whole number, 1 or more.")
+    def _sizes_and_blocks(self) -> list[tuple[int, range]]:
+        return self.blocks

@@ -1,27 +1,31 @@
 """A class written down as a table."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from labelwise.errors import InputError, counted
+from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
-from labelwise.outputs.spellings import label_array, label_keys
-from labelwise.runtime.arrays import Array
+from labelwise.outputs.spellings import label_array, label_keys, spelt_like
+from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.checks import check_positive
+from labelwise.theory.arguments import check_limit, checked_coordinates
 from labelwise.theory.classes.base import (
     MOST_LABELINGS,
     HypothesisClass,
     Labelings,
-    least_row,
+    best_labeling,
     point_numbers,
     refuse_over,
 )
+from labelwise.theory.classes.tables import checked_table
 
+NO_CODE = -1
+"""Stands for a label that the table does not have."""
 _MOST_CELLS = 100_000_000
 
 
@@ -37,17 +41,27 @@ class Row:
 
 
 class FiniteClass(HypothesisClass):
-    """Hypotheses x points of any hashable labels or real values, or hypotheses x points x K of label vectors.
+    """A hypothesis class written down as a table: a row for each hypothesis, and a column for each point.
 
-    The points are the column numbers, from 0.
+    The points are the column numbers, from 0, and those are what a learner takes as `X`.
 
+    Parameters
+    ----------
+    table : array-like of shape (n_hypotheses, n_points) or (n_hypotheses, n_points, n_labels)
+        The label that each hypothesis gives each point: any hashable value, a real number, or a vector of numbers.
+
+    Examples
+    --------
+    >>> from labelwise.theory import FiniteClass
     >>> thresholds = FiniteClass([[1, 1], [0, 1], [0, 0]])
-    >>> thresholds.realises([0, 1], [1, 0]), thresholds.product(thresholds).table.shape
-    (False, (9, 2, 2))
+    >>> thresholds.realises([0, 1], [1, 0])
+    False
+    >>> thresholds.product(thresholds)
+    FiniteClass(9 hypotheses, 2 points, 4 labels)
     """
 
     def __init__(self, table: Any) -> None:
-        self.table = _checked(table)
+        self.table = checked_table(table)
         self.table.flags.writeable = False
 
     def __repr__(self) -> str:
@@ -58,64 +72,95 @@ class FiniteClass(HypothesisClass):
 
     @property
     def n_points(self) -> int:
+        """The number of columns."""
         return int(self.table.shape[1])
 
     @cached_property
     def labels(self) -> list[Hashable]:
         """The distinct labels, sorted if they can be. A label vector is a tuple."""
         distinct: list[Any] = list(dict.fromkeys(self._cells))
-        with suppress(TypeError):
+        try:
             return sorted(distinct)
-        return distinct
+        except TypeError:
+            return distinct
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:
-        return {label: at for at, label in enumerate(self.labels)}
+        """Each label's code, which is its position in `labels`."""
+        return {label: code for code, label in enumerate(self.labels)}
 
     @cached_property
     def codes(self) -> Array:
-        """The table as positions in `labels`."""
+        """Hypotheses x points: the table, with each label's position in `labels` in its place."""
         return np.array([self.positions[cell] for cell in self._cells], np.int32).reshape(self.table.shape[:2])
 
     @cached_property
     def distinct_rows(self) -> Array:
-        return np.sort(np.unique(self.codes, axis=0, return_index=True)[1])
+        """The numbers of the rows that repeat no earlier row."""
+        return _first_of_each(self.codes)
 
     def restrict(self, label: int | Sequence[int]) -> "FiniteClass":
         if self.table.ndim != 3:
             raise InputError("The class has no label vectors to restrict. Give a table of hypotheses x points x K.")
-        if not all(isinstance(k, Integral) and 0 <= int(k) < self.table.shape[2] for k in np.ravel(label)):
-            raise InputError(f"label is {label!r}. Give a coordinate from 0 to {self.table.shape[2] - 1}.")
-        return FiniteClass(
-            self.table[:, :, label if isinstance(label, Integral) else list(np.ravel(label))]
-        )._distinct()
+        coordinates = checked_coordinates(label, self.table.shape[2])
+        table = self.table[:, :, label] if isinstance(label, Integral) else self.table[:, :, coordinates]
+        return FiniteClass(table)._without_repeats()
 
     def project(self, points: Any) -> "FiniteClass":
-        """The distinct labelings of these points, which are numbered anew from 0."""
-        return FiniteClass(self.table[:, self.points(points)[:, 0]])._distinct()
+        """The class on some of its points alone, without the rows that then repeat.
+
+        Parameters
+        ----------
+        points : sequence of int
+            The columns to keep. They are numbered anew from 0.
+        """
+        columns = self.points(points)[:, 0]
+        return FiniteClass(self.table[:, columns])._without_repeats()
 
     def product(self, other: "FiniteClass") -> "FiniteClass":
-        """Every pair of hypotheses on the same points, with their labels joined into one vector."""
+        """Every pair of a hypothesis of this class and one of the other, with their labels joined into one vector.
+
+        Parameters
+        ----------
+        other : FiniteClass
+            A class on as many points.
+        """
+        check_type("other", other, FiniteClass, "a FiniteClass")
         if other.n_points != self.n_points:
             raise InputError(f"The classes have {self.n_points} and {other.n_points} points. A product needs the same.")
-        return self._pairs(other, np.atleast_3d(self.table), np.atleast_3d(other.table), axis=2)
+        table = _all_pairs(np.atleast_3d(self.table), np.atleast_3d(other.table), axis=2)
+        if table.dtype == object:  # Only vectors of numbers have an axis of their own.
+            return FiniteClass([[tuple(vector) for vector in row] for row in table])
+        return FiniteClass(table)
 
     def beside(self, other: "FiniteClass") -> "FiniteClass":
-        """Every pair of hypotheses on separate points: first this class's, then the other's."""
+        """Every pair of hypotheses, on separate points: first this class's points, then the other's.
+
+        Parameters
+        ----------
+        other : FiniteClass
+            A class with the same kind of label.
+        """
+        check_type("other", other, FiniteClass, "a FiniteClass")
         if self.table.shape[2:] != other.table.shape[2:]:
             raise InputError("The classes have label vectors of different lengths. Give two of the same kind.")
-        return self._pairs(other, self.table, other.table, axis=1)
+        return FiniteClass(_all_pairs(self.table, other.table, axis=1))
 
     def discretise(self, alpha: float) -> "FiniteClass":
         if self.table.dtype == object:
             raise InputError("Only a table of numbers can be discretised. Leave alpha out.")
-        return FiniteClass(cells_of(self.table, alpha))
+        check_positive("alpha", alpha, hint="It is the width of a cell.")
+        cells = np.floor(self.table / alpha + 1e-9)  # 0.3 / 0.1 is a shade under 3.
+        return FiniteClass(cells.astype(np.int64))
 
     def graph_class(self) -> "FiniteClass":
-        """The binary class [h(x) = y]. The pair of point x and label number j is its point x * len(labels) + j."""
-        return FiniteClass(
-            (self.codes[:, :, None] == np.arange(len(self.labels))).reshape(len(self), -1).astype(np.int8)
-        )
+        """The binary class that says, for each pair of a point x and a label y, whether a hypothesis gives y to x.
+
+        The pair of x and `labels[j]` is its point x * len(labels) + j. Its VC dimension is the graph dimension
+        of this class.
+        """
+        gives_label = self.codes[:, :, None] == np.arange(len(self.labels))
+        return FiniteClass(gives_label.reshape(len(self), -1).astype(np.int8))
 
     def points(self, X: Any) -> Array:
         return point_numbers(X, self.n_points)
@@ -124,52 +169,53 @@ class FiniteClass(HypothesisClass):
         return self.labels
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Row | None:
-        """The first such row."""
         rows = np.arange(len(self))
         for point, label in set(zip(X[:, 0].tolist(), label_keys(y), strict=True)):
-            rows = rows[self.codes[rows, point] == self.positions.get(label, -1)]
-        return Row(int(rows[0]), self.table[rows[0]]) if len(rows) else None
+            rows = rows[self.codes[rows, point] == self.positions.get(label, NO_CODE)]
+        return self._row(int(rows[0])) if len(rows) else None
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Row:
-        step = max(1, 4_000_000 // max(y.size, 1))
-        bests = [at + least_row(self.table[at : at + step, X[:, 0]], y, loss) for at in range(0, len(self), step)]
-        best = bests[least_row(self.table[bests][:, X[:, 0]], y, loss)] if len(bests) > 1 else bests[0]
-        return Row(best, self.table[best])
+        columns = X[:, 0]
+        # By chunks, as the whole table on a long sample's columns may not fit in memory.
+        chunks = row_chunks(len(self), y.size)
+        finalists = [rows.start + best_labeling(self.table[rows, columns], y, loss) for rows in chunks]
+        if len(finalists) == 1:
+            return self._row(finalists[0])
+        return self._row(finalists[best_labeling(self.table[finalists][:, columns], y, loss)])
 
     def labelings(self, X: Any, most: int = MOST_LABELINGS) -> Labelings:
-        """A table needs no search: its labelings are its distinct rows on the points."""
-        points = self.points(X)[:, 0]
-        rows = np.unique(self.codes[:, np.unique(points)], axis=0, return_index=True)[1]
+        # A table needs no search: its labelings are its distinct rows on the points.
+        check_limit("most", most)
+        columns = self.points(X)[:, 0]
+        rows = _first_of_each(self.codes[:, np.unique(columns)])
         refuse_over(len(rows), most)
-        return Labelings(self.table[np.sort(rows)][:, points], 0)
+        return Labelings(self.table[rows][:, columns], queries=0)
 
     def n_labelings(self, distinct: Array) -> int:
         return len(np.unique(self.codes[:, distinct[:, 0]], axis=0))
 
     @property
     def _cells(self) -> list[Hashable]:
+        """The table's labels, row after row."""
         return label_keys(self.table.reshape(-1, *self.table.shape[2:]))
 
     @cached_property
     def _spelling(self) -> Array:
         return label_array(self.labels)
 
-    def _distinct(self) -> "FiniteClass":
+    def _row(self, index: int) -> Row:
+        return Row(index, self.table[index])
+
+    def _without_repeats(self) -> "FiniteClass":
         return FiniteClass(self.table[self.distinct_rows])
 
-    def _pairs(self, other: "FiniteClass", left: Array, right: Array, axis: int) -> "FiniteClass":
-        if (cells := left.size * len(other) + right.size * len(self)) > _MOST_CELLS:
-            raise InputError(f"The table would have {cells:,} cells. Use labelwise.theory.Product, which needs none.")
-        joined = np.concatenate([left.repeat(len(other), 0), right[np.tile(np.arange(len(other)), len(self))]], axis)
-        return FiniteClass(
-            [list(map(tuple, row)) for row in joined] if axis == 2 and joined.dtype == object else joined
-        )
 
+@runtime_checkable
+class _OnNumberedPoints(Protocol):
+    """A class whose points are 0 to `n_points` - 1."""
 
-def cells_of(values: Array, alpha: float) -> Array:
-    if not isinstance(alpha, Real) or not 0 < alpha < np.inf:
-        raise InputError(f"alpha is {alpha!r}. Give the width of a cell, a positive number.")
-    return np.asarray(np.floor(values / alpha + 1e-9), np.int64)  # 0.3 / 0.1 is a shade under 3.
+    @property
+    def n_points(self) -> int: ...
 
 
 def as_finite(hypotheses: Any) -> FiniteClass:
@@ -178,41 +224,28 @@ def as_finite(hypotheses: Any) -> FiniteClass:
         return hypotheses
     if not isinstance(hypotheses, HypothesisClass):
         return FiniteClass(hypotheses)
-    if not hasattr(hypotheses, "n_points"):
-        raise InputError("This class has infinitely many points. Choose some: FiniteClass(H.labelings(points).table).")
-    return FiniteClass(hypotheses.labelings(np.arange(hypotheses.n_points)).table)
+    if isinstance(hypotheses, _OnNumberedPoints):
+        return FiniteClass(hypotheses.labelings(np.arange(hypotheses.n_points)).table)
+    raise InputError("This class has infinitely many points. Choose some: FiniteClass(H.labelings(points).table).")
 
 
-def _checked(table: Any) -> Array:
-    given = np.asarray(table) if hasattr(table, "shape") else table
-    if isinstance(given, np.ndarray) and given.dtype.kind in "biuf":
-        values = given.copy()
-    else:
-        values = _from_rows(given.tolist() if isinstance(given, np.ndarray) else given)
-    if values.ndim not in (2, 3) or values.size == 0:
-        raise InputError(
-            f"The table has shape {values.shape}, and so is empty or has the wrong number of axes. "
-            "Give at least one hypothesis, as a row with a label for each point."
-        )
-    gaps = ~np.isfinite(values) if values.dtype != object else (values != values) | (values == None)  # noqa: E711
-    if gaps.any():
-        row, point = np.argwhere(gaps)[0][:2]
-        raise InputError(f"The table's row {row} has no label at point {point}. Every hypothesis labels every point.")
-    return values
+def label_key_like(label: Any, example: Array) -> Hashable:
+    """One label as a key for a dictionary. If it is binary, its "off" is spelt as in the labels `example`."""
+    key = label_keys(spelt_like(label_array([label]), example))[0]
+    check_type("The label", key, Hashable, "a number, a text or a vector of numbers")
+    return key
 
 
-def _from_rows(table: Any) -> Array:
-    try:
-        rows = [list(row) for row in table]
-    except TypeError:
-        raise InputError("The table must be a list of rows, each with a label for every point.") from None
-    for number, row in enumerate(rows):
-        if len(row) != len(rows[0]):
-            raise InputError(
-                f"The table is ragged: row {number} has {counted(len(row), 'label')}, but row 0 has {len(rows[0])}. "
-                "Give every hypothesis a label for every point."
-            )
-    cells = label_array([cell for row in rows for cell in row])
-    if cells.dtype == object and not all(isinstance(cell, Hashable) for cell in cells):
-        raise InputError("The table is ragged, or has unhashable labels. Give label vectors of numbers, of one length.")
-    return cells.reshape(len(rows), len(rows[0]) if rows else 0, *cells.shape[1:]) if cells.size else cells
+def _first_of_each(rows: Array) -> Array:
+    """The numbers of the rows that repeat no earlier row, in order."""
+    _, first_rows = np.unique(rows, axis=0, return_index=True)
+    return np.sort(first_rows)
+
+
+def _all_pairs(left: Array, right: Array, axis: int) -> Array:
+    """Each row of `left` with each row of `right`, joined along `axis`."""
+    n_cells = left.size * len(right) + right.size * len(left)
+    if n_cells > _MOST_CELLS:
+        raise InputError(f"The table would have {n_cells:,} cells. Use labelwise.theory.Product, which needs none.")
+    left_rows, right_rows = np.divmod(np.arange(len(left) * len(right)), len(right))
+    return np.concatenate([left[left_rows], right[right_rows]], axis)

@@ -8,7 +8,8 @@ from scipy import optimize, sparse
 
 from labelwise.errors import warn
 from labelwise.runtime.arrays import Array
-from labelwise.theory.classes.boxes import BinaryClass
+from labelwise.runtime.checks import check_count
+from labelwise.theory.classes.binary import BinaryClass
 
 _MARGIN = 1e-4
 """The integer program sees only halfspaces that keep this far from the points, in units of the points' range."""
@@ -25,55 +26,88 @@ class Halfspace:
 
 @dataclass(frozen=True)
 class Halfspaces(BinaryClass):
-    """1 where w . x + b > 0. ERM on noisy labels is NP-hard: after `max_nodes` it warns, and gives the best found."""
+    """Linear classifiers: the functions that are 1 where w . x + b > 0.
+
+    ERM over them minimises the number of errors itself, and no smooth stand-in for it. On noisy labels that is NP-hard,
+    and is done by an integer program.
+
+    Parameters
+    ----------
+    max_nodes : int
+        After this many nodes of the integer program, ERM warns and gives the best halfspace found.
+
+    Examples
+    --------
+    >>> from labelwise.theory import Halfspaces
+    >>> corners = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> Halfspaces().realises(corners, [0, 0, 0, 1]), Halfspaces().realises(corners, [0, 1, 1, 0])
+    (True, False)
+    """
 
     max_nodes: int = 20_000
 
+    def __post_init__(self) -> None:
+        check_count("max_nodes", self.max_nodes, least=0)
+
     def n_labelings(self, distinct: Array) -> int | None:
-        """Cover's count, exact for points in general position. Points that share a coordinate seldom are."""
+        # Cover's count, which is exact for points in general position. Points that share a coordinate seldom are.
         n = len(distinct)
         if n == 0 or any(len(np.unique(column)) < n for column in distinct.T):
             return None
-        return 2 * sum(comb(n - 1, k) for k in range(np.linalg.matrix_rank(distinct - distinct[0]) + 1))
+        dimension = np.linalg.matrix_rank(distinct - distinct[0])
+        return 2 * sum(comb(n - 1, k) for k in range(dimension + 1))
 
-    def _separating(self, X: Array, on: Array) -> Halfspace | None:
-        if on.all() or not on.any():
-            return Halfspace(np.zeros(X.shape[1]), 1.0 if on.any() else -1.0)
-        rows = _scaled(X) * np.where(on, 1, -1)[:, None]
-        found = optimize.linprog(np.zeros(rows.shape[1]), -rows, -np.ones(len(X)), bounds=(None, None))
-        return _unscaled(X, found.x) if found.success else None
+    def _separating(self, X: Array, is_on: Array) -> Halfspace | None:
+        if not is_on.any():
+            return Halfspace(np.zeros(X.shape[1]), intercept=-1.0)
+        if is_on.all():
+            return Halfspace(np.zeros(X.shape[1]), intercept=1.0)
+        # Any weights with signed_rows @ weights >= 1 will do.
+        signed_rows = _signed_rows(X, is_on)
+        no_objective = np.zeros(signed_rows.shape[1])
+        solution = optimize.linprog(no_objective, A_ub=-signed_rows, b_ub=-np.ones(len(X)), bounds=(None, None))
+        return _in_units_of(X, solution.x) if solution.success else None
 
     def _most_gain(self, X: Array, gains: Array) -> Halfspace:
-        rows = _scaled(X) * np.sign(gains + 1e-300)[:, None]
-        n, width = rows.shape
-        # With weights within [-1, 1], giving a point up frees it by as much as any halfspace could need.
-        freed = sparse.diags_array(np.abs(rows).sum(1) + _MARGIN)
-        found = optimize.milp(
-            np.append(np.zeros(width), np.abs(gains)),
-            integrality=np.append(np.zeros(width), np.ones(n)),
-            bounds=optimize.Bounds(np.append(-np.ones(width), np.zeros(n)), 1),
-            constraints=optimize.LinearConstraint(sparse.hstack([rows, freed]), lb=_MARGIN),
+        is_on = gains >= 0
+        signed_rows = _signed_rows(X, is_on)
+        n_points, n_weights = signed_rows.shape
+        # The variables are the weights, from -1 to 1, and then for each point a 0 or 1 that says if it is given up.
+        # Giving a point up costs its gain, and loosens its constraint by as much as any such weights could need.
+        loosening = sparse.diags_array(np.abs(signed_rows).sum(axis=1) + _MARGIN)
+        solution = optimize.milp(
+            np.append(np.zeros(n_weights), np.abs(gains)),
+            integrality=np.append(np.zeros(n_weights), np.ones(n_points)),
+            bounds=optimize.Bounds(lb=np.append(-np.ones(n_weights), np.zeros(n_points)), ub=1),
+            constraints=optimize.LinearConstraint(sparse.hstack([signed_rows, loosening]), lb=_MARGIN),
             options={"node_limit": self.max_nodes, "mip_rel_gap": 0},
         )
-        if not found.success:
+        if not solution.success:
             warn(
                 f"ERM over halfspaces stopped after {self.max_nodes:,} nodes, and may not be the best. Raise max_nodes."
             )
-        if found.x is None:
-            return Halfspace(np.zeros(X.shape[1]), float(gains.sum()))
-        kept = found.x[width:] < 0.5
-        return self._separating(X[kept], gains[kept] >= 0) or _unscaled(X, found.x[:width])
+        if solution.x is None:
+            return Halfspace(np.zeros(X.shape[1]), intercept=float(gains.sum()))
+        weights, given_up = np.split(solution.x, [n_weights])
+        kept = given_up < 0.5
+        return self._separating(X[kept], is_on[kept]) or _in_units_of(X, weights)
 
 
-def _frame(X: Array) -> tuple[Array, Array]:
-    return X.mean(0), np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+def _signed_rows(X: Array, is_on: Array) -> Array:
+    """The scaled points with a 1 for the intercept, negated where off. A row times good weights is then positive."""
+    centre, spread = _centre_and_spread(X)
+    rows = np.column_stack([(X - centre) / spread, np.ones(len(X))])
+    return np.asarray(rows * np.where(is_on, 1, -1)[:, None])
 
 
-def _scaled(X: Array) -> Array:
-    centre, size = _frame(X)
-    return np.column_stack([(X - centre) / size, np.ones(len(X))])
+def _in_units_of(X: Array, scaled_weights: Array) -> Halfspace:
+    """The halfspace on `X` itself, from weights for its scaled points. The last of those is the intercept."""
+    centre, spread = _centre_and_spread(X)
+    weights = scaled_weights[:-1] / spread
+    return Halfspace(weights, intercept=float(scaled_weights[-1] - weights @ centre))
 
 
-def _unscaled(X: Array, solution: Array) -> Halfspace:
-    centre, size = _frame(X)
-    return Halfspace(solution[:-1] / size, float(solution[-1] - solution[:-1] / size @ centre))
+def _centre_and_spread(X: Array) -> tuple[Array, Array]:
+    """Each feature's mean, and its range, or 1 if it is constant."""
+    ranges = np.ptp(X, axis=0)
+    return X.mean(axis=0), np.where(ranges > 0, ranges, 1)

@@ -1,76 +1,132 @@
-"""The Littlestone dimension, by a memoised recursion on sets of rows."""
+"""The Littlestone dimension, by a memoised recursion on sets of rows.
+
+A mistake tree has a point at each node, and two different labels for it on the node's two branches. For every path
+from the root to a leaf, some row gives all its points those labels.
+"""
 
 import numpy as np
 
 from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.results import BUDGET, Dimension, Tree, largest, new_account
+from labelwise.theory.dimensions.budgets import BUDGET, countdown, largest
+from labelwise.theory.dimensions.results import Dimension, Tree
 
-_STEPS = 100
-"""What one operation on a set of rows costs in Python, in steps."""
+_STEPS_PER_SET = 100
+"""What one operation on a set of rows costs in Python."""
+
+
+def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+    """The most mistakes that can be forced on any online learner by a stream that some hypothesis labels exactly.
+
+    The witness is a complete tree of that depth. Each node has a point, and two labels that it may turn out to have,
+    so that whatever a learner predicts may be wrong. `labelwise.online.StandardOptimal` makes no more mistakes.
+
+    Parameters
+    ----------
+    H : FiniteClass or array-like
+        The class, or its table. Any other class on finitely many points is written out first.
+    budget : float or None
+        The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
+
+    Returns
+    -------
+    Dimension
+        Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
+        None, and the answer is proven to lie from `lower` to `upper`.
+
+    Examples
+    --------
+    >>> from labelwise.theory import FiniteClass, littlestone_dimension
+    >>> thresholds = FiniteClass([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]])
+    >>> found = littlestone_dimension(thresholds)
+    >>> found.value, found.witness.point
+    (2, 1)
+    """
+    H = as_finite(H)
+    spaces = VersionSpaces(H)
+
+    def search(depth: int, steps_left: Array) -> Tree | int | None:
+        return spaces.tree(spaces.everything, depth, steps_left)
+
+    return largest("littlestone", H, search, empty_witness=0, budget=budget)
 
 
 class VersionSpaces:
-    """Sets of a class's distinct rows, each an integer with one bit per row."""
+    """The mistake trees of sets of a class's distinct rows. Such a set is an integer with one bit per row."""
 
     def __init__(self, H: FiniteClass) -> None:
-        self.H, codes = H, H.codes[H.distinct_rows]
+        codes = H.codes[H.distinct_rows]
+        self.H = H
         self.everything = (1 << len(codes)) - 1
-        self.rows_with = [{int(code): _as_integer(own == code) for code in np.unique(own)} for own in codes.T]
-        """Per point, the rows that give it each label."""
+        self.rows_with = [{int(code): _as_integer(column == code) for code in np.unique(column)} for column in codes.T]
+        """By point and then by label code, the rows that give the point that label."""
         self._bounds: dict[int, tuple[int, int]] = {}
+        """By set of rows, the least and the most that its dimension can be, from the searches so far."""
 
     def dimension(self, rows: int) -> int:
-        """-1 for no rows."""
-        depth, account = 0 if rows else -1, new_account(None)
-        while rows and self._reaches(rows, depth + 1, account):
+        """The depth of the deepest mistake tree of these rows; -1 for no rows."""
+        if not rows:
+            return -1
+        unlimited = countdown()
+        depth = 0
+        while self._has_tree(rows, depth + 1, unlimited):
             depth += 1
         return depth
 
-    def tree(self, rows: int, depth: int, account: Array) -> Tree | int | None:
+    def tree(self, rows: int, depth: int, steps_left: Array) -> Tree | int | None:
+        """A mistake tree of this depth. None if there is none, or if the steps run out."""
         if depth == 0:
-            return int(self.H.distinct_rows[(rows & -rows).bit_length() - 1])
-        if (found := self._split(rows, depth, account)) is None:
+            lowest_bit = rows & -rows
+            return int(self.H.distinct_rows[lowest_bit.bit_length() - 1])
+        root = self._root(rows, depth, steps_left)
+        if root is None:
             return None
-        point, codes = found
-        below = [self.tree(rows & self.rows_with[point][code], depth - 1, new_account(None)) for code in codes]
-        return Tree(point, tuple((self.H.labels[code], each or 0) for code, each in zip(codes, below, strict=True)))
+        point, codes = root
+        branches = []
+        for code in codes:
+            # Finding the root has shown that this subtree exists, so writing it out is not charged.
+            subtree = self.tree(rows & self.rows_with[point][code], depth - 1, countdown())
+            assert subtree is not None
+            branches.append((self.H.labels[code], subtree))
+        return Tree(point, tuple(branches))
 
-    def _reaches(self, rows: int, depth: int, account: Array) -> bool:
-        size = rows.bit_count()
-        if depth <= 1 or size < 1 << depth:  # Any two distinct rows differ somewhere.
-            return size >= 1 << depth
-        lower, upper = self._bounds.get(rows, (1, size))
+    def _has_tree(self, rows: int, depth: int, steps_left: Array) -> bool:
+        """Whether the rows have a mistake tree of this depth. It is also False if the steps run out."""
+        n_rows = rows.bit_count()
+        if n_rows < 1 << depth:  # Each leaf needs a row of its own.
+            return False
+        if depth <= 1:  # Any two distinct rows differ somewhere.
+            return True
+        lower, upper = self._bounds.get(rows, (1, n_rows))
         if lower < depth <= upper:
-            if self._split(rows, depth, account) is not None:
+            if self._root(rows, depth, steps_left) is not None:
                 lower = depth
-            elif account[0] >= 0:
+            elif steps_left[0] >= 0:
                 upper = depth - 1
             self._bounds[rows] = lower, upper
         return depth <= lower
 
-    def _split(self, rows: int, depth: int, account: Array) -> tuple[int, list[int]] | None:
-        """A point with two labels, each of which leaves a tree of one less depth."""
-        for point, by_label in enumerate(self.rows_with):
-            account[0] -= _STEPS * len(by_label)
-            if account[0] < 0:
+    def _root(self, rows: int, depth: int, steps_left: Array) -> tuple[int, list[int]] | None:
+        """A point, and the codes of two labels for it that each leave a tree of one less depth."""
+        rows_needed = 1 << (depth - 1)
+        for point, rows_with_label in enumerate(self.rows_with):
+            steps_left[0] -= _STEPS_PER_SET * len(rows_with_label)
+            if steps_left[0] < 0:
                 return None
-            parts = sorted(((rows & own).bit_count(), code) for code, own in by_label.items())
-            large, deep = [code for size, code in parts if size >= 1 << (depth - 1)], list[int]()
-            for at, code in enumerate(large):
-                if len(deep) + len(large) - at >= 2 and self._reaches(rows & by_label[code], depth - 1, account):
-                    deep.append(code)
-                    if len(deep) == 2:
-                        return point, sorted(deep)
+            # The rarest labels come first, as they fail soonest.
+            sizes = sorted(((rows & labelled).bit_count(), code) for code, labelled in rows_with_label.items())
+            candidates = [code for size, code in sizes if size >= rows_needed]
+            deep_enough: list[int] = []
+            for n_tried, code in enumerate(candidates):
+                if len(deep_enough) + len(candidates) - n_tried < 2:
+                    break
+                if self._has_tree(rows & rows_with_label[code], depth - 1, steps_left):
+                    deep_enough.append(code)
+                    if len(deep_enough) == 2:
+                        return point, sorted(deep_enough)
         return None
 
 
-def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
-    """The depth of the deepest complete mistake tree: the most mistakes that can be forced on any online learner."""
-    spaces = VersionSpaces(as_finite(H))
-    ceiling = min(spaces.H.n_points, spaces.everything.bit_count().bit_length() - 1)
-    return largest("littlestone", lambda d, account: spaces.tree(spaces.everything, d, account), 0, ceiling, budget)
-
-
-def _as_integer(marks: Array) -> int:
-    return int.from_bytes(np.packbits(marks, bitorder="little").tobytes(), "little")
+def _as_integer(is_member: Array) -> int:
+    """The integer whose bit i is `is_member[i]`."""
+    return int.from_bytes(np.packbits(is_member, bitorder="little").tobytes(), "little")

@@ -1,7 +1,7 @@
 """How many hypotheses must be pieced together to make a function: set cover, by integer programming."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import islice, product
 from typing import Any
@@ -12,82 +12,165 @@ from scipy import optimize, sparse
 from labelwise.errors import InputError
 from labelwise.outputs.spellings import label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
-from labelwise.scorers.wrapped import fit_or_constant
+from labelwise.runtime.checks import check_count
+from labelwise.scorers.wrapped import check_estimator, fit_or_constant
+from labelwise.theory.arguments import checked_labels
 from labelwise.theory.classes.combined import Constants
-from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.results import BUDGET, Cover, Dimension, new_account
+from labelwise.theory.classes.finite import NO_CODE, FiniteClass, as_finite
+from labelwise.theory.dimensions.budgets import BUDGET, steps_in
+from labelwise.theory.dimensions.results import Cover, Dimension
 
-_NODE, _FIT = 1_000_000, 1_000_000
-"""Steps charged for one node of the integer program, and for one fit of a learner."""
+_STEPS_PER_NODE = 1_000_000
+_STEPS_PER_FIT = 1_000_000
+_MOST_NODES = 2**31 - 1
+"""The solver's own limit."""
 
 
 def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) -> Dimension:
-    """The fewest hypotheses such that at every point one agrees with `f`, a label per point. Infinite if none do.
+    """The fewest hypotheses such that at every point one of them agrees with `f`. It is infinite if none do.
 
-    >>> properness_number(FiniteClass([[1, 1, 0], [0, 1, 1]]), [1, 1, 1]).value
-    2
+    It says how far a function is from the class: it is 1 just for a member, and at most k for a vote of k members.
+    This is Definition 4.1 of Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in
+    Multiclass Classification.
+
+    Parameters
+    ----------
+    H : FiniteClass or array-like
+        The class, or its table. Any other class on finitely many points is written out first.
+    f : array-like of shape (n_points,) or (n_points, n_labels)
+        The function, as its label for each point.
+    budget : float or None
+        The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
+
+    Returns
+    -------
+    Dimension
+        Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
+        None, and the answer is proven to lie from `lower` to `upper`.
+
+    Examples
+    --------
+    >>> from labelwise.theory import FiniteClass, properness_number
+    >>> found = properness_number(FiniteClass([[1, 1, 0], [0, 0, 0], [0, 1, 1]]), [1, 1, 1])
+    >>> found.value, found.witness.rows
+    (2, (0, 2))
     """
-    function = label_array(f)
+    function = tuple(label_keys(checked_labels("f", f)))
+    max_nodes = min(steps_in(budget) // _STEPS_PER_NODE, _MOST_NODES)
     H = table_for(H, len(function))
     if len(function) != H.n_points:
         raise InputError(f"f has {len(function)} labels, but the class has {H.n_points} points. Give one for each.")
-    keys = tuple(label_keys(function))
-    agree = H.codes == [H.positions.get(key, -1) for key in keys]
-    if not agree.any(0).all():
-        return Dimension("properness", math.inf, math.inf, Cover(keys, None))
-    rows, nodes = _greedy(agree), int(new_account(budget)[0] // _NODE)
-    lower = math.ceil(H.n_points / agree.sum(1).max())
-    if lower < len(rows) and nodes:
-        # The solver's presolve drops the dominated sets.
-        distinct = np.unique(agree, axis=0, return_index=True)[1]
-        covered = optimize.LinearConstraint(sparse.csr_array(agree[distinct].T.astype(float)), lb=1)
-        ones, options = np.ones(len(distinct)), {"node_limit": min(nodes, 2**31 - 1), "mip_rel_gap": 0}
-        found = optimize.milp(ones, integrality=ones, bounds=(0, 1), constraints=covered, options=options)
-        if found.x is not None:
-            rows = min(rows, sorted(distinct[found.x > 0.5].tolist()), key=len)
-            lower = max(lower, math.ceil(found.mip_dual_bound - 1e-6))
-    return Dimension("properness", lower, len(rows), Cover(keys, tuple(rows)))
+    agrees = H.codes == [H.positions.get(label, NO_CODE) for label in function]
+    if not agrees.any(axis=0).all():
+        return Dimension("properness", math.inf, math.inf, Cover(function, rows=None))
+    lower, rows = _least_cover(agrees, max_nodes)
+    return Dimension("properness", lower, len(rows), Cover(function, tuple(rows)))
 
 
 def learner_properness_number(
     H: FiniteClass, learner: Any, max_size: int, *, budget: float | None = BUDGET
 ) -> Dimension:
-    """The largest properness number of what `learner` makes of any realisable sample of at most `max_size` examples.
+    """How far from the class a learner strays: the largest `properness_number` of any function that it learns.
 
-    AHV's Definition 4.3 is the limit as `max_size` grows, so this is a lower bound on it.
+    The learner is fitted on every sample of at most `max_size` examples that some hypothesis labels exactly.
+    Definition 4.3 of Asilis, Høgsgaard and Velegkas (Understanding Aggregations of Proper Learners in Multiclass
+    Classification) allows samples of any length, so this is a lower bound on their number.
+
+    Parameters
+    ----------
+    H : FiniteClass or array-like
+        The class, or its table. Any other class on finitely many points is written out first.
+    learner : estimator
+        Any scikit-learn estimator. Its `X` is one column, with the numbers of the points.
+    max_size : int
+        The length of the longest samples to try.
+    budget : float or None
+        The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
+
+    Returns
+    -------
+    Dimension
+        Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
+        None, and the answer is proven to lie from `lower` to `upper`.
+
+    Examples
+    --------
+    >>> from labelwise.theory import ERM, HardClass, ImproperRule, learner_properness_number
+    >>> H = HardClass(2)
+    >>> [learner_properness_number(H, learner, max_size=1).value for learner in (ERM(H), ImproperRule(H))]
+    [1, 2]
     """
     H = as_finite(H)
-    if max_size < 1:
-        raise InputError(f"max_size is {max_size!r}. Give the longest sample to try, 1 or more.")
-    samples, points = _samples(H, max_size), np.arange(H.n_points)[:, None]
-    worst, upper, seen = Dimension("properness", 0, 0, None), 0.0, set()
-    for X, y in islice(samples, max(int(new_account(budget)[0] // _FIT), 1)):
-        function = spelt_like(label_array(fit_or_constant(learner, X, y, 0).predict(points)), H._spelling)
-        if (key := tuple(label_keys(function))) not in seen:
-            seen.add(key)
-            found = properness_number(H, function, budget=budget)
-            upper = max(upper, found.upper)
-            if found.lower > worst.lower:
-                sample = tuple(zip(X[:, 0].tolist(), label_keys(y), strict=True))
-                worst = replace(found, witness=replace(found.witness, sample=sample))
-    return replace(worst, name="learner_properness", upper=upper if next(samples, None) is None else math.inf)
+    check_estimator(learner, "learner")
+    check_count("max_size", max_size)
+    max_fits = max(steps_in(budget) // _STEPS_PER_FIT, 1)
+    samples = _realisable_samples(H, max_size)
+    worst = Dimension("properness", lower=0, upper=0, witness=None)
+    upper = 0.0
+    seen: set[tuple[Hashable, ...]] = set()
+    for X, y in islice(samples, max_fits):
+        function = _learned_function(H, learner, X, y)
+        key = tuple(label_keys(function))
+        if key in seen:
+            continue
+        seen.add(key)
+        found = properness_number(H, function, budget=budget)
+        upper = max(upper, found.upper)
+        if found.lower > worst.lower:
+            sample = tuple(zip(X[:, 0].tolist(), label_keys(y), strict=True))
+            worst = replace(found, witness=replace(found.witness, sample=sample))
+    tried_all = next(samples, None) is None
+    return replace(worst, name="learner_properness", upper=upper if tried_all else math.inf)
 
 
 def table_for(H: FiniteClass, n_points: int) -> FiniteClass:
-    """Constants are defined on any number of points."""
+    """The class as a table. `Constants` fit any number of points, and get `n_points` columns."""
     return H.project(np.arange(n_points)) if isinstance(H, Constants) else as_finite(H)
 
 
-def _samples(H: FiniteClass, max_size: int) -> Iterator[tuple[Array, Array]]:
-    for size in range(1, max_size + 1):
-        for X in product(range(H.n_points), repeat=size):
-            for y in H.labelings(X).table:
-                yield np.array(X)[:, None], y
+def _least_cover(agrees: Array, max_nodes: int) -> tuple[int, list[int]]:
+    """A lower bound on the rows that it takes to have a True in every column, and the fewest found that do."""
+    rows = _greedy_cover(agrees)
+    lower = math.ceil(agrees.shape[1] / agrees.sum(axis=1).max())
+    if lower >= len(rows) or max_nodes == 0:
+        return lower, rows
+    _, distinct = np.unique(agrees, axis=0, return_index=True)  # The solver itself drops the rows that others contain.
+    ones = np.ones(len(distinct))
+    solution = optimize.milp(
+        ones,
+        integrality=ones,
+        bounds=(0, 1),
+        constraints=optimize.LinearConstraint(sparse.csr_array(agrees[distinct].T.astype(float)), lb=1),
+        options={"node_limit": max_nodes, "mip_rel_gap": 0},
+    )
+    if solution.x is None:
+        return lower, rows
+    solved_rows = sorted(distinct[solution.x > 0.5].tolist())
+    proven = math.ceil(solution.mip_dual_bound - 1e-6)
+    return max(lower, proven), min(rows, solved_rows, key=len)
 
 
-def _greedy(agree: Array) -> list[int]:
-    rows, left = [], np.ones(agree.shape[1], bool)
-    while left.any():
-        rows.append(int(agree[:, left].sum(1).argmax()))
-        left &= ~agree[rows[-1]]
+def _greedy_cover(agrees: Array) -> list[int]:
+    """Rows with a True in every column among them, each chosen to have the most in the columns still open."""
+    rows = []
+    uncovered = np.ones(agrees.shape[1], bool)
+    while uncovered.any():
+        row = int(agrees[:, uncovered].sum(axis=1).argmax())
+        rows.append(row)
+        uncovered &= ~agrees[row]
     return rows
+
+
+def _realisable_samples(H: FiniteClass, max_size: int) -> Iterator[tuple[Array, Array]]:
+    """Every sequence of at most `max_size` points, with each labeling that the class gives it. The shortest first."""
+    for size in range(1, max_size + 1):
+        for points in product(range(H.n_points), repeat=size):
+            for y in H.labelings(points).table:
+                yield np.array(points)[:, None], y
+
+
+def _learned_function(H: FiniteClass, learner: Any, X: Array, y: Array) -> Array:
+    """The labels that the learner gives all the class's points after this sample, spelt as the class spells them."""
+    fitted = fit_or_constant(learner, X, y, 0)
+    every_point = np.arange(H.n_points)[:, None]
+    return spelt_like(label_array(fitted.predict(every_point)), H._spelling)

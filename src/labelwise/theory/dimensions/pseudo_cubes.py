@@ -1,111 +1,183 @@
-"""The DS dimension, by peeling."""
+"""The DS dimension, by peeling.
+
+A pattern is the labels that a row gives some points. A pseudo-cube is a set of patterns in which each has, for every
+point, a neighbour that differs from it at that point alone. To find the largest, keep deleting the patterns that lack
+a neighbour: that is peeling.
+
+The kernels never build a pattern. They number the rows so that rows with equal labels on some points share a number,
+their group. With the labels at one more point, `group * n_values + label` is then a key to the longer pattern.
+`counts` is scratch space with a place for every key, and each kernel leaves it all zero.
+"""
 
 import numpy as np
 
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.results import BUDGET, Dimension, Shattered, largest
+from labelwise.theory.dimensions.budgets import BUDGET, largest
+from labelwise.theory.dimensions.results import Dimension, Shattered
 
 
 def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
-    """The most points with a pseudo-cube: patterns that each have, for every point, a neighbour differing just there.
+    """The Daniely-Shalev-Shwartz dimension: the most points on which the class has a pseudo-cube.
 
-    >>> ds_dimension(FiniteClass([[0, 1], [2, 1], [2, 3], [4, 3], [4, 5], [0, 5]])).value
+    A pseudo-cube is a set of labelings in which each has, for every point, a neighbour that differs from it at that
+    point alone. A class with any number of labels can be learned just if this dimension is finite.
+
+    Parameters
+    ----------
+    H : FiniteClass or array-like
+        The class, or its table. Any other class on finitely many points is written out first.
+    budget : float or None
+        The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
+
+    Returns
+    -------
+    Dimension
+        Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
+        None, and the answer is proven to lie from `lower` to `upper`.
+
+    Examples
+    --------
+    >>> from labelwise.theory import FiniteClass, ds_dimension
+    >>> hexagon = FiniteClass([[0, 1], [2, 1], [2, 3], [4, 3], [4, 5], [0, 5]])
+    >>> ds_dimension(hexagon).value
     2
     """
     H = as_finite(H)
-    columns = np.array([np.unique(own, return_inverse=True)[1] for own in H.codes[H.distinct_rows].T], np.int64)
+    # Points x rows, with each point's labels numbered from 0, so that there are few keys.
+    columns = np.array([np.unique(column, return_inverse=True)[1] for column in H.codes[H.distinct_rows].T], np.int64)
+    n_values = int(columns.max()) + 1
 
-    def search(d: int, account: Array) -> Shattered | None:
-        chosen = np.zeros(d, np.int64)
-        rows = _search(columns, int(columns.max()) + 1, chosen, account)
-        return Shattered(tuple(chosen.tolist()), tuple(H.distinct_rows[rows].tolist())) if len(rows) else None
+    def search(d: int, steps_left: Array) -> Shattered | None:
+        points = np.zeros(d, np.int64)
+        rows = _search(columns, n_values, points, steps_left)
+        if len(rows) == 0:
+            return None
+        return Shattered(tuple(points.tolist()), tuple(H.distinct_rows[rows].tolist()))
 
-    return largest("ds", search, Shattered(), min(H.n_points, columns.shape[1].bit_length() - 1), budget)
+    return largest("ds", H, search, empty_witness=Shattered(), budget=budget)
 
 
 @kernel
-def _search(columns: Array, n_values: int, chosen: Array, account: Array) -> Array:
-    """Depth first over sets of points. A pseudo-cube projects to one, so only rows that survive are carried down.
+def _search(columns: Array, n_values: int, chosen: Array, steps_left: Array) -> Array:
+    """Fill `chosen` with points that have a pseudo-cube, depth first. Return a row for each of its patterns, or none.
 
-    At depth k, `groups[k, j]` numbers the rows by their labels at all chosen points but the j-th, and `groups[k, k]`
-    by their labels at all of them.
+    Leaving a point out of a pseudo-cube leaves a pseudo-cube, so only the rows that survive peeling are carried down.
     """
-    d, (n_points, n_rows) = len(chosen), columns.shape
-    groups, rows = np.zeros((d + 1, d + 1, n_rows), np.int64), np.zeros((d + 1, n_rows), np.int64)
-    sizes, marks, alive = np.zeros(d + 1, np.int64), np.zeros(n_rows * n_values, np.int32), np.zeros(n_rows, np.int64)
+    d = len(chosen)
+    n_points, n_rows = columns.shape
+    # With k points chosen, the rows left are survivors[k, : n_survivors[k]].
+    survivors = np.zeros((d + 1, n_rows), np.int64)
+    n_survivors = np.zeros(d + 1, np.int64)
+    # Their groups by all the k points are groups[k, k], and by all but the j-th, groups[k, j].
+    groups = np.zeros((d + 1, d + 1, n_rows), np.int64)
+    counts = np.zeros(n_rows * n_values, np.int32)
+    cube = np.zeros(n_rows, np.int64)
     for row in range(n_rows):
-        rows[0, row] = row
-    sizes[0], chosen[0], depth = n_rows, -1, 0
-    while depth >= 0 and account[0] >= 0:
+        survivors[0, row] = row
+    n_survivors[0] = n_rows
+
+    depth = 0
+    chosen[0] = -1
+    while depth >= 0 and steps_left[0] >= 0:
         chosen[depth] += 1
-        if chosen[depth] > n_points - (d - depth):
+        if n_points - chosen[depth] < d - depth:  # Too few points are left.
             depth -= 1
             continue
-        labels, own, above = columns[chosen[depth]], rows[depth, : sizes[depth]], groups[depth]
-        count = _peel(above, labels, own, depth, n_values, marks, alive, account)
-        if count == 0:
+        labels = columns[chosen[depth]]
+        rows = survivors[depth, : n_survivors[depth]]
+        n_patterns = _peel(groups[depth], depth, rows, labels, n_values, counts, cube, steps_left)
+        if n_patterns == 0:
             continue
-        if depth + 1 == d:
-            return alive[:count]
-        for row in alive[:count]:
-            marks[above[depth, row] * n_values + labels[row]] = 1
-        size = 0
-        for row in own:
-            rows[depth + 1, size] = row
-            size += marks[above[depth, row] * n_values + labels[row]]
-            groups[depth + 1, depth, row] = above[depth, row]
-        for row in alive[:count]:
-            marks[above[depth, row] * n_values + labels[row]] = 0
-        if size < 1 << d:
+        below = depth + 1
+        if below == d:
+            return cube[:n_patterns]
+
+        by_all = groups[depth, depth]
+        n_kept = _rows_like(cube[:n_patterns], rows, by_all, labels, n_values, counts, survivors[below])
+        if n_kept < 1 << d:  # A pseudo-cube on d points has at least 2^d patterns.
             continue
-        for j in range(depth + 1):
-            _refine(above[j], labels, rows[depth + 1, :size], n_values, marks, groups[depth + 1, j + (j == depth)])
-        account[0] -= 6 * size * (depth + 2)
-        sizes[depth + 1], chosen[depth + 1], depth = size, chosen[depth], depth + 1
-    return alive[:0]
+        kept = survivors[below, :n_kept]
+        for left_out in range(depth):
+            _regroup(kept, groups[depth, left_out], labels, n_values, counts, groups[below, left_out])
+        for row in kept:
+            groups[below, depth, row] = by_all[row]  # All but the new point are all the old ones.
+        _regroup(kept, by_all, labels, n_values, counts, groups[below, below])
+        steps_left[0] -= 6 * n_kept * (depth + 2)
+        n_survivors[below] = n_kept
+        chosen[below] = chosen[depth]
+        depth = below
+    return cube[:0]
 
 
 @kernel
 def _peel(
-    groups: Array, labels: Array, rows: Array, depth: int, n_values: int, marks: Array, alive: Array, account: Array
+    groups: Array, depth: int, rows: Array, labels: Array, n_values: int, counts: Array, cube: Array, steps_left: Array
 ) -> int:
-    """Put one row of each pattern of the largest pseudo-cube in `alive`, and count them. `marks` is left all zero."""
-    count = 0
+    """Put in `cube` a row for each pattern of the largest pseudo-cube among `rows`, and count them.
+
+    The points are `depth` old ones and a new one with these `labels`. `groups[depth]` is by all the old points, and
+    `groups[j]` by all of them but the j-th.
+    """
+    n_patterns = 0
     for row in rows:
         key = groups[depth, row] * n_values + labels[row]
-        alive[count] = row
-        count += 1 - marks[key]
-        marks[key] = 1
-    for row in alive[:count]:
-        marks[groups[depth, row] * n_values + labels[row]] = 0
-    direction, settled, steps = depth, 0, len(rows)
-    while count and settled <= depth:
-        own, step, before = groups[direction], np.int64(direction != depth), count
-        for at in range(before):
-            marks[own[alive[at]] * n_values + step * labels[alive[at]]] += 1
-        count = 0
-        for at in range(before):  # The dropped rows stay in the list, past `count`, so that their marks can be cleared.
-            row = alive[at]
-            alive[at], alive[count] = alive[count], row
-            count += marks[own[row] * n_values + step * labels[row]] > 1
-        for at in range(before):
-            marks[own[alive[at]] * n_values + step * labels[alive[at]]] = 0
-        settled, direction, steps = settled + 1 if count == before else 1, (direction + 1) % (depth + 1), steps + before
-    account[0] -= 10 * steps
-    return count
+        cube[n_patterns] = row  # It is overwritten if its pattern is not new. That is faster than a branch.
+        n_patterns += 1 - counts[key]
+        counts[key] = 1
+    for row in cube[:n_patterns]:
+        counts[groups[depth, row] * n_values + labels[row]] = 0
+    rows_read = len(rows)
+
+    # Take the points in turn, the new one first, until every pattern has a neighbour at each.
+    point = depth
+    n_settled = 0
+    while n_patterns > 0 and n_settled <= depth:
+        # Neighbours at `point` share a key by all other points. So at the new point, its labels must not count.
+        by_others = groups[point]
+        label_weight = np.int64(point != depth)
+        n_before = n_patterns
+        for at in range(n_before):
+            counts[by_others[cube[at]] * n_values + label_weight * labels[cube[at]]] += 1
+        n_patterns = 0
+        for at in range(n_before):  # The deleted rows move to the back, so that their counts can be cleared.
+            row = cube[at]
+            cube[at], cube[n_patterns] = cube[n_patterns], row
+            has_neighbour = counts[by_others[row] * n_values + label_weight * labels[row]] > 1
+            n_patterns += has_neighbour
+        for at in range(n_before):
+            counts[by_others[cube[at]] * n_values + label_weight * labels[cube[at]]] = 0
+        n_settled = n_settled + 1 if n_patterns == n_before else 1
+        point = (point + 1) % (depth + 1)
+        rows_read += n_before
+    steps_left[0] -= 10 * rows_read
+    return n_patterns
 
 
 @kernel
-def _refine(groups: Array, labels: Array, rows: Array, n_values: int, marks: Array, out: Array) -> None:
-    """Number the rows from 0 by their group and label together."""
-    count = 0
+def _rows_like(cube: Array, rows: Array, groups: Array, labels: Array, n_values: int, counts: Array, out: Array) -> int:
+    """Copy to `out` the `rows` that have the group and the label of some row in `cube`, and count them."""
+    for row in cube:
+        counts[groups[row] * n_values + labels[row]] = 1
+    n_kept = 0
+    for row in rows:
+        out[n_kept] = row  # It is overwritten if it is not kept.
+        n_kept += counts[groups[row] * n_values + labels[row]]
+    for row in cube:
+        counts[groups[row] * n_values + labels[row]] = 0
+    return n_kept
+
+
+@kernel
+def _regroup(rows: Array, groups: Array, labels: Array, n_values: int, counts: Array, out: Array) -> None:
+    """Write to `out` each row's new group, by its old group and its label together."""
+    n_groups = 0
     for row in rows:
         key = groups[row] * n_values + labels[row]
-        if marks[key] == 0:
-            count += 1
-            marks[key] = count
-        out[row] = marks[key] - 1
+        if counts[key] == 0:
+            n_groups += 1
+            counts[key] = n_groups
+        out[row] = counts[key] - 1
     for row in rows:
-        marks[groups[row] * n_values + labels[row]] = 0
+        counts[groups[row] * n_values + labels[row]] = 0

@@ -1,17 +1,8 @@
-"""A dimension, its witness, and the search for the largest one under a budget."""
+"""A dimension, and the kinds of witness that show it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
-
-import numpy as np
-
-from labelwise.errors import InputError
-from labelwise.runtime.arrays import Array
-
-BUDGET = 20_000_000_000
-"""Steps, each about one operation on a machine word: some tens of seconds."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +21,7 @@ class Tree:
 
     point: int
     branches: tuple[tuple[Hashable, "Tree | int"], ...]
+    """Two labels for the point, each with what lies below it."""
 
 
 @dataclass(frozen=True)
@@ -51,44 +43,14 @@ class Dimension:
     lower: float
     upper: float
     witness: Any
-    """It shows `lower`; for a properness number, `upper`."""
+    """A `Shattered` or a `Tree` that shows `lower`; or, for a properness number, a `Cover` that shows `upper`."""
     gamma: float | None = None
+    """The margin of a fat-shattering dimension."""
 
     @property
     def value(self) -> float | None:
+        """The dimension, or None if the budget ran out before it was settled."""
         return self.lower if self.lower == self.upper else None
 
     def __str__(self) -> str:
         return f"{self.lower}" if self.value is not None else f"{self.lower} to {self.upper}"
-
-
-def new_account(budget: float | None) -> Array:
-    """The steps left, in a form that a kernel can count down."""
-    if budget is not None and (not isinstance(budget, Real) or not budget >= 0):
-        raise InputError(f"budget is {budget!r}. Give a number of steps, or None for no limit.")
-    return np.array([2**62 if budget is None else int(min(budget, 2**62))], np.int64)
-
-
-def largest(
-    name: str, search: Callable[[int, Array], Any], empty: Any, ceiling: int, budget: float | None
-) -> Dimension:
-    """`search(d, account)` gives a witness of size d or None, and its None is a proof unless the account is overdrawn.
-
-    Most of the budget raises the lower bound. If that stalls, the rest lowers the upper one, which is easy far from
-    the truth.
-    """
-    account = new_account(budget)
-    reserve = account // 5
-    account -= reserve
-    lower, upper, witness = 0, ceiling, empty
-    while lower < upper and account[0] >= 0:
-        if (found := search(lower + 1, account)) is not None:
-            lower, witness = lower + 1, found
-        elif account[0] >= 0:
-            upper = lower
-    while lower < upper and reserve[0] >= 0:
-        if (found := search(upper, reserve)) is not None:
-            lower, witness = upper, found
-        elif reserve[0] >= 0:
-            upper -= 1
-    return Dimension(name, lower, upper, witness)

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Any
 
+MARKERS = "osd^v*"
+"""Matplotlib's markers for a plot's lines, in order."""
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     title: str
     columns: Sequence[str]
@@ -21,6 +25,6 @@ class Result:
         figure.suptitle(self.title)
 
 
-def tolerance(usual: float, runs: int, usual_runs: int) -> float:
-    """Fewer runs are noisier."""
-    return float(usual * max(usual_runs / runs, 1) ** 0.5)
+def tolerance(usual: float, *, runs: int, usual_runs: int) -> float:
+    """The usual tolerance, widened for the noise of fewer runs than usual."""
+    return usual * sqrt(max(usual_runs / runs, 1))

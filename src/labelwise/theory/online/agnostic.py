@@ -1,37 +1,96 @@
-"""RST's Theorems 6 and 10: from a learner for realizable streams to an agnostic one, under any loss."""
+"""From an online learner for streams with no noise to one for any stream, under any loss.
 
-from collections.abc import Hashable, Sequence
+This is Algorithm 6, with Theorems 6 and 10, of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
-from math import ceil, floor, log
+from math import ceil, floor, inf, log, log10
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from labelwise.errors import InputError, check_choice
+from labelwise.errors import InputError, check_choice, check_type
 from labelwise.losses.names import LossLike, row_loss
 from labelwise.online.weights import Exp4IX, ExponentialWeights, draw, reweigh, shares_of
 from labelwise.outputs.spellings import all_vectors, is_binary, label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
-from labelwise.runtime.checks import check_count
+from labelwise.runtime.checks import check_count, check_positive
 from labelwise.runtime.seeds import RandomState, as_seed, coins
+from labelwise.theory.arguments import check_flag, check_limit, checked_labels
+from labelwise.theory.classes.finite import label_key_like
 from labelwise.theory.costs import costs
-from labelwise.theory.loss_constants import identity_table
+from labelwise.theory.loss_constants import checked_loss_table
+from labelwise.theory.online.abilities import (
+    HasMistakeBound,
+    HasState,
+    KnowsIfRealizable,
+    ListsLabels,
+    OnlineLearner,
+    PredictsVectors,
+    SaysIfRandomized,
+    checked_learner,
+)
 from labelwise.theory.online.experts import LiteralExperts, MergedExperts, Step, gathered, n_scripts
-from labelwise.theory.online.reductions import check_online
+from labelwise.theory.online.reductions import PerLabelOnline
 
 
 class AgnosticOnline:
-    """Exponential weights over every way to override `learner` in a few of the `horizon` rounds.
+    """Turn an online learner that needs streams with no noise into one that nears the best hypothesis on any stream.
 
-    `learner` must accept any history. An instance is taken to be deterministic. For a randomised one give a function
-    `learner(seed)`: its experts then come in batches, each expert with its own copy. `mistake_bound` and `labels`
-    default to the learner's. Experts are merged if it is deterministic and has a hashable `state`.
+    A learner that makes few mistakes on a hypothesis's labels would follow that hypothesis exactly, if its answer were
+    overridden in the right few rounds. So every way to override it in a few rounds is an expert, and exponential
+    weights pick among the experts. The regret, its total loss less the best hypothesis's, is at most `regret_bound()`.
+    These are Theorems 6 and 10 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 
-    With `feedback="full"` call `predict_one(x)`, then `learn_one(x, y)`; with "bandit", `observe(loss)`.
+    In each round call `predict_one(x)`, and then `learn_one(x, y)`; or, with bandit feedback, `observe(loss)`.
 
-    Three variants change the distribution and keep the bound. `shared_tape` gives a whole batch one seed, so that it
-    can be merged. `drop_unrealizable` discards experts whose copy is no longer `realizable`. `labels="class"` plays
-    only the label vectors that the class has, not all 2^K.
+    Parameters
+    ----------
+    learner : learner or callable
+        An object with `predict_one(x)` and `learn_one(x, y)`, which must accept any history. It is taken to be
+        deterministic. For a randomised one give a function `learner(seed)`: every expert then gets its own copy, and
+        the experts are repeated in batches, so that some copy is lucky.
+    horizon : int
+        The number of rounds.
+    loss : str, loss or callable
+        A loss that has a value for each row.
+    feedback : {"full", "bandit"}
+        Whether it learns from the true label, or only from the loss of the label that it played.
+    mistake_bound : float, optional
+        The learner's most mistakes on a stream that some hypothesis labels exactly. By default its `mistake_bound`.
+    labels : sequence, "all" or "class"
+        The labels that it may play. "class" takes the learner's `labels`. So does "all", unless they are 0/1 vectors:
+        then it takes every such vector. Fewer labels give a smaller bound.
+    delta : float
+        The chance allowed that the bound fails, for a randomised learner or with bandit feedback.
+    merge : bool, optional
+        Whether experts whose copies are in one state share one weight. That changes no answer, and lets there be
+        billions. By default they do if the learner is deterministic and has a hashable `state`.
+    shared_tape : bool
+        Give all the copies in a batch one seed, so that a randomised learner can be merged. The bound still holds.
+    drop_unrealizable : bool
+        Drop an expert once its copy's attribute `realizable` is false. The bound still holds.
+    max_experts : int
+        More experts than this are refused, unless they are merged.
+    random_state : int, numpy.random.Generator or None
+        The seed for the labels played, and for a randomised learner's copies.
+
+    Examples
+    --------
+    >>> from labelwise.online import AgnosticOnline, StandardOptimal
+    >>> from labelwise.theory import FiniteClass
+    >>> thresholds = FiniteClass([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]])
+    >>> learner = AgnosticOnline(StandardOptimal(thresholds), horizon=300)
+    >>> mistakes = 0
+    >>> for t in range(300):
+    ...     x = t % 3
+    ...     y = int(x >= 1) if t % 10 else int(x < 1)  # The best threshold errs in 30 rounds.
+    ...     mistakes += learner.predict_one(x) != y
+    ...     learner.learn_one(x, y)
+    >>> mistakes - 30 <= learner.regret_bound(), round(learner.regret_bound())
+    (True, 43)
     """
 
     def __init__(
@@ -50,134 +109,269 @@ class AgnosticOnline:
         max_experts: int = 1_000_000,
         random_state: RandomState = 0,
     ) -> None:
-        check_choice("feedback", feedback, ("full", "bandit"))
         check_count("horizon", horizon)
+        check_choice("feedback", feedback, ("full", "bandit"))
+        check_positive("delta", delta, below=1)
+        check_flag("shared_tape", shared_tape)
+        check_flag("drop_unrealizable", drop_unrealizable)
+        check_limit("max_experts", max_experts)
         seeds = coins(as_seed(random_state), "experts")
-        self.randomized = isinstance(learner, type) or (callable(learner) and not hasattr(learner, "predict_one"))
-        example = check_online(learner(0) if self.randomized else learner)
-        if not self.randomized and getattr(learner, "randomized", False):
-            raise InputError("The learner is randomised, and copies would share its coins. Give a function of a seed.")
-        if (mistakes := getattr(example, "mistake_bound", None) if mistake_bound is None else mistake_bound) is None:
-            raise InputError("The learner has no mistake_bound. Give one: its most mistakes on a realizable stream.")
-        self.labels, self.loss, self.delta = _actions(example, labels), row_loss(loss), delta
+        self.randomized = _is_function_of_a_seed(learner)
+        example = checked_learner(learner(0)) if self.randomized else _checked_deterministic(learner)
+        if drop_unrealizable and not _offers(example, KnowsIfRealizable):
+            raise InputError("drop_unrealizable needs a learner with an attribute `realizable`. Leave it out.")
+
+        self.loss = row_loss(loss)
+        self.delta = delta
+        self.labels = _playable_labels(example, labels)
         self._table = label_array(self.labels)
         self._codes = {label: code for code, label in enumerate(self.labels)}
         self._costs: dict[Hashable, Array] = {}
-        overrides = min(floor(2 * mistakes if self.randomized else mistakes), horizon)
-        n_batches = ceil(2 * log(2 / delta)) if self.randomized else 1
+
+        mistakes = _checked_mistake_bound(example, mistake_bound)
+        if self.randomized:
+            # A copy stays within twice its expected mistakes at least half the time, so some batch most likely does.
+            overrides = min(floor(2 * mistakes), horizon)
+            n_batches = ceil(2 * log(2 / delta))
+        else:
+            overrides = min(floor(mistakes), horizon)
+            n_batches = 1
         self.n_experts = n_batches * n_scripts(horizon, overrides, len(self.labels))
 
-        mergeable = hasattr(example, "state") and (shared_tape or not self.randomized)
-        if merge and not mergeable:
-            raise InputError("Only a deterministic learner with a hashable `state` can be merged. Try shared_tape.")
-        if drop_unrealizable and not hasattr(example, "realizable"):
-            raise InputError("drop_unrealizable needs a learner with an attribute `realizable`. Leave it out.")
-        merged = mergeable if merge is None else merge
+        merged = _should_merge(example, merge, is_deterministic=shared_tape or not self.randomized)
         if not merged and self.n_experts > max_experts:
             raise InputError(
-                f"There would be about 10^{log(self.n_experts, 10):.1f} experts, over max_experts ({max_experts:,}). "
+                f"There would be about 10^{log10(self.n_experts):.1f} experts, over max_experts ({max_experts:,}). "
                 "Shorten the horizon, or give a deterministic learner with a hashable `state`, so that they merge."
             )
-        tapes = seeds.integers(2**31, size=n_batches).tolist()
-
-        def copy_for(batch: int) -> Any:
-            if not self.randomized:
-                return deepcopy(learner)
-            return learner(tapes[batch] if shared_tape else int(seeds.integers(2**31)))
-
-        self.experts = (MergedExperts if merged else LiteralExperts)(
-            self.labels, self._code, horizon, overrides, drop_unrealizable
-        )
-        self.experts.start(copy_for, n_batches)
+        kind = MergedExperts if merged else LiteralExperts
+        self.experts = kind(self.labels, self._code, horizon=horizon, overrides=overrides, drop=drop_unrealizable)
+        self.experts.start(self._copier(learner, seeds, n_batches, shared_tape=shared_tape), n_batches)
         self.log_weights = np.zeros(len(self.experts.states))
-        options: dict[str, Any] = {"largest_loss": self._largest_loss(), "random_state": random_state}
-        self.master = (
-            ExponentialWeights(self.n_experts, horizon, **options)
-            if feedback == "full"
-            else Exp4IX(self.n_experts, len(self.labels), horizon, **options)
-        )
+        self.master = self._new_master(feedback, horizon, random_state)
+
         self._round: tuple[Any, Step, Array] | None = None
+        """Until this round has had its feedback: its point, the experts' moves, and each label's chance."""
         self._played: int | None = None
+        """The code of the label drawn in this round."""
 
     def regret_bound(self, delta: float | None = None) -> float:
-        """Against the best hypothesis, on a stream fixed in advance, or any stream if the learner is deterministic.
+        """The most by which its total loss over the horizon can exceed the best hypothesis's.
 
-        With `delta` it bounds the loss drawn, with probability 1 - `delta`. Without, it bounds the expected loss
-        under full feedback; for a randomised learner, with the probability 1 - delta / 2 that it was built for.
+        That holds on any stream if the learner is deterministic, and otherwise on a stream fixed in advance.
+
+        Parameters
+        ----------
+        delta : float, optional
+            With it, the bound is on the loss of the labels drawn, and holds with probability 1 - `delta`. Without it,
+            under full feedback, the bound is on the expected loss; for a randomised learner it then holds with the
+            probability 1 - delta / 2 that it was built for. Under bandit feedback it defaults to that delta.
         """
-        if self.randomized and delta is not None and delta < self.delta:
-            raise InputError(f"The batches suffice for delta = {self.delta}, not {delta}. Build it with that delta.")
-        return (
-            self.master.regret_bound(delta or self.delta)
-            if isinstance(self.master, Exp4IX)
-            else self.master.regret_bound(delta)
-        )
+        if delta is not None:
+            check_positive("delta", delta, below=1)
+            if self.randomized and delta < self.delta:
+                raise InputError(
+                    f"The batches suffice for delta = {self.delta}, not {delta}. Build it with that delta."
+                )
+        if isinstance(self.master, Exp4IX):
+            return self.master.regret_bound(self.delta if delta is None else delta)
+        return self.master.regret_bound(delta)
 
     def distribution(self, x: Any) -> Array:
-        """This round's chance of each of `labels`."""
+        """This round's chance of playing each of `labels`.
+
+        Parameters
+        ----------
+        x : object
+            The round's point, in any form that the learner takes.
+        """
         if self._round is None:
-            if (t := self.master.rounds) >= self.master.horizon:
-                self.master.next_round(0)
-            step = self.experts.step(x, t)
-            masses = self.log_weights[step.sources] + self.experts.log_futures(step, t)
-            self._round = x, step, shares_of(masses, step.labels, len(self.labels))
-        elif self._round[0] is not x and not np.array_equal(self._round[0], x):
+            self._round = self._new_round(x)
+        point, _, chances = self._round
+        if point is not x and not np.array_equal(point, x):
             raise InputError("The last round has had no feedback, and the experts move a round at a time. Give it.")
-        return self._round[2]
+        return chances
 
     def predict_one(self, x: Any) -> Any:
-        shares = self.distribution(x)
-        self._played = draw(shares, self.master.rng) if self._played is None else self._played
+        """The label played in this round, drawn from `distribution(x)`. Asking again gives the same one.
+
+        Parameters
+        ----------
+        x : object
+            The round's point, in any form that the learner takes.
+        """
+        chances = self.distribution(x)
+        if self._played is None:
+            self._played = draw(chances, self.master.rng)
         return self.labels[self._played]
 
     def learn_one(self, x: Any, y: Any) -> None:
+        """End the round with its true label. Under bandit feedback, only the loss of the label played is used.
+
+        Parameters
+        ----------
+        x : object
+            The round's point.
+        y : object
+            Its true label, or label vector.
+        """
         losses = self.losses(y)
-        if isinstance(self.master, Exp4IX):  # Only the loss of what was played gets through.
-            return self.observe(losses[self._codes[self.predict_one(x)]])
-        self.distribution(x)
-        self.master.next_round(losses)
-        return self._advance(losses / self.master.largest_loss)
+        if isinstance(self.master, Exp4IX):
+            played = self.predict_one(x)
+            self.observe(losses[self._codes[played]])
+        else:
+            self.distribution(x)  # The experts must move even if no prediction was asked for.
+            self.master.next_round(losses)
+            self._end_round(losses / self.master.largest_loss)
 
     def observe(self, loss: float) -> None:
+        """End a round of bandit feedback.
+
+        Parameters
+        ----------
+        loss : float
+            The loss of the label that `predict_one` played.
+        """
         if not isinstance(self.master, Exp4IX) or self._round is None or self._played is None:
             raise InputError('observe follows predict_one, with feedback="bandit". Otherwise use learn_one.')
-        self._advance(self.master.estimates(self._round[2], self._played, loss))
+        _, _, chances = self._round
+        self._end_round(self.master.estimates(chances, self._played, _as_number(loss)))
 
     def losses(self, y: Any) -> Array:
-        """What each of `labels` would cost if the truth were `y`."""
-        if not isinstance(y, Hashable) or y not in self._costs:
-            truth = spelt_like(label_array([y]), self._table)
-            self._costs[y := label_keys(truth)[0]] = costs(self.loss, truth.repeat(len(self.labels), 0), self._table)
-        return self._costs[y]
+        """What each of `labels` would cost.
 
-    def _advance(self, losses: Array) -> None:
+        Parameters
+        ----------
+        y : object
+            The true label, or label vector.
+        """
+        if isinstance(y, Hashable) and y in self._costs:
+            return self._costs[y]
+        key = label_key_like(y, self._table)
+        truth = label_array([key]).repeat(len(self.labels), axis=0)
+        self._costs[key] = costs(self.loss, truth, self._table)
+        return self._costs[key]
+
+    def _new_round(self, x: Any) -> tuple[Any, Step, Array]:
+        """The point, the experts' moves on it, and each label's share of all the experts' weight."""
+        t = self.master.rounds
+        if t >= self.master.horizon:
+            raise InputError(f"All {t:,} rounds have been played, and the bound ends there. Raise horizon.")
+        step = self.experts.step(x, t)
+        log_masses = self.log_weights[step.sources] + self.experts.log_futures(step, t)
+        return x, step, shares_of(log_masses, step.labels, len(self.labels))
+
+    def _end_round(self, losses: Array) -> None:
+        """Multiply each move's weight by exp(-eta * the loss of its label), and carry it to the move's new state."""
         assert self._round is not None
-        step = self._round[1]
-        moved = self.log_weights[step.sources]
-        reweigh(moved, losses[step.labels], self.master.eta, 1.0)
-        self.log_weights, self.experts.states = gathered(moved, step.targets, len(step.states)), step.states
-        self._round = self._played = None
+        _, step, _ = self._round
+        log_weights = self.log_weights[step.sources]
+        reweigh(log_weights, losses[step.labels], self.master.eta, 1.0)
+        self.log_weights = gathered(log_weights, step.targets, len(step.states))
+        self.experts.states = step.states
+        self._round = None
+        self._played = None
 
     def _code(self, label: Any) -> int:
+        """The position in `labels` of a label that the learner predicted. Pickles refer to this method by name."""
         if not isinstance(label, Hashable) or label not in self._codes:
-            label = label_keys(spelt_like(label_array([label]), self._table))[0]
+            label = label_key_like(label, self._table)
         if label not in self._codes:
             raise InputError(f"The learner predicted {label!r}, which is not among the labels. List it in `labels`.")
         return self._codes[label]
 
+    def _copier(
+        self, learner: Any, seeds: np.random.Generator, n_batches: int, *, shared_tape: bool
+    ) -> Callable[[int], Any]:
+        """A function from a batch's number to a fresh copy of the learner, for an expert of that batch."""
+        if not self.randomized:
+            return lambda batch: deepcopy(learner)
+        batch_seeds = seeds.integers(2**31, size=n_batches).tolist()
+        if shared_tape:
+            return lambda batch: learner(batch_seeds[batch])
+        return lambda batch: learner(int(seeds.integers(2**31)))
+
+    def _new_master(self, feedback: str, horizon: int, random_state: RandomState) -> ExponentialWeights | Exp4IX:
+        """What sets the learning rate, counts the rounds and draws the labels."""
+        largest = self._largest_loss()
+        if feedback == "full":
+            return ExponentialWeights(self.n_experts, horizon, largest_loss=largest, random_state=random_state)
+        return Exp4IX(self.n_experts, len(self.labels), horizon, largest_loss=largest, random_state=random_state)
+
     def _largest_loss(self) -> float:
-        """Over every truth, also those that are never played."""
-        if self._table.ndim == 2 and is_binary(self._table):
-            return float(identity_table(self.loss, all_vectors(self._table.shape[1])).max())
+        """The most that a round can cost, over every true label vector, also those that are never played."""
+        if _are_binary_vectors(self._table):
+            return float(checked_loss_table(self.loss, all_vectors(self._table.shape[1])).max())
         return 1.0
 
 
-def _actions(learner: Any, labels: Sequence[Any] | str) -> list[Hashable]:
+def _is_function_of_a_seed(learner: object) -> bool:
+    """Whether it makes learners, and is not one. A class has the methods of a learner, but makes them."""
+    return isinstance(learner, type) or (callable(learner) and not isinstance(learner, OnlineLearner))
+
+
+def _checked_deterministic(learner: object) -> OnlineLearner:
+    if isinstance(learner, SaysIfRandomized) and learner.randomized:
+        raise InputError("The learner is randomised, and copies would share its coins. Give a function of a seed.")
+    return checked_learner(learner)
+
+
+def _offers(learner: object, ability: type) -> bool:
+    """Whether the learner has an ability. `PerLabelOnline` has just those that all its learners have."""
+    if isinstance(learner, PerLabelOnline):
+        return all(_offers(part, ability) for part in learner.learners)
+    return isinstance(learner, ability)
+
+
+def _checked_mistake_bound(learner: Any, given: float | None) -> float:
+    """The bound given, or else the learner's."""
+    bound = given
+    if bound is None and _offers(learner, HasMistakeBound):
+        bound = learner.mistake_bound
+    if bound is None:
+        raise InputError("The learner has no mistake_bound. Give one: its most mistakes on a realizable stream.")
+    if not isinstance(bound, Real) or not 0 <= bound < inf:
+        raise InputError(f"mistake_bound is {bound!r}. Give a finite number, 0 or more.")
+    return bound
+
+
+def _should_merge(learner: OnlineLearner, merge: bool | None, *, is_deterministic: bool) -> bool:
+    """What the user chose, if it can be done; or else whether it can be."""
+    can_merge = is_deterministic and _offers(learner, HasState)
+    if merge is None:
+        return can_merge
+    check_flag("merge", merge)
+    if merge and not can_merge:
+        raise InputError("Only a deterministic learner with a hashable `state` can be merged. Try shared_tape.")
+    return merge
+
+
+def _playable_labels(learner: OnlineLearner, labels: Sequence[Any] | str) -> list[Hashable]:
+    """The distinct labels that the argument `labels` stands for."""
     if not isinstance(labels, str):
-        return list(dict.fromkeys(label_keys(label_array(labels))))
+        listed = label_keys(checked_labels("labels", labels))
+        if not listed or not all(isinstance(label, Hashable) for label in listed):
+            raise InputError("labels must list at least one label: numbers, texts, or vectors of one length.")
+        return list(dict.fromkeys(listed))
     check_choice("labels", labels, ("all", "class"))
-    if not hasattr(learner, "labels") and not hasattr(learner, "n_labels"):
+    if isinstance(learner, ListsLabels):
+        declared = label_array(learner.labels)
+    elif isinstance(learner, PredictsVectors):
+        declared = all_vectors(learner.n_labels)
+    else:
         raise InputError("The learner does not say which labels there are. List them in `labels`.")
-    own = label_array(learner.labels) if hasattr(learner, "labels") else all_vectors(learner.n_labels)
-    every = labels == "all" and own.ndim == 2 and is_binary(own)
-    return label_keys(spelt_like(all_vectors(own.shape[1]), own) if every else own)
+    if labels == "all" and _are_binary_vectors(declared):
+        return label_keys(spelt_like(all_vectors(declared.shape[1]), declared))
+    return label_keys(declared)
+
+
+def _are_binary_vectors(labels: Array) -> bool:
+    return labels.ndim == 2 and is_binary(labels)
+
+
+def _as_number(loss: Any) -> float:
+    """A loss as a float. It may come as a boolean, or as the array of one value that a loss gives for one row."""
+    if isinstance(loss, np.ndarray) and loss.size == 1:
+        loss = loss.item()
+    check_type("loss", loss, float | Real | np.bool_, "a number")
+    return float(loss)

@@ -1,23 +1,33 @@
-"""The experts of RST's Algorithm 6, listed one by one or merged by state.
+"""The experts of Raman, Subedi and Tewari's Algorithm 6, listed one by one or merged by state.
 
-An expert runs a copy of the learner, overrides its answer in a few rounds, and trains it on its own output. It never
-sees a true label, so experts whose copies are in one state, with as many overrides spent, have the same futures.
+An expert runs a copy of the learner, overrides its answer in a few rounds, and trains it on its own output. Its script
+says which rounds, and with which labels. It never sees a true label, so experts whose copies are in one state, with as
+many overrides spent, have the same futures. Merging keeps one weight for all of those.
+
+Labels go by their code, which is their position in the list of labels.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations, product
-from math import comb, inf, log
-from typing import Any
+from itertools import combinations, compress, product
+from math import comb, log
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 
+DROPPED = -1
 _REMEMBERED_STEPS = 256
+
+Script: TypeAlias = dict[int, int]
+"""The code of the label to say, for each round that is overridden."""
+StateKey: TypeAlias = tuple[int, Hashable, int]
+"""The batch, the learner's state, and the number of overrides spent."""
 
 
 @lru_cache(maxsize=1024)
@@ -28,114 +38,164 @@ def n_scripts(rounds: int, overrides: int, n_labels: int) -> int:
 
 @dataclass(frozen=True)
 class Step:
-    """One round. Each entry is a group of experts that moves from one state to the next while saying one label."""
+    """One round, as a list of moves. In a move, some experts say one label and go from one state to another."""
 
     sources: Array
+    """Each move's position among the states before the round."""
     targets: Array
-    """-1 where the group is dropped."""
+    """Its position among `states`, or `DROPPED`."""
     labels: Array
+    """The code of the label that it says."""
     spent: Array
+    """For merged experts, the overrides spent once it is made."""
     states: Any
+    """The states after the round."""
 
 
-class Experts:
-    """`code` gives a label's position in `labels`."""
+class Experts(ABC):
+    """All the experts over `horizon` rounds that override at most `overrides` of them.
+
+    `code` gives a label's position in `labels`. With `drop`, an expert is dropped once its copy is not `realizable`.
+    """
 
     states: Any
+    """What carries a weight: each expert, or each state that merged experts are in."""
 
     def __init__(
-        self, labels: Sequence[Any], code: Callable[[Any], int], horizon: int, overrides: int, drop: bool
+        self, labels: Sequence[Any], code: Callable[[Any], int], *, horizon: int, overrides: int, drop: bool
     ) -> None:
-        self.labels, self.code, self.horizon, self.overrides, self.drop = labels, code, horizon, overrides, drop
+        self.labels = labels
+        self.code = code
+        self.horizon = horizon
+        self.overrides = overrides
+        self.drop = drop
 
+    @abstractmethod
+    def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
+        """Set the states before the first round. `new_learner(batch)` gives a fresh copy of the learner."""
+
+    @abstractmethod
     def step(self, x: Any, t: int) -> Step:
-        raise NotImplementedError
+        """The moves on the point `x` in round `t`. Call it once a round, as it may train the copies in place."""
 
+    @abstractmethod
     def log_futures(self, step: Step, t: int) -> Array | float:
-        """How many experts each entry stands for, per unit of weight."""
-        return 0.0
+        """For each move of round `t`, the log of the number of experts that a unit of its weight stands for."""
 
 
 class LiteralExperts(Experts):
-    def start(self, copy_for: Callable[[int], Any], n_batches: int) -> None:
-        self.states = [(script, copy_for(batch)) for batch in range(n_batches) for script in self._scripts()]
+    """Each expert is a script with a copy of the learner."""
+
+    def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
+        self.states = [(script, new_learner(batch)) for batch in range(n_batches) for script in self._scripts()]
 
     def step(self, x: Any, t: int) -> Step:
-        """It trains the copies in place, so it is called once a round."""
-        said, kept = [], []
+        said = []
+        is_kept = []
         for script, learner in self.states:
-            own = learner.predict_one(x)
-            said.append(script[t] if t in script else self.code(own))
-            learner.learn_one(x, self.labels[said[-1]])
-            kept.append(not self.drop or learner.realizable)
-        states = [state for state, keep in zip(self.states, kept, strict=True) if keep]
-        return Step(np.arange(len(said)), np.where(kept, np.cumsum(kept) - 1, -1), np.array(said), np.zeros(0), states)
+            prediction = learner.predict_one(x)
+            code = script[t] if t in script else self.code(prediction)
+            learner.learn_one(x, self.labels[code])
+            said.append(code)
+            is_kept.append(not self.drop or learner.realizable)
+        return Step(
+            sources=np.arange(len(said)),
+            targets=np.where(is_kept, np.cumsum(is_kept) - 1, DROPPED),
+            labels=np.array(said),
+            spent=np.zeros(0),
+            states=list(compress(self.states, is_kept)),
+        )
 
-    def _scripts(self) -> Iterator[dict[int, int]]:
+    def log_futures(self, step: Step, t: int) -> float:
+        return 0.0
+
+    def _scripts(self) -> Iterator[Script]:
         for count in range(self.overrides + 1):
             for rounds in combinations(range(self.horizon), count):
-                for labels in product(range(len(self.labels)), repeat=count):
-                    yield dict(zip(rounds, labels, strict=True))
+                for codes in product(range(len(self.labels)), repeat=count):
+                    yield dict(zip(rounds, codes, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
 class _States:
-    """Keyed by batch, the learner's state and the overrides spent."""
+    """One copy of the learner for each state. It is hashed by identity, so that a step from it is found at once."""
 
-    learners: dict[tuple[int, Hashable, int], Any]
+    learners: dict[StateKey, Any]
 
     def __len__(self) -> int:
         return len(self.learners)
 
 
 class MergedExperts(Experts):
-    def start(self, copy_for: Callable[[int], Any], n_batches: int) -> None:
-        learners = {(batch, (own := copy_for(batch)).state, 0): own for batch in range(n_batches)}
-        self.states = _States(learners)
+    """A state's weight is the sum over the scripts *so far* that lead to it. Their continuations are only counted."""
+
+    def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
+        learners = [new_learner(batch) for batch in range(n_batches)]
+        self.states = _States({(batch, learner.state, 0): learner for batch, learner in enumerate(learners)})
         # The states soon settle, and then a point that comes back needs no new work.
-        self._known: dict[frozenset[Any], _States] = {}
+        self._known: dict[frozenset[StateKey], _States] = {}
         self._steps: dict[tuple[_States, Any], Step] = {}
 
     def step(self, x: Any, t: int) -> Step:
-        key = self.states, x if isinstance(x, int) else object()
+        point = x if isinstance(x, int) else object()  # Any other kind of point is taken to be new.
+        key = self.states, point
         if key not in self._steps:
             if len(self._steps) >= _REMEMBERED_STEPS:
-                self._steps, self._known = {}, {}
+                self._steps = {}
+                self._known = {}
             self._steps[key] = self._new_step(x)
         return self._steps[key]
 
     def log_futures(self, step: Step, t: int) -> Array:
-        counts = (
-            n_scripts(self.horizon - t - 1, self.overrides - j, len(self.labels)) for j in range(self.overrides + 1)
-        )
-        return np.array([log(count) if count else -inf for count in counts])[step.spent]
+        rounds_left = self.horizon - t - 1
+        by_overrides_spent = [
+            log(n_scripts(rounds_left, self.overrides - spent, len(self.labels))) for spent in range(self.overrides + 1)
+        ]
+        return np.array(by_overrides_spent)[step.spent]
 
     def _new_step(self, x: Any) -> Step:
-        moves, learners = [], {}
-        for source, ((batch, _, spent), before) in enumerate(self.states.learners.items()):
-            learner = deepcopy(before)
-            overrides = [(label, spent + 1) for label in range(len(self.labels)) if spent < self.overrides]
-            for label, now in ((self.code(learner.predict_one(x)), spent), *overrides):
-                after = deepcopy(learner)
-                after.learn_one(x, self.labels[label])
-                moves.append((source, key := (batch, after.state, now), label, now))
-                if not self.drop or after.realizable:
-                    learners[key] = after
-        states = self._known.setdefault(frozenset(learners), _States(learners))
-        states.learners.update(learners)
+        moves = []
+        reached: dict[StateKey, Any] = {}
+        for source, ((batch, _, spent_before), learner) in enumerate(self.states.learners.items()):
+            for code, spent, trained in self._moves_from(learner, spent_before, x):
+                key = batch, trained.state, spent
+                moves.append((source, key, code, spent))
+                if not self.drop or trained.realizable:
+                    reached[key] = trained
+        # Reuse the object for a set of states that was met before, so that the steps from it are found again.
+        states = self._known.setdefault(frozenset(reached), _States(reached))
+        states.learners.update(reached)
         position = {key: at for at, key in enumerate(states.learners)}
-        rows = np.array([(source, position.get(key, -1), label, now) for source, key, label, now in moves])
-        return Step(*np.ascontiguousarray(rows.T), states)  # type: ignore[call-arg]
+        sources, keys, codes, spent_after = zip(*moves, strict=True)
+        return Step(
+            sources=np.array(sources),
+            targets=np.array([position.get(key, DROPPED) for key in keys]),
+            labels=np.array(codes),
+            spent=np.array(spent_after),
+            states=states,
+        )
+
+    def _moves_from(self, learner: Any, spent: int, x: Any) -> Iterator[tuple[int, int, Any]]:
+        """Each label that can be said, with the overrides spent after it and a copy of the learner trained on it."""
+        asked = deepcopy(learner)  # Even predicting may change a learner.
+        choices = [(self.code(asked.predict_one(x)), spent)]
+        if spent < self.overrides:  # An override counts even if it agrees with the learner.
+            choices += [(code, spent + 1) for code in range(len(self.labels))]
+        for code, spent_after in choices:
+            trained = deepcopy(asked)
+            trained.learn_one(x, self.labels[code])
+            yield code, spent_after, trained
 
 
 @kernel
 def gathered(log_weights: Array, targets: Array, n_states: int) -> Array:
-    """The log of the summed weight that arrives in each state."""
-    tops, sums = np.full(n_states, -np.inf), np.zeros(n_states)
-    for at in range(len(targets)):
-        if targets[at] >= 0:
-            tops[targets[at]] = max(tops[targets[at]], log_weights[at])
-    for at in range(len(targets)):
-        if targets[at] >= 0:
-            sums[targets[at]] += np.exp(log_weights[at] - tops[targets[at]])
-    return np.asarray(tops + np.log(sums))
+    """The log of the summed weight that arrives in each state, from each move's log weight and target."""
+    largest = np.full(n_states, -np.inf)  # It is taken out of each sum, so that nothing underflows.
+    for move, target in enumerate(targets):
+        if target != DROPPED:
+            largest[target] = max(largest[target], log_weights[move])
+    sums = np.zeros(n_states)
+    for move, target in enumerate(targets):
+        if target != DROPPED:
+            sums[target] += np.exp(log_weights[move] - largest[target])
+    return np.asarray(largest + np.log(sums))

@@ -1,4 +1,4 @@
-"""The Standard Optimal Algorithm."""
+"""Littlestone's Standard Optimal Algorithm."""
 
 import copy
 from collections.abc import Hashable
@@ -6,16 +6,29 @@ from typing import Any, Self
 
 import numpy as np
 
-from labelwise.outputs.spellings import label_array, label_keys, spelt_like
-from labelwise.theory.classes.finite import FiniteClass, as_finite
+from labelwise.errors import wrong_type
+from labelwise.theory.classes.finite import NO_CODE, FiniteClass, as_finite, label_key_like
 from labelwise.theory.dimensions.littlestone import VersionSpaces
 
 
 class StandardOptimal:
-    """Predict the label that leaves the hypotheses of largest Littlestone dimension, so each mistake lowers it.
+    """The online learner with the fewest mistakes in the worst case, on streams that some hypothesis labels exactly.
 
-    On a sequence that no hypothesis fits, it runs out of hypotheses and then predicts the lowest label.
+    It keeps the hypotheses that fit all that it has seen, and predicts the label whose hypotheses have the largest
+    Littlestone dimension. Each mistake then lowers that dimension, so it makes at most `mistake_bound`.
 
+    On a noisy stream it runs out of hypotheses, and from then on predicts the lowest label. For such streams, wrap it
+    in `AgnosticOnline`.
+
+    Parameters
+    ----------
+    hypotheses : FiniteClass or array-like
+        The class, or its table; see `labelwise.theory`.
+
+    Examples
+    --------
+    >>> from labelwise.online import StandardOptimal
+    >>> from labelwise.theory import FiniteClass
     >>> learner = StandardOptimal(FiniteClass([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]]))
     >>> learner.learn_one(1, 1)
     >>> learner.predict_one(2), learner.mistake_bound
@@ -24,41 +37,72 @@ class StandardOptimal:
 
     def __init__(self, hypotheses: FiniteClass) -> None:
         self.hypotheses = as_finite(hypotheses)
-        self._spaces, self._answers = VersionSpaces(self.hypotheses), dict[tuple[int, int], int]()
+        self._spaces = VersionSpaces(self.hypotheses)
+        self._answers: dict[tuple[int, int], int] = {}
+        """The code of the label to predict, by state and point."""
         self.state = self._spaces.everything
-        """The hypotheses that fit all that it has seen."""
+        """The hypotheses that fit all that it has seen, one bit for each."""
 
     @property
     def labels(self) -> list[Hashable]:
+        """The class's distinct labels."""
         return self.hypotheses.labels
 
     @property
     def mistake_bound(self) -> int:
-        """On any sequence that some hypothesis fits."""
+        """Its most mistakes on any stream that some hypothesis fits, which is the class's Littlestone dimension."""
         return self._spaces.dimension(self._spaces.everything)
 
     @property
     def realizable(self) -> bool:
+        """Whether some hypothesis fits all that it has seen."""
         return self.state != 0
 
     def predict_one(self, x: Any) -> Any:
-        key = self.state, self._point(x)
+        """The label that leaves the hypotheses of largest Littlestone dimension; the lowest on a tie.
+
+        Parameters
+        ----------
+        x : int
+            The point, as the number of its column in the table.
+        """
+        point = self._point(x)
+        key = self.state, point
         if key not in self._answers:
-            depths = {
-                code: self._spaces.dimension(self.state & rows) for code, rows in self._spaces.rows_with[key[1]].items()
-            }
-            self._answers[key] = max(depths, key=depths.__getitem__) if self.state else 0
+            self._answers[key] = self._best_code(point)
         return self.labels[self._answers[key]]
 
     def learn_one(self, x: Any, y: Any) -> None:
+        """Drop the hypotheses that give the point another label.
+
+        Parameters
+        ----------
+        x : int
+            The point, as the number of its column in the table.
+        y : object
+            Its true label, or label vector.
+        """
         positions = self.hypotheses.positions
         if not isinstance(y, Hashable) or y not in positions:
-            y = label_keys(spelt_like(label_array([y]), self.hypotheses._spelling))[0]
-        self.state &= self._spaces.rows_with[self._point(x)].get(positions.get(y, -1), 0)
+            y = label_key_like(y, self.hypotheses._spelling)
+        rows_with_label = self._spaces.rows_with[self._point(x)]
+        self.state &= rows_with_label.get(positions.get(y, NO_CODE), 0)
+
+    def _best_code(self, point: int) -> int:
+        if not self.realizable:
+            return 0
+        rows_with_label = self._spaces.rows_with[point]
+        return max(rows_with_label, key=lambda code: self._spaces.dimension(self.state & rows_with_label[code]))
 
     def _point(self, x: Any) -> int:
-        plain = type(x) is int and 0 <= x < self.hypotheses.n_points
-        return int(x if plain else self.hypotheses.points(np.reshape(x, (1, -1)))[0, 0])
+        """The number of the point's column, checked."""
+        if type(x) is int and 0 <= x < self.hypotheses.n_points:  # The usual case needs no array.
+            return x
+        try:
+            one_row = np.reshape(x, (1, -1))
+        except ValueError:
+            raise wrong_type("x", x, "one point") from None
+        return int(self.hypotheses.points(one_row)[0, 0])
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return copy.copy(self)  # Only `state` is its own. The rest is shared, and saves each copy the same work.
+        return copy.copy(self)  # Only `state` differs between copies. Sharing the rest saves each the same work.

@@ -1,15 +1,18 @@
-"""RST's Algorithms 3 and 9: from a learner for realizable data to an agnostic one, under any loss."""
+"""From a learner for data with no noise to one for any data, under any loss.
+
+These are Algorithms 3 and 9 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+"""
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_target_loss, row_loss
-from labelwise.losses.real import RealLoss
+from labelwise.models.contract import Predictor
 from labelwise.models.per_label import fit_joint
 from labelwise.models.wrapping import Reduction
 from labelwise.outputs.labels import from_classes
@@ -21,25 +24,57 @@ from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.runtime.stored import stored
 from labelwise.scorers.wrapped import check_estimator
 from labelwise.tables.inputs import take_rows
+from labelwise.theory.arguments import check_limit
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
-from labelwise.theory.costs import costs
-from labelwise.theory.loss_constants import identity_table
+from labelwise.theory.costs import costs, is_for_values
+from labelwise.theory.loss_constants import checked_loss_table
 
 MAX_COVER = 10_000
-_CHECKED_WHOLE = 8
-"""With more labels than this, the identity of indiscernibles is checked only among label vectors in the sample."""
+_MOST_LABELS_CHECKED = 8
+"""With more labels than this, the loss is checked on as many label vectors of the sample, and not on all there are."""
 
 
 @stored("model.cover_and_select")
 class CoverAndSelect(Reduction):
-    """Fit `learner` on every labeling that the class gives the first `n_cover` rows; let the other rows pick.
+    """Turn a learner that needs data with no noise into one that nears the best hypothesis on any data, under any loss.
 
-    The labels of the first rows are not used. `n_cover` defaults to half the rows, and `theory.sample_sizes` gives
-    the sizes that the theorems need. With `alpha` the class has real values, which are first rounded down to multiples
-    of it (Algorithm 9). `loss` defaults to Hamming loss, or to linf with `alpha`. A learner of one output is wrapped
-    in `PerLabel`. A cover of more than `max_cover` fits is refused before any is made.
+    The first rows' labels are set aside. `learner` is fitted once for each way in which the class could label those
+    rows, and these fits are the cover. The other rows then select the fit of least loss. These are Algorithms 3 and 9
+    of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability. The cover grows fast with `n_cover`,
+    so this is for small classes.
 
+    Parameters
+    ----------
+    learner : estimator
+        Any scikit-learn estimator. If it learns only one output, it is wrapped in `PerLabel`.
+    hypotheses : HypothesisClass
+        The class to compete with; see `labelwise.theory`.
+    loss : str, loss or callable, optional
+        What selects. By default Hamming loss, or linf if `alpha` is given.
+    alpha : float, optional
+        For a class of real values: they are rounded down to multiples of this, which makes the cover finite.
+    n_cover : int, optional
+        How many of the first rows build the cover; by default half. `theory.sample_sizes` has what the theorems need.
+    max_cover : int
+        A cover of more fits than this is refused before any is made.
+    n_jobs : int, optional
+        The fits to run at once; -1 for one per core.
+    random_state : int, numpy.random.Generator or None
+        The seed for a learner whose own `random_state` is None.
+
+    Attributes
+    ----------
+    cover_ : list of estimators
+        The fits.
+    losses_ : ndarray
+        Each fit's mean loss on the selecting rows.
+    selected_ : estimator
+        The fit that predicts.
+
+    Examples
+    --------
+    >>> from labelwise import CoverAndSelect
     >>> from labelwise.theory import ERM, Thresholds
     >>> X, y = [[2], [5], [1], [3], [4], [6]], [0, 0, 0, 0, 0, 1]
     >>> model = CoverAndSelect(ERM(Thresholds()), Thresholds(), n_cover=2).fit(X, y)
@@ -69,55 +104,94 @@ class CoverAndSelect(Reduction):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Build the cover on the first `n_cover` rows, and select from it with the others.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points, in random order.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Their classes, labels or real values. Those of the first `n_cover` rows are not used.
+        """
+        check_estimator(self.learner, "learner")
         check_class(self.hypotheses)
-        truth = self._training_targets(X, y).matrix if self._gives_values else self._read_labels(X, y)
-        X_cover, X_select, truth = split_rows(X, truth, self.n_cover)
-        H = self.hypotheses if self.alpha is None else self.hypotheses.discretise(self.alpha)
-        table = H.labelings(X_cover, self.max_cover).table
-        table = (
-            table * self.alpha if self.alpha is not None else table if self._gives_values else spelt_like(table, truth)
-        )
-        self.loss_ = self._checked_loss(table, truth)
-        if not self._gives_values and self.single_classes_ is not None:  # The class may have labels that y lacks.
-            own = label_array(H.labels) if isinstance(H, FiniteClass) else table.ravel()
-            found = from_classes(np.concatenate([self.single_classes_, spelt_like(own, truth)]))
-            self.single_classes_, self.label_names_ = found.classes, list(found.names)
-        self.cover_ = fit_cover(self.learner, X_cover, table, self.random_state, self.n_jobs)
-        self.losses_, best = select([each.predict(X_select) for each in self.cover_], truth, self.loss_)
+        check_limit("max_cover", self.max_cover)
+        outputs = self._training_targets(X, y).matrix if self._gives_values else self._training_labels(X, y)
+        rows = split_rows(X, outputs, self.n_cover)
+        labelings = self._labelings(rows.X_cover, spelling=rows.y_select)
+        self.loss_ = self._checked_loss(labelings, rows.y_select)
+        if self._gives_values:
+            self.units_ = np.ones(outputs.shape[1])  # The theorems are about the values as they are.
+        elif self.single_classes_ is not None:
+            self._add_unseen_classes(labelings, spelling=rows.y_select)
+
+        self.cover_ = fit_cover(self.learner, rows.X_cover, labelings, seed=self.random_state, n_jobs=self.n_jobs)
+        answers = [candidate.predict(rows.X_select) for candidate in self.cover_]
+        self.losses_, best = select(answers, rows.y_select, self.loss_)
         self.selected_ = self.cover_[best]
         return self
 
     def predict(self, X: Any) -> Array:
+        """The selected fit's answers.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        """
         if self._gives_values or self.classes_ is not self.single_classes_:
             return super().predict(X)
         return np.concatenate([self._classes(rows) for rows in self._chunks(X)])
 
-    def _read_labels(self, X: Any, y: Any) -> Array:
-        labels = self._training_data(X, y)[1]
+    def _training_labels(self, X: Any, y: Any) -> Array:
+        """Each row's class if it has one class, and otherwise rows x labels of 0/1."""
+        _, labels = self._training_data(X, y)
         if labels.classes is not None:
             return label_array(labels.classes[labels.positive.indices])
         return labels.values()
 
-    def _checked_loss(self, table: Array, truth: Array) -> RowLoss:
-        width = 1 if truth.ndim == 1 else truth.shape[1]
-        if np.atleast_3d(table).shape[2] != width:
-            raise InputError(f"Y has {width} outputs, but the class has {np.atleast_3d(table).shape[2]}. Match them.")
+    def _labelings(self, X: Any, spelling: Array) -> Array:
+        """Every way in which the class can label `X`. Binary labels are spelt as in `spelling`."""
+        if self.alpha is not None:
+            cells = self.hypotheses.discretise(self.alpha).labelings(X, self.max_cover).table
+            return cells * self.alpha
+        table = self.hypotheses.labelings(X, self.max_cover).table
+        return table if self._gives_values else spelt_like(table, spelling)
+
+    def _checked_loss(self, labelings: Array, truth: Array) -> RowLoss:
+        """The loss that selects, once it is known to suit both the class's labelings and the true outputs."""
+        n_outputs = 1 if truth.ndim == 1 else truth.shape[1]
+        n_class_outputs = np.atleast_3d(labelings).shape[2]
+        if n_class_outputs != n_outputs:
+            raise InputError(f"Y has {n_outputs} outputs, but the class has {n_class_outputs}. Match them.")
         if self._gives_values:
-            self.units_ = np.ones(width)  # The theorems are about the values as they are.
-            return row_loss(as_target_loss(self.loss or "linf"))
+            return as_target_loss("linf" if self.loss is None else self.loss)
         if truth.ndim == 1:
             return row_loss(self.loss)
-        if not is_binary(table):
+        if not is_binary(labelings):
             raise InputError("Y has labels of 0/1, but the class has other values. For real values give alpha.")
-        loss = row_loss(self.loss or "hamming")
-        identity_table(
-            loss, all_vectors(width) if width <= _CHECKED_WHOLE else np.unique(truth, axis=0)[:256].astype(int)
-        )
+        loss = row_loss("hamming" if self.loss is None else self.loss)
+        if n_outputs <= _MOST_LABELS_CHECKED:
+            vectors = all_vectors(n_outputs)
+        else:
+            vectors = np.unique(truth, axis=0)[: 2**_MOST_LABELS_CHECKED].astype(int)
+        checked_loss_table(loss, vectors)
         return loss
+
+    def _add_unseen_classes(self, labelings: Array, spelling: Array) -> None:
+        """Make room for the answers that the hypotheses can give, but that no training row had."""
+        assert self.single_classes_ is not None
+        H = self.hypotheses
+        possible = label_array(H.labels) if isinstance(H, FiniteClass) else labelings.ravel()
+        together = from_classes(np.concatenate([self.single_classes_, spelt_like(possible, spelling)]))
+        self.single_classes_ = together.classes
+        self.label_names_ = list(together.names)
 
     @property
     def _gives_values(self) -> bool:
-        return self.alpha is not None or (self.loss is not None and isinstance(row_loss(self.loss), RealLoss))
+        if self.alpha is not None:
+            return True
+        return self.loss is not None and is_for_values(row_loss(self.loss))
 
     def _learner(self) -> Any:
         return self.learner
@@ -130,35 +204,53 @@ class CoverAndSelect(Reduction):
         return spelt_like(label_array(self.selected_.predict(X)), self.single_classes_).reshape(-1)
 
     def _predict(self, X: Any) -> Prediction:
-        """The selected hypothesis is sure of its answers."""
+        """The selected fit is sure of its answers, so every probability is 0 or 1."""
         if self._gives_values:
             return Prediction.of_values(self._values(X))
         if self.single_classes_ is None:
-            return self._from_probabilities(lambda: (self._values(X) > 0) * 1.0)
+            return self._from_probabilities(lambda: (self._values(X) > 0).astype(float))
         chosen = self._classes(X)[:, None] == self.single_classes_
+        # A row's probabilities are divided by their sum, which must not be 0 where the answer is no known class.
         return self._from_probabilities(lambda: chosen + 1e-300, lambda: chosen)
 
 
-def split_rows(X: Any, truth: Array, n_cover: int | None) -> tuple[Any, Any, Array]:
-    """The rows that build the cover, the rows that select, and the latter's outputs."""
-    n = len(truth)
-    m = n // 2 if n_cover is None else n_cover
-    if not isinstance(m, Integral) or not 0 < m < n:
-        raise InputError(f"n_cover is {m!r}, with {n} rows. Give at least 1, and leave at least one row to select.")
-    if truth.dtype.kind == "f" and np.isnan(truth[m:]).any():
-        raise InputError(f"Y has NaN after its first {m} rows. The rows that select must have all their outputs.")
-    return take_rows(X, np.arange(m)), take_rows(X, np.arange(m, n)), truth[m:]
+class SplitRows(NamedTuple):
+    """The rows that build a cover, and the rows that select from it."""
+
+    X_cover: Any
+    y_cover: Array
+    X_select: Any
+    y_select: Array
+
+
+def split_rows(X: Any, y: Array, n_cover: int | None) -> SplitRows:
+    """Split after the first `n_cover` rows, or after half of them if that is None."""
+    n_rows = len(y)
+    if n_cover is None:
+        n_cover = n_rows // 2
+    if not isinstance(n_cover, Integral) or not 0 < n_cover < n_rows:
+        raise InputError(
+            f"n_cover is {n_cover!r}, with {n_rows} rows. Give at least 1, and leave at least one row to select."
+        )
+    if y.dtype.kind == "f" and np.isnan(y[n_cover:]).any():
+        raise InputError(f"Y has NaN after its first {n_cover} rows. The rows that select must have all their outputs.")
+    return SplitRows(
+        X_cover=take_rows(X, np.arange(n_cover)),
+        y_cover=y[:n_cover],
+        X_select=take_rows(X, np.arange(n_cover, n_rows)),
+        y_select=y[n_cover:],
+    )
 
 
 def fit_cover(
-    learner: Any, X: Any, labelings: Sequence[Array] | Array, seed: RandomState, n_jobs: int | None
-) -> list[Any]:
-    check_estimator(learner, "The learner")
-    fixed = as_seed(seed)
-    return run_tasks(fit_joint, ((learner, X, labeling, fixed) for labeling in labelings), n_jobs)
+    learner: Any, X: Any, labelings: Sequence[Array] | Array, *, seed: RandomState, n_jobs: int | None
+) -> list[Predictor]:
+    """A copy of `learner` fitted on each labeling of `X`, all with one seed."""
+    shared_seed = as_seed(seed)
+    return run_tasks(fit_joint, ((learner, X, labeling, shared_seed) for labeling in labelings), n_jobs)
 
 
-def select(predictions: Sequence[Any], truth: Array, loss: RowLoss) -> tuple[Array, int]:
-    """Each candidate's mean loss, and the first of the least."""
-    means = np.array([costs(loss, truth, label_array(each)).mean() for each in predictions])
-    return means, int(means.round(12).argmin())
+def select(answers: Sequence[Any], truth: Array, loss: RowLoss) -> tuple[Array, int]:
+    """The mean loss of each candidate's answers, and the position of the least; the first on a tie."""
+    losses = np.array([costs(loss, truth, label_array(chosen)).mean() for chosen in answers])
+    return losses, int(losses.round(12).argmin())

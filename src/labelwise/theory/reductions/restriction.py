@@ -1,6 +1,8 @@
-"""RST's Algorithms 2 and 8: a learner for one output, made from a learner for all of them."""
+"""A learner for one output, made from a learner for all of them.
 
-from numbers import Integral
+These are Algorithms 2 and 8 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+"""
+
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.utils import column_or_1d
 from labelwise.errors import InputError
 from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.real import Lp
+from labelwise.models.contract import Predictor
 from labelwise.models.per_label import fit_joint
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels
@@ -20,15 +23,43 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.wrapped import check_estimator
+from labelwise.theory.arguments import check_label, check_limit
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.reductions.cover import MAX_COVER, fit_cover, select, split_rows
 
 
 @stored("model.restriction")
 class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
-    """Learn one label with a Hamming learner of `n_labels`: put it at position `label`, and pad with fair coins.
+    """A binary classifier made from a multilabel one, by filling the other labels with fair coins.
 
-    Under fair coins every hypothesis has the same risk on the other labels, so only this one can decide.
+    Under fair coins every hypothesis has the same risk on the other labels, so only the real label can decide. This
+    shows that if a class can be learned under Hamming loss, then so can each of its labels, from as many rows. It is
+    Algorithm 2 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A scikit-learn learner of `n_labels` labels under Hamming loss.
+    n_labels : int
+        The length of the label vectors that it learns.
+    label : int
+        The position in them of the real label, from 0.
+    random_state : int, numpy.random.Generator or None
+        The seed of the coins.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted learner of all the labels.
+
+    Examples
+    --------
+    >>> from labelwise import Restriction
+    >>> from labelwise.theory import ERM, Product, Thresholds
+    >>> of_three_labels = ERM(Product([Thresholds()] * 3))
+    >>> model = Restriction(of_three_labels, n_labels=3, label=1).fit([[1], [2], [3], [4]], [0, 0, 1, 1])
+    >>> model.predict([[0], [5]])
+    array([0, 1])
     """
 
     def __init__(self, estimator: Any, *, n_labels: int, label: int = 0, random_state: RandomState = 0) -> None:
@@ -38,14 +69,26 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Pad `y` with coins, and fit the estimator once.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows, in any form that the estimator takes.
+        y : array-like of shape (n_rows,)
+            One of two classes for each row.
+        """
         check_estimator(self.estimator, "estimator")
         check_label(self.label, self.n_labels)
-        labels, seed = as_labels(None if y is None else column_or_1d(y, warn=True)), as_seed(self.random_state)
+        labels = as_labels(_as_column(y))
+        seed = as_seed(self.random_state)
         if labels.classes is None or not (labels.n_labels == 2 or is_binary(labels.classes)):
             raise InputError("Only binary classification is supported: give y as one value per row, such as 0 or 1.")
         self._training_table(X, y, len(labels))
-        self.classes_ = labels.classes if labels.n_labels == 2 else np.array([min(labels.classes[0], 0), 1])
-        self.label_names_, self.loss_ = list(map(str, self.classes_)), ErrorRate()
+        self.classes_ = _both_classes(labels.classes)
+        self.label_names_ = [str(name) for name in self.classes_]
+        self.loss_ = ErrorRate()
+
         padded = coins(seed, "padding").integers(2, size=(len(labels), self.n_labels))
         padded[:, self.label] = labels.classes[labels.positive.indices] == self.classes_[1]
         self.estimator_ = fit_joint(self.estimator, X, padded, seed)
@@ -56,13 +99,21 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         return np.asarray(self.classes_)
 
     def predict(self, X: Any) -> Array:
+        """Each row's class, read from the estimator's label at the position `label`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows.
+        """
         chosen = self._decisions(X)
-        return np.asarray(self.classes_[chosen.argmax(1)])
+        return np.asarray(self.classes_[chosen.argmax(axis=1)])
 
     def _predict(self, X: Any) -> Prediction:
-        on = np.reshape(self.estimator_.predict(X), (-1, self.n_labels))[:, self.label] > 0
-        chosen = np.column_stack([~on, on])
-        return Prediction(scores=lambda: chosen * 1.0, decision=lambda: chosen)
+        vectors = np.reshape(self.estimator_.predict(X), (-1, self.n_labels))
+        is_on = vectors[:, self.label] > 0
+        chosen = np.column_stack([~is_on, is_on])
+        return Prediction(scores=lambda: chosen.astype(float), decision=lambda: chosen)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,10 +123,51 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
 @stored("model.regression_restriction")
 class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
-    """Learn target number `label` with a learner of all the class's targets.
+    """A regressor of one target made from a regressor of several, by trying every way to fill the other targets in.
 
-    The other targets are filled in with every labeling that the class gives the first `n_cover` rows, rounded down
-    to multiples of `alpha`. The remaining rows pick among those fits, under the error to the power `p`.
+    On the first rows, the real target is joined with each set of values that the class could give the other targets,
+    and the estimator is fitted on each. The remaining rows select among those fits. This shows that if a class of
+    vectors can be learned, then so can each coordinate. It is Algorithm 8 of Raman, Subedi and Tewari, A
+    Characterization of Multilabel Learnability.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A scikit-learn learner of all the class's targets.
+    hypotheses : HypothesisClass
+        A class of vectors of real values; see `labelwise.theory`.
+    label : int
+        The position in those vectors of the target to learn, from 0.
+    p : float
+        The fit with the least mean error to this power is selected.
+    alpha : float
+        The other targets are rounded down to multiples of this, so that there are few ways to fill them in.
+    n_cover : int, optional
+        How many of the first rows are fitted on; by default half. `theory.sample_sizes` has what the theorem needs.
+    max_cover : int
+        More fits than this are refused before any is made.
+    n_jobs : int, optional
+        The fits to run at once; -1 for one per core.
+    random_state : int, numpy.random.Generator or None
+        The seed for an estimator whose own `random_state` is None.
+
+    Attributes
+    ----------
+    cover_ : list of estimators
+        The fits.
+    losses_ : ndarray
+        Each fit's mean loss on the selecting rows.
+    selected_ : estimator
+        The fit that predicts.
+
+    Examples
+    --------
+    >>> from labelwise import RegressionRestriction
+    >>> from labelwise.theory import ERM, Constants
+    >>> H = Constants([(0.25, 0.0, 0.0), (0.75, 1.0, 1.0)])
+    >>> model = RegressionRestriction(ERM(H), H, label=0).fit([[0], [1], [2], [3]], [0.7, 0.8, 0.7, 0.8])
+    >>> len(model.cover_), model.predict([[4]])
+    (2, array([0.75]))
     """
 
     def __init__(
@@ -102,40 +194,80 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Make the fits on the first `n_cover` rows, and select among them with the others.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points, in random order.
+        y : array-like of shape (n_rows,)
+            The one target's values.
+        """
+        check_estimator(self.estimator, "estimator")
         check_class(self.hypotheses)
-        targets, self.loss_ = as_targets(y), Lp(self.p)
+        check_limit("max_cover", self.max_cover)
+        targets = as_targets(y)
+        self.loss_ = Lp(self.p)
         if len(targets.names) != 1 or targets.unknown.nnz:
             raise InputError("y must be one known value per row: that of the one target to learn.")
         self._training_table(X, y, len(targets))
-        X_cover, X_select, truth = split_rows(X, targets.matrix, self.n_cover)
-        own, cells = targets.matrix[: len(targets) - len(truth), 0], self.hypotheses.discretise(self.alpha)
-        width = np.size(cells.labels_at(cells.points(X_cover)[0])[0])
-        check_label(self.label, width)
-        others = [k for k in range(width) if k != self.label]
-        table = (
-            cells.restrict(others).labelings(X_cover, self.max_cover).table if others else np.zeros((1, len(own), 0))
-        )
-        padded = [np.insert(labeling * float(self.alpha), self.label, own, axis=1) for labeling in table]
-        self.cover_ = fit_cover(self.estimator, X_cover, padded, self.random_state, self.n_jobs)
-        self.label_names_, self.n_targets_ = list(targets.names), width
-        self.losses_, best = select([self._own(each, X_select) for each in self.cover_], truth, self.loss_)
+        self.label_names_ = list(targets.names)
+        rows = split_rows(X, targets.matrix[:, 0], self.n_cover)
+
+        fillings = self._fillings(rows.X_cover, n_rows=len(rows.y_cover))
+        padded = [np.insert(filling, self.label, rows.y_cover, axis=1) for filling in fillings]
+        self.n_targets_ = padded[0].shape[1]
+        self.cover_ = fit_cover(self.estimator, rows.X_cover, padded, seed=self.random_state, n_jobs=self.n_jobs)
+        answers = [self._wanted_target(candidate, rows.X_select) for candidate in self.cover_]
+        self.losses_, best = select(answers, rows.y_select, self.loss_)
         self.selected_ = self.cover_[best]
         return self
 
     def predict(self, X: Any) -> Array:
+        """The selected fit's values for the one target.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows,) or (n_rows, n_features)
+            The points.
+        """
         return self._decisions(X)[:, 0]
+
+    def _fillings(self, X: Any, n_rows: int) -> Array:
+        """Fillings x rows x other targets: all the rounded values that the class can give the other targets."""
+        cells = self.hypotheses.discretise(self.alpha)
+        some_label = cells.labels_at(cells.points(X)[0])[0]
+        n_targets = np.size(some_label)
+        check_label(self.label, n_targets)
+        other_targets = [k for k in range(n_targets) if k != self.label]
+        if not other_targets:
+            return np.zeros((1, n_rows, 0))
+        return cells.restrict(other_targets).labelings(X, self.max_cover).table * float(self.alpha)
 
     @property
     def _gives_values(self) -> bool:
         return True
 
     def _predict(self, X: Any) -> Prediction:
-        return Prediction.of_values(self._own(self.selected_, X)[:, None])
+        return Prediction.of_values(self._wanted_target(self.selected_, X)[:, None])
 
-    def _own(self, fitted: Any, X: Any) -> Array:
+    def _wanted_target(self, fitted: Predictor, X: Any) -> Array:
         return np.asarray(fitted.predict(X), float).reshape(-1, self.n_targets_)[:, self.label]
 
 
-def check_label(label: int, n_labels: int) -> None:
-    if not (isinstance(label, Integral) and isinstance(n_labels, Integral) and 0 <= label < n_labels):
-        raise InputError(f"label is {label!r}, with {n_labels!r} outputs. Give its position among them, from 0.")
+def _as_column(y: Any) -> Array | None:
+    """`y` with one axis. None is handed on, to be refused in the words that scikit-learn's checks expect."""
+    if y is None:
+        return None
+    try:
+        return np.asarray(column_or_1d(y, warn=True))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"y must have one value per row, such as 0 or 1: {error}") from None
+
+
+def _both_classes(seen: Array) -> Array:
+    """The two classes. If `y` had only one of 0, -1 and 1, its partner is added."""
+    if len(seen) == 2:
+        return seen
+    off = min(seen[0], 0)
+    return np.array([off, 1])

@@ -1,0 +1,45 @@
+"""Checks of the kinds of argument that recur in this package."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from labelwise.errors import InputError, check_type, wrong_type
+from labelwise.outputs.spellings import label_array
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
+
+
+def checked_labels(argument: str, labels: Any) -> Array:
+    """The labels as an array with one entry, or one row, for each."""
+    is_one_value = isinstance(labels, np.ndarray) and labels.ndim == 0
+    if is_one_value or not isinstance(labels, Iterable):
+        raise wrong_type(argument, labels, "a list of labels")
+    return label_array(labels)
+
+
+def check_label(label: int, n_labels: int) -> None:
+    """Refuse all but a position in a vector of `n_labels` outputs."""
+    check_count("n_labels", n_labels)
+    if not isinstance(label, Integral) or not 0 <= label < n_labels:
+        raise InputError(f"label is {label!r}, with {n_labels} outputs. Give its position among them, from 0.")
+
+
+def checked_coordinates(label: Any, n_labels: int) -> list[int]:
+    """One position in a vector of `n_labels` outputs, or several, as a list."""
+    coordinates = list(label) if np.iterable(label) else [label]
+    if not all(isinstance(k, Integral) and 0 <= int(k) < n_labels for k in coordinates):
+        raise InputError(f"label is {label!r}. Give a coordinate from 0 to {n_labels - 1}.")
+    return coordinates
+
+
+def check_limit(argument: str, limit: object) -> None:
+    """Refuse all but a number of 0 or more. Unlike a count, a limit may be written 1e6, or be infinite."""
+    if not isinstance(limit, Real) or not limit >= 0:  # type: ignore[operator]
+        raise InputError(f"{argument} is {limit!r}. Give a number, 0 or more.")
+
+
+def check_flag(argument: str, flag: object) -> None:
+    check_type(argument, flag, Integral | np.bool_, "True or False")

@@ -1,0 +1,43 @@
+"""What the classes with the labels 0 and 1 share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelwise.errors import InputError
+from labelwise.losses.base import RowLoss
+from labelwise.outputs.spellings import is_binary
+from labelwise.runtime.arrays import Array
+from labelwise.theory.classes.base import Hypothesis, HypothesisClass
+from labelwise.theory.costs import costs
+
+
+class BinaryClass(HypothesisClass):
+    """A point's gain is the loss that is saved by calling it 1 and not 0. ERM is the hypothesis that gains most."""
+
+    def labels_at(self, point: Array) -> Sequence[int]:
+        return (0, 1)
+
+    def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Hypothesis | None:
+        if not is_binary(y) or y.size != len(X):
+            return None
+        is_on = y.reshape(-1) > 0
+        hypothesis = self._separating(X, is_on)
+        if hypothesis is None or not np.array_equal(hypothesis(X), is_on):
+            return None
+        return hypothesis
+
+    def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
+        if not is_binary(y) or y.size != len(X):
+            raise InputError(f"{type(self).__name__} takes one label of 0 or 1 per point. For more, use a Product.")
+        gains = costs(loss, y, np.zeros(len(y))) - costs(loss, y, np.ones(len(y)))
+        return self.consistent(X, y) or self._most_gain(X, gains)
+
+    def _separating(self, X: Array, is_on: Array) -> Hypothesis | None:
+        """A hypothesis that is 1 just where `is_on`, if there is one. If there is none, any other or None."""
+        return self._most_gain(X, np.where(is_on, 1.0, -1.0))
+
+    @abstractmethod
+    def _most_gain(self, X: Array, gains: Array) -> Hypothesis:
+        """The hypothesis with the largest sum of `gains` over the points that it calls 1."""
