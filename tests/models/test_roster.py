@@ -68,7 +68,7 @@ def test_a_failing_scorer_is_reported_and_the_rest_go_on():
 
 
 def test_work_that_would_not_fit_in_memory_is_left_out(monkeypatch):
-    monkeypatch.setattr("labelwise.scorers.base.memory_limit", lambda: 1000)
+    monkeypatch.setattr("labelwise.models.search.roster.memory_limit", lambda: 1000)
     model = lw.MultilabelClassifier().fit(*rings(100))
     assert tried(model) == {"logistic"}
     assert [" GB" in note for note in model.notes_] == [True] * 3

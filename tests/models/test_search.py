@@ -1,5 +1,7 @@
 """Nothing is judged on the rows that made it. On pure noise, that shows as a score no better than chance."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -9,27 +11,33 @@ from labelwise.decisions.recipes import Recipe
 from labelwise.decisions.rules import Threshold
 from labelwise.features.encoder import Features
 from labelwise.losses.label_sets import Hamming
-from labelwise.models.search.labels import choose
-from labelwise.models.search.roster import Effort, prepare, try_scorers
+from labelwise.models.search import roster
+from labelwise.models.search.choosing import choose
+from labelwise.models.search.folds import in_folds
+from labelwise.models.search.labels import LabelJudge
+from labelwise.models.search.options import Effort, SearchOptions
+from labelwise.models.search.roster import try_scorers
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import as_targets
-from labelwise.scorers.base import Trial
+from labelwise.scorers.base import Cost, Trial
+from labelwise.scorers.held_out import RefittedMethod, held_out_scores
+from labelwise.scorers.linear import Logistic
 
 N_ROWS = 300
 HALF = Recipe.fixed(Threshold(np.array([0.5])))
 
 
-def training_on(features, outputs):
-    return prepare(features, outputs, Hamming(), None, None, Effort.named("balanced"), 0, None)
+def training_on(features, outputs, work=1, judged_rows=N_ROWS):
+    return in_folds(features, outputs, Hamming(), SearchOptions(effort=Effort(judged_rows=judged_rows, work=work)))
 
 
 def noise(rng):
     return rng.random((N_ROWS, 3)) < 0.5
 
 
-def trial_of(name, values):
-    return Trial(name, Scores(values.astype(np.float32)), finish=None)
+def trial_of(name, values, runner_up=False):
+    return Trial(name=name, scores=Scores(values.astype(np.float32)), finish=None, runner_up=runner_up)
 
 
 @pytest.mark.parametrize(
@@ -65,10 +73,9 @@ class Memory:
 def test_a_tuned_rule_is_judged_on_other_rows_than_tuned_it():
     rng = np.random.default_rng(0)
     training = training_on(Features(np.zeros((N_ROWS, 0)), 0), as_labels(noise(rng)))
-    choice = choose(
-        training, Hamming(), [trial_of("coins", rng.random((N_ROWS, 3)))], [HALF, Recipe(Memory, tuned=True)]
-    )
-    (memory,) = (candidate for candidate in choice.candidates if candidate.rule == "memory")
+    judge = LabelJudge(training, Hamming(), [HALF, Recipe(Memory, tuned=True)])
+    _, candidates = choose(judge, [trial_of("coins", rng.random((N_ROWS, 3)))])
+    (memory,) = (candidate for candidate in candidates if candidate.rule == "memory")
     assert memory.loss == pytest.approx(training.truth.mean())
 
 
@@ -76,8 +83,93 @@ def test_the_clearly_better_scorer_and_rule_win_and_their_loss_is_the_one_report
     rng = np.random.default_rng(0)
     training = training_on(Features(np.zeros((N_ROWS, 0)), 0), as_labels(noise(rng)))
     telling = 0.3 * training.truth + 0.7 * rng.random((N_ROWS, 3))
-    trials = [trial_of("linear (weak)", (telling + rng.random((N_ROWS, 3))) / 2), trial_of("linear (strong)", telling)]
-    choice = choose(training, Hamming(), trials, [Recipe.fixed(Threshold(np.array([0.999]))), HALF])
-    (winner,) = (candidate for candidate in choice.candidates if candidate.chosen)
-    assert (choice.trial.name, winner.scorer, winner.rule) == ("linear (strong)",) * 2 + ("probability over 0.5",)
-    assert winner.loss == pytest.approx(np.mean((choice.calibration(telling) > 0.5) != training.truth))
+    trials = [trial_of("weak", (telling + rng.random((N_ROWS, 3))) / 2), trial_of("strong", telling, runner_up=True)]
+    judge = LabelJudge(training, Hamming(), [Recipe.fixed(Threshold(np.array([0.999]))), HALF])
+    winner, candidates = choose(judge, trials)
+    (listed,) = (candidate for candidate in candidates if candidate.chosen)
+    assert (winner.trial.name, listed.scorer, listed.rule) == ("strong", "strong", "probability over 0.5")
+    assert listed.loss == pytest.approx(np.mean((winner.calibration(telling) > 0.5) != training.truth))
+
+
+@pytest.mark.parametrize("runner_up", [False, True])
+def test_what_a_trial_declares_and_not_its_name_decides_whether_it_is_blended(runner_up):
+    rng = np.random.default_rng(0)
+    training = training_on(Features(np.zeros((N_ROWS, 0)), 0), as_labels(noise(rng)))
+    second = trial_of("other" if runner_up else "same", rng.random((N_ROWS, 3)), runner_up)
+    _, candidates = choose(LabelJudge(training, Hamming(), [HALF]), [trial_of("same", rng.random((N_ROWS, 3))), second])
+    assert candidates[0].scorer.startswith("blend") != runner_up
+
+
+class RowNumbers:
+    """A scorer that answers with each row's one feature, its number, plus an offset. It refuses its training rows."""
+
+    def __init__(self, trained_on, offset=0):
+        self.trained_on = trained_on
+        self.offset = offset
+
+    def scores(self, features):
+        assert not np.isin(features.matrix, self.trained_on).any()
+        return Scores(features.matrix + self.offset)
+
+
+def numbered_rows(n_labels=1, **options):
+    features = Features(np.arange(N_ROWS, dtype=np.float32)[:, None], 1)
+    return training_on(features, as_labels(noise(np.random.default_rng(0))[:, :n_labels]), **options)
+
+
+@pytest.mark.parametrize("folds_at_once", [1, 2, 5])
+@pytest.mark.parametrize(("judged_rows", "n_folds"), [(N_ROWS, 5), (50, 1)], ids=["folds", "one held-out part"])
+def test_the_fold_loop_puts_each_setting_row_and_block_in_its_place(judged_rows, n_folds, folds_at_once):
+    def job(fold, block):
+        assert fold.trains.sum() == 0.8 * N_ROWS
+        return [RowNumbers(np.flatnonzero(fold.trains), offset=1000 * block + setting / 4) for setting in range(3)]
+
+    training = numbered_rows(n_labels=2, judged_rows=judged_rows)
+    found = held_out_scores(
+        training,
+        lambda fold: [partial(job, fold, block) for block in range(2)],
+        n_settings=3,
+        folds_at_once=folds_at_once,
+        keep_scorers=True,
+    )
+    expected = np.arange(3)[:, None, None] / 4 + training.judged[:, None] + [0, 1000]
+    np.testing.assert_array_equal(found.scores, expected)
+    assert [len(scorers) for scorers in found.scorers.values()] == [6] * n_folds
+
+
+class Declared(RefittedMethod):
+    name = "declared scorer"
+
+    def __init__(self, applies=True, **cost):
+        self._applies = applies
+        self._cost = Cost(**cost)
+
+    def applies(self, training):
+        return self._applies
+
+    def cost(self, training):
+        return self._cost
+
+    def fit(self, rows):
+        return RowNumbers(rows.features.matrix)
+
+
+@pytest.mark.parametrize(
+    ("method", "work", "tried", "note"),
+    [
+        (Declared(work=1), 1, True, None),
+        (Declared(applies=False), 1, False, None),
+        (Declared(), 0, False, None),
+        (Declared(work=2, why_costly="it is slow"), 1, False, "The declared scorer was left out: it is slow."),
+        (Declared(work=2), 6, True, None),
+        (Declared(n_bytes=2**60), 6, False, "The declared scorer was left out: it needs about"),
+    ],
+    ids=["affordable", "does not apply", "fast", "too much work", "more effort", "too much memory"],
+)
+def test_the_search_acts_on_what_a_method_declares(method, work, tried, note, monkeypatch):
+    monkeypatch.setattr(roster, "_METHODS", [Logistic(), method])
+    trials, notes = try_scorers(numbered_rows(work=work), [])
+    assert (trials[-1].name == method.name) == tried
+    assert [each[: len(note or "")] for each in notes] == ([note] if note else [])
+    if tried:
+        assert len(trials[-1].finish().trained_on) == N_ROWS

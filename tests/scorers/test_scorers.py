@@ -9,23 +9,28 @@ from sklearn.tree import ExtraTreeRegressor
 
 from labelwise.features.encoder import Features
 from labelwise.losses.names import as_loss
-from labelwise.models.search.roster import Effort, prepare
+from labelwise.models.search.folds import in_folds
+from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import as_targets
 from labelwise.scorers import keywords
-from labelwise.scorers.base import Trial, walk
+from labelwise.scorers.base import Trial
 from labelwise.scorers.blend import blended
 from labelwise.scorers.distances import Anchors
-from labelwise.scorers.forest import _grow_five, forest_trials
-from labelwise.scorers.kernel import kernel_trials
+from labelwise.scorers.forest import Forest, _Grower
+from labelwise.scorers.grid import search_grid
+from labelwise.scorers.kernel import GaussianKernel, LaplaceKernel
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
-from labelwise.scorers.ridge import ridge_trials
+from labelwise.scorers.ridge import Ridge as RidgeMethod
+from labelwise.scorers.solver.elastic_net import RIDGE_SHARE
+from labelwise.scorers.training import squared_error
 
 
 def training_of(X, outputs, groups=None, work=1.0):
     features = Features(X.astype(np.float32), X.shape[1])
-    return prepare(features, outputs, as_loss("l2"), None, groups, Effort(10_000, work), 0, None)
+    options = SearchOptions(effort=Effort(judged_rows=10_000, work=work))
+    return in_folds(features, outputs, as_loss("l2"), options, groups=groups)
 
 
 @pytest.mark.parametrize(
@@ -50,20 +55,21 @@ def test_the_closed_form_equals_fitting_again_without_the_row(landmarks, blocks)
         return K[row] @ np.linalg.solve(K[rest].T @ K[rest] + 0.3 * K[:landmarks], K[rest].T @ Y[rest])
 
     if landmarks == 40:
-        fit = exact_ridge(K, Y, known, 0.3, blocks)
+        fit = exact_ridge(K, Y, known=known, penalty=0.3, blocks=blocks)
     else:
-        fit = landmark_ridge(K[:landmarks], K.__getitem__, Y, known, 0.3, blocks)
+        fit = landmark_ridge(K[:landmarks], K.__getitem__, Y, known=known, penalty=0.3, blocks=blocks)
     rows = rng.permutation(np.flatnonzero(known | (blocks is None)))
     np.testing.assert_allclose(fit.held_out(rows, slice(None)), [refitted(row) for row in rows], atol=1e-3)
     if landmarks == 40:
-        whole = exact_ridge(K, Y, np.ones(40, bool), 0.3, blocks).held_out(np.arange(40), slice(None))
+        whole = exact_ridge(K, Y, known=np.ones(40, bool), penalty=0.3, blocks=blocks)
+        whole = whole.held_out(np.arange(40), slice(None))
         assert penalty_errors(K, Y, np.array([0.3]), blocks)[0] == pytest.approx(np.sum((whole - Y) ** 2))
 
 
 def test_landmarks_take_over_when_the_rows_are_too_many_for_the_effort():
     X = np.random.default_rng(0).normal(size=(500, 2))
-    (trial,) = kernel_trials(training_of(X, as_targets(np.sin(X)), work=1e-4), manhattan=False)
-    assert "landmarks" in trial.name
+    (trial,) = GaussianKernel().trials(training_of(X, as_targets(np.sin(X)), work=1e-4))
+    assert "landmarks" in trial.settings
     assert np.abs(trial.finish().scores(Features(X / 2, 2)).values - np.sin(X / 2)).max() < 0.05
 
 
@@ -72,16 +78,17 @@ def test_stored_trees_answer_as_scikit_learns(monkeypatch):
     monkeypatch.setattr(ExtraTreeRegressor, "fit", lambda tree, *data: grown.append(fit(tree, *data)) or tree)
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(300, 4)).astype(np.float32), rng.normal(size=(100, 2))
-    trees = _grow_five(X[:100], Y, sparse.csr_array(Y.shape, dtype=bool), np.arange(100) % 5, 100, 2, 0)
+    grower = _Grower(X[:100], Y, sparse.csr_array(Y.shape, dtype=bool), bag_size=100, n_tried=2)
+    trees = grower.grow_deal(np.arange(100) % 5, seed=0)
     np.testing.assert_allclose(trees.weights(X) @ Y, np.mean([tree.predict(X) for tree in grown], axis=0), atol=1e-9)
 
 
-@pytest.mark.parametrize("method", [forest_trials, ridge_trials, lambda training: kernel_trials(training, True)])
+@pytest.mark.parametrize("method", [Forest(), RidgeMethod(), LaplaceKernel()])
 def test_held_out_scores_know_nothing_of_a_rows_own_group(method):
     rng, groups = np.random.default_rng(0), np.arange(300) // 3
     X, noise = rng.normal(size=(100, 60))[groups], rng.normal(size=(100, 1))[groups]
     training = training_of(X, as_targets(noise), groups)
-    assert training.squared_error(method(training)[0].scores.values) > 0.8 * noise.var()
+    assert squared_error(method.trials(training)[0].scores.values, training.truth) > 0.8 * noise.var()
 
 
 def test_ridge_is_scikit_learns_and_leaves_unknown_targets_out():
@@ -89,8 +96,8 @@ def test_ridge_is_scikit_learns_and_leaves_unknown_targets_out():
     X = rng.normal(size=(80, 5))
     Y = X @ rng.normal(size=(5, 2)) + rng.normal(size=(80, 2))
     Y[:30, 1] = np.nan
-    trial = ridge_trials(training_of(X, as_targets(Y)))[0]
-    ridge = Ridge(1 / float(trial.name.split("=")[1][:-1]), fit_intercept=False)
+    trial = RidgeMethod().trials(training_of(X, as_targets(Y)))[0]
+    ridge = Ridge(1 / float(trial.settings.removeprefix("C=")), fit_intercept=False)
     expected = ridge.fit(np.column_stack([X, np.ones(80)])[30:], Y[30:, 1]).coef_
     np.testing.assert_allclose(trial.finish().weights[:, 1], expected, atol=0.01)
 
@@ -103,7 +110,7 @@ def test_the_sparse_scorer_reaches_the_elastic_nets_optimum():
 
     def objective(w, intercept):
         loss = np.logaddexp(0, (1 - 2 * y[40:]) * (X[40:] @ w + intercept)).sum()
-        return loss + 3 * (np.abs(w).sum() + keywords.RIDGE_SHARE / 2 * w @ w)
+        return loss + 3 * (np.abs(w).sum() + RIDGE_SHARE / 2 * w @ w)
 
     def split(v):
         return objective(v[:20] - v[20:40], v[40]) + 3 * (v[:40].sum() - np.abs(v[:20] - v[20:40]).sum())
@@ -117,10 +124,13 @@ def test_the_sparse_scorer_reaches_the_elastic_nets_optimum():
 def test_a_blend_weighs_independent_errors_by_their_inverse_variance():
     rng = np.random.default_rng(0)
     training = training_of(np.zeros((4000, 1)), as_targets(np.zeros((4000, 2))))
-    trials = [Trial(str(size), Scores(rng.normal(scale=size, size=(4000, 2))), lambda: None) for size in (1, 2, 30)]
+    trials = [
+        Trial(name=str(size), scores=Scores(rng.normal(scale=size, size=(4000, 2))), finish=lambda: None)
+        for size in (1, 2, 30)
+    ]
     np.testing.assert_allclose(blended(training, trials).finish().shares, [[0.8, 0.8], [0.2, 0.2]], atol=0.03)
 
 
 @pytest.mark.parametrize("best", [0, 4, 9])
-def test_a_walk_grows_until_its_best_is_inside(best):
-    assert walk(range(10), [3, 4, 5], lambda settings: [1 + abs(each - best) for each in settings])[0] == best
+def test_a_grid_search_grows_until_its_best_is_inside(best):
+    assert search_grid(range(10), [3, 4, 5], lambda settings: [1 + abs(each - best) for each in settings])[0] == best

@@ -4,42 +4,71 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from labelwise.decisions.constants import best_constant
-from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.label_sets import SeenSets, seen_sets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
 from labelwise.errors import InputError
-from labelwise.features.encoder import Encoder
-from labelwise.features.leaks import warn_of_leaks
+from labelwise.features.encoder import Encoder, Features
 from labelwise.losses.base import Loss
-from labelwise.losses.label_sets import ErrorRate, FBeta, Jaccard, Subset
+from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
-from labelwise.models.search.labels import choose
-from labelwise.models.search.partitioned import NOTE, partitioned_trial
-from labelwise.models.search.roster import Effort, prepare, try_scorers
+from labelwise.models.search.estimator import SearchingEstimator
+from labelwise.models.search.labels import LabelJudge
+from labelwise.models.search.options import SearchOptions
+from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Matrix
 from labelwise.runtime.cluster import shipment
-from labelwise.runtime.parts import Whole
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Training, Trial
-from labelwise.scorers.wrapped import check_estimators
+from labelwise.scorers.training import Training
 from labelwise.tables.inputs import as_table
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
 
 
 @stored("model.classifier")
-class MultilabelClassifier(LabelEstimator):
-    """Blends scorers, tries decision rules, and keeps the pair of least out-of-fold `loss`.
+class MultilabelClassifier(SearchingEstimator, LabelEstimator):
+    """A classifier of label sets, or of one class per row, that is trained for the loss that you name.
 
-    `loss` is a name, an object of `labelwise.losses`, or a function `loss(Y_true, Y_pred)` with one value in [0, 1]
-    per row. `effort` is "fast" (linear only), "balanced" or "best". `estimators` adds scikit-learn estimators as
-    scorers. `embed` names a sentence model for the text columns, on the Hugging Face hub or in a folder. After `fit`,
-    `candidates_` lists what was tried, and `notes_` what was left out.
+    It encodes the columns, and cross-validates several scorers (linear models, kernels, forests) and their blend. It
+    calibrates their scores to probabilities, tries rules that turn those into labels, and keeps the scorer and the rule
+    of least out-of-fold loss.
 
+    Parameters
+    ----------
+    loss : str, loss object or callable, default "f1"
+        What a wrong answer costs. The names are "f1", "hamming", "subset", "jaccard", "micro_f1", "macro_f1", "error",
+        "f2" or any other beta, and "costs:5,1" for the prices of a miss and a false alarm. Or give an object of
+        `labelwise.losses`, or a function `loss(Y_true, Y_pred)` with one value in [0, 1] per row.
+    effort : {"fast", "balanced", "best"}, default "balanced"
+        "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
+        six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
+    estimators : list of scikit-learn estimators, optional
+        Further scorers to try, at any effort. Each is cloned for every label.
+    embed : str, optional
+        A sentence model for the text columns: its name on the Hugging Face hub, or a folder. Needs the `embed` extra.
+    n_jobs : int, optional
+        The number of threads; -1 for one per core. The model does not depend on it.
+    random_state : int, RandomState, Generator or None, default 0
+        The seed of the folds and of the scorers.
+
+    Attributes
+    ----------
+    label_names_ : list of str
+        The names of the labels or classes, in the order of the answers' columns.
+    candidates_ : list
+        Each pair that was tried, with its `scorer`, `rule`, out-of-fold `loss` and whether it was `chosen`. That loss
+        took part in the choice, so it is no bound: use `certify` on other rows for one.
+    notes_ : list of str
+        Which scorers were left out, and why.
+
+    Examples
+    --------
+    >>> from labelwise import MultilabelClassifier
     >>> texts = ["refund my card", "card was declined", "cannot log in", "log in, then refund"]
     >>> tags = [{"billing", "refund"}, {"billing"}, {"login"}, {"login", "refund"}]
     >>> MultilabelClassifier(loss="f1").fit(texts, tags).predict_labels(["cannot log in today"])
@@ -65,60 +94,79 @@ class MultilabelClassifier(LabelEstimator):
 
     @shipment()
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
-        """Rows with the same value in `groups` stay in one fold, so that the pick holds for new groups."""
-        effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
-        loss, seed = as_label_loss(self.loss), as_seed(self.random_state)
+        """Search for the best scorer and decision rule, and train that scorer on all the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or list of texts
+            One row per example. A frame may mix numbers, texts, categories, lists and dates, with gaps. On a Dask array
+            or frame only the linear scorer is tried.
+        y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
+            Which labels each row has, with NaN where that is not known. A 1-D `y` gives each row one class.
+        groups : array of shape (rows,), optional
+            Rows with the same value stay in one fold, so that the choice holds for new groups.
+
+        Returns
+        -------
+        self
+        """
+        options = self._search_options()
+        loss = as_label_loss(self.loss)
         if is_partitioned(X):
-            training, trials = self._try_parts(X, y, groups, effort, seed)
+            training = self._encoded_partitions(X, y, groups, options)
         else:
-            training, trials = self._try_table(X, y, groups, loss, effort, estimators, seed)
-        labels = training.outputs
-        assert isinstance(labels, Labels)
-        if labels.classes is not None and isinstance(loss, FBeta | Jaccard | Subset):
-            loss = ErrorRate()  # With one class per row they are all the same.
-        seen, _ = SeenSets.of(labels) or (None, None)
-        self.loss_, self.constant_ = loss, best_constant(loss, labels, seen)
-        rules = recipes(loss, labels.n_labels, seen) if labels.classes is None else class_recipes(loss, labels.n_labels)
-        choice = choose(training, loss, trials, rules)
-        progress.step(f"Training {choice.trial.name} on all rows")
-        self.scorer_, self.calibration_, self.rule_ = choice.trial.finish(), choice.calibration, choice.rule
-        self.candidates_, self.out_of_fold_ = choice.candidates, choice.out_of_fold
+            table, labels = self._training_data(X, y)
+            sets = _rows_by_set(labels, loss)
+            training = self._encoded_in_folds(table, labels, loss, options, groups=groups, sets=sets)
+
+        labels = training.labels
+        seen = seen_sets(labels)
+        if labels.classes is None:
+            rules = recipes(loss, labels.n_labels, seen)
+        else:
+            loss = ErrorRate() if loss.traits.error_rate_on_classes else loss
+            rules = class_recipes(loss, labels.n_labels)
+        self.loss_ = loss
+        self.constant_ = best_constant(loss, labels, seen)
+        winner = self._search(LabelJudge(training, loss, rules), options)
+        self.calibration_ = winner.calibration
+        self.out_of_fold_ = winner.out_of_fold
         return self
 
-    def _try_table(
-        self, X: Any, y: Any, groups: Any, loss: Loss, effort: Effort, estimators: list[Any], seed: int
-    ) -> tuple[Training, list[Trial]]:
-        table, labels = self._training_data(X, y)
-        progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed)
-        _, sets = (labels.classes is None and decides_jointly(loss) and SeenSets.of(labels)) or (None, None)
-        warn_of_leaks(self.encoder_, features := self.encoder_.transform(table), labels)
-        training = prepare(features, labels, loss, sets, groups, effort, seed, self.n_jobs)
-        self._remember_groups(groups)
-        trials, self.notes_ = try_scorers(training, estimators)
-        return training, trials
-
-    def _try_parts(self, X: Any, y: Any, groups: Any, effort: Effort, seed: int) -> tuple[Training, list[Trial]]:
+    def _encoded_partitions(self, X: Any, y: Any, groups: Any, options: SearchOptions) -> Training:
+        """Fit the encoder on Dask data, and hold out one part of the encoded rows."""
         if self.estimators or self.embed:
             raise InputError("Partitioned data takes neither estimators nor embed. Wrap this model in a MajorityVote.")
-        parts, schema = self._training_parts(X, y, groups), self.schema_
-        progress.step("Encoding the columns")
-        tables = parts.map(lambda part: (schema.matched(as_table(part[0])), part[1]))
-        self.encoder_ = encoder = Encoder.fit(tables.map(lambda part: part[0]), schema)
-        self.notes_ = [NOTE] * bool(effort.work)
-        encoded = tables.map(lambda part: (encoder.transform(part[0]), part[1]))
-        training, trial = partitioned_trial(encoded, len(self.label_names_), effort.judged_rows, seed)
-        return training, [trial]
+        parts = self._training_parts(X, y, groups)
+        # These functions go to the workers, so they must not hold the estimator.
+        schema = self.schema_
 
-    def _belief(self, table: Table) -> Scores:
-        scores = self.scorer_.scores(self.encoder_.transform(table))
-        return Scores(self.calibration_(scores.values), scores.weights)
+        def table_of(part: tuple[Any, Labels]) -> Table:
+            rows, _ = part
+            return schema.matched(as_table(rows))
+
+        progress.step("Encoding the columns")
+        encoder = Encoder.fit(parts.map(table_of), schema)
+        self.encoder_ = encoder
+
+        def encoded(part: tuple[Any, Labels]) -> tuple[Features, Labels]:
+            _, labels = part
+            return encoder.transform(table_of(part)), labels
+
+        return with_held_out_part(parts.map(encoded), options)
 
     def _predict(self, table: Table) -> Prediction:
-        belief = self._belief(table)
-        return self._from_probabilities(lambda: belief.values, lambda: self.rule_.decide(belief))
+        raw = self._raw_scores(table)
+        calibrated = Scores(self.calibration_(raw.values), raw.weights)
+        return self._from_probabilities(lambda: calibrated.values, lambda: self.rule_.decide(calibrated))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+
+def _rows_by_set(labels: Labels, loss: Loss) -> Matrix | None:
+    """Which row has which of the commonest label sets; None unless the loss cares which labels go together."""
+    if labels.classes is not None or not decides_jointly(loss):
+        return None
+    found = SeenSets.of(labels)
+    if found is None:
+        return None
+    _, rows_by_set = found
+    return rows_by_set

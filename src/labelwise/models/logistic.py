@@ -2,24 +2,27 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
-from numbers import Integral, Real
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 
-from labelwise.errors import InputError, listed, warn
+from labelwise.errors import InputError, check_type, listed, warn
 from labelwise.features.measurements import need_scaling
 from labelwise.models.estimator import LabelEstimator
+from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.checks import check_count, check_positive
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.runtime.stored import stored
 from labelwise.scorers.solver.partitioned import PartitionedProblem
-from labelwise.scorers.solver.problem import Problem, Solution, label_blocks, solve_block
+from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
+from labelwise.scorers.solver.solution import Solution
+from labelwise.scorers.training import WeightedPart
 from labelwise.tables.inputs import checked_weights
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
@@ -30,10 +33,31 @@ class MultilabelLogistic(LabelEstimator):
     """Logistic regression for every label, all trained in the same passes over the rows.
 
     Per label it minimises liblinear's objective, `0.5 (|w|^2 + b^2) + C sum_i weight_i logloss_i`. `X` is taken as
-    it is, and must be numbers with no gaps; `MultilabelClassifier` encodes and scales other columns. Training stops
-    once a duality gap shows the objective to be within `tol` (relative) of its least value, and warns if `max_iter`
-    passes are not enough. A NaN in `Y` leaves that row out for that label.
+    it is, and must be numbers with no gaps; `MultilabelClassifier` encodes and scales other columns.
 
+    Parameters
+    ----------
+    C : float, default 1.0
+        The inverse strength of the penalty, as in scikit-learn's `LogisticRegression`.
+    tol : float, default 1e-5
+        Training stops once a duality gap shows that the objective is within this share of its least value.
+    max_iter : int, default 1000
+        The most passes over the rows. If they are not enough, a `ConvergenceWarning` says so.
+    n_jobs : int, optional
+        The number of threads; -1 for one per core. Each takes 32 labels at a time, and the model does not depend on it.
+    random_state : int, RandomState, Generator or None, default 0
+        The seed of the order in which sparse rows are visited.
+
+    Attributes
+    ----------
+    coef_ : array of shape (labels, features)
+    intercept_ : array of shape (labels,)
+    n_iter_ : int
+        The most passes that any label took.
+
+    Examples
+    --------
+    >>> from labelwise import MultilabelLogistic
     >>> model = MultilabelLogistic(C=100).fit([[0, 1], [1, 0], [1, 1], [0, 0]], [{"b"}, {"a"}, {"a", "b"}, set()])
     >>> model.predict_labels([[1, 0]]), model.coef_.shape
     ([['a']], (2, 2))
@@ -59,53 +83,108 @@ class MultilabelLogistic(LabelEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (rows, features)
+            Numbers with no gaps. A Dask array or frame is trained on where it lies.
+        y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
+            Which labels each row has. A NaN leaves that row out for that label. A 1-D `y` gives each row one class.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice. Dask data takes none.
+
+        Returns
+        -------
+        self
+        """
         (solutions,) = self._solve(X, y, [self.C], sample_weight)
         return self._adopt(solutions)
 
     def path(self, X: Any, y: Any, Cs: Sequence[float], *, sample_weight: Any = None) -> list[Self]:
-        """A fitted copy of this model for each C. Each starts from the one before, so give `Cs` in rising order."""
-        shared = copy.copy(self)
-        path = shared._solve(X, y, Cs, sample_weight)
-        return [copy.copy(shared).set_params(C=C)._adopt(solutions) for C, solutions in zip(Cs, path, strict=True)]
+        """Train a copy of this model for each of several values of C. This model is left as it is.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (rows, features)
+            Numbers with no gaps. A Dask array or frame is trained on where it lies.
+        y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
+            Which labels each row has. A NaN leaves that row out for that label. A 1-D `y` gives each row one class.
+        Cs : sequence of float
+            Each starts from the weights of the one before, so give them in rising order.
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice. Dask data takes none.
+
+        Returns
+        -------
+        list of MultilabelLogistic
+            A fitted model for each C.
+        """
+        check_type("Cs", Cs, Collection, "a list of positive numbers")
+        template = copy.copy(self)
+        path = template._solve(X, y, Cs, sample_weight)
+        return [copy.copy(template).set_params(C=C)._adopt(solutions) for C, solutions in zip(Cs, path, strict=True)]
 
     def decision_function(self, X: Any) -> Array:
-        """Log odds, rows x labels; one value per row after a fit on two classes."""
+        """Each label's log odds.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (rows, features)
+            The columns that the model was trained on.
+
+        Returns
+        -------
+        array of shape (rows, labels)
+            After a fit on two classes, one value per row, which is positive for the second class.
+        """
         scores = self._log_odds(self._table(X))
         binary = self.single_classes_ is not None and len(self.single_classes_) == 2
         return scores[:, 1] - scores[:, 0] if binary else scores
 
     def _solve(self, X: Any, y: Any, Cs: Sequence[float], sample_weight: Any) -> list[tuple[Solution, ...]]:
-        for name, value in (*(("C", C) for C in Cs), ("tol", self.tol)):
-            if not isinstance(value, Real) or not 0 < value < np.inf:
-                raise InputError(f"{name} is {value!r}. Give a positive number.")
-        if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
-            raise InputError(f"max_iter is {self.max_iter!r}. Give a whole number of passes, 1 or more.")
+        """For each C, the solutions of the blocks of labels. It also remembers the training columns and labels."""
+        for C in Cs:
+            check_positive("C", C)
+        check_positive("tol", self.tol)
+        check_count("max_iter", self.max_iter)
         if is_partitioned(X):
-            parts, reader = self._training_parts(X, y, sample_weight), copy.copy(self)
-            rows = parts.map(lambda part: (reader._numbers(reader._table(part[0])), part[1], np.ones(len(part[1]))))
-            spread = PartitionedProblem(rows, len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
-            return [(solution,) for solution in spread.path(Cs)]
+            return [(solution,) for solution in self._partitioned_problem(X, y, sample_weight).path(Cs)]
         table, labels = self._training_data(X, y)
-        weights, seed = checked_weights(sample_weight, len(table)), as_seed(self.random_state)
+        weights = checked_weights(sample_weight, len(table))
+        seed = as_seed(self.random_state)
         matrix = self._numbers(table)
         self._warn_of_poor_scales(matrix)
         problem = Problem(matrix, weights, tol=self.tol, max_iter=self.max_iter, seed=seed)
-        blocks = run_tasks(solve_block, ((problem, block, Cs) for block in label_blocks(labels)), self.n_jobs)
-        return list(zip(*blocks, strict=True))
+        paths = run_tasks(solve_block, ((problem, block, Cs) for block in label_blocks(labels)), self.n_jobs)
+        return list(zip(*paths, strict=True))
+
+    def _partitioned_problem(self, X: Any, y: Any, sample_weight: Any) -> PartitionedProblem:
+        parts = self._training_parts(X, y, sample_weight)
+        reader = copy.copy(self)  # It goes to the workers, and must not change as this model is fitted.
+
+        def as_numbers(part: tuple[Any, Labels]) -> WeightedPart:
+            rows, labels = part
+            return reader._numbers(reader._table(rows)), labels, np.ones(len(labels))
+
+        return PartitionedProblem(parts.map(as_numbers), len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
 
     def _warn_of_poor_scales(self, matrix: Matrix) -> None:
         if sparse.issparse(matrix):
             return
-        if len(poor := np.flatnonzero(need_scaling(matrix))):
-            names = listed(self.schema_.number_names(poor), 4)
+        poor_columns = np.flatnonzero(need_scaling(matrix))
+        if len(poor_columns):
+            names = listed(self.schema_.number_names(poor_columns), 4)
             warn(
                 f"MultilabelLogistic takes X as it is, and an offset or a stray value drowns what varies in {names}. "
                 "Centre the column and mend such values, or use MultilabelClassifier."
             )
 
     def _adopt(self, solutions: Sequence[Solution]) -> Self:
+        """Take the solutions of the blocks of labels as this model's weights."""
         weights = np.hstack([solution.weights for solution in solutions], dtype=float)
-        self.coef_, self.intercept_ = weights[:-1].T, weights[-1]
+        self.coef_ = weights[:-1].T
+        self.intercept_ = weights[-1]
         self.n_iter_ = max(solution.n_iter for solution in solutions)
         if not all(solution.converged for solution in solutions):
             warnings.warn(
@@ -117,6 +196,7 @@ class MultilabelLogistic(LabelEstimator):
         return self
 
     def _numbers(self, table: Table) -> Matrix:
+        """The table as a matrix. Columns of words, and gaps, are refused."""
         if self.schema_.worded:
             names = listed([column.name for column in self.schema_.worded])
             raise InputError(f"MultilabelLogistic takes only numbers, unlike {names}. Use MultilabelClassifier.")
@@ -131,4 +211,5 @@ class MultilabelLogistic(LabelEstimator):
         return np.asarray(self._numbers(table) @ self.coef_.T + self.intercept_)
 
     def _predict(self, table: Table) -> Prediction:
+        # The floor keeps a probability above 0, so that a row's classes can be scaled to add up to 1.
         return self._from_probabilities(lambda: special.expit(np.maximum(self._log_odds(table), -700)))

@@ -8,36 +8,62 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.decisions.constants import best_values
-from labelwise.features.encoder import Encoder
-from labelwise.features.leaks import warn_of_leaks
-from labelwise.losses.base import FunctionLoss
 from labelwise.losses.names import LossLike, as_target_loss
+from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
-from labelwise.models.search.roster import Effort, prepare, try_scorers
-from labelwise.models.search.targets import choose
+from labelwise.models.search.estimator import SearchingEstimator
+from labelwise.models.search.targets import TargetJudge
 from labelwise.outputs.prediction import Prediction
-from labelwise.outputs.targets import as_targets
-from labelwise.runtime import progress
+from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.cluster import shipment
-from labelwise.runtime.parts import Whole
-from labelwise.runtime.seeds import RandomState, as_seed
+from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
-from labelwise.scorers.wrapped import check_estimators
 from labelwise.tables.table import Table
-
-_KEPT_ERRORS = 1000
 
 
 @stored("model.regressor")
-class MultitargetRegressor(TargetEstimator):
-    """Blends scorers by out-of-fold error, and moves from their mean to the point that `loss` asks for.
+class MultitargetRegressor(SearchingEstimator, TargetEstimator):
+    """A regressor of one real-valued target or several, that is trained for the loss that you name.
 
-    `loss` is "l1", "l2", "linf", `Lp(p)`, or a function `loss(Y_true, Y_pred)` of values in your own units, with one
-    value in [0, 1] per row. With `standardize`, the named losses count each target's error in its training standard
-    deviations. Predictions are always in your units. A NaN in `Y` leaves that row out for that target. The other
-    arguments are those of `MultilabelClassifier`.
+    It encodes the columns, and cross-validates several scorers (linear models, kernels, forests) and their blend. Those
+    estimate means, so it then moves to the point that the loss asks for, such as the median for "l1". Predictions are
+    always in your units.
 
+    Parameters
+    ----------
+    loss : str, loss object or callable, default "l2"
+        What an error costs: "l2" (squared), "l1" (absolute), any other power such as "l1.5" or `Lp(1.5)`, or "linf" (a
+        row's largest). Or give a function `loss(Y_true, Y_pred)` of values in your units, with one value in [0, 1] per
+        row.
+    effort : {"fast", "balanced", "best"}, default "balanced"
+        "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
+        six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
+    estimators : list of scikit-learn estimators, optional
+        Further scorers to try, at any effort. Each is cloned for every target.
+    embed : str, optional
+        A sentence model for the text columns: its name on the Hugging Face hub, or a folder. Needs the `embed` extra.
+    standardize : bool, default True
+        Whether the named losses count each target's error in its training standard deviations, and not in your units.
+    n_jobs : int, optional
+        The number of threads; -1 for one per core. The model does not depend on it.
+    random_state : int, RandomState, Generator or None, default 0
+        The seed of the folds and of the scorers.
+
+    Attributes
+    ----------
+    label_names_ : list of str
+        The names of the targets, in the order of the answers' columns.
+    candidates_ : list
+        Each pair that was tried, with its `scorer`, `rule`, out-of-fold `loss` and whether it was `chosen`. That loss
+        took part in the choice, so it is no bound: use `certify` on other rows for one.
+    notes_ : list of str
+        Which scorers were left out, and why.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from labelwise import MultitargetRegressor
     >>> X = np.linspace(0, 1, 30)[:, None]
     >>> MultitargetRegressor("l1", effort="fast").fit(X, X * [10, -200]).predict([[0.5]]).round(1)
     array([[   5., -100.]])
@@ -64,44 +90,59 @@ class MultitargetRegressor(TargetEstimator):
 
     @shipment()
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
-        effort, estimators = Effort.named(self.effort), check_estimators(self.estimators)
-        loss, seed, targets = as_target_loss(self.loss), as_seed(self.random_state), as_targets(y)
-        table = self._training_table(X, y, len(targets))
-        self.loss_, (self.means_, scales) = loss, self._remember_targets(targets)
-        # Without standardising, one scale for all keeps the targets' sizes relative to each other.
-        self.scales_ = scales if self.standardize else np.full(len(scales), scales.max())
-        self.units_ = scales if self.standardize else np.ones(len(scales))
-        standard = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
-        in_user_units = isinstance(loss, FunctionLoss)
-        self.constant_ = (
-            best_values(loss, targets.matrix)
-            if in_user_units
-            else self._in_user_units(best_values(loss, standard.matrix))
-        )
+        """Search for the best scorer and the best move from its means, and train that scorer on all the rows.
 
-        progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, linear=True)
-        each = None if loss.traits.power == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
-        training = prepare(self.encoder_.transform(table), standard, loss, each, groups, effort, seed, self.n_jobs)
-        warn_of_leaks(self.encoder_, training.features, standard)
-        self._remember_groups(groups)
-        trials, self.notes_ = try_scorers(training, estimators)
-        choice = choose(
-            training, loss, trials, self._in_user_units if in_user_units else lambda Y: Y * self.scales_ / self.units_
-        )
-        progress.step(f"Training {choice.trial.name} on all rows")
-        self.scorer_, self.rule_, self.candidates_ = choice.trial.finish(), choice.rule, choice.candidates
-        self.errors_ = ((choice.predictions - training.truth[: training.n_compared]) * self.scales_)[:_KEPT_ERRORS]
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or list of texts
+            One row per example. A frame may mix numbers, texts, categories, lists and dates, with gaps.
+        y : array or frame of shape (rows, targets), or array of shape (rows,)
+            The targets. A NaN leaves that row out for that target.
+        groups : array of shape (rows,), optional
+            Rows with the same value stay in one fold, so that the choice holds for new groups.
+
+        Returns
+        -------
+        self
+        """
+        options = self._search_options()
+        loss = as_target_loss(self.loss)
+        targets = as_targets(y)
+        table = self._training_table(X, y, len(targets))
+        self.loss_ = loss
+        self._remember_scales(targets)
+        standardised = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
+        if loss.traits.reads is Reads.VALUES:
+            self.constant_ = self._in_user_units(best_values(loss, standardised.matrix))
+        else:
+            self.constant_ = best_values(loss, targets.matrix)
+
+        # Any centre but the mean is found from weights on the training rows, so each row is an answer of its own.
+        sets = None if loss.traits.power == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
+        training = self._encoded_in_folds(table, standardised, loss, options, groups=groups, sets=sets)
+        winner = self._search(TargetJudge(training, loss, self._in_loss_units), options)
+        self.errors_ = winner.errors * self.scales_
         return self
 
+    def _remember_scales(self, targets: Targets) -> None:
+        """The scorers are trained on (targets - means_) / scales_. The named losses count errors in units_."""
+        self.means_, deviations = self._remember_targets(targets)
+        if self.standardize:
+            self.scales_ = deviations
+            self.units_ = deviations
+        else:
+            # One scale for all keeps the targets' sizes relative to each other.
+            self.scales_ = np.full(len(deviations), deviations.max())
+            self.units_ = np.ones(len(deviations))
+
     def _predict(self, table: Table) -> Prediction:
-        scores = self.scorer_.scores(self.encoder_.transform(table))
-        return Prediction.of_values(self._in_user_units(self.rule_.decide(scores)))
+        return Prediction.of_values(self._in_user_units(self.rule_.decide(self._raw_scores(table))))
 
-    def _in_user_units(self, standard: Array) -> Array:
-        return np.asarray(standard * self.scales_ + self.means_)
+    def _in_user_units(self, standardised: Array) -> Array:
+        return np.asarray(standardised * self.scales_ + self.means_)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _in_loss_units(self, standardised: Array) -> Array:
+        """The values as the loss takes them. A named loss reads only differences, so it needs no means."""
+        if self.loss_.traits.reads is Reads.VALUES:
+            return np.asarray(standardised * self.scales_ / self.units_)
+        return self._in_user_units(standardised)

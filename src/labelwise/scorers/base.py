@@ -1,107 +1,83 @@
-"""What a scorer is given, and what it gives back."""
+"""What a scorer is, and what it declares so that the search can try it.
 
-from collections.abc import Callable, Sequence
+Each kind of scorer has two classes. Its `Scorer` is the trained thing, which a model file holds. Its `Method` says when
+it applies and what it costs, and trains it. `models/search/roster.py` lists the methods.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
 from labelwise.features.encoder import Features
-from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
-from labelwise.outputs.targets import Targets
-from labelwise.runtime.arrays import Array, Matrix
-from labelwise.runtime.memory import memory_limit
-
-FEW_ROWS = 20
-"""With fewer rows than this the folds say next to nothing, so nothing is tuned."""
-_WORTHWHILE = 1e-3
-"""A walk ends where one more step gains less than this share of the error."""
+from labelwise.runtime.arrays import Array
+from labelwise.scorers.training import Training
 
 
 class Scorer(Protocol):
     def scores(self, features: Features) -> Scores: ...
 
 
-class LeftOut(Exception):
-    """A scorer declines work that is too large. The message says why."""
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What a method would take. The search leaves it out, with a note, if the effort or the memory is too small."""
+
+    work: float = 0.0
+    """The least effort that it needs: 1 is all that "balanced" allows one scorer. 0 if it shrinks to fit any effort."""
+    n_bytes: float = 0.0
+    """The memory that it holds at its peak, beside the training rows."""
+    why_costly: str = "there are too many rows for this effort"
+    """The reason that the note gives if `work` is too much."""
 
 
-@dataclass(frozen=True)
-class Training:
-    features: Features
-    outputs: Labels | Targets
-    folds: Array
-    """Each row's fold."""
-    judged: Array
-    """The rows that get out-of-fold scores, in random order."""
-    n_compared: int
-    """Decision rules are compared on this many of the judged rows, and only these get out-of-fold weights."""
-    sets: Matrix | None
-    """Rows x distinct answers, 0/1 CSR; None if the loss has no use for joint decisions."""
-    groups: Array | None
-    """Each row's group, if rows come in groups. Leaving one row out is then no test."""
-    work: float
-    """How much a scorer may spend, as a multiple of the default."""
-    seed: int
-    n_jobs: int | None
-
-    def __len__(self) -> int:
-        return len(self.folds)
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.outputs.names)
-
-    @cached_property
-    def truth(self) -> Array:
-        """The judged rows' outputs, with NaN where not known."""
-        return self.outputs.rows(self.judged).values()
-
-    @cached_property
-    def held_out(self) -> dict[int, Array]:
-        """For each fold that has any, the positions of its rows among the judged."""
-        folds = self.folds[self.judged]
-        return {int(fold): np.flatnonzero(folds == fold) for fold in np.unique(folds)}
-
-    def squared_error(self, scores: Array) -> float:
-        """A proper score, which favours no loss and is far less noisy than any of them."""
-        errors = scores - self.truth
-        return float(np.square(errors, out=errors).sum(where=~np.isnan(errors), dtype=float)) / errors.size
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trial:
-    """A scorer that has been tried, but perhaps not yet trained on all rows."""
+    """A scorer that has been tried on held-out rows, but perhaps not yet trained on all rows."""
 
     name: str
+    settings: str = ""
+    """What was tuned, such as "C=3". Like the name, it is only shown."""
     scores: Scores
     """For the judged rows, each from a model that did not see the row's own outputs."""
     finish: Callable[[], Scorer]
+    """Trains it on all rows."""
+    runner_up: bool = False
+    """Whether it is only another setting of its method's first trial, and so adds nothing to a blend."""
+    truth: Array | None = None
+    """On partitions, the outputs that go with `scores`. Another pass may have given other rows to `Training.truth`."""
 
     @property
-    def family(self) -> str:
-        """The name without its settings."""
-        return self.name.partition(" (")[0]
+    def title(self) -> str:
+        return f"{self.name} ({self.settings})" if self.settings else self.name
 
 
-def walk(
-    grid: Sequence[float], first: Sequence[float], errors_at: Callable[[Sequence[float]], Sequence[float]]
-) -> list[float]:
-    """The settings tried, best first. The search starts from `first` and grows along `grid` while an end is best."""
-    errors = dict(zip(first, errors_at(first), strict=True))
-    while len(errors) > 1:
-        tried, best = sorted(errors), min(errors, key=errors.__getitem__)
-        inner, step = (tried[1], -1) if best == tried[0] else (tried[-2], 1)
-        further = grid.index(best) + step
-        gaining = best in (tried[0], tried[-1]) and errors[best] < (1 - _WORTHWHILE) * errors[inner]
-        if not gaining or not 0 <= further < len(grid):
-            break
-        errors[grid[further]] = errors_at([grid[further]])[0]
-    return sorted(errors, key=errors.__getitem__)
+class Method(ABC):
+    """How one kind of scorer is trained and tried. `RefittedMethod` is the short way to write one."""
 
+    name: str
+    """What a note calls it, as in "The forest was left out"."""
+    baseline = False
+    """Whether the search counts on it: it is tried on any number of rows, whatever it costs, and must not fail."""
+    tried_when_fast = False
+    """Whether the effort "fast" tries it too."""
+    on_partitions = False
+    """Whether it trains on `Training.partitions`, and not on rows in memory."""
+    single_task = False
+    """Whether it spreads no tasks of its own. On a cluster all of it then goes to one worker."""
 
-def require_memory(n_bytes: float) -> None:
-    if n_bytes > (limit := memory_limit()) / 2:
-        raise LeftOut(f"it needs about {n_bytes / 2**30:.1f} GB, over half of this machine's {limit / 2**30:.1f} GB")
+    @abstractmethod
+    def applies(self, training: Training) -> bool:
+        """Whether it suits this kind of features and outputs. If not, it is passed over with no note."""
+
+    @abstractmethod
+    def cost(self, training: Training) -> Cost:
+        """An estimate from the data's shape alone. The clock has no say, so that runs repeat."""
+
+    @abstractmethod
+    def trials(self, training: Training) -> list[Trial]:
+        """One trial or more, the main one first.
+
+        Their scores come from `held_out.held_out_scores`, unless the method has a shortcut that is as honest, such as
+        a formula for leaving a row out.
+        """

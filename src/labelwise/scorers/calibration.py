@@ -9,7 +9,7 @@ from labelwise.errors import require
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import FEW_ROWS
+from labelwise.scorers.training import FEW_ROWS
 
 _CELLS = 100_000
 _PULL = 2.0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,6 @@ from sklearn.tree import ExtraTreeRegressor
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
-from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows, projected, row_chunks, with_values
@@ -17,13 +17,23 @@ from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import LeftOut, Scorer, Training, Trial, require_memory
+from labelwise.scorers.base import Cost, Method, Scorer, Trial
+from labelwise.scorers.training import Training
 
-_PARTS = 5
-_MOST_TREES, _LEAST_TREES, _MOST_SEPARATE = 300, 50, 20
-_MOST_TERMS, _MOST_TRIED, _SPLIT_OUTPUTS = 1500, 150, 12
-_OPERATIONS, _LEAF_ROWS = 5e9, 1.5e6
-"""What the default effort may spend on growing the trees, and how many rows their leaves may list in all."""
+_TREES_PER_DEAL = 5
+"""This many trees share one deal of the rows, in which each row is left out of exactly one of them."""
+_LEAST_TREES = 50
+_MOST_TREES = 300
+_MOST_SEPARATE = 20
+"""With more targets than this, they get no forests of their own."""
+_MOST_TERMS = 1500
+_MOST_TRIED = 150
+_SPLIT_OUTPUTS = 12
+"""More outputs than this are projected to this many, for choosing the splits."""
+_OPERATIONS = 5e9
+"""What the default effort may spend on growing the trees."""
+_LEAF_ROWS = 1.5e6
+"""How many rows all the leaves may list at the default effort. They are the bulk of a model file."""
 
 
 @stored("scorer.trees")
@@ -36,27 +46,29 @@ class Trees:
     """Each node's column; -1 for a leaf."""
     thresholds: Array
     children: Array
+    """Nodes x 2: the left and the right child."""
     members: Matrix
     """Nodes x training rows, boolean CSR: the rows that each leaf was grown from."""
 
     def __post_init__(self) -> None:
-        n_nodes, inner = len(self.features), self.features >= 0
-        require(all(a.dtype == np.int32 for a in (self.roots, self.features, self.children)), "32-bit node numbers")
+        n_nodes = len(self.features)
+        numbers = self.roots, self.features, self.children
+        require(all(array.dtype == np.int32 for array in numbers), "32-bit node numbers")
         require(self.features.shape == self.thresholds.shape == self.members.shape[:1], "one entry per node")
         require(self.children.shape == (n_nodes, 2) and self.thresholds.dtype == np.float32, "two children per node")
         require(self.roots.ndim == 1 and ((self.roots >= 0) & (self.roots < n_nodes)).all(), "roots among the nodes")
-        later = (self.children > np.arange(n_nodes)[:, None]) & (self.children < n_nodes)
-        require(later[inner].all(), "children that come after their parents")
+        comes_later = (self.children > np.arange(n_nodes)[:, None]) & (self.children < n_nodes)
+        require(comes_later[self.features >= 0].all(), "children that come after their parents")
 
     @classmethod
     def joined(cls, parts: list["Trees"]) -> "Trees":
         offsets = np.cumsum([0, *(len(part.features) for part in parts[:-1])]).tolist()
         return cls(
-            np.concatenate([part.roots + offset for part, offset in zip(parts, offsets, strict=True)]),
-            np.concatenate([part.features for part in parts]),
-            np.concatenate([part.thresholds for part in parts]),
-            np.concatenate([part.children + offset for part, offset in zip(parts, offsets, strict=True)]),
-            sparse.vstack([part.members for part in parts], format="csr"),
+            roots=np.concatenate([part.roots + offset for part, offset in zip(parts, offsets, strict=True)]),
+            features=np.concatenate([part.features for part in parts]),
+            thresholds=np.concatenate([part.thresholds for part in parts]),
+            children=np.concatenate([part.children + offset for part, offset in zip(parts, offsets, strict=True)]),
+            members=sparse.vstack([part.members for part in parts], format="csr"),
         )
 
     def weights(self, X: Array, voting: Array | None = None) -> Matrix:
@@ -64,12 +76,15 @@ class Trees:
         require(X.ndim == 2 and self.features.max() < X.shape[1], "trees that split on the model's features")
         leaves = _leaves(np.ascontiguousarray(X, np.float32), self.roots, self.features, self.thresholds, self.children)
         voting = np.ones(leaves.shape, bool) if voting is None else voting
-        counts = voting.sum(1)
-        entries = (np.repeat(1 / np.maximum(counts, 1), counts), leaves[voting], np.append(0, counts.cumsum()))
-        return sparse.csr_array(entries, shape=(len(X), len(self.features))) @ self._shares
+        n_voting = voting.sum(1)
+        votes = np.repeat(1 / np.maximum(n_voting, 1), n_voting)
+        row_starts = np.append(0, n_voting.cumsum())
+        rows_by_leaf = sparse.csr_array((votes, leaves[voting], row_starts), shape=(len(X), len(self.features)))
+        return rows_by_leaf @ self._shares
 
     @cached_property
     def _shares(self) -> Matrix:
+        """Nodes x training rows: each leaf's weight of 1, divided evenly among its rows."""
         return with_values(self.members, 1 / np.diff(self.members.indptr)[entry_rows(self.members)])
 
 
@@ -82,20 +97,23 @@ class ForestScorer:
     """The training rows' outputs, with 0 where `unknown` says that they are not known."""
     unknown: Matrix
     sets: Matrix | None
+    """Training rows x distinct answers, if the scores are to have weights on those."""
 
     def scores(self, features: Features) -> Scores:
-        return self.scores_from(features.presence[:, self.columns], None)
+        return self.scores_from(features.presence[:, self.columns], voting=None)
 
     def scores_from(self, X: Matrix, voting: Array | None) -> Scores:
-        values, weights = [], []
+        """`X` has only the forest's `columns`. `voting`, rows x trees, says which trees count for each row."""
+        values = []
+        set_weights = []
         for rows in row_chunks(X.shape[0], max(X.shape[1], 4 * len(self.trees.roots))):
-            shares = self.trees.weights(dense(X[rows]), None if voting is None else voting[rows])
+            weights = self.trees.weights(dense(X[rows]), None if voting is None else voting[rows])
+            known_weight = np.maximum(weights.sum(1)[:, None] - dense(weights @ self.unknown), 0)
             # A sliver of the overall mean answers where no row in the leaves knows the output.
-            known = shares.sum(1)[:, None] - dense(shares @ self.unknown)
-            values.append((dense(shares @ self.filled) + 1e-9 * self._means) / (np.maximum(known, 0) + 1e-9))
+            values.append((dense(weights @ self.filled) + 1e-9 * self._means) / (known_weight + 1e-9))
             if self.sets is not None:
-                weights.append(shares @ self.sets)
-        return Scores(np.concatenate(values), sparse.vstack(weights, format="csr") if weights else None)
+                set_weights.append(weights @ self.sets)
+        return Scores(np.concatenate(values), sparse.vstack(set_weights, format="csr") if set_weights else None)
 
     @cached_property
     def _means(self) -> Array:
@@ -113,38 +131,106 @@ class SideBySide:
         return Scores(np.hstack([scorer.scores(features).values for scorer in self.scorers]))
 
 
-def separate_forest_trials(training: Training) -> list[Trial]:
+class Forest(Method):
+    """One forest for all outputs. In place of folds, a row is scored by the trees that were grown without it."""
+
+    name = "forest"
+
+    def __init__(self, share: float = 1) -> None:
+        self.share = share
+        """This forest's part of the trees and of the work."""
+
+    def applies(self, training: Training) -> bool:
+        return True
+
+    def cost(self, training: Training) -> Cost:
+        plan = _plan(training, self.share)
+        return Cost(
+            work=plan.least_work,
+            why_costly="there are too many rows of text for this effort",
+            n_bytes=4 * plan.bag_size * (2 * len(plan.columns) * _TREES_PER_DEAL + 30 * plan.n_trees),
+        )
+
+    def trials(self, training: Training) -> list[Trial]:
+        plan = _plan(training, self.share)
+        progress.step(f"Growing {plan.n_trees} trees")
+        outputs = training.outputs
+        X = training.features.presence[:, plan.columns]
+        rng = coins(training.seed, "forest")
+        deals = [_deal(training, rng) for _ in range(plan.n_trees // _TREES_PER_DEAL)]
+        grower = _Grower(X, outputs.filled, outputs.unknown, bag_size=plan.bag_size, n_tried=plan.n_tried)
+        tasks = ((deal, rng.integers(2**31)) for deal in deals)
+        trees = Trees.joined(run_tasks(grower.grow_deal, tasks, training.n_jobs))
+        scorer = ForestScorer(plan.columns, trees, outputs.filled, outputs.unknown, training.sets)
+
+        out_of_bag = np.hstack([deal[training.judged, None] == np.arange(_TREES_PER_DEAL) for deal in deals])
+        judged = scorer.scores_from(X[training.judged], voting=out_of_bag)
+        weights = None if judged.weights is None else judged.weights[: training.n_compared]
+        scores = Scores(judged.values.astype(np.float32), weights)
+        return [Trial(name=self.name, settings=f"{plan.n_trees} trees", scores=scores, finish=lambda: scorer)]
+
+
+class ForestPerTarget(Method):
     """A small forest for each target, for targets that depend on different columns."""
-    n = training.n_outputs
-    if n > _MOST_SEPARATE:
-        raise LeftOut(f"there are more than {_MOST_SEPARATE} targets")
-    parts = (replace(training, outputs=training.outputs.columns(np.array([k])), sets=None) for k in range(n))
-    trials = [forest_trials(part, share=1 / n)[0] for part in parts]
-    scores = Scores(np.hstack([trial.scores.values for trial in trials]))
-    return [Trial("forest per target", scores, lambda: SideBySide(tuple(trial.finish() for trial in trials)))]
+
+    name = "forest per target"
+
+    def applies(self, training: Training) -> bool:
+        return not training.has_labels and training.n_outputs > 1
+
+    def cost(self, training: Training) -> Cost:
+        if training.n_outputs > _MOST_SEPARATE:
+            return Cost(work=np.inf, why_costly=f"there are more than {_MOST_SEPARATE} targets")
+        # The forests are grown one after the other, and each counts its work against its own share.
+        return Forest(share=1 / training.n_outputs).cost(_one_target(training, 0))
+
+    def trials(self, training: Training) -> list[Trial]:
+        forest = Forest(share=1 / training.n_outputs)
+        trials = [forest.trials(_one_target(training, target))[0] for target in range(training.n_outputs)]
+        return [
+            Trial(
+                name=self.name,
+                scores=Scores(np.hstack([trial.scores.values for trial in trials])),
+                finish=lambda: SideBySide(tuple(trial.finish() for trial in trials)),
+            )
+        ]
 
 
-def forest_trials(training: Training, share: float = 1) -> list[Trial]:
-    """`share` is this forest's part of the trees and of the work."""
-    features, outputs = training.features, training.outputs
-    rng = coins(training.seed, "forest")
-    columns = _usable_columns(features)
-    X = features.presence[:, columns]
-    tried = int(np.clip(len(columns) * (0.3 if isinstance(outputs, Labels) else 1), 1, _MOST_TRIED))
-    n_trees, bag_size = _size(training, tried, share)
-    require_memory(4 * bag_size * (2 * len(columns) * _PARTS + 30 * n_trees))
+def _one_target(training: Training, target: int) -> Training:
+    return replace(training, outputs=training.outputs.columns(np.array([target])), sets=None)
 
-    progress.step(f"Growing {n_trees} trees")
-    units = np.arange(len(training)) if training.groups is None else training.groups
-    # Every five trees share a fresh deal of the rows into folds, so that each row is out of bag for one of them.
-    deals = [(rng.permutation(units.max() + 1) % _PARTS).astype(np.int8)[units] for _ in range(n_trees // _PARTS)]
-    tasks = ((X, outputs.filled, outputs.unknown, deal, bag_size, tried, rng.integers(2**31)) for deal in deals)
-    trees = Trees.joined(run_tasks(_grow_five, tasks, training.n_jobs))
-    scorer = ForestScorer(columns, trees, outputs.filled, outputs.unknown, training.sets)
-    out_of_bag = np.hstack([deal[training.judged, None] == np.arange(_PARTS) for deal in deals])
-    scores = scorer.scores_from(X[training.judged], out_of_bag)
-    weights = None if scores.weights is None else scores.weights[: training.n_compared]
-    return [Trial(f"forest ({n_trees} trees)", Scores(scores.values.astype(np.float32), weights), lambda: scorer)]
+
+class _Plan(NamedTuple):
+    columns: Array
+    """The columns that the trees may split on."""
+    n_tried: int
+    """How many of them each split tries."""
+    n_trees: int
+    bag_size: int
+    """The most rows that one tree is grown from."""
+    least_work: float
+
+
+def _plan(training: Training, share: float) -> _Plan:
+    """The largest forest that `share` of the effort pays for. Where the fewest trees cost too much, bags shrink."""
+    has_terms = training.features.has_terms
+    columns = _usable_columns(training.features)
+    n_tried = int(np.clip(len(columns) * (0.3 if training.has_labels else 1), 1, _MOST_TRIED))
+    full_bag = len(training) * (_TREES_PER_DEAL - 1) // _TREES_PER_DEAL + 1
+    # Splits on rare terms peel off few rows, so those trees grow deep.
+    depth = np.log2(full_bag + 1) * (3 if has_terms else 1)
+    operations_per_row = depth * n_tried * (2 + min(training.n_outputs, _SPLIT_OUTPUTS) / 2)
+    rows_per_work = min(_OPERATIONS / operations_per_row, _LEAF_ROWS)
+    affordable_rows = rows_per_work * training.work * share
+
+    least_trees = max(_LEAST_TREES * share, 6 * _TREES_PER_DEAL)
+    most_trees = max(least_trees, _MOST_TREES * share * training.work**0.5)
+    n_trees = int(np.clip(affordable_rows / full_bag, least_trees, most_trees))
+    n_trees -= n_trees % _TREES_PER_DEAL
+    bag_size = len(training) if affordable_rows >= n_trees * full_bag else int(affordable_rows / n_trees)
+    # A small bag has too few rows of each term, so on text the bags must be full.
+    least_work = least_trees * full_bag / (rows_per_work * share) if has_terms else 0.0
+    return _Plan(columns=columns, n_tried=n_tried, n_trees=n_trees, bag_size=bag_size, least_work=least_work)
 
 
 def _usable_columns(features: Features) -> Array:
@@ -152,52 +238,65 @@ def _usable_columns(features: Features) -> Array:
     if not features.has_terms:
         return np.arange(features.matrix.shape[1])
     counts = np.bincount(features.matrix.indices, minlength=features.matrix.shape[1])[features.n_plain :]
-    commonest = np.argsort(-counts, kind="stable")[: min(_MOST_TERMS, max(np.count_nonzero(counts), 1))]
+    n_terms = np.clip(np.count_nonzero(counts), 1, _MOST_TERMS)
+    commonest = np.argsort(-counts, kind="stable")[:n_terms]
     return np.concatenate([np.arange(features.n_plain), np.sort(commonest) + features.n_plain])
 
 
-def _size(training: Training, tried: int, share: float) -> tuple[int, int]:
-    """How many trees, on how many rows each. Splits on rare terms peel off few rows, so those trees grow deep."""
-    rows, terms = len(training) * (_PARTS - 1) // _PARTS + 1, training.features.has_terms
-    per_row = np.log2(rows + 1) * (3 if terms else 1) * tried * (2 + min(training.n_outputs, _SPLIT_OUTPUTS) / 2)
-    affordable = min(_OPERATIONS / per_row, _LEAF_ROWS) * training.work * share
-    least = max(_LEAST_TREES * share, 6 * _PARTS)
-    if terms and affordable < least * rows:
-        raise LeftOut("there are too many rows of text for this effort")
-    n_trees = (
-        int(np.clip(affordable / rows, least, max(least, _MOST_TREES * share * training.work**0.5))) // _PARTS * _PARTS
-    )
-    return n_trees, len(training) if affordable >= n_trees * rows else int(affordable / n_trees)
+def _deal(training: Training, rng: np.random.Generator) -> Array:
+    """For each row, the one tree of the next five that must not see it. A group's rows go together."""
+    units = np.arange(len(training)) if training.groups is None else training.groups
+    tree_of_unit = rng.permutation(units.max() + 1) % _TREES_PER_DEAL
+    return np.asarray(tree_of_unit.astype(np.int8)[units])
 
 
-def _grow_five(X: Matrix, filled: Matrix, unknown: Matrix, deal: Array, bag_size: int, tried: int, seed: int) -> Trees:
-    rng = coins(seed, "trees")
-    trees = []
-    for fold in range(_PARTS):
-        bag = np.sort(rng.permutation(np.flatnonzero(deal != fold))[:bag_size])
-        rows, Y, gaps = dense(X[bag]), filled[bag], unknown[bag]
+@dataclass(frozen=True)
+class _Grower:
+    X: Matrix
+    filled: Matrix
+    """The outputs, with 0 where `unknown` says that they are not known."""
+    unknown: Matrix
+    bag_size: int
+    n_tried: int
+
+    def grow_deal(self, deal: Array, seed: int) -> Trees:
+        """Five trees. The one with the number k is grown from rows for which `deal` is not k."""
+        rng = coins(seed, "trees")
+        trees = []
+        for number in range(_TREES_PER_DEAL):
+            bag = np.sort(rng.permutation(np.flatnonzero(deal != number))[: self.bag_size])
+            trees.append(self._grow(bag, rng))
+        return Trees.joined(trees)
+
+    def _grow(self, bag: Array, rng: np.random.Generator) -> Trees:
+        X = dense(self.X[bag])
+        Y = self.filled[bag]
+        gaps = self.unknown[bag]
         if gaps.nnz:  # Only the splits see the mean in place of an unknown output.
             Y = Y + gaps * (Y.sum(0) / np.maximum(len(bag) - gaps.sum(0), 1))
         Y = projected(Y, _SPLIT_OUTPUTS, rng)
-        grown = ExtraTreeRegressor(max_features=tried, random_state=rng.integers(2**31)).fit(rows, Y)
-        nodes, leaves = grown.tree_, grown.apply(rows)
-        thresholds = nodes.threshold.astype(np.float32)
-        thresholds = np.where(thresholds > nodes.threshold, np.nextafter(thresholds, -np.inf), thresholds)
-        entries = (np.ones(len(bag), bool), (leaves.astype(np.int32), bag.astype(np.int32)))
-        trees.append(
-            Trees(
-                np.zeros(1, np.int32),
-                np.where(nodes.children_left < 0, -1, nodes.feature).astype(np.int32),
-                thresholds,
-                np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32),
-                sparse.csr_array(entries, shape=(nodes.node_count, len(deal))),
-            )
+        grown = ExtraTreeRegressor(max_features=self.n_tried, random_state=rng.integers(2**31)).fit(X, Y)
+        nodes = grown.tree_
+        leaf_and_row = grown.apply(X).astype(np.int32), bag.astype(np.int32)
+        members = sparse.csr_array((np.ones(len(bag), bool), leaf_and_row), shape=(nodes.node_count, self.X.shape[0]))
+        return Trees(
+            roots=np.zeros(1, np.int32),
+            features=np.where(nodes.children_left < 0, -1, nodes.feature).astype(np.int32),
+            thresholds=_rounded_down(nodes.threshold),
+            children=np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32),
+            members=members,
         )
-    return Trees.joined(trees)
+
+
+def _rounded_down(thresholds: Array) -> Array:
+    """In float32. Rounding down sends every float32 value the way that the float64 threshold did."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
 
 
 @kernel
 def _leaves(X: Array, roots: Array, features: Array, thresholds: Array, children: Array) -> Array:
+    """Rows x trees: the leaf that each row reaches."""
     leaves = np.empty((len(X), len(roots)), np.int32)
     for tree in range(len(roots)):
         for row in range(len(X)):

@@ -1,31 +1,38 @@
 """Kernel ridge regression over all outputs at once, exact on few rows and through landmarks on many."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from labelwise.decisions.offsets import known_means
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
+from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Training, Trial, require_memory, walk
+from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.distances import Anchors
-from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
+from labelwise.scorers.grid import search_grid
+from labelwise.scorers.leave_out import RidgeFit, exact_ridge, landmark_ridge, penalty_errors
+from labelwise.scorers.training import Training
 
 _WIDTHS = (1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 """In units of one over the mean distance."""
 _PENALTIES = np.logspace(-5, 1.5, 14)
-_TUNING_ROWS, _TUNING_OUTPUTS, _TUNING_PATTERNS = 1200, 64, 6
+_TUNING_ROWS = 1200
+_TUNING_OUTPUTS = 64
+_TUNING_PATTERNS = 6
 _OPERATIONS = 2.2e11
 """What the default effort may spend: enough to solve 6,000 rows exactly."""
-_LEAST_LANDMARKS, _MOST_LANDMARKS = 200, 3000
+_LEAST_LANDMARKS = 200
+_MOST_LANDMARKS = 3000
 
 
 @stored("scorer.kernel")
@@ -34,18 +41,24 @@ class KernelScorer:
     """The kernel is 1 + exp(-width * distance); the constant stands for an intercept."""
 
     anchors: Matrix
+    """The training rows, or a sample of them (the landmarks)."""
     manhattan: bool
+    """Whether the distance is Manhattan, or else squared Euclidean."""
     width: float
     coefficients: Array
     """Anchors x outputs."""
     set_coefficients: Array | None = None
-    """Anchors x sets, in half precision: they are the bulk of a model file, and only their rough size matters."""
+    """(Anchors + 1) x label sets; the last row holds the columns' sums.
+
+    They are in half precision, as they are the bulk of a model file and only their rough size matters.
+    """
 
     def __post_init__(self) -> None:
         require(self.anchors.ndim == 2 and len(self.coefficients) == self.anchors.shape[0], "a coefficient per anchor")
 
     def scores(self, features: Features) -> Scores:
-        values, weights = [], []
+        values = []
+        weights = []
         for rows in row_chunks(len(features), len(self.coefficients)):
             K = self.similarities(features.matrix[rows])
             values.append(K @ self.coefficients)
@@ -66,85 +79,175 @@ class KernelScorer:
         return None if self.set_coefficients is None else self.set_coefficients.astype(np.float32)
 
 
-def kernel_trials(training: Training, manhattan: bool) -> list[Trial]:
-    X, n = training.features.matrix, len(training)
-    name = "Laplace kernel" if manhattan else "Gaussian kernel"
-    patterns = _known_patterns(training.outputs.unknown)
-    budget = _OPERATIONS * training.work / len(patterns)
-    most = np.clip(np.sqrt(budget / n), _LEAST_LANDMARKS, _MOST_LANDMARKS * training.work ** (1 / 3))
-    size = n if n**3 <= budget or n <= most else int(most)
-    n_sets = 0 if training.sets is None or not isinstance(training.outputs, Labels) else training.sets.shape[1]
-    require_memory(8 * size * (4 * size + 3 * (training.n_outputs + n_sets)) + 8 * training.truth.size)
+class _Kernel(Method):
+    """In place of folds, a formula gives each row's score as if it, or its fold of groups, had been left out."""
 
-    progress.step(f"Tuning the {name}")
-    order = coins(training.seed, "kernel rows").permutation(n)
-    width, penalty = _tuned(training, order, manhattan, floor=1e-5 if size == n <= _TUNING_ROWS else 1e-3)
-    progress.step(f"Training the {name}")
-    anchors = X if size == n else X[order[:size]]
-    scorer = KernelScorer(anchors, manhattan, width, np.zeros((size, training.n_outputs)))
-    scores, weights, set_coefficients = np.zeros(training.truth.shape, np.float32), None, None
+    manhattan: bool
+    single_task = True  # On one machine BLAS keeps the cores busy.
+
+    def cost(self, training: Training) -> Cost:
+        n_anchors = _n_anchors(training, len(_known_patterns(training.outputs.unknown)))
+        sets = _label_sets(training)
+        n_columns = training.n_outputs + (0 if sets is None else sets.shape[1])
+        n_judged_cells = len(training.judged) * training.n_outputs
+        return Cost(n_bytes=8 * (n_anchors * (4 * n_anchors + 3 * n_columns) + n_judged_cells))
+
+    def trials(self, training: Training) -> list[Trial]:
+        X = training.features.matrix
+        patterns = _known_patterns(training.outputs.unknown)
+        n_anchors = _n_anchors(training, len(patterns))
+        exact = n_anchors == len(training)
+
+        progress.step(f"Tuning the {self.name}")
+        shuffled_rows = coins(training.seed, "kernel rows").permutation(len(training))
+        tuned_on_all_rows = exact and len(training) <= _TUNING_ROWS
+        least_penalty = 1e-5 if tuned_on_all_rows else 1e-3
+        width, penalty = _tuned(training, shuffled_rows, self.manhattan, least_penalty)
+
+        progress.step(f"Training the {self.name}")
+        anchors = X if exact else X[shuffled_rows[:n_anchors]]
+        untrained = KernelScorer(anchors, self.manhattan, width, np.zeros((n_anchors, training.n_outputs)))
+        scorer, scores = _trained(untrained, training, patterns, penalty)
+        settings = "" if exact else f"{n_anchors:,} landmarks"
+        return [Trial(name=self.name, settings=settings, scores=scores, finish=lambda: scorer)]
+
+
+class LaplaceKernel(_Kernel):
+    name = "Laplace kernel"
+    manhattan = True
+
+    def applies(self, training: Training) -> bool:
+        return not sparse.issparse(training.features.matrix)
+
+
+class GaussianKernel(_Kernel):
+    name = "Gaussian kernel"
+    manhattan = False
+
+    def applies(self, training: Training) -> bool:
+        """Labels on dense rows have the Laplace kernel, and get this one too only at the best effort."""
+        return sparse.issparse(training.features.matrix) or not training.has_labels or training.work > 1
+
+
+class _Pattern(NamedTuple):
+    """Outputs that are known in the same rows, and so can share one solution."""
+
+    columns: Array
+    known: Array
+    """For each row, whether it knows them."""
+
+
+def _known_patterns(unknown: Matrix) -> list[_Pattern]:
+    """Every output in one pattern. The pattern that the most rows know comes first."""
+    by_column = sparse.csc_array(unknown)
+    columns_by_gaps: dict[bytes, list[int]] = {}
+    for column in np.argsort(np.diff(by_column.indptr), kind="stable").tolist():
+        gaps = by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
+        columns_by_gaps.setdefault(gaps.tobytes(), []).append(column)
+    return [
+        _Pattern(np.array(columns), known=~dense(by_column[:, columns[:1]])[:, 0])
+        for columns in columns_by_gaps.values()
+    ]
+
+
+def _n_anchors(training: Training, n_patterns: int) -> int:
+    """All the rows if the effort pays for an exact solution; or else as many landmarks as it pays for."""
+    n_rows = len(training)
+    operations = _OPERATIONS * training.work / n_patterns
+    n_landmarks = np.clip(np.sqrt(operations / n_rows), _LEAST_LANDMARKS, _MOST_LANDMARKS * training.work ** (1 / 3))
+    return n_rows if n_rows**3 <= operations or n_rows <= n_landmarks else int(n_landmarks)
+
+
+def _label_sets(training: Training) -> Matrix | None:
+    """Rows x label sets, if the scores are to have weights on those. Real targets get none from a kernel."""
+    return training.sets if training.has_labels else None
+
+
+def _trained(
+    untrained: KernelScorer, training: Training, patterns: list[_Pattern], penalty: float
+) -> tuple[KernelScorer, Scores]:
+    """The scorer with its coefficients, and the judged rows' left-out scores."""
+    X = training.features.matrix
+    K = untrained.similarities(untrained.anchors)
     blocks = None if training.groups is None else training.folds
-    K = scorer.similarities(anchors)
-    for number, (columns, known) in enumerate(patterns):
-        Y = training.outputs.filled[:, columns]
-        if number == 0 and n_sets:  # The sets ride along with the outputs that are known most often.
-            Y = side_by_side([Y, training.sets])
-        if size == n:
-            fit = exact_ridge(K, Y, known, penalty, blocks)
-        else:
-            fit = landmark_ridge(K, lambda rows: scorer.similarities(X[rows]), Y, known, penalty, blocks)
-        own = slice(len(columns))
-        scorer.coefficients[:, columns] = fit.coefficients[:, own]
-        scores[:, columns] = fit.held_out(training.judged, own)
-        if number == 0 and n_sets:
-            rest = slice(len(columns), None)
-            weights = fit.held_out(training.judged[: training.n_compared], rest).astype(np.float32)
-            set_coefficients = np.vstack([fit.coefficients[:, rest], fit.coefficients[:, rest].sum(0)])
-            set_coefficients = set_coefficients.clip(-6e4, 6e4).astype(np.float16)
-    finished = replace(scorer, set_coefficients=set_coefficients)
-    return [Trial(name + f" ({size:,} landmarks)" * (size < n), Scores(scores, weights), lambda: finished)]
+
+    def solve(Y: Matrix, known: Array) -> RidgeFit:
+        if len(K) == len(training):
+            return exact_ridge(K, Y, known=known, penalty=penalty, blocks=blocks)
+        return landmark_ridge(
+            K, lambda rows: untrained.similarities(X[rows]), Y, known=known, penalty=penalty, blocks=blocks
+        )
+
+    coefficients = untrained.coefficients
+    values = np.zeros(training.truth.shape, np.float32)
+    set_coefficients = None
+    set_weights = None
+    for pattern in patterns:
+        Y = training.outputs.filled[:, pattern.columns]
+        # The label sets are solved as further columns of the outputs that are known most often.
+        sets = _label_sets(training) if pattern is patterns[0] else None
+        fit = solve(Y if sets is None else side_by_side([Y, sets]), pattern.known)
+        output_columns = slice(len(pattern.columns))
+        coefficients[:, pattern.columns] = fit.coefficients[:, output_columns]
+        values[:, pattern.columns] = fit.held_out(training.judged, output_columns)
+        if sets is not None:
+            set_columns = slice(len(pattern.columns), None)
+            set_weights = fit.held_out(training.judged[: training.n_compared], set_columns).astype(np.float32)
+            set_coefficients = _in_half_precision(fit.coefficients[:, set_columns])
+    return replace(untrained, coefficients=coefficients, set_coefficients=set_coefficients), Scores(values, set_weights)
 
 
-def _tuned(training: Training, order: Array, manhattan: bool, floor: float) -> tuple[float, float]:
-    """The width and penalty of least leave-out error on a sample of the rows."""
-    if training.groups is not None:  # Whole groups, or the sample would hide how alike their rows are.
-        order = order[np.argsort(training.groups[order] * 2654435761 % 2**32, kind="stable")]
-    some = order[:_TUNING_ROWS]
-    X, sample = training.features.matrix[some], training.outputs.rows(some)
-    Y, patterns = sample.values().astype(float), _known_patterns(sample.unknown)
-    if len(patterns) > _TUNING_PATTERNS:  # Then the mean stands in for what is not known, for the tuning alone.
-        known = ~np.isnan(Y)
-        Y = np.where(known, Y, Y.sum(0, where=known) / np.maximum(known.sum(0), 1))
-        patterns = [(np.arange(Y.shape[1]), np.ones(len(Y), bool))]
-    rng = coins(training.seed, "kernel tuning")
-    parts = [(rows, projected(Y[rows][:, own], _TUNING_OUTPUTS, rng)) for own, rows in patterns if rows.any()]
-    D, penalties = Anchors(X, manhattan).distances(X), _PENALTIES[floor * 0.99 <= _PENALTIES]
-    unit, folds = 1 / max(float(D.mean()), 1e-9), training.folds[some]
+def _in_half_precision(coefficients: Array) -> Array:
+    """In the form of `KernelScorer.set_coefficients`: float16, with one more row for the columns' sums."""
+    return np.vstack([coefficients, coefficients.sum(0)]).clip(-6e4, 6e4).astype(np.float16)
+
+
+def _tuned(training: Training, shuffled_rows: Array, manhattan: bool, least_penalty: float) -> tuple[float, float]:
+    """The width and the penalty of least leave-out error, on a sample of the rows."""
+    sample = _tuning_sample(training, shuffled_rows)
+    X = training.features.matrix[sample]
+    problems = _tuning_problems(training.outputs.rows(sample), training.seed)
+    distances = Anchors(X, manhattan).distances(X)
+    width_unit = 1 / max(float(distances.mean()), 1e-9)
+    penalties = _PENALTIES[least_penalty * 0.99 <= _PENALTIES]
     errors: dict[float, Array] = {}
 
-    def errors_at(widths: Sequence[float]) -> list[float]:
-        for width in widths:
-            errors[width] = np.zeros(len(penalties))
-            for rows, outputs in parts:
-                K = _similarities(D[rows][:, rows], width * unit)
-                errors[width] += penalty_errors(K, outputs, penalties, None if training.groups is None else folds[rows])
-        return [errors[width].min() for width in widths]
+    def least_error_at(width: float) -> float:
+        errors[width] = np.zeros(len(penalties))
+        for known, Y in problems:
+            K = _similarities(distances[known][:, known], width * width_unit)
+            blocks = None if training.groups is None else training.folds[sample][known]
+            errors[width] += penalty_errors(K, Y, penalties, blocks)
+        return float(errors[width].min())
 
-    best = walk(_WIDTHS, (0.5, 1.0), errors_at)[0]
-    return best * unit, float(penalties[errors[best].argmin()])
+    best = search_grid(_WIDTHS, (0.5, 1.0), lambda widths: [least_error_at(width) for width in widths])[0]
+    return best * width_unit, float(penalties[errors[best].argmin()])
+
+
+def _tuning_sample(training: Training, shuffled_rows: Array) -> Array:
+    """The rows to tune on. They come in whole groups, or the sample would hide how alike a group's rows are."""
+    if training.groups is None:
+        return shuffled_rows[:_TUNING_ROWS]
+    group_hashes = training.groups[shuffled_rows] * 2654435761 % 2**32  # Knuth's multiplicative hash.
+    return shuffled_rows[np.argsort(group_hashes, kind="stable")[:_TUNING_ROWS]]
+
+
+def _tuning_problems(outputs: Labels | Targets, seed: int) -> list[tuple[Array, Array]]:
+    """For each pattern of known outputs: which rows know them, and their values there, projected to a few columns."""
+    Y = outputs.values().astype(float)
+    patterns = _known_patterns(outputs.unknown)
+    if len(patterns) > _TUNING_PATTERNS:  # Then the mean stands in for what is not known, for the tuning alone.
+        Y = np.where(np.isnan(Y), known_means(Y), Y)
+        patterns = [_Pattern(np.arange(Y.shape[1]), known=np.ones(len(Y), bool))]
+    rng = coins(seed, "kernel tuning")
+    return [
+        (known, projected(Y[known][:, columns], _TUNING_OUTPUTS, rng)) for columns, known in patterns if known.any()
+    ]
 
 
 def _similarities(distances: Array, width: float) -> Array:
+    """1 + exp(-width * distances), worked out in one array."""
     K = np.multiply(distances, -width, dtype=float)
     np.exp(K, out=K)
     K += 1
     return K
-
-
-def _known_patterns(unknown: Matrix) -> list[tuple[Array, Array]]:
-    """Outputs that are known in the same rows share one solution: their columns and those rows, the most rows first."""
-    by_column, together = sparse.csc_array(unknown), dict[bytes, list[int]]()
-    for column in np.argsort(np.diff(by_column.indptr), kind="stable").tolist():
-        gaps = by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
-        together.setdefault(gaps.tobytes(), []).append(column)
-    return [(np.array(own), ~dense(by_column[:, own[:1]])[:, 0]) for own in together.values()]

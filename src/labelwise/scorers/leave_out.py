@@ -23,43 +23,59 @@ class RidgeFit:
     """The left-out predictions for some rows and some columns of Y."""
 
 
-def exact_ridge(K: Array, Y: Matrix, known: Array, penalty: float, blocks: Array | None) -> RidgeFit:
-    """Only the rows that `known` marks are learned from; the others get the plain prediction."""
-    G = np.zeros((0, 0))
-    if known.any():
-        G = K.copy() if known.all() else K[np.ix_(known, known)]
-        G[np.diag_indices_from(G)] += penalty
-        G = linalg.lapack.dpotri(linalg.cholesky(G.T, lower=True, overwrite_a=True, check_finite=False), True, True)[0]
-        G += np.tril(G, -1).T
+def exact_ridge(K: Array, Y: Matrix, *, known: Array, penalty: float, blocks: Array | None) -> RidgeFit:
+    """`K` is the kernel among all rows. Only those that `known` marks are learned from."""
+    inverse = _penalised_inverse(K, known, penalty)
     coefficients = np.zeros((len(K), Y.shape[1]))
-    coefficients[known] = (Y[known].T @ G.T).T
+    coefficients[known] = (Y[known].T @ inverse.T).T
 
     def held_out(rows: Array, columns: slice) -> Array:
-        own = coefficients[known, columns]
+        # Here M is penalty * inverse, and the residuals are penalty * coefficients, so the penalty cancels.
+        residuals = coefficients[known, columns]
         if blocks is None:
-            own /= np.diag(G)[:, None]
+            residuals /= np.diag(inverse)[:, None]
         else:
-            for block in (blocks[known] == fold for fold in np.unique(blocks[known])):
-                own[block] = np.linalg.solve(G[np.ix_(block, block)], own[block])
-        result, learned = dense(Y[rows][:, columns]).astype(float), known[rows]
-        result[learned] -= own[(np.cumsum(known) - 1)[rows[learned]]]
-        result[~learned] = K[rows[~learned]] @ coefficients[:, columns]
-        return result
+            for block in _block_marks(blocks[known]):
+                residuals[block] = np.linalg.solve(inverse[np.ix_(block, block)], residuals[block])
+        learned = known[rows]
+        position_among_known = np.cumsum(known) - 1
+        predictions = dense(Y[rows][:, columns]).astype(float)
+        predictions[learned] -= residuals[position_among_known[rows[learned]]]
+        predictions[~learned] = K[rows[~learned]] @ coefficients[:, columns]
+        return predictions
 
     return RidgeFit(coefficients, held_out)
 
 
+def _penalised_inverse(K: Array, known: Array, penalty: float) -> Array:
+    """The inverse of K + penalty * I among the known rows. It is factored and inverted in place, in one copy of K."""
+    if not known.any():
+        return np.zeros((0, 0))
+    penalised = K.copy() if known.all() else K[np.ix_(known, known)]
+    penalised[np.diag_indices_from(penalised)] += penalty
+    root = linalg.cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
+    inverse += np.tril(inverse, -1).T  # LAPACK fills only the lower triangle.
+    return np.asarray(inverse)
+
+
 def landmark_ridge(
-    K: Array, similarities: Callable[[Array], Array], Y: Matrix, known: Array, penalty: float, blocks: Array | None
+    K: Array, similarities: Callable[[Array], Array], Y: Matrix, *, known: Array, penalty: float, blocks: Array | None
 ) -> RidgeFit:
-    """Nystrom's approximation. `K` is among the landmarks; the other rows are visited a chunk at a time."""
+    """Nystrom's approximation: ridge regression on each row's similarities to a few landmarks.
+
+    `K` is the kernel among the landmarks. `similarities` gives it between them and the rows with the given numbers,
+    which are visited a chunk at a time. Only the rows that `known` marks are learned from.
+    """
 
     def moments(rows: Array) -> tuple[Array, Array]:
-        squares, products = np.zeros(K.shape), np.zeros((len(K), Y.shape[1]))
-        for chunk in (rows[part] for part in row_chunks(len(rows), len(K), 10_000_000)):
-            features = similarities(chunk)
-            squares += features.T @ features
-            products += (Y[chunk].T @ features).T
+        """With S for these rows' similarities: S'S and S'Y."""
+        squares = np.zeros(K.shape)
+        products = np.zeros((len(K), Y.shape[1]))
+        for chunk in row_chunks(len(rows), len(K), 10_000_000):
+            S = similarities(rows[chunk])
+            squares += S.T @ S
+            products += (Y[rows[chunk]].T @ S).T
         return squares, products
 
     squares, products = moments(np.flatnonzero(known))
@@ -67,38 +83,44 @@ def landmark_ridge(
     root = linalg.cholesky(squares, lower=True)
     coefficients = linalg.cho_solve((root, True), products)
 
-    def without_each(rows: Array, columns: slice) -> Array:
-        features = similarities(rows)
-        leverage = (linalg.solve_triangular(root, features.T, lower=True, check_finite=False) ** 2).sum(0)
+    def without_each_row(rows: Array, columns: slice) -> Array:
+        S = similarities(rows)
+        leverage = (linalg.solve_triangular(root, S.T, lower=True, check_finite=False) ** 2).sum(0)
         leverage = np.minimum(leverage * known[rows], 1 - 1e-6)[:, None]
-        return np.asarray(
-            (features @ coefficients[:, columns] - leverage * dense(Y[rows][:, columns])) / (1 - leverage)
-        )
+        return np.asarray((S @ coefficients[:, columns] - leverage * dense(Y[rows][:, columns])) / (1 - leverage))
 
     def held_out(rows: Array, columns: slice) -> Array:
         if blocks is None:
-            return np.concatenate([without_each(rows[part], columns) for part in row_chunks(len(rows), len(K))])
-        result = np.empty((len(rows), coefficients[:, columns].shape[1]))
-        for fold in np.unique(blocks[rows]):
-            own_squares, own_products = moments(np.flatnonzero(known & (blocks == fold)))
-            others = np.linalg.solve(squares - own_squares, (products - own_products)[:, columns])
-            result[blocks[rows] == fold] = similarities(rows[blocks[rows] == fold]) @ others
-        return result
+            return np.concatenate([without_each_row(rows[chunk], columns) for chunk in row_chunks(len(rows), len(K))])
+        predictions = np.empty((len(rows), coefficients[:, columns].shape[1]))
+        for block in np.unique(blocks[rows]):
+            block_squares, block_products = moments(np.flatnonzero(known & (blocks == block)))
+            without_block = np.linalg.solve(squares - block_squares, (products - block_products)[:, columns])
+            in_block = blocks[rows] == block
+            predictions[in_block] = similarities(rows[in_block]) @ without_block
+        return predictions
 
     return RidgeFit(coefficients, held_out)
 
 
 def penalty_errors(K: Array, Y: Array, penalties: Array, blocks: Array | None) -> Array:
     """The summed squared leave-out error at each penalty, all from one eigendecomposition."""
-    spectrum, V = linalg.eigh(K, driver="evd", check_finite=False)
-    rotated, squares, errors = V.T @ Y, V**2, []
+    eigenvalues, V = linalg.eigh(K, driver="evd", check_finite=False)
+    rotated_Y = V.T @ Y
+    squared_V = V**2
+    errors = []
     for penalty in penalties:
-        inverse = 1 / (np.maximum(spectrum, 0) + penalty)
-        residuals = V @ (inverse[:, None] * rotated)
+        inverse_eigenvalues = 1 / (np.maximum(eigenvalues, 0) + penalty)
+        residuals = V @ (inverse_eigenvalues[:, None] * rotated_Y)
         if blocks is None:
-            residuals /= (squares @ inverse)[:, None]
+            residuals /= (squared_V @ inverse_eigenvalues)[:, None]
         else:
-            for block in (blocks == fold for fold in np.unique(blocks)):
-                residuals[block] = np.linalg.solve((V[block] * inverse) @ V[block].T, residuals[block])
+            for block in _block_marks(blocks):
+                residuals[block] = np.linalg.solve((V[block] * inverse_eigenvalues) @ V[block].T, residuals[block])
         errors.append(np.sum(residuals**2))
     return np.array(errors)
+
+
+def _block_marks(blocks: Array) -> list[Array]:
+    """For each block, whether each row is in it."""
+    return [blocks == block for block in np.unique(blocks)]

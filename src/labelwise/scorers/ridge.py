@@ -1,7 +1,7 @@
 """Linear scorers for real targets: plain ridge, and one that heavy tails do not pull about."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +10,22 @@ from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
-from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import FEW_ROWS, Training, Trial, walk
-from labelwise.scorers.solver.quasi_newton import Curvature, minimise
+from labelwise.scorers.base import Cost, Method, Trial
+from labelwise.scorers.grid import search_grid
+from labelwise.scorers.held_out import Fold, Job, held_out_scores
+from labelwise.scorers.solver.curvature import Curvature
+from labelwise.scorers.solver.quasi_newton import Evaluation, minimise
+from labelwise.scorers.training import N_FOLDS, Training
 
 _CS = tuple(10 ** (half / 2) for half in range(-6, 15))
-_TOL, _PASSES = 1e-4, 60
-_TAIL = 2.0
-"""The robust fit is tried if errors have this many times the ratio of mean square to squared mean of a constant."""
+_FIRST_CS = tuple(C for C in _CS if 0.3 < C < 11)
+_C_FOR_FEW_ROWS = (100.0,)
+_TOL = 1e-4
+_PASSES = 60
+_HEAVY_TAIL = 2.0
+"""The robust fit is tried if a target's mean squared error is over this many times its mean error size, squared."""
 
 
 @stored("scorer.ridge")
@@ -43,55 +49,80 @@ class SmoothError:
     Y: Array
     """NaN leaves a row out for that target."""
     knees: Array
+    """For each target, the size of error at which it bends. Infinity gives the plain squared error."""
 
-    def __call__(self, W: Array, targets: Array) -> tuple[Array, Array, Array]:
+    def __call__(self, W: Array, targets: Array) -> Evaluation:
         errors = self.X @ W[:-1] + W[-1] - self.Y[:, targets]
         known = ~np.isnan(errors)
         errors[~known] = 0
-        root = np.sqrt(1 + (errors / self.knees[targets]) ** 2)
-        pull = errors / root
-        return (errors**2 / (1 + root)).sum(0), np.vstack([self.X.T @ pull, pull.sum(0)]), (known / root**3).mean(0)
+        damping = _damping(errors, self.knees[targets])
+        slopes = errors / damping
+        return Evaluation(
+            value=(errors**2 / (1 + damping)).sum(0),
+            gradient=np.vstack([self.X.T @ slopes, slopes.sum(0)]),
+            mean_curvature=(known / damping**3).mean(0),
+        )
 
 
-def ridge_trials(training: Training) -> list[Trial]:
-    X, Y = training.features.matrix.astype(float), training.outputs.values()
-    everything = Curvature.of(Whole((X, np.ones(len(Y)))))
-    plain = _path(training, X, Y, everything, np.full(training.n_outputs, np.inf), "ridge")
-    errors = np.abs(np.nan_to_num(plain.scores.values - training.truth))
-    if len(training) < FEW_ROWS or not ((errors**2).mean(0) > _TAIL * errors.mean(0) ** 2).any():
-        return [plain]
-    knees = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in errors.T])
-    return [plain, _path(training, X, Y, everything, knees, "robust ridge")]
+def _damping(errors: Array, knees: Array) -> Array:
+    """About 1 for an error under its knee, and beyond that the error's size in knees."""
+    return np.asarray(np.sqrt(1 + (errors / knees) ** 2))
 
 
-def _path(training: Training, X: Matrix, Y: Array, curvature: Curvature, knees: Array, name: str) -> Trial:
-    start = np.zeros((X.shape[1] + 1, Y.shape[1]))
-    latest = dict.fromkeys(training.held_out, start)
+class Ridge(Method):
+    """The baseline for targets: plain ridge regression, and a robust one too if the errors have heavy tails."""
+
+    name = "ridge regression"
+    baseline = True
+    tried_when_fast = True
+
+    def applies(self, training: Training) -> bool:
+        return not training.has_labels
+
+    def cost(self, training: Training) -> Cost:
+        return Cost()
+
+    def trials(self, training: Training) -> list[Trial]:
+        X = training.features.matrix.astype(float)
+        curvature = Curvature.of(Whole((X, np.ones(len(training)))))
+        squared = SmoothError(X, training.outputs.values(), knees=np.full(training.n_outputs, np.inf))
+        plain = _tuned_trial("ridge", training, squared, curvature)
+        sizes = np.abs(np.nan_to_num(plain.scores.values - training.truth))
+        heavy_tailed = (sizes**2).mean(0) > _HEAVY_TAIL * sizes.mean(0) ** 2
+        if training.has_few_rows or not heavy_tailed.any():
+            return [plain]
+        knees = np.array([np.median(column[column > 0]) if column.any() else 1.0 for column in sizes.T])
+        return [plain, _tuned_trial("robust ridge", training, replace(squared, knees=knees), curvature)]
+
+
+def _tuned_trial(name: str, training: Training, objective: SmoothError, curvature: Curvature) -> Trial:
+    """The trial for the C of least held-out error. In each fold, a C starts from the weights of the one before."""
+    zeros = np.zeros((objective.X.shape[1] + 1, training.n_outputs))
+    latest_weights: dict[int, Array] = {}
     scores: dict[float, Array] = {}
 
     def error_at(C: float) -> float:
+        def jobs_for(fold: Fold) -> list[Job[RidgeScorer]]:
+            start = latest_weights.get(fold.number, zeros)
+            return [lambda: [_train(_on_rows(objective, fold.trains), curvature, start, C)]]
+
         progress.step(f"Trying {name} regression, C = {C:.3g}")
-        hidden = (np.where((training.folds == fold)[:, None], np.nan, Y) for fold in latest)
-        tasks = (
-            (SmoothError(X, part, knees), curvature, W, C) for part, W in zip(hidden, latest.values(), strict=True)
-        )
-        latest.update(list(zip(latest, run_tasks(_solve, tasks, training.n_jobs), strict=True)))
-        scores[C] = np.empty(training.truth.shape)
-        for fold, at in training.held_out.items():
-            scores[C][at] = X[training.judged[at]] @ latest[fold][:-1] + latest[fold][-1]
+        held_out = held_out_scores(training, jobs_for, folds_at_once=N_FOLDS, keep_scorers=True)
+        latest_weights.update({number: scorer.weights for number, (scorer,) in held_out.scorers.items()})
+        (scores[C],) = held_out.scores
         errors = np.nan_to_num(scores[C] - training.truth)
-        return float((errors**2 / (1 + np.sqrt(1 + (errors / knees) ** 2))).mean())
+        return float((errors**2 / (1 + _damping(errors, objective.knees))).mean())
 
-    def errors_at(Cs: Sequence[float]) -> list[float]:
-        return [error_at(C) for C in Cs]
-
-    best = walk(_CS, _CS[5:9] if len(training) >= FEW_ROWS else _CS[10:11], errors_at)[0]
-    return Trial(
-        f"{name} (C={best:.3g})",
-        Scores(scores[best]),
-        lambda: RidgeScorer(_solve(SmoothError(X, Y, knees), curvature, start, best)),
-    )
+    first = _C_FOR_FEW_ROWS if training.has_few_rows else _FIRST_CS
+    best = search_grid(_CS, first, lambda Cs: [error_at(C) for C in Cs])[0]
+    finish = partial(_train, objective, curvature, zeros, best)
+    return Trial(name=name, settings=f"C={best:.3g}", scores=Scores(scores[best]), finish=finish)
 
 
-def _solve(objective: SmoothError, curvature: Curvature, start: Array, C: float) -> Array:
-    return minimise(objective, curvature, start, C, _TOL, _PASSES, 1e-13)[0]
+def _on_rows(objective: SmoothError, rows: Array) -> SmoothError:
+    """The objective with the targets unknown in all but the marked rows, which saves a copy of the features."""
+    return replace(objective, Y=np.where(rows[:, None], objective.Y, np.nan))
+
+
+def _train(objective: SmoothError, curvature: Curvature, start: Array, C: float) -> RidgeScorer:
+    return RidgeScorer(minimise(objective, curvature, start, C=C, tol=_TOL, max_iter=_PASSES, noise=1e-13).weights)

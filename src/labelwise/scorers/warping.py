@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor
 
 from labelwise.errors import require
@@ -11,10 +12,14 @@ from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, dense, projected
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Scorer, Training, Trial
-from labelwise.scorers.kernel import kernel_trials
+from labelwise.scorers.base import Scorer, Trial
+from labelwise.scorers.kernel import LaplaceKernel
+from labelwise.scorers.training import Training
 
-_KNOTS, _ROWS, _TREES, _OUTPUTS = 100, 3000, 40, 12
+_KNOTS = 100
+_ROWS = 3000
+_TREES = 40
+_OUTPUTS = 12
 _ROWS_PER_COLUMN = 10
 """With fewer, relevance counts for less. It is learned from the judged rows too, and would flatter the scorer."""
 
@@ -25,14 +30,17 @@ class Warp:
     """Each column goes through its own rising, piecewise linear function."""
 
     knots: Array
+    """Columns x knots: the values at which the function bends."""
     levels: Array
+    """Columns x knots: what it gives there."""
 
     def __post_init__(self) -> None:
         require(self.knots.ndim == 2 and self.knots.shape == self.levels.shape, "a level for each knot")
 
     def __call__(self, features: Features) -> Features:
         columns = zip(dense(features.matrix).T, self.knots, self.levels, strict=True)
-        return replace(features, matrix=np.column_stack([np.interp(*each).astype(np.float32) for each in columns]))
+        warped = [np.interp(values, knots, levels).astype(np.float32) for values, knots, levels in columns]
+        return replace(features, matrix=np.column_stack(warped))
 
 
 @stored("scorer.warped")
@@ -45,16 +53,33 @@ class WarpedScorer:
         return self.scorer.scores(self.warp(features))
 
 
-def warped_trials(training: Training) -> list[Trial]:
+class RankKernel(LaplaceKernel):
+    """The Laplace kernel, on warped columns."""
+
+    name = "rank kernel"
+
+    def trials(self, training: Training) -> list[Trial]:
+        warp = _learned_warp(training)
+        (trial,) = super().trials(replace(training, features=warp(training.features)))
+        return [replace(trial, finish=lambda: WarpedScorer(warp, trial.finish()))]
+
+
+def _learned_warp(training: Training) -> Warp:
+    """The warp that takes each value to its rank in a sample of the rows, times its column's stretch."""
     rng = coins(training.seed, "warping")
-    some = rng.permutation(len(training))[:_ROWS]
-    X, Y = training.features.matrix[some], projected(training.outputs.filled[some], _OUTPUTS, rng)
-    tried = int(np.clip(X.shape[1] / 2, 1, 50))
-    forest = ExtraTreesRegressor(_TREES, max_features=tried, min_samples_leaf=3, random_state=rng.integers(2**31))
-    relevance = forest.fit(X, Y if Y.shape[1] > 1 else Y[:, 0]).feature_importances_ + 1e-9
-    stretch = (relevance / relevance.mean()) ** min(0.7, len(X) / (_ROWS_PER_COLUMN * X.shape[1]))
+    sample = rng.permutation(len(training))[:_ROWS]
+    X = training.features.matrix[sample]
+    relevance = _relevance(X, projected(training.outputs.filled[sample], _OUTPUTS, rng), rng)
+    trust = min(0.7, len(X) / (_ROWS_PER_COLUMN * X.shape[1]))
+    stretch = (relevance / relevance.mean()) ** trust
     knots = np.quantile(X, np.linspace(0, 1, _KNOTS), axis=0, method="inverted_cdf").T
-    ranks = np.array([np.searchsorted(own, own) + np.searchsorted(own, own, "right") for own in knots]) / (2 * _KNOTS)
-    warp = Warp(knots, ranks * stretch[:, None])
-    (trial,) = kernel_trials(replace(training, features=warp(training.features)), manhattan=True)
-    return [Trial(trial.name.replace("Laplace", "rank"), trial.scores, lambda: WarpedScorer(warp, trial.finish()))]
+    ranks = (stats.rankdata(knots.astype(float), axis=1) - 0.5) / _KNOTS  # Equal knots share their mean rank.
+    return Warp(knots, ranks * stretch[:, None])
+
+
+def _relevance(X: Array, Y: Array, rng: np.random.Generator) -> Array:
+    """Each column's importance in a small forest, which is never quite 0."""
+    n_tried = int(np.clip(X.shape[1] / 2, 1, 50))
+    forest = ExtraTreesRegressor(_TREES, max_features=n_tried, min_samples_leaf=3, random_state=rng.integers(2**31))
+    forest.fit(X, Y if Y.shape[1] > 1 else Y[:, 0])
+    return np.asarray(forest.feature_importances_ + 1e-9)

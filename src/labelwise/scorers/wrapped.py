@@ -12,12 +12,13 @@ from sklearn.utils import get_tags
 from labelwise.errors import InputError
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
-from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Training, Trial, require_memory
+from labelwise.scorers.base import Cost
+from labelwise.scorers.held_out import RefittedMethod
+from labelwise.scorers.training import Training, TrainingRows
 from labelwise.tables.inputs import count_rows, take_rows
 
 
@@ -48,11 +49,12 @@ class OnKernelColumns:
 
 
 def kernel_columns(X: Any, columns: Array) -> Matrix:
+    """Of a precomputed kernel, rows x training rows, the columns for some of the training rows."""
     return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, columns]
 
 
 def fit_on_rows(estimator: Any, X: Any, rows: Array, fit: Callable[[Any], Any]) -> Any:
-    """`fit` on some rows of `X`. Where `estimator` takes a precomputed kernel, on their columns alone too."""
+    """Call `fit` on some rows of `X`. If `estimator` takes a precomputed kernel, it gets only those rows' columns."""
     if isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise:
         return OnKernelColumns(fit(kernel_columns(take_rows(X, rows), rows)), rows)
     return fit(take_rows(X, rows))
@@ -72,17 +74,17 @@ def seeded(estimator: Any, seed: int) -> Any:
 
 def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any) -> Any:
     """A fitted copy. Many learners refuse labels that never vary, and then the constant stands in."""
-    if (y != y[:1]).any():
+    varies = (y != y[:1]).any()
+    if varies:
         return seeded(estimator, seed).fit(X, y, **options)
     try:
         fitted = seeded(estimator, seed).fit(X, y, **options)
-    except ValueError as error:
-        if isinstance(error, InputError):
-            raise
+    except InputError:
+        raise
+    except ValueError:
         return Constant(y[:1])
-    return (
-        Constant(y[:1], fitted) if hasattr(fitted, "predict_proba") or hasattr(fitted, "decision_function") else fitted
-    )
+    gives_scores = any(hasattr(fitted, method) for method in ("predict_proba", "decision_function"))
+    return Constant(y[:1], fitted) if gives_scores else fitted
 
 
 def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
@@ -90,7 +92,8 @@ def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
     known = np.flatnonzero(~np.isnan(y))
     if len(known) == 0:
         return Constant(np.zeros(1))
-    values = y[known].astype(float if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) else int)
+    takes_reals = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+    values = y[known].astype(float if takes_reals else int)
     if len(known) == len(y):
         return fit_or_constant(estimator, X, values, seed)
     return fit_on_rows(estimator, X, known, lambda rows: fit_or_constant(estimator, rows, values, seed))
@@ -119,26 +122,40 @@ class WrappedScorer:
         return Scores(np.column_stack([output_scores(each, X) for each in self.fitted]))
 
 
-def wrapped_trials(training: Training, estimator: Any) -> list[Trial]:
-    name, takes_sparse = type(estimator).__name__, bool(get_tags(estimator).input_tags.sparse)
-    if not takes_sparse:
-        require_memory(16 * len(training) * training.features.matrix.shape[1])
+class UsersEstimator(RefittedMethod):
+    """One copy of the estimator for each output. The user asked for it, so no effort is too small."""
 
-    def fitted(rows: Array) -> WrappedScorer:
-        X, outputs = _as_taken(training.features.matrix[rows], takes_sparse), training.outputs.rows(rows)
-        columns = (outputs.columns(np.array([k])).values()[:, 0] for k in range(training.n_outputs))
-        tasks = ((estimator, X, y, training.seed) for y in columns)
-        return WrappedScorer(tuple(run_tasks(fit_output, tasks, training.n_jobs)), takes_sparse)
+    tried_when_fast = True
 
-    scores = np.empty(training.truth.shape, np.float32)
-    for fold, at in training.held_out.items():
-        progress.step(f"Trying {name}, fold {fold + 1}")
-        held_out = training.features.rows(training.judged[at])
-        scores[at] = fitted(np.flatnonzero(training.folds != fold)).scores(held_out).values
-    return [Trial(name, Scores(scores), lambda: fitted(np.arange(len(training))))]
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        self.name = f"estimator {self.candidate_name}"
+
+    @property
+    def candidate_name(self) -> str:
+        return type(self.estimator).__name__
+
+    def applies(self, training: Training) -> bool:
+        return True
+
+    def cost(self, training: Training) -> Cost:
+        if self._takes_sparse:
+            return Cost()
+        return Cost(n_bytes=16 * len(training) * training.features.matrix.shape[1])
+
+    def fit(self, rows: TrainingRows) -> WrappedScorer:
+        X = _as_taken(rows.features.matrix, self._takes_sparse)
+        columns = (rows.outputs.columns(np.array([output])).values()[:, 0] for output in range(rows.n_outputs))
+        tasks = ((self.estimator, X, y, rows.seed) for y in columns)
+        return WrappedScorer(tuple(run_tasks(fit_output, tasks, rows.n_jobs)), self._takes_sparse)
+
+    @property
+    def _takes_sparse(self) -> bool:
+        return bool(get_tags(self.estimator).input_tags.sparse)
 
 
 def check_estimators(estimators: Sequence[Any] | None) -> list[Any]:
+    """The argument `estimators` as a list, each of which has been checked."""
     if estimators is not None and not isinstance(estimators, list | tuple):
         raise InputError(f"estimators is a {type(estimators).__name__}. Give a list of scikit-learn estimators.")
     for at, estimator in enumerate(estimators or ()):

@@ -1,41 +1,91 @@
-"""Seeded folds of the training rows, and the plain random draw of the certifying rows."""
+"""Which rows are held out: seeded folds of the training rows, and the plain random draw of the certifying rows."""
+
+from typing import Any
 
 import numpy as np
 
+from labelwise.features.encoder import Features
+from labelwise.features.groups import group_codes
+from labelwise.losses.base import Loss
+from labelwise.models.search.options import SearchOptions
 from labelwise.outputs.labels import Labels
-from labelwise.runtime.arrays import Array
+from labelwise.outputs.targets import Targets
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.seeds import coins
+from labelwise.scorers.training import N_FOLDS, Training
 
-N_FOLDS = 5
+_JUDGED_CELLS = 20_000_000
+"""About how many rows x outputs get out-of-fold scores at most. Every trial holds that many."""
+
+
+def in_folds(
+    features: Features,
+    outputs: Labels | Targets,
+    loss: Loss,
+    options: SearchOptions,
+    *,
+    groups: Any = None,
+    sets: Matrix | None = None,
+) -> Training:
+    """Deal the rows into folds, and choose those that judge the scorers. With very many rows, one fold is enough."""
+    n_rows = len(outputs)
+    n_outputs = len(outputs.names)
+    codes = None if groups is None else group_codes(groups, n_rows)
+    if codes is not None and codes.max() == 0:
+        codes = None  # A lone group cannot be held out.
+    strata = label_strata(outputs) if isinstance(outputs, Labels) else np.zeros(n_rows)
+    folds = make_folds(strata, codes, options.seed)
+    enough = min(options.effort.judged_rows, max(_JUDGED_CELLS // n_outputs, 500))
+    judged = judged_rows(folds, enough, options.seed)
+    return Training(
+        features=features,
+        outputs=outputs,
+        groups=codes,
+        work=options.effort.work,
+        seed=options.seed,
+        n_jobs=options.n_jobs,
+        folds=folds,
+        judged=judged,
+        n_compared=min(len(judged), _rows_to_compare_rules(loss, n_outputs, options.effort.work)),
+        sets=sets,
+    )
+
+
+def _rows_to_compare_rules(loss: Loss, n_outputs: int, work: float) -> int:
+    """On how many rows the effort can try every decision rule. A user's own function is by far the slowest to try."""
+    affordable = min(1500, 200_000 // n_outputs) if loss.traits.opaque else min(4000, 2_000_000 // (n_outputs + 500))
+    return int(max(affordable, 200) * max(work, 1) ** 0.5)
 
 
 def label_strata(labels: Labels) -> Array:
     """Each row's rarest label, as a rank; rows with no label come last."""
     rank = np.argsort(np.argsort(labels.support, kind="stable"))
-    positive, strata = labels.positive, np.full(len(labels), labels.n_labels)
-    filled = np.flatnonzero(np.diff(positive.indptr))
-    if len(filled):
-        strata[filled] = np.minimum.reduceat(rank[positive.indices], positive.indptr[filled])
+    positive = labels.positive
+    strata = np.full(len(labels), labels.n_labels)
+    labelled_rows = np.flatnonzero(np.diff(positive.indptr))
+    if len(labelled_rows):
+        strata[labelled_rows] = np.minimum.reduceat(rank[positive.indices], positive.indptr[labelled_rows])
     return strata
 
 
 def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
     """Each row's fold. Every stratum is dealt out evenly; with `groups`, whole groups are dealt instead."""
     rng = coins(seed, "folds")
-    if groups is not None and groups.max() > 0:
+    if groups is not None:
         return np.asarray(rng.permutation(groups.max() + 1)[groups] % N_FOLDS)
+    shuffled_within_strata = np.lexsort((rng.random(len(strata)), strata))
     folds = np.empty(len(strata), np.int64)
-    folds[np.lexsort((rng.random(len(strata)), strata))] = np.arange(len(strata)) % N_FOLDS
+    folds[shuffled_within_strata] = np.arange(len(strata)) % N_FOLDS
     return folds
 
 
 def judged_rows(folds: Array, enough: int, seed: int) -> Array:
     """The rows of the first few folds that together have `enough`, in random order, and at most twice that many."""
-    last = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
-    return coins(seed, "judged order").permutation(np.flatnonzero(folds <= last))[: 2 * enough]
+    last_fold = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
+    return coins(seed, "judged order").permutation(np.flatnonzero(folds <= last_fold))[: 2 * enough]
 
 
 def held_out_units(n_units: int, share: float, seed: int) -> Array:
-    """Which rows or groups certify. Stratifying by label would break their independence."""
+    """For each row or group, whether it certifies. Stratifying by label would break their independence."""
     count = min(max(1, round(share * n_units)), n_units - 1)
     return np.asarray(coins(seed, "held out").permutation(n_units) < count)

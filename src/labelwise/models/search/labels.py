@@ -1,4 +1,4 @@
-"""Try scorers with decision rules on out-of-fold scores, and keep the best pair."""
+"""How the search tries a scorer of labels: calibrate its out-of-fold scores, and decide from them by each recipe."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelwise.decisions.recipes import Recipe
-from labelwise.decisions.rules import Rule
 from labelwise.decisions.tuning import Evidence
 from labelwise.losses.base import Loss
-from labelwise.models.search.pick import CAUTION, Candidate, pick, tallies
-from labelwise.outputs.labels import Labels
+from labelwise.models.search.choosing import Attempt, Judge
+from labelwise.models.search.pick import CAUTION, tallies
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array, dense
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import FEW_ROWS, Training, Trial
-from labelwise.scorers.blend import blended
+from labelwise.scorers.base import Trial
 from labelwise.scorers.calibration import Calibration
+from labelwise.scorers.training import Training
 
 _KEPT_CELLS = 300_000
+_LEAST_KEPT_ROWS = 300
 
 
 @stored("out_of_fold")
@@ -33,69 +33,71 @@ class OutOfFold:
     unknown: Array
 
 
-@dataclass(frozen=True)
-class Choice:
-    trial: Trial
-    calibration: Calibration
-    rule: Rule
-    candidates: list[Candidate]
-    out_of_fold: OutOfFold
-
-
-@dataclass(frozen=True)
-class _Attempt:
-    trial: Trial
+@dataclass(frozen=True, kw_only=True)
+class LabelAttempt(Attempt):
     calibration: Calibration
     recipe: Recipe
-    rule: Rule
-    tallies: Array
     out_of_fold: OutOfFold
 
 
-def choose(training: Training, loss: Loss, trials: Sequence[Trial], recipes: Sequence[Recipe]) -> Choice:
-    """Try every rule on the blend, then the best rule on each scorer alone.
+@dataclass
+class LabelJudge(Judge[LabelAttempt]):
+    training: Training
+    loss: Loss
+    recipes: Sequence[Recipe]
+    """The first is what theory advises, so another must clearly beat it."""
+    rule_caution: float = CAUTION
 
-    The blend with the first rule is the favourite, which another pair must clearly beat. Where all the scorers are
-    steps of one linear path, the best of them takes the blend's place.
-    """
-    if len(training) < FEW_ROWS:
-        trials, recipes = trials[:1], recipes[:1]
-    if len({trial.family for trial in trials}) > 1:
-        trials = [blended(training, trials), *trials]
-    attempts = _attempts(training, loss, trials[0], recipes)
-    leader = attempts[pick(loss, [attempt.tallies for attempt in attempts], CAUTION)]
-    rivals = [leader, *(_attempts(training, loss, trial, [leader.recipe])[0] for trial in trials[1:])]
-    winner = rivals[pick(loss, [attempt.tallies for attempt in rivals], CAUTION)]
-    candidates = [
-        Candidate(each.trial.name, each.rule.describe(), loss.risk_of(each.tallies.sum(0)), each is winner)
-        for each in (*attempts, *rivals[1:])
-    ]
-    return Choice(winner.trial, winner.calibration, winner.rule, candidates, winner.out_of_fold)
+    def try_every_rule(self, trial: Trial) -> list[LabelAttempt]:
+        return self._attempts(trial, self.recipes[:1] if self.training.has_few_rows else self.recipes)
 
+    def try_as_rival(self, trial: Trial, leader: LabelAttempt) -> LabelAttempt:
+        (attempt,) = self._attempts(trial, [leader.recipe])
+        return attempt
 
-def _attempts(training: Training, loss: Loss, trial: Trial, recipes: Sequence[Recipe]) -> list[_Attempt]:
-    progress.step(f"Trying decision rules for {trial.name}")
-    labels, truth, scores = training.outputs, training.truth, trial.scores
-    assert isinstance(labels, Labels)
-    calibration = Calibration.fit(scores.values, truth, (labels.support + 0.5) / (labels.n_known + 1), training.seed)
-    everything = Evidence(Scores(calibration(scores.values)), truth == 1, ~np.isnan(truth))
-    evidence, attempts = everything.rows(slice(training.n_compared)), []
-    if scores.weights is not None:
-        evidence = replace(evidence, scores=Scores(evidence.scores.values, dense(scores.weights)))
-    for recipe in recipes:
-        rule = recipe.make(evidence if recipe.tuned else everything)
-        chosen = _cross_fitted(recipe, evidence) if recipe.tuned else rule.decide(evidence.scores)
-        parts = evidence.scores.values, chosen, evidence.truth, ~evidence.known
-        kept = OutOfFold(*(part[: max(_KEPT_CELLS // labels.n_labels, 300)].copy() for part in parts))
-        attempts.append(
-            _Attempt(trial, calibration, recipe, rule, tallies(loss, evidence.truth, chosen & evidence.known), kept)
-        )
-    return attempts
+    def _attempts(self, trial: Trial, recipes: Sequence[Recipe]) -> list[LabelAttempt]:
+        progress.step(f"Trying decision rules for {trial.title}")
+        labels = self.training.labels
+        truth = self.training.truth if trial.truth is None else trial.truth
+        base_rates = (labels.support + 0.5) / (labels.n_known + 1)
+        calibration = Calibration.fit(trial.scores.values, truth, base_rates, self.training.seed)
+        judged = Evidence(Scores(calibration(trial.scores.values)), truth=truth == 1, known=~np.isnan(truth))
+        compared = judged.rows(slice(self.training.n_compared))
+        compared = replace(compared, scores=Scores(compared.scores.values, trial.scores.weights))
+
+        def attempt(recipe: Recipe) -> LabelAttempt:
+            if recipe.tuned:
+                rule = recipe.make(compared)
+                chosen = _cross_fitted(recipe, compared)
+            else:
+                rule = recipe.make(judged)
+                chosen = rule.decide(compared.scores)
+            return LabelAttempt(
+                trial=trial,
+                rule=rule,
+                tallies=tallies(self.loss, compared.truth, chosen & compared.known),
+                calibration=calibration,
+                recipe=recipe,
+                out_of_fold=_sample_to_keep(compared, chosen),
+            )
+
+        return [attempt(recipe) for recipe in recipes]
 
 
 def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:
     """Each half of the rows is decided by a rule tuned on the other, or a rule with more settings would always win."""
-    chosen, halves = np.empty(evidence.truth.shape, bool), (slice(len(evidence) // 2), slice(len(evidence) // 2, None))
-    for own, other in (halves, halves[::-1]):
-        chosen[own] = recipe.make(evidence.rows(other)).decide(evidence.scores.rows(own))
-    return chosen
+    middle = len(evidence) // 2
+    first = evidence.rows(slice(middle))
+    second = evidence.rows(slice(middle, None))
+    return np.concatenate([recipe.make(second).decide(first.scores), recipe.make(first).decide(second.scores)])
+
+
+def _sample_to_keep(evidence: Evidence, chosen: Array) -> OutOfFold:
+    """Copies of the first rows, which come in random order. A view would keep all the rows in memory."""
+    rows = slice(max(_KEPT_CELLS // chosen.shape[1], _LEAST_KEPT_ROWS))
+    return OutOfFold(
+        probabilities=evidence.scores.values[rows].copy(),
+        chosen=chosen[rows].copy(),
+        truth=evidence.truth[rows].copy(),
+        unknown=~evidence.known[rows],
+    )

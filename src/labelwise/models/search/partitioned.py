@@ -1,79 +1,104 @@
-"""The linear scorer's trials on partitioned rows. Only the scores of a bounded sample come back from the workers."""
+"""Hold out one part of partitioned rows, in place of folds. Only its labels and scores come back from the workers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from labelwise.features.encoder import Features
+from labelwise.models.search.folds import judged_rows
+from labelwise.models.search.options import SearchOptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import coins
-from labelwise.scorers.base import Training, Trial, walk
-from labelwise.scorers.linear import CS, LogisticScorer
-from labelwise.scorers.solver.partitioned import PartitionedProblem
+from labelwise.scorers.training import N_FOLDS, Judged, Partitions, Training, WeightedPart
 
-NOTE = "On partitioned data only the linear scorer is tried. For the others, vote over shards: MajorityVote, or --vote."
-_TRYING, _FINISHING, _PASSES = 1e-2, 1e-4, 300
-Part = tuple[Features, Labels]
-MarkedPart = tuple[Features, Labels, Array]
-"""With whether each row is held out."""
+_MOST_COMPARED = 2000
+Part: TypeAlias = tuple[Features, Labels]
+MarkedPart: TypeAlias = tuple[Features, Labels, Array]
+"""A partition's features and labels, and whether each of its rows is held out."""
 
 
-def partitioned_trial(parts: Parts[Part], n_labels: int, n_judged: int, seed: int) -> tuple[Training, Trial]:
-    """C is chosen on a random fifth of the rows, or on `n_judged` of them if that is fewer."""
-    share = min(0.2, n_judged / sum(parts.each(lambda part: len(part[1]))))
-    marked = parts.numbered(partial(_marked, share, seed))
-    held = marked.map(_held_out).kept()
-    others = marked.map(lambda part: (part[0].matrix, part[1], 1.0 - part[2]))
-    problem = PartitionedProblem(others, n_labels, tol=_TRYING, max_iter=_PASSES)
-    found: dict[float, tuple[Array, Training, Array]] = {}
-
-    def error_at(C: float) -> float:
-        scorer = LogisticScorer(problem.solve(C).weights.astype(np.float32))
-        training, scores = _judged(held, scorer, seed)
-        found[C] = scorer.weights, training, scores
-        return training.squared_error(scores)
-
-    def errors_at(Cs: Sequence[float]) -> list[float]:
-        return [error_at(C) for C in Cs]
-
-    best = walk(CS, (1.0, 3.0), errors_at)[0]
-    start, training, scores = found[best]
-
-    def finish() -> LogisticScorer:
-        rows = parts.map(lambda part: (part[0].matrix, part[1], np.ones(len(part[1]))))
-        everything = PartitionedProblem(rows, n_labels, tol=_FINISHING, max_iter=_PASSES)
-        everything.W[:] = start
-        return LogisticScorer(everything.solve(best).weights.astype(np.float32))
-
-    return training, Trial(f"logistic (C={best:g})", Scores(scores), finish)
-
-
-def _judged(held: Parts[Part], scorer: LogisticScorer, seed: int) -> tuple[Training, Array]:
-    """The held-out rows' labels and scores. They come from one pass, as the next may give the rows in another order."""
-    gathered = held.each(lambda part: (part[1], scorer.scores(part[0]).values))
-    labels = Labels.stacked([labels for labels, _ in gathered])
-    scores = np.concatenate([scores for _, scores in gathered])
-    n = len(labels)
-    order = coins(seed, "judged order").permutation(n)
-    nothing = Features(np.zeros((n, 0)), 0)
-    return Training(nothing, labels, np.zeros(n, int), order, min(n, 2000), None, None, 0, seed, None), scores[order]
-
-
-def _held_out(part: MarkedPart) -> Part:
-    features, labels, marks = part
-    rows = np.flatnonzero(marks)
-    return features.rows(rows), labels.rows(rows)
+def with_held_out_part(parts: Parts[Part], options: SearchOptions) -> Training:
+    """Hold out as many random rows as one fold would have, or as the effort judges if that is fewer."""
+    share = min(1 / N_FOLDS, options.effort.judged_rows / sum(parts.each(_n_rows)))
+    marked = parts.numbered(partial(_marked, share, options.seed))
+    held_out = marked.map(_held_out).kept()
+    labels = Labels.stacked(held_out.each(_labels))
+    return Training(
+        features=Features(np.zeros((len(labels), 0)), n_plain=0),
+        outputs=labels,
+        groups=None,
+        work=options.effort.work,
+        seed=options.seed,
+        n_jobs=options.n_jobs,
+        folds=np.zeros(len(labels), int),
+        judged=_shuffled(len(labels), options.seed),
+        n_compared=min(len(labels), _MOST_COMPARED),
+        partitions=Partitions(
+            all_rows=parts.map(_with_equal_weights),
+            without_held_out=marked.map(_with_held_out_unweighted),
+            score_held_out=partial(_judged, held_out, options.seed),
+        ),
+    )
 
 
 def _marked(share: float, seed: int, part: Part, number: int) -> MarkedPart:
-    """The rows are first put in an order that their content decides, so every computation marks the same ones."""
+    """The partition of this `number`, with a random `share` of its rows marked as held out.
+
+    The rows are first put in an order that their content decides, so that every computation marks the same ones.
+    """
     features, labels = part
-    random = coins(seed, "judged rows", number)
+    rng = coins(seed, "judged rows", number)
     matrices = features.matrix, labels.positive, labels.unknown
-    order = np.argsort(sum(matrix @ random.random(matrix.shape[1]) for matrix in matrices))
-    n = len(labels)
-    return features.rows(order), labels.rows(order), random.permutation(n) < max(1, round(share * n))
+    order = np.argsort(sum(matrix @ rng.random(matrix.shape[1]) for matrix in matrices))
+    n_held_out = max(1, round(share * len(labels)))
+    return features.rows(order), labels.rows(order), rng.permutation(len(labels)) < n_held_out
+
+
+def _judged(held_out: Parts[Part], seed: int, score: Callable[[Features], Scores]) -> Judged:
+    """The held-out rows' scores and labels, shuffled. Both come from one pass, as the next may give other rows."""
+
+    def score_part(part: Part) -> tuple[Array, Labels]:
+        features, labels = part
+        return score(features).values, labels
+
+    scored = held_out.each(score_part)
+    scores = np.concatenate([scores for scores, _ in scored])
+    labels = Labels.stacked([labels for _, labels in scored])
+    order = _shuffled(len(labels), seed)
+    return Judged(scores[order], truth=labels.rows(order).values())
+
+
+def _shuffled(n_rows: int, seed: int) -> Array:
+    """All the held-out rows, in the order in which they judge."""
+    return judged_rows(folds=np.zeros(n_rows, int), enough=n_rows, seed=seed)
+
+
+def _n_rows(part: Part) -> int:
+    return len(_labels(part))
+
+
+def _labels(part: Part) -> Labels:
+    _, labels = part
+    return labels
+
+
+def _held_out(part: MarkedPart) -> Part:
+    features, labels, is_held_out = part
+    rows = np.flatnonzero(is_held_out)
+    return features.rows(rows), labels.rows(rows)
+
+
+def _with_equal_weights(part: Part) -> WeightedPart:
+    features, labels = part
+    return features.matrix, labels, np.ones(len(labels))
+
+
+def _with_held_out_unweighted(part: MarkedPart) -> WeightedPart:
+    """The partition with a weight of 0 on its held-out rows, and of 1 on the rest."""
+    features, labels, is_held_out = part
+    return features.matrix, labels, np.where(is_held_out, 0.0, 1.0)

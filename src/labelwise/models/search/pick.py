@@ -27,18 +27,19 @@ class Candidate:
 
 def tallies(loss: Loss, truth: Array, chosen: Array) -> Array:
     """The loss's tally on each of a few parts of the rows."""
-    parts = min(_PARTS, len(truth))
-    return np.array([loss.tally(truth[part::parts], chosen[part::parts]) for part in range(parts)])
+    n_parts = min(_PARTS, len(truth))
+    return np.array([loss.tally(truth[part::n_parts], chosen[part::n_parts]) for part in range(n_parts)])
 
 
 def pick(loss: Loss, candidates: Sequence[Array], caution: float) -> int:
-    """The winner among candidates given by their `tallies`.
+    """The position of the winner among candidates, each given by its `tallies`.
 
     With `caution` 0 this is the least risk, the earliest on a tie. Otherwise the first candidate is the favourite,
     and another must beat it by `caution` standard errors of their difference, found by the jackknife. On few rows
     the least of many noisy risks is mostly luck.
     """
     risks = np.array([loss.risk_of(parts.sum(0)) for parts in candidates])
-    without = np.array([[loss.risk_of(rest) for rest in parts.sum(0) - parts] for parts in candidates])
-    errors = np.std(without - without[0], axis=1) * np.sqrt(without.shape[1] - 1)
-    return int(np.argmin(risks + caution * errors))
+    risks_without_each_part = np.array([[loss.risk_of(rest) for rest in parts.sum(0) - parts] for parts in candidates])
+    differences = risks_without_each_part - risks_without_each_part[0]
+    standard_errors = np.std(differences, axis=1) * np.sqrt(differences.shape[1] - 1)
+    return int(np.argmin(risks + caution * standard_errors))

@@ -1,133 +1,109 @@
-"""Which scorers are tried, given the data's shape and the effort. The clock has no say, so that runs repeat."""
+"""The scorers that the search knows, and which of them it tries. The clock has no say, so that runs repeat."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from labelwise.errors import check_choice, warn
-from labelwise.features.encoder import Features
-from labelwise.features.groups import group_codes
-from labelwise.losses.base import FunctionLoss, Loss
-from labelwise.models.search.folds import judged_rows, label_strata, make_folds
-from labelwise.outputs.labels import Labels
-from labelwise.outputs.targets import Targets
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.errors import warn
+from labelwise.runtime.memory import memory_limit
 from labelwise.runtime.parallel import cluster_client, run_tasks
-from labelwise.scorers.base import FEW_ROWS, LeftOut, Training, Trial
-from labelwise.scorers.blend import OnEmbedding
-from labelwise.scorers.forest import forest_trials, separate_forest_trials
-from labelwise.scorers.kernel import kernel_trials
-from labelwise.scorers.keywords import keyword_trials
-from labelwise.scorers.linear import logistic_path
-from labelwise.scorers.ridge import ridge_trials
-from labelwise.scorers.warping import warped_trials
-from labelwise.scorers.wrapped import wrapped_trials
+from labelwise.scorers.base import Method, Trial
+from labelwise.scorers.training import FEW_ROWS, N_FOLDS, Training
+from labelwise.scorers.wrapped import UsersEstimator
 
-_JUDGED_CELLS = 20_000_000
-Method = Callable[[Training], list[Trial]]
+_ROSTER = (
+    "linear:Logistic",
+    "linear:PartitionedLogistic",
+    "ridge:Ridge",
+    "kernel:LaplaceKernel",
+    "warping:RankKernel",
+    "kernel:GaussianKernel",
+    "forest:Forest",
+    "forest:ForestPerTarget",
+    "keywords:Keywords",
+    "embedded:LinearOnEmbeddings",
+    "embedded:KernelOnEmbeddings",
+)
+"""Each `Method`, as module:class within `labelwise.scorers`. A new one needs only its line here."""
+_METHODS: list[Method] = [resolve_name(f"labelwise.scorers.{place}")() for place in _ROSTER]
 
-
-@dataclass(frozen=True)
-class Effort:
-    judged_rows: int
-    work: float
-    """0 for linear scorers only."""
-
-    @classmethod
-    def named(cls, name: str) -> "Effort":
-        check_choice("effort", name, list(_EFFORTS))
-        return _EFFORTS[name]
-
-
-_EFFORTS = {"fast": Effort(2500, 0), "balanced": Effort(20_000, 1), "best": Effort(100_000, 6)}
+_PARTITIONS_NOTE = (
+    "On partitioned data only the linear scorer is tried. For the others, vote over shards: MajorityVote, or --vote."
+)
 
 
-def prepare(
-    features: Features,
-    outputs: Labels | Targets,
-    loss: Loss,
-    sets: Matrix | None,
-    groups: Any,
-    effort: Effort,
-    seed: int,
-    n_jobs: int | None,
-) -> Training:
-    n_rows, n_outputs = len(outputs), len(outputs.names)
-    codes: Array | None = None if groups is None else group_codes(groups, n_rows)
-    codes = codes if codes is not None and codes.max() > 0 else None
-    folds = make_folds(label_strata(outputs) if isinstance(outputs, Labels) else np.zeros(n_rows), codes, seed)
-    judged = judged_rows(folds, min(effort.judged_rows, max(_JUDGED_CELLS // n_outputs, 500)), seed)
-    # A user's own function is by far the slowest to try.
-    own = isinstance(loss, FunctionLoss)
-    compared = min(1500, 200_000 // n_outputs) if own else min(4000, 2_000_000 // (n_outputs + 500))
-    compared = min(len(judged), int(max(compared, 200) * max(effort.work, 1) ** 0.5))
-    return Training(features, outputs, folds, judged, compared, sets, codes, effort.work, seed, n_jobs)
+class Tried(NamedTuple):
+    trials: list[Trial]
+    """The baseline's come first."""
+    notes: list[str]
+    """One on each scorer that was left out or failed."""
 
 
-def try_scorers(training: Training, estimators: Sequence[Any]) -> tuple[list[Trial], list[str]]:
-    """The trials, linear ones first, and a note on each scorer that was left out or failed."""
-    labelled = isinstance(training.outputs, Labels)
-    trials, notes = (logistic_path if labelled else ridge_trials)(training), list[str]()
-    if labelled and (training.work or estimators or training.features.embedded is not None):
-        trials = trials[:1]  # Its neighbours on the path add nothing to a blend.
-    methods = dict(enumerate(_methods(training, estimators)))
-    # A kernel is one piece of work. On one machine BLAS keeps the cores busy; on a cluster each goes to a worker.
-    whole = [at for at, (name, _) in methods.items() if "kernel" in name and cluster_client() is not None]
-    done = dict(
-        zip(whole, run_tasks(_attempt, ((training, *methods[at]) for at in whole), training.n_jobs), strict=True)
-    )
-    for at, (name, method) in methods.items():
-        found, note, failed = done[at] if at in done else _attempt(training, name, method)
-        trials, notes = trials + found, notes + [note] * bool(note)
-        if failed:
-            warn(note)
-    return trials, notes
+class _Outcome(NamedTuple):
+    """What came of one method: its trials, or else a note on why there are none."""
+
+    trials: Sequence[Trial] = ()
+    note: str | None = None
+    failed: bool = False
 
 
-def _attempt(training: Training, name: str, method: Method) -> tuple[list[Trial], str, bool]:
-    """The trials, or else a note and whether it tells of a failure."""
+def try_scorers(training: Training, estimators: Sequence[Any]) -> Tried:
+    """Try every method that applies: those of the roster, and then one for each of the user's `estimators`."""
+    methods = [method for method in (*_METHODS, *map(UsersEstimator, estimators)) if _applies(method, training)]
+    others = [method for method in methods if not method.baseline]
+    trials = [trial for method in methods if method.baseline for trial in method.trials(training)]
+    if others:
+        trials = [trial for trial in trials if not trial.runner_up]
+    notes = [_PARTITIONS_NOTE] if training.partitions is not None and training.work else []
+    for outcome in _outcomes(others, training):
+        trials += outcome.trials
+        if outcome.note is not None:
+            notes.append(outcome.note)
+            if outcome.failed:
+                warn(outcome.note)
+    return Tried(trials, notes)
+
+
+def _applies(method: Method, training: Training) -> bool:
+    if method.on_partitions != (training.partitions is not None):
+        return False
+    if training.work == 0 and not method.tried_when_fast:
+        return False
+    return method.applies(training)
+
+
+def _outcomes(methods: Sequence[Method], training: Training) -> Iterator[_Outcome]:
+    """Each method's outcome, in order. On a cluster, those that are a single task first run side by side on workers."""
+    sent = [method for method in methods if method.single_task] if cluster_client() is not None else []
+    from_workers = iter(run_tasks(_outcome, ((method, training) for method in sent), training.n_jobs))
+    for method in methods:
+        yield next(from_workers) if method in sent else _outcome(method, training)
+
+
+def _outcome(method: Method, training: Training) -> _Outcome:
     try:
-        if len(training) < FEW_ROWS or (training.groups is not None and training.groups.max() < 4):
-            raise LeftOut(f"it takes {FEW_ROWS} rows, in five groups or more, to compare scorers")
-        found = method(training)
-        if not all(np.isfinite(trial.scores.values).all() for trial in found):
+        reason = _reason_to_leave_out(method, training)
+        if reason is not None:
+            return _Outcome(note=f"The {method.name} was left out: {reason}.")
+        trials = method.trials(training)
+        if not all(np.isfinite(trial.scores.values).all() for trial in trials):
             raise ArithmeticError("its scores are not all finite")
-    except LeftOut as reason:
-        return [], f"The {name} was left out: {reason}.", False
     except Exception as error:  # A user's estimator can raise anything.
-        return [], f"The {name} failed, and the rest went on: {type(error).__name__}: {error}", True
-    return found, "", False
+        note = f"The {method.name} failed, and the rest went on: {type(error).__name__}: {error}"
+        return _Outcome(note=note, failed=True)
+    return _Outcome(trials)
 
 
-def _methods(training: Training, estimators: Sequence[Any]) -> Iterator[tuple[str, Method]]:
-    features, labelled = training.features, isinstance(training.outputs, Labels)
-    gaussian = partial(kernel_trials, manhattan=False)
-    if training.work:
-        wide = sparse.issparse(features.matrix)
-        if not wide:
-            yield "Laplace kernel", partial(kernel_trials, manhattan=True)
-            yield "rank kernel", warped_trials
-        if wide or not labelled or training.work > 1:
-            yield "Gaussian kernel", gaussian
-        yield "forest", forest_trials
-        if not labelled and training.n_outputs > 1:
-            yield "forest per target", separate_forest_trials
-        if labelled and features.has_terms:
-            yield "sparse linear scorer", keyword_trials
-    if features.embedded is not None:
-        yield "linear scorer on embeddings", partial(_on_embedding, logistic_path if labelled else ridge_trials)
-        if training.work:
-            yield "kernel on embeddings", partial(_on_embedding, gaussian)
-    for estimator in estimators:
-        yield f"estimator {type(estimator).__name__}", partial(wrapped_trials, estimator=estimator)
-
-
-def _on_embedding(method: Method, training: Training) -> list[Trial]:
-    assert training.features.embedded is not None
-    trial = method(replace(training, features=training.features.embedded))[0]
-
-    return [Trial(f"embedded {trial.name}", trial.scores, lambda: OnEmbedding(trial.finish()))]
+def _reason_to_leave_out(method: Method, training: Training) -> str | None:
+    has_few_groups = training.groups is not None and training.groups.max() + 1 < N_FOLDS
+    if training.has_few_rows or has_few_groups:
+        return f"it takes {FEW_ROWS} rows, in five groups or more, to compare scorers"
+    cost = method.cost(training)
+    if cost.work > training.work:
+        return cost.why_costly
+    memory = memory_limit()
+    if cost.n_bytes > memory / 2:
+        return f"it needs about {cost.n_bytes / 2**30:.1f} GB, over half of this machine's {memory / 2**30:.1f} GB"
+    return None

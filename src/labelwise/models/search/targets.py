@@ -1,91 +1,112 @@
-"""Try scorers with ways to move from the mean, on out-of-fold scores, and keep the best pair."""
+"""How the search tries a scorer of targets: move from its out-of-fold means toward the point that the loss asks for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelwise.decisions.centres import Centre, centres, overall_centre
 from labelwise.decisions.offsets import best_offsets, known_means
-from labelwise.losses.base import FunctionLoss, Loss
-from labelwise.models.search.pick import CAUTION, Candidate, pick, tallies
+from labelwise.losses.base import Loss
+from labelwise.models.search.choosing import Attempt, Judge
+from labelwise.models.search.pick import CAUTION, pick, tallies
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
-from labelwise.scorers.base import FEW_ROWS, Training, Trial
-from labelwise.scorers.blend import blended
+from labelwise.scorers.base import Trial
+from labelwise.scorers.training import Training
 
 _SHARES = (0.25, 0.5, 0.75, 1.0)
+"""How much of the way from the mean to the centre of similar rows' targets is tried."""
 _STRETCH_SCALE = 1 / 8
+_KEPT_ERRORS = 1000
 
 
-@dataclass(frozen=True)
-class Choice:
-    trial: Trial
-    rule: Centre
-    predictions: Array
-    """Out of fold, for the compared rows."""
-    candidates: list[Candidate]
+@dataclass(frozen=True, kw_only=True)
+class TargetAttempt(Attempt):
+    errors: Array
+    """On a sample of the rows, the out-of-fold predictions less the truth, standardised. Rows x targets."""
+    shifted: Centre | None
+    """The rule that only shifts this trial's means, whether or not it is `rule`; None if the means stay as they are."""
 
 
-def choose(training: Training, loss: Loss, trials: Sequence[Trial], in_units: Callable[[Array], Array]) -> Choice:
-    """`in_units` turns the scorers' standard values into those that the loss is measured in."""
-    progress.step("Comparing the candidates")
-    power, truth = loss.traits.power, training.truth[: training.n_compared]
-    if len(trials) > 1:
-        trials = [blended(training, trials, robust=power != 2), *trials]
+@dataclass
+class TargetJudge(Judge[TargetAttempt]):
+    training: Training
+    loss: Loss
+    in_loss_units: Callable[[Array], Array]
+    """Turns the scorers' standardised values into those that the loss is measured in."""
+    rule_caution: float = 0
 
-    def judged(predictions: Array) -> Array:
-        return tallies(loss, in_units(truth), in_units(predictions))
+    @property
+    def blends_robustly(self) -> bool:
+        return self.loss.traits.power != 2
 
-    fitted = None
-    if isinstance(loss, FunctionLoss):
-        fitted = _fitted_to(loss, truth, trials[0].scores.values[: training.n_compared], in_units)
-    ways = _ways(training, trials[0], power, fitted)
-    parts = [judged(predictions) for _, predictions in ways]
-    rule, predictions = ways[best := pick(loss, parts, 0)]
-    others = [(trial, *_ways(training, trial, power, fitted, local=False)[-1]) for trial in trials[1:]]
-    rivals = [(trials[0], rule, predictions), *others]
-    rival_parts = [parts[best], *(judged(each) for _, _, each in others)]
-    winner = rivals[pick(loss, rival_parts, CAUTION)]
-    tried = [*((trials[0], *way) for way in ways), *others]
-    candidates = [
-        Candidate(trial.name, own.describe(), loss.risk_of(tally.sum(0)), own is winner[1])
-        for (trial, own, _), tally in zip(tried, [*parts, *rival_parts[1:]], strict=True)
-    ]
-    return Choice(*winner, candidates)
+    def try_every_rule(self, trial: Trial) -> list[TargetAttempt]:
+        """The plain means, the shifted means, and steps toward the centre of similar rows' targets."""
+        progress.step("Comparing the candidates")
+        means = self._means(trial)
+        shifted = self._fitted_to_loss(means) if self.loss.traits.opaque else self._shifted_by_errors(trial)
+        attempts = [self._attempt(trial, self._plain, means, shifted)]
+        if shifted is None:
+            return attempts
+        attempts.append(self._attempt(trial, shifted, shifted.decide(Scores(means)), shifted))
+        if trial.scores.weights is not None:
+            points = self.training.outputs.values()
+            local_centres = centres(trial.scores.weights, points, shifted.power, shifted.levels)
+            start = shifted if self.loss.traits.opaque else self._plain
+            for share in _SHARES:
+                rule = replace(start, share=share, points=points)
+                attempts.append(self._attempt(trial, rule, rule.toward(means, local_centres), shifted))
+        return attempts
 
+    def try_as_rival(self, trial: Trial, leader: TargetAttempt) -> TargetAttempt:
+        """The trial's shifted means. Fitting a shift to a user's function is slow, so then the leader's is used."""
+        shifted = leader.shifted if self.loss.traits.opaque else self._shifted_by_errors(trial)
+        rule = shifted or self._plain
+        return self._attempt(trial, rule, rule.decide(Scores(self._means(trial))), shifted)
 
-def _ways(
-    training: Training, trial: Trial, power: float, fitted: Centre | None, local: bool = True
-) -> list[tuple[Centre, Array]]:
-    """Rules with their predictions. `fitted` takes the place of the shift by the errors' centre."""
-    means = trial.scores.values[: training.n_compared]
-    plain = Centre(power, np.zeros(training.n_outputs))
-    if power == 2 or (len(training) < FEW_ROWS and fitted is None):
-        return [(plain, means)]
-    # Each trial needs a rule of its own, as the winner is told by its rule's identity.
-    shifted = replace(fitted) if fitted else Centre(power, overall_centre(training.truth - trial.scores.values, power))
-    ways = [(plain, means), (shifted, shifted.decide(Scores(means)))]
-    if local and trial.scores.weights is not None:
-        points = training.outputs.values()
-        near = centres(trial.scores.weights, points, power, shifted.levels)
-        rules = (replace(fitted or plain, share=share, points=points) for share in _SHARES)
-        ways += [(rule, rule.toward(means, near)) for rule in rules]
-    return ways
+    @property
+    def _plain(self) -> Centre:
+        """The rule that answers with the means."""
+        return Centre(self.loss.traits.power, shift=np.zeros(self.training.n_outputs))
 
+    @property
+    def _truth(self) -> Array:
+        return self.training.truth[: self.training.n_compared]
 
-def _fitted_to(loss: Loss, truth: Array, means: Array, in_units: Callable[[Array], Array]) -> Centre:
-    """The shift of the means that a loss of any shape favours, and a stretch too if that clearly helps."""
-    errors, actual = truth - means, in_units(truth)
-    sizes = known_means(np.abs(errors))
+    def _means(self, trial: Trial) -> Array:
+        return trial.scores.values[: self.training.n_compared]
 
-    def risk(shift: Array, stretch: Array | float) -> float:
-        return loss.risk(actual, in_units(means * (1 + stretch) + shift))
+    def _tallies(self, predictions: Array) -> Array:
+        return tallies(self.loss, self.in_loss_units(self._truth), self.in_loss_units(predictions))
 
-    shift = best_offsets(lambda shift: risk(shift, 0), overall_centre(errors, 1), sizes)
-    levels = (errors <= shift).sum(0) / np.maximum((~np.isnan(errors)).sum(0), 1)
-    stretch = best_offsets(lambda stretch: risk(shift, stretch), 0 * shift, np.full(len(shift), _STRETCH_SCALE))
-    shift_when_stretched = best_offsets(lambda shift: risk(shift, stretch), shift, sizes)
-    rules = Centre(1, shift, levels=levels), Centre(1, shift_when_stretched, levels=levels, stretch=stretch)
-    return rules[pick(loss, [tallies(loss, actual, in_units(rule.decide(Scores(means)))) for rule in rules], CAUTION)]
+    def _attempt(self, trial: Trial, rule: Centre, predictions: Array, shifted: Centre | None) -> TargetAttempt:
+        errors = predictions[:_KEPT_ERRORS] - self._truth[:_KEPT_ERRORS]
+        return TargetAttempt(trial=trial, rule=rule, tallies=self._tallies(predictions), errors=errors, shifted=shifted)
+
+    def _shifted_by_errors(self, trial: Trial) -> Centre | None:
+        """The rule that adds the errors' centre, such as their median. None for the squared error, or on few rows."""
+        power = self.loss.traits.power
+        if power == 2 or self.training.has_few_rows:
+            return None
+        return Centre(power, shift=overall_centre(self.training.truth - trial.scores.values, power))
+
+    def _fitted_to_loss(self, means: Array) -> Centre:
+        """The shift of the means that a loss of any shape favours, and a stretch too if that clearly helps."""
+        truth = self.in_loss_units(self._truth)
+        errors = self._truth - means
+        error_sizes = known_means(np.abs(errors))
+        no_stretch = np.zeros(self.training.n_outputs)
+
+        def risk(shift: Array, stretch: Array) -> float:
+            return self.loss.risk(truth, self.in_loss_units(means * (1 + stretch) + shift))
+
+        shift = best_offsets(lambda shift: risk(shift, no_stretch), start=overall_centre(errors, 1), scales=error_sizes)
+        # The quantile of the errors that the shift stands at is the one to ask of similar rows too.
+        levels = (errors <= shift).sum(0) / np.maximum((~np.isnan(errors)).sum(0), 1)
+        stretch_scales = np.full(len(shift), _STRETCH_SCALE)
+        stretch = best_offsets(lambda stretch: risk(shift, stretch), start=no_stretch, scales=stretch_scales)
+        shift_when_stretched = best_offsets(lambda shift: risk(shift, stretch), start=shift, scales=error_sizes)
+        rules = [Centre(1, shift, levels=levels), Centre(1, shift_when_stretched, levels=levels, stretch=stretch)]
+        return rules[pick(self.loss, [self._tallies(rule.decide(Scores(means))) for rule in rules], CAUTION)]

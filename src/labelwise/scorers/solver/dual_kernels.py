@@ -57,28 +57,41 @@ def _lanewise(emit: Callable[..., Any]) -> Any:
     return intrinsic(typed)
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
-    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("contract",)))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+def _define_operator(symbol: Any, instruction: Callable[..., Any]) -> None:
+    """Let kernels use a Python operator where either side is a vector."""
+    apply = _lanewise(lambda builder, a, b: instruction(builder, a, b, flags=("contract",)))
+
+    def implementation(a: Any, b: Any) -> Any:
+        return apply(a, b)
+
+    def implementation_for(a: Any, b: Any) -> Any:
+        """Numba calls this with the operands' types."""
+        return implementation if _LANES in (a, b) else None
+
+    overload(symbol)(implementation_for)
 
 
-for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
-    _define_operator(_symbol, _name)
-_define_operator(operator.truediv, "fdiv")
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
 def _bits_to_exponent(builder: Any, x: Any, offset: Any) -> Any:
+    """floor(log2(x / offset)), read from the bits: a float32's exponent lies above its 23 bits of fraction."""
     bits = builder.sub(builder.bitcast(x, _INTS), builder.bitcast(offset, _INTS))
     return builder.sitofp(builder.ashr(bits, ir.Constant(_INTS, [23] * LANES)), _FLOATS)
 
 
 def _add_to_exponent(builder: Any, x: Any, power: Any) -> Any:
+    """x * 2 ** power, for a whole power."""
     shifted = builder.shl(builder.fptosi(power, _INTS), ir.Constant(_INTS, [23] * LANES))
     return builder.bitcast(builder.add(builder.bitcast(x, _INTS), shifted), _FLOATS)
 
 
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+# zero_where_nan(a, b) is a, but 0 in the lanes where b is NaN.
 zero_where_nan = _lanewise(
     lambda builder, a, b: builder.select(builder.fcmp_ordered("ord", b, b), a, ir.Constant(_FLOATS, None))
 )
@@ -87,12 +100,15 @@ times_power_of_two = _lanewise(_add_to_exponent)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> Any:
+    """For a call f(array, index, ...): a pointer to the array's entry number `index * stride`."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     return builder.gep(data, [builder.mul(index, index.type(stride))])
 
 
 def _load(_: Any, matrix: Any, row: Any) -> Any:
+    """`load(matrix, row)` is that row as a vector."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, LANES)
         return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
@@ -101,6 +117,8 @@ def _load(_: Any, matrix: Any, row: Any) -> Any:
 
 
 def _store(_: Any, matrix: Any, row: Any, vector: Any) -> Any:
+    """`store(matrix, row, vector)` writes the vector to that row."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, LANES)
         builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
@@ -110,6 +128,8 @@ def _store(_: Any, matrix: Any, row: Any, vector: Any) -> Any:
 
 
 def _prefetch(_: Any, array: Any, position: Any) -> Any:
+    """`prefetch(array, position)` asks the processor to bring that entry into its cache."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, values, 1), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
@@ -120,7 +140,9 @@ def _prefetch(_: Any, array: Any, position: Any) -> Any:
     return types.none(array, position), generate
 
 
-load, store, prefetch = intrinsic(_load), intrinsic(_store), intrinsic(_prefetch)
+load = intrinsic(_load)
+store = intrinsic(_store)
+prefetch = intrinsic(_prefetch)
 
 
 @kernel
@@ -163,12 +185,14 @@ def ascend(
     `lengths` are the rows' squared lengths, with the intercept's 1. A NaN in P is an unknown label, and moves
     nothing. Returns an estimate of the duality gap during the pass.
     """
-    last, n = len(W) - 1, len(order)
-    bias = load(W, last)
-    gap = bias * 0.0
+    n = len(order)
+    intercept_row = len(W) - 1
+    bias = load(W, intercept_row)
+    gap = bias * 0.0  # A vector of zeros.
     for t in range(n):
         # The order is random, so the processor cannot guess which memory comes next.
-        far, near = order[min(t + 8, n - 1)], order[min(t + 3, n - 1)]
+        far = order[min(t + 8, n - 1)]
+        near = order[min(t + 3, n - 1)]
         prefetch(indptr, far)
         prefetch(lengths, far)
         prefetch(costs, far)
@@ -179,15 +203,17 @@ def ascend(
             prefetch(values, at)
 
         i = order[t]
-        start, stop = np.uint64(indptr[i]), np.uint64(indptr[i + 1])
+        start = np.uint64(indptr[i])
+        stop = np.uint64(indptr[i + 1])
         z = bias
         for entry in range(start, stop):
             z = z + values[entry] * load(W, indices[entry])
-        p, s = load(P, i), sigmoid(z)
-        # The sigmoid is steepest at the point between p and s that is nearest 1/2; this step cannot overshoot.
-        steepest = smaller(larger(smaller(p, s), 0.5), larger(p, s))
+        p = load(P, i)
+        goal = sigmoid(z)
+        # The sigmoid is steepest at the point between p and its goal that is nearest 1/2; this step cannot overshoot.
+        steepest = smaller(larger(smaller(p, goal), 0.5), larger(p, goal))
         slope = steepest * (1.0 - steepest) + 1e-12
-        distance = zero_where_nan(s - p, p)
+        distance = zero_where_nan(goal - p, p)
         step = zero_where_nan(distance / (1.0 + lengths[i] * costs[i] * slope), p)
         store(P, i, p + step)
         gap = gap + zero_where_nan(costs[i] * distance * distance / slope, p)
@@ -195,7 +221,7 @@ def ascend(
         bias = bias + change
         for entry in range(start, stop):
             store(W, indices[entry], load(W, indices[entry]) + values[entry] * change)
-    store(W, last, bias)
+    store(W, intercept_row, bias)
     lanes = np.empty((1, LANES), np.float32)
     store(lanes, 0, gap)
     return float(lanes.sum()) / 2
@@ -206,7 +232,8 @@ def measure(
     indptr: Array, indices: Array, values: Array, costs: Array, rows: Array, P: Array, W: Array
 ) -> tuple[float, float]:
     """The duality gap, sum_i cost_i KL(p_i, sigmoid(w . x_i)), and the dual objective, both summed over labels."""
-    gap, dual, sums = 0.0, 0.0, np.empty((2, LANES), np.float32)
+    gap = dual = 0.0
+    sums = np.empty((2, LANES), np.float32)
     bias = load(W, len(W) - 1)
     for first in range(0, len(rows), 256):  # Short float32 sums, added up in float64.
         divergence = entropy = bias * 0.0
@@ -214,12 +241,15 @@ def measure(
             z = bias
             for entry in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
                 z = z + values[entry] * load(W, indices[entry])
-            p, s = load(P, i), sigmoid(z)
-            q, r = larger(1.0 - p, 1e-12), larger(1.0 - s, 1e-7)
-            known = larger(p, 1e-12)
-            own = known * log(known) + q * log(q)
-            divergence = divergence + zero_where_nan(costs[i] * (own - known * log(s) - q * log(r)), p)
-            entropy = entropy - zero_where_nan(costs[i] * own, p)
+            p = load(P, i)
+            goal = sigmoid(z)
+            # The floors keep the logarithms finite.
+            yes = larger(p, 1e-12)
+            no = larger(1.0 - p, 1e-12)
+            minus_entropy = yes * log(yes) + no * log(no)
+            row_divergence = minus_entropy - yes * log(goal) - no * log(larger(1.0 - goal, 1e-7))
+            divergence = divergence + zero_where_nan(costs[i] * row_divergence, p)
+            entropy = entropy - zero_where_nan(costs[i] * minus_entropy, p)
         store(sums, 0, divergence)
         store(sums, 1, entropy)
         for k in range(LANES):
