@@ -184,20 +184,7 @@ def scorer_runs(monkeypatch):
 
 def test_a_command_runs_the_scorers_once_under_a_guarantee_and_review(cli, tickets, tmp_path, scorer_runs):
     path = tmp_path / "model.lw"
-    cli(
-        "fit",
-        tickets,
-        "--labels",
-        "tags",
-        "--effort",
-        "fast",
-        "--guarantee",
-        "recall>=0.7",
-        "--max-loss",
-        "0.3",
-        "--out",
-        path,
-    )
+    lw.fit(tickets, labels="tags", effort="fast", guarantee="recall>=0.7", max_loss=0.3, out=path)
     model = lw.load(path)
     assert isinstance(model.estimator, GuaranteedModel)
     for command, options in (("predict", ["--scores"]), ("evaluate", [])):

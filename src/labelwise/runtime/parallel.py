@@ -10,6 +10,7 @@ from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
 from labelwise.errors import InputError, Warned, warn, warned
+from labelwise.runtime import progress
 from labelwise.runtime.cluster import run_packed, shipment
 
 Result = TypeVar("Result")
@@ -19,17 +20,22 @@ _MOST_JOBS = 64
 
 @dataclass(frozen=True)
 class Configured:
-    """A function with scikit-learn's configuration as it is here, which no other thread or process inherits.
+    """A function with the caller's configuration of scikit-learn and its listener, which no other thread inherits.
 
     scikit-learn's own `Parallel` also resets the warning filters in each task, which is not safe among threads.
     """
 
     function: Callable[..., Any]
     config: dict[str, Any] = field(default_factory=get_config)
+    listener: progress.Listener | None = field(default_factory=progress.current_listener)
 
     def run(self, *arguments: Any) -> Any:
-        with config_context(**self.config):
+        with config_context(**self.config), progress.listening(self.listener):
             return self.function(*arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A listener holds a terminal or a connection, so it does not go to another process."""
+        return vars(self) | {"listener": None}
 
 
 def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], n_jobs: int | None) -> list[Result]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 
@@ -13,24 +14,30 @@ class Listener(Protocol):
         """Something that should stay on the screen."""
 
 
-# Not a context variable: worker threads report too, and they do not inherit one.
-_listeners: list[Listener] = []
+_LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
+"""It belongs to a call, so calls on other threads are not heard. `parallel.run_tasks` hands it on to its own."""
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    _listeners.append(listener)
+def listening(listener: Listener | None) -> Iterator[None]:
+    token = _LISTENER.set(listener)
     try:
         yield
     finally:
-        _listeners.remove(listener)
+        _LISTENER.reset(token)
+
+
+def current_listener() -> Listener | None:
+    return _LISTENER.get()
 
 
 def step(text: str) -> None:
-    for listener in _listeners:
+    listener = current_listener()
+    if listener is not None:
         listener.step(text)
 
 
 def notice(text: str) -> None:
-    for listener in _listeners:
+    listener = current_listener()
+    if listener is not None:
         listener.notice(text)

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import stat
-import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +19,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from labelwise import __version__
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.errors import InputError, LabelwiseWarning, MissingExtraError, ModelFileError, require, wrong_type
+from labelwise.errors import (
+    InputError,
+    MissingExtraError,
+    ModelFileError,
+    require,
+    warned,
+    wrong_type,
+)
 from labelwise.features.embedding import Embedder
 from labelwise.losses.base import FunctionLoss
 from labelwise.models.contract import StoredModel
@@ -184,10 +190,9 @@ def _require_loss_functions(parts: list[Any]) -> None:
 
 
 def _check_models(parts: list[Any]) -> None:
-    # The check predicts for a blank row, and a warning about that row would mean nothing to the user.
-    with warnings.catch_warnings(action="ignore", category=LabelwiseWarning):
-        for model in _fitted_models(parts):
-            model._check_parts()
+    for model in _fitted_models(parts):
+        # The check predicts for a blank row. Its warnings are dropped, as they would mean nothing to the user.
+        warned(model._check_parts)
 
 
 def checksum(tree: Any, arrays: list[Array], members: list[bytes]) -> str:
