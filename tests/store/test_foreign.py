@@ -254,3 +254,15 @@ def test_an_old_skops_is_refused_by_name(rows, tmp_path, monkeypatch):
 def test_another_librarys_learner_loads_at_any_depth(rows, tmp_path, model):
     lw.save(model.fit(*rows), tmp_path / "model.lw")
     np.testing.assert_array_equal(lw.load(tmp_path / "model.lw").predict(rows[0]), model.predict(rows[0]))
+
+
+def test_a_type_is_trusted_by_the_name_that_it_had_in_an_earlier_release(logistic_rows, tmp_path):
+    X, Y, _ = logistic_rows()
+    vote = lw.MajorityVote(make_pipeline(lw.MultilabelLogistic()), max_voters=3).fit(X, Y)
+    path = tmp_path / "model.lw"
+    lw.save(vote, path)
+    others = [name for name in untrusted(path) if not name.endswith(".MultilabelLogistic")]
+    with pytest.raises(ModelFileError, match="not trusted"):
+        lw.load(path, trusted=others)
+    loaded = lw.load(path, trusted=[*others, "labelwise.scorers.logistic.MultilabelLogistic"])
+    assert np.array_equal(loaded.predict(X), vote.predict(X))

@@ -1,23 +1,41 @@
 """The classes that a model file can hold, by the name that stands for each there.
 
-These names, and the classes' field names, are the file format. A release that adds a kind or a field raises the format
-version, so that an earlier one asks to be upgraded. A new field's default is what the older files mean.
+These names, and the classes' field names, are the file format. A release that adds or renames a kind or a field raises
+the format version, so that an earlier one asks to be upgraded. A new field's default is what the older files mean.
 """
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 Class = TypeVar("Class", bound=type)
 
 KINDS: dict[str, type] = {}
 """Those of the modules imported so far. Reading a file builds nothing else."""
+_RENAMED: dict[type, Mapping[str, str]] = {}
 
 
-def stored(kind: str) -> Callable[[Class], Class]:
-    """Let model files hold this dataclass or estimator, under the name `kind`."""
+def stored(kind: str, *, renamed: Mapping[str, str] | None = None) -> Callable[[Class], Class]:
+    """Let model files hold this dataclass or estimator, under the name `kind`.
+
+    `renamed` leads from each name that a field had in an earlier format to its name today. It applies to pickles too.
+    """
 
     def register(cls: Class) -> Class:
         KINDS[kind] = cls
+        if renamed:
+            _RENAMED[cls] = renamed
+            _rename_when_unpickling(cls)
         return cls
 
     return register
+
+
+def with_current_names(cls: type, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a `cls` that any release stored, under the names that they have today."""
+    renamed = _RENAMED.get(cls, {})
+    return {renamed.get(name, name): value for name, value in fields.items()}
+
+
+def _rename_when_unpickling(cls: Any) -> None:
+    set_state = getattr(cls, "__setstate__", lambda part, state: vars(part).update(state))
+    cls.__setstate__ = lambda part, state: set_state(part, with_current_names(cls, state))

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from labelwise.errors import require
 from labelwise.losses.names import as_loss
 from labelwise.runtime.arrays import Array, canonical
+from labelwise.runtime.stored import with_current_names
 from labelwise.store import foreign
 from labelwise.store.kinds import class_of, kind_of
 
@@ -109,9 +110,9 @@ class Unpacker:
 
     def _unpack_part(self, kind: str, fields: dict[str, Any], state: dict[str, Any]) -> Any:
         cls = class_of(kind)
-        values = {name: self.unpack(value) for name, value in fields.items()}
+        values = {name: self.unpack(value) for name, value in with_current_names(cls, fields).items()}
         part = cls(**values, **self.supplied.get(cls, {}))
-        for name, value in state.items():
+        for name, value in with_current_names(cls, state).items():
             require(is_state(name), f"the name of a fitted attribute, not {name!r}")
             setattr(part, name, self.unpack(value))
         self.parts.append(part)
