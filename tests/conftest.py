@@ -1,5 +1,8 @@
 import json
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
+import labelwise
 from labelwise.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -73,3 +77,32 @@ class Command:
 @pytest.fixture(scope="session")
 def cli():
     return Command()
+
+
+class PackageCopy:
+    """The package's source in a folder of its own, to be changed as a contributor would change it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.package = shutil.copytree(Path(labelwise.__file__).parent, folder / "labelwise")
+
+    def add(self, file, subpackage):
+        shutil.copy(file, self.package / subpackage)
+
+    def insert(self, module, line, after):
+        source = (self.package / module).read_text()
+        assert source.count(after) == 1
+        (self.package / module).write_text(source.replace(after, after + line))
+
+    def python(self, *arguments):
+        """What a new interpreter prints that imports this copy."""
+        environment = os.environ | {"PYTHONPATH": str(self.folder), "OMP_NUM_THREADS": "1"}
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    return PackageCopy(tmp_path)
