@@ -37,5 +37,10 @@ def with_current_names(cls: type, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _rename_when_unpickling(cls: Any) -> None:
-    set_state = getattr(cls, "__setstate__", lambda part, state: vars(part).update(state))
+    set_state = getattr(cls, "__setstate__", _fill_attributes)
     cls.__setstate__ = lambda part, state: set_state(part, with_current_names(cls, state))
+
+
+def _fill_attributes(part: object, state: Mapping[str, Any]) -> None:
+    """What pickle does for a class with no `__setstate__`. It works on frozen dataclasses too."""
+    vars(part).update(state)
