@@ -20,6 +20,7 @@ _SUCCESSORS = {
     "labelwise.online.exact.experts": "labelwise.theory.online.experts",
     "labelwise.online.exact.reductions": "labelwise.theory.online.reductions",
     "labelwise.online.exact.standard_optimal": "labelwise.theory.online.standard_optimal",
+    "labelwise.online.fused": "labelwise.online.mixture",
     "labelwise.reductions.cover": "labelwise.theory.reductions.cover",
     "labelwise.reductions.per_label": "labelwise.models.per_label",
     "labelwise.reductions.restriction": "labelwise.theory.reductions.restriction",

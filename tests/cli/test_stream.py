@@ -146,3 +146,30 @@ def test_a_second_stream_is_refused_until_the_first_is_killed(cli, write, tmp_pa
         finally:
             first.kill()
     assert cli.json(*second, "--out", out, "--checkpoint", state, "--resume")["rows"] == 20
+
+
+def test_evaluate_scores_the_choices_that_a_bandit_would_make_next(cli, write, tmp_path):
+    tags = ["a" if at * 7 % 11 > 5 else "b" for at in range(60)]
+    rows, state = write("rows.csv", "".join(lines_of(tags))), tmp_path / "state.lw"
+    cli("stream", rows, "--labels", "tags", "--feedback", "bandit", "--loss", "hamming", "--checkpoint", state)
+    bandit = lw.load(state)
+    assert bandit.label_names_ == ["a", "b"]
+    chosen = np.array([bandit.choose({"x": at * 7 % 11}).labels for at in range(60)])
+    truth = np.array(tags)[:, None] == ["a", "b"]
+    assert cli.json("evaluate", state, rows)["certificate"]["risk"] == pytest.approx((chosen != truth).mean())
+
+
+def test_a_model_of_the_wrong_kind_is_refused_as_a_start_or_a_checkpoint(cli, write, tmp_path):
+    command = "stream", write("rows.csv", "".join(lines_of("ab" * 5))), "--labels", "tags"
+    lw.save(lw.online.BanditClassifier(2), tmp_path / "bandit.lw")
+    assert "--start names a BanditClassifier" in cli.error(*command, "--start", tmp_path / "bandit.lw")
+    assert "no stream has made" in cli.error(*command, "--checkpoint", tmp_path / "bandit.lw", "--resume")
+
+
+def test_no_output_of_a_stream_may_overwrite_what_it_reads(cli, write):
+    rows = write("rows.csv", "".join(lines_of("ab" * 5)))
+    loss = write("loss.py", "def wrong(truth, chosen):\n    return (truth != chosen).any(1)\n")
+    for path in (rows, loss):
+        before = path.read_text()
+        cli.error("stream", rows, "--labels", "tags", "--loss", f"{loss}:wrong", "--out", path)
+        assert path.read_text() == before

@@ -10,8 +10,11 @@ import labelwise as lw
 from labelwise.bounds.sequence import RunningLoss
 from labelwise.errors import InputError
 from labelwise.losses.names import as_loss
-from labelwise.online import BanditClassifier, Decision, OnlineClassifier, fused, progressive
+from labelwise.online import BanditClassifier, Decision, OnlineClassifier, progressive
 from labelwise.online.posterior import label_posterior
+from labelwise.online.rule_losses import rule_losses
+from labelwise.online.rules import rule_thresholds
+from labelwise.online.seen_labels import SeenLabels
 
 
 def one_by_one(model, xs, ys):
@@ -52,12 +55,19 @@ def test_texts_frames_and_new_labels_do_too(tickets):
 def test_the_kernels_losses_are_the_librarys(loss, logistic_rows):
     X, Y, _ = logistic_rows(n=60)
     model = OnlineClassifier(loss).fit(X, Y)
-    _, mixture, kind, prices = model._state
-    for x, y in zip(X[:20], Y.astype(np.int8), strict=False):
+    mixture = model.mixture_
+    seen = SeenLabels(*mixture.labels, mixture.sets, mixture.set_counts)
+    rules = slice(None if loss == "subset" else -1)  # The common sets are tried under no other loss.
+    for x, truth in zip(X[:20], Y[:20].astype(np.int8), strict=True):
         P = model.predict_proba_one(x).astype(np.float32)
-        own = fused._rule_losses(mixture, P, fused._levels(P), y, kind, prices)
-        rules = slice(None if loss == "subset" else -1)
-        np.testing.assert_allclose(own[rules], model._rule_losses((np.arange(6), x), P[:0], y)[rules], atol=1e-6)
+        by_kernel = rule_losses(model._kernel_loss, P, rule_thresholds(P), seen, truth)
+        by_calling = model._rule_losses(model._row(x), truth, np.zeros(0, np.float32))
+        np.testing.assert_allclose(by_kernel[rules], by_calling[rules], atol=1e-6)
+
+
+def test_a_function_is_not_asked_for_the_loss_of_a_row_before_any_label():
+    model = OnlineClassifier(worst_label).fit(["hello", *9 * ["card"]], [set(), *9 * [{"billing"}]])
+    assert model.predict_labels(["card"]) == [["billing"]]
 
 
 def test_it_scales_its_inputs_and_nears_the_best_loss(logistic_rows):
@@ -141,7 +151,7 @@ def test_a_bandit_beats_the_best_constant_also_with_late_and_lost_feedback(loss,
         waiting += [(decision, losses[-1])] * (decision.id % 10 > 0)
         while len(waiting) >= delay and decision.id % delay == 0:
             bandit.observe(*waiting.pop())
-    constant = min(cost(Y, np.tile(own, (len(Y), 1))).mean() for own in product((0, 1), repeat=4))
+    constant = min(cost(Y, np.tile(answer, (len(Y), 1))).mean() for answer in product((0, 1), repeat=4))
     assert np.mean(losses[-500:]) < 0.7 * constant
 
 

@@ -1,20 +1,20 @@
 """`labelwise stream`."""
 
-from contextlib import ExitStack
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_csv, show_json, show_table
-from labelwise.errors import InputError, check_choice, confidence, counted
+from labelwise.errors import InputError, confidence, counted
 from labelwise.runtime import progress
-from labelwise.runtime.files import Appender, check_writable, exclusively
+
+if TYPE_CHECKING:
+    from labelwise.workflow.stream_job import StreamResult
 
 _SAVING = "Checkpoints"
-_CHUNK_ROWS = 1000
+_LEAST_LINES = 8
 
 
 def stream(
@@ -50,103 +50,102 @@ def stream(
     json: o.Json = False,
 ) -> None:
     """Predict each row, then learn from it, in constant memory."""
-    with running() as warned, ExitStack() as stack:
-        from labelwise.models.certificate import check_delta
-        from labelwise.store.archive import load
-        from labelwise.workflow.stream_setup import begin, check_same_columns, first_table, scanned_names
-        from labelwise.workflow.streaming import Run, check_fresh
+    with running() as warned:
+        from labelwise.workflow.stream_job import StreamJob
+        from labelwise.workflow.streaming import run_stream
 
-        check_choice("--feedback", feedback, ("full", "bandit"))
-        check_delta(delta)
-        file = None if out == "-" else out
         if out == "-" and (json or checkpoint):
             raise InputError("--out - goes with neither --json nor --checkpoint: what is printed cannot be taken back.")
-        check_writable([file, checkpoint, curve], o.files_read(data, start, loss=loss))
-        stack.enter_context(exclusively([checkpoint, file]))
-        if curve is not None:
-            from labelwise.report.figures import picture_format
-
-            picture_format(curve)
-        given = None if loss is None else o.stated_loss(loss)
-        function = given if callable(given) else None
-        live = replace(
-            reading.options().looking_for(reading.labels), live=True, chunk_rows=_CHUNK_ROWS, keep_gap_rows=True
+        out_file = None if out == "-" else out
+        job = StreamJob(
+            data=data,
+            roles=reading.roles(),
+            options=reading.options(),
+            feedback=feedback,
+            loss=o.loss_option(loss, outputs=[out_file, checkpoint, curve]),
+            start=start,
+            label_names=label_names.split(",") if label_names else None,
+            skip_bad=skip_bad,
+            out=out_file,
+            show=show_csv if out == "-" else None,
+            curve=curve,
+            checkpoint=checkpoint,
+            every=every,
+            resume=resume,
+            delta=delta,
+            seed=seed,
         )
-
-        def names(layout: Any) -> list[str]:
-            if label_names is None and data == "-":
-                raise InputError("A bandit must know its labels beforehand. Give them: --label-names a,b,c.")
-            return label_names.split(",") if label_names else scanned_names(reading.chunks(data, live), layout)
-
-        if check_fresh(checkpoint, resume):
-            model = load(str(checkpoint), loss=function)
-            _check_same(model, feedback, given, file)
-            live = replace(live, keep_gap_rows=model.history_.label_digest is not None)  # Format 1 did not count them.
-            table, chunks = first_table(reading.chunks(data, live))
-            check_same_columns(table, reading.roles(), model.layout_)
+        result = run_stream(job)
+        if json:
+            show_json(_as_json(result), warned)
+        elif out == "-":  # Standard output holds the predictions.
+            sentences = [f"{_totals(result)}.", _baseline(result), _claim(result)]
+            progress.notice(" ".join(filter(None, sentences)))
         else:
-            table, chunks = first_table(reading.chunks(data, live))
-            first = None if start is None else load(start, loss=function)
-            model = begin(table, reading.roles(), given or "f1", first, names if feedback == "bandit" else None, seed)
-        history = model.history_
-        appender = (
-            None if file is None else stack.enter_context(Appender(file, history.written or 0, history.written_digest))
-        )
-        finished = Run(model, appender, checkpoint, every, skip_bad, delta, show_csv if out == "-" else None).through(
-            chunks
-        )
-        _report(model, delta, curve, warned, json=json, quiet=out == "-")
-        if not finished:
+            _show(result)
+        if not result.finished:
             raise KeyboardInterrupt
 
 
-def _check_same(model: Any, feedback: str, loss: Any, out: str | None) -> None:
-    from labelwise.losses.names import as_loss
+def _as_json(result: "StreamResult") -> dict[str, Any]:
+    history = result.history
+    lower, upper = result.interval
+    return {
+        "rows": history.rows,
+        "scored_rows": history.running.n,
+        "skipped": history.skipped,
+        "loss": history.running.mean,
+        "loss_name": result.loss_name,
+        "repeat_loss": result.repeat_loss,
+        "lower": lower,
+        "upper": upper,
+        "delta": result.delta,
+        "labels": result.label_names,
+        "curve": [{"rows": point.n, "loss": point.mean} for point in history.points()],
+    }
 
-    if not hasattr(model, "history_"):
-        raise InputError("--checkpoint names a model that no stream has made. To start from it, use --start.")
-    theirs = "bandit" if hasattr(model, "choose") else "full"
-    if theirs != feedback or (loss is not None and as_loss(loss).name != model.loss_.name):
-        raise InputError(
-            f"The checkpoint was made with --feedback {theirs} --loss {model.loss_.name}. Give those again."
-        )
-    if (model.history_.written is None) != (out is None):
-        raise InputError(
-            "Only one of this run and the checkpoint's has --out, so predictions would be missing. Match it."
-        )
+
+def _show(result: "StreamResult") -> None:
+    say(_totals(result), "bold")
+    show_table(["rows", "running loss", "since the line above"], _curve_lines(result), numeric=(0, 1, 2))
+    if result.repeat_loss is not None:
+        say(f"  {_baseline(result)}")
+    heading(_claim(result))
+    say("That holds at every row at once, also under drift. It is about the past, not about the current model.")
 
 
-def _report(model: Any, delta: float, curve: str | None, warned: list[str], *, json: bool, quiet: bool) -> None:
-    history, name = model.history_, model.loss_.name
-    points, (low, high) = history.points(), history.running.interval(delta)
-    if curve is not None:
-        from labelwise.report.curves import running_loss
-        from labelwise.report.figures import save_figure
+def _totals(result: "StreamResult") -> str:
+    history = result.history
+    text = f"{counted(history.rows, 'row')}, {history.skipped:,} skipped"
+    if history.rows > history.running.n:
+        text += f", {history.rows - history.running.n:,} with no known label and so not scored"
+    if history.running.mean is not None:
+        text += f"; running {result.loss_name} loss {history.running.mean:.4f}"
+    return text
 
-        save_figure(lambda figure: running_loss(points, name, delta, figure.subplots()), curve)
-    span = f"from {max(low - 5e-5, 0):.4f} to {min(high + 5e-5, 1):.4f}"
-    claim = f"With {confidence(delta)} the mean expected loss so far is {span}."
-    seen = f"{counted(history.rows, 'row')}, {history.skipped:,} skipped"
-    if unlabelled := history.rows - history.running.n:
-        seen += f", {unlabelled:,} with no known label and so not scored"
-    total = seen if history.running.mean is None else f"{seen}; running {name} loss {history.running.mean:.4f}"
-    repeating = None if history.order is None else history.order.repeating.mean
-    baseline = "" if repeating is None else f" Repeating the last row's labels would lose {repeating:.4f}."
-    if json:
-        shown = [{"rows": point.n, "loss": point.mean} for point in points]
-        counts = {"rows": history.rows, "scored_rows": history.running.n, "skipped": history.skipped}
-        losses = {"loss": history.running.mean, "loss_name": name, "repeat_loss": repeating}
-        bound = {"lower": low, "upper": high, "delta": delta}
-        show_json(counts | losses | bound | {"labels": model.label_names_, "curve": shown}, warned)
-    elif quiet:
-        progress.notice(f"{total}.{baseline} {claim}")
-    else:
-        say(total, "bold")
-        some = points[:: -max(len(points) // 8, 1)][::-1]
-        since = zip(some, [type(history.running)(), *some], strict=False)
-        rows = [[f"{b.n:,}", f"{b.mean:.4f}", f"{(b.total - a.total) / (b.n - a.n):.4f}"] for b, a in since]
-        show_table(["rows", "running loss", "since the line above"], rows, numeric=(0, 1, 2))
-        if baseline:
-            say(f" {baseline}")
-        heading(claim)
-        say("That holds at every row at once, also under drift. It is about the past, not about the current model.")
+
+def _baseline(result: "StreamResult") -> str:
+    if result.repeat_loss is None:
+        return ""
+    return f"Repeating the last row's labels would lose {result.repeat_loss:.4f}."
+
+
+def _claim(result: "StreamResult") -> str:
+    lower, upper = result.interval
+    span = f"from {max(lower - 5e-5, 0):.4f} to {min(upper + 5e-5, 1):.4f}"  # Rounded outward, so that it still holds.
+    return f"With {confidence(result.delta)} the mean expected loss so far is {span}."
+
+
+def _curve_lines(result: "StreamResult") -> list[list[str]]:
+    """Evenly spaced points of the curve, ending at the last: the rows, the running loss, and the loss in between."""
+    points = result.history.points()
+    step = max(len(points) // _LEAST_LINES, 1)
+    lines = []
+    n_before = 0
+    total_before = 0.0
+    for point in reversed(points[::-step]):
+        recent_loss = (point.total - total_before) / (point.n - n_before)
+        lines.append([f"{point.n:,}", f"{point.mean:.4f}", f"{recent_loss:.4f}"])
+        n_before = point.n
+        total_before = point.total
+    return lines

@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.errors import require
+from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, words_of_each
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
@@ -15,11 +16,7 @@ from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.table import Table
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-# In a script without spaces each character is a word, so word pairs become character pairs.
-_WORD = rf"[{_UNSPACED}]|[\w&&[^{_UNSPACED}]]+|[!?\p{{So}}\p{{Sc}}]"
-_FLAGS = (("yes", "true", "1"), ("no", "false", "0"))
-STEM_LETTERS = 5
+_FLAG_SPELLINGS = (("yes", "true", "1"), ("no", "false", "0"))
 _MOST_TERMS = 200_000
 _FEW_ROWS = 50
 """A term must occur in two rows to be kept, unless there are fewer rows than this."""
@@ -28,6 +25,8 @@ _FEW_ROWS = 50
 @stored("table.vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
+    """The terms of one column that become features, the commonest first."""
+
     column: Column
     terms: tuple[str, ...]
     rarity: Array
@@ -39,47 +38,60 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, column: Column, tables: Pieces[Table]) -> "Vocabulary":
-        parts = tables.each(lambda table: (len(table), term_rows(column, table).unique().group_by("term").len()))
-        n_rows, counts = sum(n for n, _ in parts), pl.concat(own for _, own in parts).group_by("term").sum()
+        def count_rows_per_term(table: Table) -> tuple[int, pl.DataFrame]:
+            return len(table), term_rows(column, table, LATEST_TOKENISER).unique().group_by("term").len()
+
+        sizes, partial_counts = zip(*tables.each(count_rows_per_term), strict=True)
+        n_rows = sum(sizes)
+        counts = pl.concat(partial_counts).group_by("term").sum()
         counts = counts.filter(pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2))
         kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
-        return cls(column, tuple(kept["term"]), inverse_frequency(kept["len"].to_numpy(), n_rows))
+        idf = inverse_frequency(kept["len"].to_numpy(), n_rows)
+        return cls(column, tuple(kept["term"]), idf)
 
     def transform(self, table: Table) -> Matrix:
         """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""
-        found = term_rows(self.column, table).join(self._positions, on="term")
+        found = term_rows(self.column, table, LATEST_TOKENISER).join(self._positions, on="term")
         entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
         counts = sparse.csr_array(entries, shape=(len(table), len(self.terms)))
         return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.rarity))
 
     @cached_property
     def _positions(self) -> pl.DataFrame:
+        """Each `term` that it reads, with the `position` of its feature."""
         positions = {term: at for at, term in enumerate(self.terms)}
-        # A later file with only yes and no, and never the maybe of training, is read as numbers.
-        for spellings in _FLAGS if self.column.kind == "category" else ():
-            if known := [positions[term] for term in spellings if term in positions]:
-                positions = dict.fromkeys(spellings, known[0]) | positions
+        if self.column.kind == "category":
+            # A later file with only yes and no, and never the maybe of training, is read as numbers.
+            for spellings in _FLAG_SPELLINGS:
+                known = [positions[term] for term in spellings if term in positions]
+                if known:
+                    positions = dict.fromkeys(spellings, known[0]) | positions
         return pl.DataFrame(
             [list(positions), list(positions.values())], {"term": pl.String, "position": pl.Int32}, orient="col"
         )
 
 
-def term_rows(column: Column, table: Table) -> pl.DataFrame:
-    """One row for each occurrence of a term: the table's `row`, and the `term`."""
+def term_rows(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:
+    """One row for each occurrence of a term: the table's `row`, and the `term`.
+
+    A category is one term, and so is each name in a list. A text's terms are its words, word pairs and stems.
+    """
     term = pl.col("term")
     values = column.lists(table) if column.kind == "list" else cells.as_text(column.raw(table))
     frame = pl.DataFrame({"row": np.arange(len(table), dtype=np.int32), "term": values})
-    if column.kind == "text":
-        frame = frame.with_columns(term.str.normalize("NFKC").str.to_lowercase().str.extract_all(_WORD))
     if column.kind == "category":
         return frame.with_columns(plain_name(term).fill_null(""))
-    found = frame.filter(term.list.len() > 0).explode("term")
     if column.kind == "list":
-        return found.with_columns(plain_name(term))
-    pairs = found.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
-    # A word's first letters stand in for a stemmer, in any language.
-    stems = found.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + "*")
-    return pl.concat([found, pairs, stems])
+        return _exploded(frame).with_columns(plain_name(term))
+    words = _exploded(frame.with_columns(words_of_each(term, tokeniser)))
+    pairs = words.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
+    stems = words.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + "*")
+    return pl.concat([words, pairs, stems])
+
+
+def _exploded(frame: pl.DataFrame) -> pl.DataFrame:
+    """A row for each item of the lists in the column `term`, and none for an empty list."""
+    return frame.filter(pl.col("term").list.len() > 0).explode("term")
 
 
 def plain_name(name: pl.Expr) -> pl.Expr:
@@ -89,15 +101,17 @@ def plain_name(name: pl.Expr) -> pl.Expr:
 
 
 def inverse_frequency(rows_with_term: Array, n_rows: int) -> Array:
+    """Each term's smoothed inverse document frequency, as scikit-learn defines it."""
     return np.asarray(1 + np.log((1 + n_rows) / (1 + rows_with_term)), np.float32)
 
 
-def weighted_counts(counts: Matrix, rarity: Array) -> Matrix:
-    """A repeat adds less than the first occurrence."""
+def weighted_counts(counts: Matrix, idf: Array) -> Matrix:
+    """TF-IDF from counts of terms. A repeat adds less than the first occurrence."""
     damped = np.where(counts.data > 1, 1 + np.log(np.maximum(counts.data, 1)), counts.data)
-    return with_values(counts, (damped * rarity[counts.indices]).astype(np.float32))
+    return with_values(counts, (damped * idf[counts.indices]).astype(np.float32))
 
 
 def unit_rows(rows: Matrix) -> Matrix:
+    """The sparse rows, each scaled to length 1. A row of zeros stays as it is."""
     lengths = np.maximum(np.sqrt(squared_lengths(rows)), 1e-12)
     return with_values(rows, rows.data / lengths[entry_rows(rows)])

@@ -1,14 +1,16 @@
 """Learning row by row, from full labels or from a score alone.
 
-`OnlineClassifier` and `BanditClassifier` are for real streams. The rest are the algorithms of Raman, Subedi and
-Tewari, exactly.
+`OnlineClassifier` and `BanditClassifier` are for real streams, and `progressive` runs a learner over one. The rest
+are the algorithms of Raman, Subedi and Tewari's paper on multi-output learning, exactly as they are proved there.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from labelwise.online.bandit import BanditClassifier, Decision
-from labelwise.online.classifier import OnlineClassifier, progressive
+from labelwise.online.bandit import BanditClassifier
+from labelwise.online.classifier import OnlineClassifier
+from labelwise.online.decision import Decision
+from labelwise.online.progressive_validation import progressive
 from labelwise.online.weights import Exp4IX, ExponentialWeights
 
 if TYPE_CHECKING:

@@ -1,81 +1,91 @@
 """`BanditClassifier`: learning label sets from nothing but the loss of each answer."""
 
-import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from labelwise.errors import InputError, require
-from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss, row_loss
-from labelwise.models.contract import StoredModel
-from labelwise.online.inputs import Row, as_row
-from labelwise.online.linear import Linear, are_usable, descend, encode, forward, refuse_values, remember
-from labelwise.online.policies import N_SETS, Coins, Lottery, Shortlist, Standings, around_best
-from labelwise.online.posterior import agreement, label_posterior
-from labelwise.online.weights import draw, shares_of
-from labelwise.outputs.labels import as_labels
+from labelwise.online.decision import Decision
+from labelwise.online.inputs import as_row
+from labelwise.online.learner import StreamLearner
+from labelwise.online.linear import Linear
+from labelwise.online.policies import N_FOUND_SETS, N_POLICIES, Policy, Shortlist, Standings, per_label_policy
+from labelwise.online.posterior import label_posterior, set_posterior
+from labelwise.online.rows import Row, are_usable, check_usable
+from labelwise.online.weights import draw
+from labelwise.outputs.labels import as_labels, position_names
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.runtime.stored import stored
 
-_N_POLICIES, _LEAST_SHARE = 3, 0.01
-_LABEL_RATE, _SET_RATE, _PRIOR = 0.5, 0.5, 1.5
+_LEARNING_RATE = 0.5
+_USUAL_SET_SIZE = 1.5
+"""Most rows have few labels. Before it has learned anything, it expects this many."""
+_MOST_CANDIDATES = 1000
 
 
-@dataclass(frozen=True)
-class Decision:
-    """An answer that waits for its loss. It can be pickled, or sent as `to_json()`."""
+class _Beliefs(NamedTuple):
+    """What the linear model says of a row. Its first outputs are the labels', and the next are the shortlist's."""
 
-    id: int
+    label_log_odds: Array
+    set_chances: Array
+    """The chance that each set on the shortlist is the truth, and then that none of them is."""
+
+
+class _Played(NamedTuple):
+    """The arrays of a `Decision`, with its labels as booleans."""
+
+    row: Row
     labels: Array
-    probability: float
-    """The chance with which these labels were chosen, given everything before; for off-policy evaluation."""
-    features: tuple[Array, Array]
-    """The row's hashed positions and values."""
     credit: Array
-    """The chance that each policy was behind the choice."""
-
-    def to_json(self) -> str:
-        """A gap in the features is written as null."""
-        return json.dumps(asdict(self), default=lambda array: [v if v == v else None for v in array.tolist()])
-
-    @classmethod
-    def from_json(cls, text: str) -> "Decision":
-        try:
-            own = json.loads(text)
-            features = np.array(own["features"][0], np.int64), np.array(own["features"][1], float)
-            return cls(
-                own["id"],
-                np.array(own["labels"], np.int64),
-                own["probability"],
-                features,
-                np.array(own["credit"], float),
-            )
-        except (ValueError, LookupError, TypeError, OverflowError) as error:
-            raise InputError(f"This is not a decision ({error!r}). Give the text that to_json returned.") from None
 
 
 @stored("model.bandit")
-class BanditClassifier(StoredModel):
-    """`choose` answers a row, and `observe` takes that answer's `loss`: later, in any order, or never.
+class BanditClassifier(StreamLearner):
+    """A classifier that is never shown the true labels, only the loss of each answer that it gave.
+
+    `choose` answers a row, and `observe` takes that answer's loss: later, in any order, or never. The answers are drawn
+    at random, so that it explores.
 
     Three policies learn from every round: one model per label, a model over a shortlist of label sets, and the best
-    constant among those. Each is followed in proportion to how well it has lately done. The shortlist starts from
-    `candidates` (sets x labels, of 0/1), and gains the answers that had no loss. All this is heuristic. A decision
-    can be observed until `max_pending` later ones have been made.
+    constant among those sets. Each is followed in proportion to how well it has lately done. The shortlist gains the
+    answers that had no loss. All this is heuristic, and comes with no bound.
 
+    Parameters
+    ----------
+    n_labels : int
+        The number of labels.
+    loss : str, loss object or function, default="hamming"
+        The loss whose values `observe` will be told. Knowing it lets one value say something of each label.
+    max_pending : int, default=10000
+        A decision can be observed until this many later ones have been made.
+    candidates : array of shape (n_sets, n_labels), optional
+        Up to 1,000 label sets, as rows of 0/1, with which the shortlist starts. Other answers can still be given.
+    max_features : int, default=131072
+        Past this many, new features share weights, so memory stays bounded.
+    random_state : int, NumPy generator or None, default=0
+        The seed of its draws.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from labelwise.online import BanditClassifier
     >>> bandit = BanditClassifier(n_labels=3)
-    >>> decision = bandit.choose([0.5, 1.0])
-    >>> bandit.observe(decision, np.mean(decision.labels != [1, 0, 0]))
+    >>> for _ in range(300):
+    ...     decision = bandit.choose("card declined")
+    ...     bandit.observe(decision, np.mean(decision.labels != [1, 0, 0]))
+    >>> bandit.choose("card declined").labels
+    array([1, 0, 0])
     """
 
-    loss_: RowLoss
-    linear_: Linear
     shortlist_: Shortlist
+    n_given_: int
+    """How many sets, at the head of the shortlist, are the user's candidates. Those are never replaced."""
     standings_: Standings
     waiting_: Array
     """A ring of the latest decisions: whether each still waits for its loss."""
@@ -102,143 +112,196 @@ class BanditClassifier(StoredModel):
         self.max_features = max_features
         self.random_state = random_state
 
+    @classmethod
+    def _for_labels(cls, names: Sequence[str], loss: LossLike, seed: int) -> "BanditClassifier":
+        """A new bandit whose labels have these names."""
+        bandit = cls(len(names), loss, random_state=seed)
+        bandit.label_names_ = list(names)
+        return bandit
+
+    @cached_property
+    def label_names_(self) -> list[str]:  # type: ignore[override]
+        """The names that its stream gave its labels. A bandit made in Python has only their positions."""
+        return list(position_names(self.n_labels))
+
     def choose(self, x: Any) -> Decision:
-        return self._choose(as_row(x))
+        """Answer one row. The `Decision` holds the answer as `labels`; keep it, to give to `observe`.
+
+        Parameters
+        ----------
+        x : array, sparse row, str or dict
+            A dictionary may hold numbers, dates, texts and lists of names. NaN or None is a gap.
+        """
+        self._begin()
+        return self._choose(as_row(x, self.tokeniser_))
 
     def observe(self, decision: Decision, loss_value: float) -> None:
-        """Anything that is refused leaves the model as it was."""
-        self._check(decision, loss_value)
-        played, seen, n = np.asarray(decision.labels) > 0, float(loss_value), self.n_labels
-        row = np.ascontiguousarray(decision.features[0], np.int64), np.ascontiguousarray(decision.features[1], float)
-        logits, chances = self._beliefs(row)
-        P, shortlist = 1 / (1 + np.exp(-logits)), self.shortlist_
-        posterior = label_posterior(self.loss_, P, played, seen, coins(self.seed_, "posterior", decision.id))
-        # The last of the chances is that the truth is off the list; it explains whatever no listed set does.
-        own = (
-            self.loss_.per_row(shortlist.sets, np.tile(played, (len(shortlist.sets), 1)))
-            if len(chances) > 1
-            else np.zeros(0)
-        )
-        likelihood = agreement(np.append(own, seen), seen)
-        likelihood[-1] = 1 if self.loss_.zero_one and seen > 0.5 else 0.2 * (seen > 0) + 1e-3
-        updated = chances * likelihood / (chances @ likelihood)
-        grown = self._with_new_set(played) if seen == 0 and not (shortlist.sets == played).all(1).any() else None
+        """Learn from the loss of an earlier answer. Anything that is refused leaves the model as it was.
 
-        self.linear_.make_room(len(row[0]))
-        errors, rates = np.zeros((2, self.linear_.weights.shape[2]), np.float32)
-        errors[:n], errors[n : n + len(own)] = P - posterior, (chances - updated)[:-1]
-        rates[:n], rates[n:] = _LABEL_RATE, _SET_RATE
-        descend(self.linear_.weights, *encode(self.linear_.arrays, *row, True), errors, rates)
-        remember(self.linear_.arrays, *row)
-        shortlist.worth = 0.999 * shortlist.worth + updated[:-1]
-        if grown is not None:
-            self.shortlist_, self.linear_.weights[:, :, n + grown[1]] = grown[0], 0
-        self.standings_.record(np.asarray(decision.credit, float), seen)
-        self.waiting_[decision.id % len(self.waiting_)], self.n_observed_ = False, self.n_observed_ + 1
+        Parameters
+        ----------
+        decision : Decision
+            What `choose` returned. Each can be observed once.
+        loss_value : float
+            The loss of that answer, from 0 to 1. For a reward, give 1 minus it.
+        """
+        self._begin()
+        if not isinstance(loss_value, Real | np.bool_) or not 0 <= loss_value <= 1:
+            raise InputError(f"loss_value is {loss_value!r}. Give a number from 0 to 1; for a reward, 1 minus it.")
+        self._check_waiting(decision)
+        played = self._checked_arrays(decision)
+        self._learn(played.row, played.labels, float(loss_value), decision.id)
+        self.standings_.record(played.credit, float(loss_value))
+        self.waiting_[decision.id % len(self.waiting_)] = False
+        self.n_observed_ += 1
+
+    def fit(self, X: Any, y: Any) -> None:
+        """Always raise an error, as a bandit is never shown labels.
+
+        Parameters
+        ----------
+        X, y : ignored
+            They are there for scikit-learn.
+        """
+        raise InputError("A bandit is never shown labels. Use choose and observe, or OnlineClassifier.")
 
     def __sklearn_is_fitted__(self) -> bool:
         """It can be saved before its first round."""
         self._begin()
         return True
 
-    def fit(self, X: Any, y: Any) -> None:
-        raise InputError("A bandit is never shown labels. Use choose and observe, or OnlineClassifier.")
+    def _make_parts(self) -> None:
+        check_count("n_labels", self.n_labels)
+        check_count("max_pending", self.max_pending)
+        check_count("max_features", self.max_features)
+        loss = row_loss(as_label_loss(self.loss))
+        sets = self._candidate_sets()
+        self.seed_ = as_seed(self.random_state)
+        self.shortlist_ = Shortlist.of(sets, np.ones(len(sets)), loss)
+        self.loss_ = loss
+        self.n_given_ = len(sets)
+        self.named_coins_ = True
+        self.standings_ = Standings(totals=np.zeros(N_POLICIES), counts=np.zeros(N_POLICIES))
+        self.waiting_ = np.zeros(self.max_pending, bool)
+        self.n_chosen_ = 0
+        self.n_observed_ = 0
+        self.linear_ = Linear.new(self.max_features)
+        self.linear_.make_room(n_outputs=self.n_labels + len(sets) + N_FOUND_SETS)
+
+    def _candidate_sets(self) -> Array:
+        """The distinct rows of `candidates`, as booleans."""
+        if self.candidates is None:
+            return np.zeros((0, self.n_labels), bool)
+        sets: Array = np.unique(as_labels(self.candidates).positive.toarray(), axis=0)
+        if sets.shape[1] != self.n_labels or len(sets) > _MOST_CANDIDATES:
+            raise InputError(
+                f"candidates has shape {sets.shape}. "
+                f"Give at most {_MOST_CANDIDATES:,} rows of {self.n_labels} 0/1 each."
+            )
+        return sets
+
+    def _beliefs(self, row: Row) -> _Beliefs:
+        outputs = self.linear_.outputs(row).astype(float)
+        prior_odds = min(_USUAL_SET_SIZE / max(self.n_labels - _USUAL_SET_SIZE, 1e-9), 1)
+        label_log_odds = (outputs[: self.n_labels] + np.log(prior_odds)).clip(-9, 9)
+        set_outputs = outputs[self.n_labels : self.n_labels + len(self.shortlist_.sets)]
+        set_odds = np.exp(np.append(set_outputs, 0).clip(-30, 30))
+        return _Beliefs(label_log_odds, set_odds / set_odds.sum())
 
     def _choose(self, row: Row) -> Decision:
-        self._begin()
-        if not are_usable(row[1]):
-            raise refuse_values()
-        logits, chances = self._beliefs(row)
-        policies: list[Coins | Lottery] = [around_best(self.loss_, logits, self.n_observed_)]
-        if len(chances) > 1:
-            frequencies = np.where(self.shortlist_.worth > 0, self.shortlist_.worth, 1e-9)
-            policies += [
-                self.shortlist_.lottery(chances[:-1] / chances[:-1].sum(), self.n_observed_),
-                self.shortlist_.constant(frequencies),
-            ]
-        count = len(policies)
-        shares = shares_of(self.standings_.log_weights()[:count], np.arange(count), count)
-        shares = shares * (1 - count * _LEAST_SHARE) + _LEAST_SHARE
+        """Draw a policy by its standing, and let it draw the labels."""
+        check_usable(row.values)
+        policies = self._policies(self._beliefs(row))
+        shares = self.standings_.shares(len(policies))
         rng = self._round_coins()
         labels = policies[draw(shares, rng)].draw(rng)
-        parts = np.zeros(_N_POLICIES)
-        parts[:count] = shares * [policy.probability(labels) for policy in policies]
-        self.waiting_[self.n_chosen_ % len(self.waiting_)], self.n_chosen_ = True, self.n_chosen_ + 1
-        features, total = (row[0].copy(), row[1].copy()), float(parts.sum())
-        return Decision(self.n_chosen_ - 1, labels.astype(np.int64), total, features, parts / max(total, 1e-300))
+
+        chance_by_policy = np.zeros(N_POLICIES)
+        chance_by_policy[: len(policies)] = shares * [policy.probability(labels) for policy in policies]
+        probability = float(chance_by_policy.sum())
+        decision = Decision(
+            id=self.n_chosen_,
+            labels=labels.astype(np.int64),
+            probability=probability,
+            features=(row.buckets.copy(), row.values.copy()),
+            credit=chance_by_policy / max(probability, 1e-300),
+        )
+        self.waiting_[decision.id % len(self.waiting_)] = True
+        self.n_chosen_ += 1
+        return decision
+
+    def _policies(self, beliefs: _Beliefs) -> list[Policy]:
+        """The policies for one row, in the order of the standings. Two of them need a set on the shortlist."""
+        per_label = per_label_policy(self.loss_, beliefs.label_log_odds, self.n_observed_)
+        if len(self.shortlist_.sets) == 0:
+            return [per_label]
+        listed_chances = beliefs.set_chances[:-1]
+        per_set = self.shortlist_.lottery(listed_chances / listed_chances.sum(), self.n_observed_)
+        return [per_label, per_set, self.shortlist_.best_constant()]
 
     def _round_coins(self) -> np.random.Generator:
         if self.named_coins_:
             return coins(self.seed_, "bandit round", self.n_chosen_)
         return np.random.default_rng([self.seed_, self.n_chosen_])
 
-    def _beliefs(self, row: Row) -> tuple[Array, Array]:
-        """Each label's log odds; and the chance of each listed set, then of none of them."""
-        z = forward(self.linear_.weights, *encode(self.linear_.arrays, *row, False)).astype(float)
-        n, prior = (
-            self.n_labels,
-            np.log(min(_PRIOR / max(self.n_labels - _PRIOR, 1e-9), 1)),
-        )  # Most rows have few labels.
-        odds = np.exp(np.append(z[n : n + len(self.shortlist_.sets)], 0).clip(-30, 30))
-        return (z[:n] + prior).clip(-9, 9), odds / odds.sum()
+    def _learn(self, row: Row, played: Array, seen_loss: float, decision_id: int) -> None:
+        """Move the beliefs about a row toward what they become, by Bayes' rule, once the loss of `played` is seen."""
+        beliefs = self._beliefs(row)
+        label_chances = 1 / (1 + np.exp(-beliefs.label_log_odds))
+        rng = coins(self.seed_, "posterior", decision_id)
+        labels_after = label_posterior(self.loss_, label_chances, played, seen_loss, rng)
+        sets_after = set_posterior(self.loss_, self.shortlist_.sets, beliefs.set_chances, played, seen_loss)
+        # A user's loss may raise an error, so every call of it comes before the first change.
+        growth = self.shortlist_.with_set(played, self.n_given_, self.loss_) if seen_loss == 0 else None
 
-    def _with_new_set(self, labels: Array) -> tuple[Shortlist, int] | None:
-        """The shortlist with this set on it, and its place. On a full list it replaces one that has faded."""
-        sets, worth, given = self.shortlist_.sets, self.shortlist_.worth, self.n_given_
-        if len(sets) < given + N_SETS:
-            return Shortlist.of(np.vstack([sets, labels]), np.append(worth, 2), self.loss_), len(sets)
-        if worth[at := given + int(worth[given:].argmin())] > 2:
-            return None
-        sets, worth = sets.copy(), worth.copy()
-        sets[at], worth[at] = labels, 2
-        return Shortlist.of(sets, worth, self.loss_), at
+        errors = np.zeros(self.linear_.n_outputs, np.float32)
+        errors[: self.n_labels] = label_chances - labels_after
+        errors[self.n_labels : self.n_labels + len(self.shortlist_.sets)] = (beliefs.set_chances - sets_after)[:-1]
+        self.linear_.learn(row, errors, rates=np.full(len(errors), _LEARNING_RATE, np.float32))
+        if growth is None:
+            self.shortlist_.record(sets_after[:-1])
+        else:
+            self.shortlist_ = growth.shortlist
+            self.linear_.forget_output(self.n_labels + growth.place)
 
-    def _begin(self) -> None:
-        if hasattr(self, "linear_"):
-            return
-        for name in ("n_labels", "max_pending", "max_features"):
-            check_count(name, getattr(self, name))
-        loss, sets = row_loss(as_label_loss(self.loss)), np.zeros((0, self.n_labels), bool)
-        if self.candidates is not None:
-            sets = np.unique(as_labels(self.candidates).positive.toarray(), axis=0)
-        if sets.shape[1] != self.n_labels or len(sets) > 1000:
-            raise InputError(f"candidates has shape {sets.shape}. Give at most 1,000 rows of {self.n_labels} 0/1 each.")
-        self.shortlist_, self.n_given_ = Shortlist.of(sets, np.ones(len(sets)), loss), len(sets)
-        self.loss_, self.seed_ = loss, as_seed(self.random_state)
-        self.named_coins_ = True
-        self.standings_, self.waiting_ = Standings(*np.zeros((2, _N_POLICIES))), np.zeros(self.max_pending, bool)
-        self.n_chosen_, self.n_observed_, self.linear_ = 0, 0, Linear.new(self.max_features)
-        self.linear_.make_room(0, self.n_labels + len(sets) + N_SETS)
-
-    def _check(self, decision: Decision, loss_value: float) -> None:
-        self._begin()
-        if not isinstance(loss_value, Real | np.bool_) or not 0 <= loss_value <= 1:
-            raise InputError(f"loss_value is {loss_value!r}. Give a number from 0 to 1; for a reward, 1 minus it.")
-        if (
-            not isinstance(decision, Decision)
-            or not isinstance(decision.id, Integral)
-            or not 0 <= decision.id < self.n_chosen_
-        ):
+    def _check_waiting(self, decision: Decision) -> None:
+        """Refuse all but a decision of this model that still waits for its loss."""
+        is_numbered = isinstance(decision, Decision) and isinstance(decision.id, Integral)
+        if not is_numbered or not 0 <= decision.id < self.n_chosen_:
             raise InputError("This model has made no such decision. Give one that its `choose` returned.")
         if decision.id < self.n_chosen_ - len(self.waiting_):
             raise InputError(f"Decision {decision.id} is older than max_pending ({len(self.waiting_):,}). Raise that.")
         if not self.waiting_[decision.id % len(self.waiting_)]:
             raise InputError(f"Decision {decision.id} has been observed already. Each takes one loss.")
-        buckets, values = map(np.asarray, decision.features)
-        shapes = np.shape(decision.labels), np.shape(decision.credit), buckets.shape
-        if (
-            shapes != ((self.n_labels,), (_N_POLICIES,), values.shape)
-            or values.ndim != 1
-            or not are_usable(values.astype(float))
-        ):
-            raise InputError(f"Decision {decision.id} has been altered, or is another model's. Give it as it was made.")
+
+    def _checked_arrays(self, decision: Decision) -> _Played:
+        """The decision's arrays, if they have the shapes that this model gives them. The kernels check no bounds."""
+        try:
+            buckets, values = decision.features
+            row = Row(np.ascontiguousarray(buckets, np.int64), np.ascontiguousarray(values, float))
+            labels = np.asarray(decision.labels, float) > 0
+            credit = np.asarray(decision.credit, float)
+        except (TypeError, ValueError, OverflowError):
+            raise _altered_error(decision) from None
+        is_sound = (
+            labels.shape == (self.n_labels,)
+            and credit.shape == (N_POLICIES,)
+            and row.values.ndim == 1
+            and row.buckets.shape == row.values.shape
+            and are_usable(row.values)
+        )
+        if not is_sound:
+            raise _altered_error(decision)
+        return _Played(row, labels, credit)
 
     def _check_parts(self) -> None:
-        require(isinstance(self.linear_, Linear) and self.shortlist_.sets.shape[1:] == (self.n_labels,), "a bandit")
-        require(isinstance(self.loss_, RowLoss), "a loss")
-        self.linear_.check()
-        require(
-            len(self.shortlist_.sets) <= self.n_given_ + N_SETS <= self.linear_.weights.shape[2] - self.n_labels, "room"
-        )
-        require(self.standings_.totals.shape == self.standings_.counts.shape == (_N_POLICIES,), "three policies")
+        super()._check_parts()
+        require(self.shortlist_.sets.shape[1:] == (self.n_labels,), "a bandit")
+        most_sets = self.n_given_ + N_FOUND_SETS
+        require(len(self.shortlist_.sets) <= most_sets <= self.linear_.n_outputs - self.n_labels, "room")
+        require(self.standings_.totals.shape == self.standings_.counts.shape == (N_POLICIES,), "three policies")
         require(self.waiting_.ndim == 1 and len(self.waiting_), "a list of pending decisions")
+
+
+def _altered_error(decision: Decision) -> InputError:
+    return InputError(f"Decision {decision.id} has been altered, or is another model's. Give it as it was made.")

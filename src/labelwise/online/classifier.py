@@ -1,4 +1,4 @@
-"""`OnlineClassifier`, and running it over a labelled stream."""
+"""`OnlineClassifier`: learning label sets from a stream of labelled rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -6,44 +6,66 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
-import polars as pl
-from scipy import sparse, special
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, require
 from labelwise.features.schema import Schema
-from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_label_loss, row_loss
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.estimator import LabelEstimator
-from labelwise.online import fused, kinds
-from labelwise.online.inputs import UNKNOWN, Row, Rows, as_row, as_rows, bucket_of, label_vector
-from labelwise.online.linear import Linear, are_usable, refuse_values
+from labelwise.online import kinds, rounds
+from labelwise.online.hashing import column_bucket
+from labelwise.online.inputs import UNKNOWN, as_row, as_rows, check_label_count, is_list_of_dictionaries
+from labelwise.online.learner import StreamLearner
+from labelwise.online.linear import Linear
+from labelwise.online.mixture import N_RATES, Mixture
 from labelwise.online.odd_rows import warn_of_far_values, warn_of_gap_rows
-from labelwise.outputs.labels import Labels, as_labels, from_sets, names_per_row, position_names
+from labelwise.online.offsets import check_start, offsets_of_row, offsets_of_rows
+from labelwise.online.row_by_row import answer_and_learn_each, stacked
+from labelwise.online.rows import Row, Rows, check_usable, unusable_value_error
+from labelwise.online.rule_losses import OTHER, KernelLoss, kernel_loss
+from labelwise.online.rules import N_RULES
+from labelwise.online.truth import Truth, in_stretches, truth_of_row
+from labelwise.outputs.labels import Labels, as_labels, names_per_row, position_names
 from labelwise.outputs.prediction import Prediction
-from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.stored import stored
-from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
+from labelwise.tables.inputs import as_table, check_lengths, warn_of_other_index
 from labelwise.tables.table import Table
 
-_NO_OFFSETS = np.zeros(0, np.float32)
-_FLAGS = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
 _MOST_LABELS = 20_000
+_FLAG_TYPES = frozenset({bool, int, float, np.bool_, np.int64, np.float64})
+_FLAG_DTYPES = frozenset(map(np.dtype, (bool, np.int64, np.float64)))
+"""Each dtype that reaches a kernel costs a compilation, so only these take the short way."""
 
 
 @stored("model.online")
-class OnlineClassifier(Model):
+class OnlineClassifier(StreamLearner, Model):
     """Logistic regression per label, learned row by row, with nothing to scale or tune.
 
-    Exponential weights mix a slow and a fast learning rate, and follow the decision rule that has done best under
-    `loss`. A row is an array, a sparse row, a text, or a dictionary. Its labels are 0/1 (NaN if not known), a set of
-    names, or a dictionary (one that it lacks is not known). Answers are 0/1 in the order of `label_names_`, to which
-    new labels are added as they come. Past `max_features`, new features share weights, so memory stays bounded.
-    `start` is a fitted batch model whose scores are taken as given, and corrected.
+    It learns at a slow and a fast rate at once, and leans on whichever has lately predicted better. It also tries many
+    rules for turning probabilities into labels, and follows the one that has done best under `loss`. New features and
+    new labels may come with any row.
 
+    Parameters
+    ----------
+    loss : str, loss object or function, default="f1"
+        What its answers should minimise. It must have a value for each row, which micro_f1 and macro_f1 do not.
+    max_features : int, default=131072
+        Past this many, new features share weights, so memory stays bounded.
+    start : fitted MultilabelClassifier or MultilabelLogistic, optional
+        A batch model to go on from. Its scores are taken as given, and the stream learns corrections to them.
+
+    Attributes
+    ----------
+    label_names_ : list of str
+        The labels so far, in the order of the answers. New ones are added at the end.
+
+    Examples
+    --------
+    >>> from labelwise.online import OnlineClassifier
     >>> model = OnlineClassifier()
     >>> for text, tags in 5 * [("card declined", {"billing"}), ("cannot log in", {"login"})]:
     ...     model.learn_one(text, tags)
@@ -51,266 +73,314 @@ class OnlineClassifier(Model):
     (['billing', 'login'], array([1, 0]))
     """
 
-    loss_: RowLoss
-    schema_: Schema | None = None
-    """How the columns of its stream's file were read, if the command line made this model."""
+    mixture_: Mixture
     reads_by_type_ = False
     """Whether a frame's strings are words, as a dictionary's are. In format 1 their kind was guessed."""
 
-    def __init__(self, loss: LossLike = "f1", *, max_features: int = 1 << 17, start: Any = None) -> None:
+    def __init__(
+        self, loss: LossLike = "f1", *, max_features: int = 1 << 17, start: LabelEstimator | None = None
+    ) -> None:
         self.loss = loss
         self.max_features = max_features
         self.start = start
 
     def predict_one(self, x: Any) -> Array:
-        return self._answer(self._row(x), self._offsets_of(x))[0]
+        """The labels of one row, as 0/1 in the order of `label_names_`.
+
+        Parameters
+        ----------
+        x : array, sparse row, str or dict
+            A dictionary may hold numbers, dates, texts and lists of names. NaN or None is a gap.
+        """
+        return self._choose(self._row(x), offsets_of_row(self.start, x), rounds.LEADING_RULE)
 
     def predict_proba_one(self, x: Any) -> Array:
-        return self._answer(self._row(x), self._offsets_of(x))[1].astype(float)
+        """The probability of each label for one row, in the order of `label_names_`.
+
+        Parameters
+        ----------
+        x : array, sparse row, str or dict
+            A dictionary may hold numbers, dates, texts and lists of names. NaN or None is a gap.
+        """
+        row = self._row(x)
+        probabilities = rounds.estimate(self._state, row.buckets, row.values, offsets_of_row(self.start, x))
+        if probabilities is None:
+            raise unusable_value_error()
+        return probabilities.astype(float)
 
     def learn_one(self, x: Any, y: Any) -> None:
+        """Learn from one row. A row that is refused teaches it nothing.
+
+        Parameters
+        ----------
+        x : array, sparse row, str or dict
+            A dictionary may hold numbers, dates, texts and lists of names. NaN or None is a gap.
+        y : array, set of str, or dict
+            0 or 1 for each label, with NaN if it is not known; or the names of the row's labels; or a dictionary from
+            names to 0/1, where a label that it lacks is not known.
+        """
         row = self._row(x)
-        linear, mixture, kind, prices = self._state
-        if type(y) is dict and list(map(str, y)) == self.label_names_ and _FLAGS.issuperset(map(type, y.values())):
-            y = np.fromiter(y.values(), float, len(y))
-        plain = type(y) is np.ndarray and y.shape == prices.shape[1:] and y.dtype.char in "ld?" and self.start is None
-        plain = plain and kind != fused.BY_CALLER and len(y) > 0
-        if plain and fused.learn_plain(linear, mixture, *row, y, kind, prices):
+        flags = self._as_flags(y) if self.start is None else None
+        if flags is not None and rounds.try_to_learn(self._state, row.buckets, row.values, flags):
             return
-        self._learn(Rows(np.array([0, len(row[0])]), *row), *self._named(y), self._offsets_of(x)[None], False)
+        truth = truth_of_row(y, self.label_names_)
+        offsets = offsets_of_row(self.start, x)
+        check_usable(row.values)
+        rows = Rows(np.array([0, len(row.values)]), row.buckets, row.values)
+        self._learn(rows, self._over_all_labels(truth), offsets[None])
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """The same as `learn_one` on each row in turn. `classes` is there for scikit-learn, and not needed."""
-        progressive(self, X, y)
+        """Learn the rows in order, with the same result as `learn_one` on each.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        y : array, sparse matrix, data frame, or list of sets or dictionaries
+            The labels of each row.
+        classes : ignored
+            It is there for scikit-learn.
+        """
+        self._answer_and_learn(X, y)
         return self
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Forget everything, then learn the rows in order."""
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_state"]:
+        """Forget everything, then learn the rows in order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        y : array, sparse matrix, data frame, or list of sets or dictionaries
+            The labels of each row.
+        """
+        for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
+        self._drop_cached_state()
         return self.partial_fit(X, y)
 
     def predict(self, X: Any) -> Array:
+        """Rows x labels of 0/1, in the order of `label_names_`. It learns nothing from the rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        """
         return self._by_name(self._decisions(X).astype(np.int64))
 
     def predict_proba(self, X: Any) -> Array:
+        """Rows x labels of probabilities, in the order of `label_names_`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        """
         return self._by_name(self._scores(X))
 
     def predict_labels(self, X: Any) -> list[list[str]]:
+        """The names of each row's predicted labels.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        """
         return names_per_row(self.predict(X), self.label_names_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the loss, with unknown labels left out."""
-        warn_of_other_index(X, y)
-        self._warn_if_scales_differ()
-        chosen, (labels, outside) = self.predict(X) > 0, as_labels(y).aligned(self.label_names_)
-        weights = checked_weights(sample_weight, len(labels))
-        return -self.loss_.weighted_risk(
-            labels.positive.toarray(), chosen & ~labels.unknown.toarray(), outside, weights
-        )
+        """Minus the model's loss on these rows, with unknown labels left out.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        y : array, sparse matrix, data frame, or list of sets
+            The labels of each row.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts.
+        """
+        return self._score_labels(X, y, sample_weight)
 
     @property
     def classes_(self) -> list[Array]:
         return BinaryClasses.of(len(self.label_names_))
 
-    def _by_name(self, answers: Array) -> Array:
-        by_position = tuple(self.label_names_) == position_names(len(self.label_names_))
-        return answers if by_position else AnswersByName.of(answers, self.label_names_)
+    # Its parts
+
+    def _make_parts(self) -> None:
+        check_count("max_features", self.max_features)
+        loss = row_loss(as_label_loss(self.loss))
+        check_start(self.start)
+        if self.start is not None:  # Refuse costs for another number of labels before any part is set.
+            loss.prices(len(self.start.label_names_))
+        self.loss_ = loss
+        self.reads_by_type_ = True
+        self.label_names_ = []
+        self.mixture_ = Mixture.new(loss)
+        self.linear_ = Linear.new(self.max_features)
+        if self.start is not None:
+            self._add_labels(self.start.label_names_)
+            self.mixture_.assume_labels_seen()
+
+    def _add_labels(self, names: Sequence[str]) -> None:
+        n_labels = len(self.label_names_) + len(names)
+        if n_labels > _MOST_LABELS:
+            raise InputError(f"There are over {_MOST_LABELS:,} labels. Check that the labels are not free text.")
+        self.mixture_.widen(n_labels, self.loss_)
+        self.linear_.make_room(n_outputs=N_RATES * n_labels)
+        self.label_names_ = [*self.label_names_, *names]
+        self._drop_cached_state()
+
+    @cached_property
+    def _kernel_loss(self) -> KernelLoss:
+        return kernel_loss(self.loss_, len(self.label_names_))
+
+    @cached_property
+    def _state(self) -> rounds.PackedState:
+        """Its arrays, as the kernels take them."""
+        return rounds.packed_state(self.linear_, self.mixture_, self._kernel_loss)
+
+    def _drop_cached_state(self) -> None:
+        """Call this whenever an array has been replaced, or the kernels would go on with the old one."""
+        self.__dict__.pop("_state", None)
+        self.__dict__.pop("_kernel_loss", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves out what is cached."""
+        return {name: part for name, part in super().__getstate__().items() if name not in ("_state", "_kernel_loss")}
+
+    def _check_parts(self) -> None:
+        super()._check_parts()
+        n_labels = len(self.label_names_)
+        require(isinstance(self.mixture_, Mixture), "an online model")
+        require(self.mixture_.n_labels == n_labels <= self.linear_.n_outputs // N_RATES, "every label")
+        require(self.start is None or len(self.start.label_names_) <= n_labels, "the starting model's labels")
+
+    # Reading what the user gives
 
     def _row(self, x: Any) -> Row:
-        return as_row(kinds.as_known(x, self.schema_) if self.schema_ and isinstance(x, Mapping) else x)
+        self._begin()
+        if self.schema_ is not None and isinstance(x, Mapping):
+            x = kinds.read_as_cells(x, self.schema_)
+        return as_row(x, self.tokeniser_)
 
     def _rows(self, X: Any) -> Rows:
         self._begin()
-        if self.schema_ and isinstance(X, list | tuple) and len(X) and isinstance(X[0], Mapping):
-            return Rows.of([self._row(x) for x in X])
+        if is_list_of_dictionaries(X):
+            return Rows.of([self._row("" if x is None else x) for x in X])
         by_type = self.reads_by_type_ and not isinstance(X, Table)  # Every cell of a file is a string.
 
         def has_learned_number(name: str) -> bool:
-            return bool(self.linear_.slot_of[bucket_of(name)])
+            return bool(self.linear_.slot_of[column_bucket(name)])
 
         def schema_for(table: Table) -> Schema:
             return kinds.schema_for(kinds.typed(table) if by_type else table, self.schema_, has_learned_number)
 
-        return as_rows(X, schema_for, numbered=by_type and self.schema_ is None)
+        return as_rows(X, schema_for, self.tokeniser_, numbered=by_type and self.schema_ is None)
 
-    @cached_property
-    def _state(self) -> tuple[Any, Any, int, Array]:
-        """The kernels' arguments, gathered anew whenever an array has been replaced."""
-        self._begin()
-        return self.linear_.arrays, self.mixture_.arrays, *fused.loss_terms(self.loss_, len(self.label_names_))
+    def _as_flags(self, y: Any) -> Array | None:
+        """One row's labels as a vector in the model's order, if that takes next to no work."""
+        if type(y) is np.ndarray:
+            return y if y.ndim == 1 and y.dtype in _FLAG_DTYPES else None
+        if type(y) is dict and list(map(str, y)) == self.label_names_ and _FLAG_TYPES.issuperset(map(type, y.values())):
+            return np.fromiter(y.values(), float, len(y))
+        return None
 
-    def _begin(self) -> None:
-        if hasattr(self, "linear_"):
-            return
-        check_count("max_features", self.max_features)
-        self.loss_ = row_loss(as_label_loss(self.loss))
-        self.reads_by_type_ = True
-        if self.start is not None and not (isinstance(self.start, LabelEstimator) and hasattr(self.start, "seen_")):
-            raise InputError("start must be a fitted MultilabelLogistic or MultilabelClassifier.")
-        self.linear_, self.mixture_, self.label_names_ = (
-            Linear.new(self.max_features),
-            fused.Mixture.new(self.loss_),
-            list[str](),
-        )
-        if self.start is not None:
-            self._add_labels(self.start.label_names_)
-            self.mixture_.labels[:] = [[1], [2]]
+    def _over_all_labels(self, truth: Truth) -> Array:
+        """Add the truth's new labels to the model, and return its values with a column for each of the model's."""
+        names = truth.names
+        if names is None:
+            names = self.label_names_ or position_names(truth.values.shape[1])
+            check_label_count(truth.values.shape[1], len(names))
+        known = set(self.label_names_)
+        new_names = [name for name in names if name not in known]
+        if new_names:
+            self._add_labels(new_names)
+        column_of = {name: column for column, name in enumerate(self.label_names_)}
+        values = np.full((len(truth.values), len(self.label_names_)), UNKNOWN, np.int8)
+        values[:, [column_of[name] for name in names]] = truth.values
+        return values
 
-    def _add_labels(self, names: Sequence[str]) -> None:
-        if (count := len(self.label_names_) + len(names)) > _MOST_LABELS:
-            raise InputError(f"There are over {_MOST_LABELS:,} labels. Check that the labels are not free text.")
-        fused.loss_terms(self.loss_, count)  # Costs per label may not suit that many.
-        self.label_names_ = [*self.label_names_, *names]
-        self.mixture_.widen(count)
-        self.linear_.make_room(0, fused.N_RATES * count)
-        self.__dict__.pop("_state", None)
+    # Answering
 
-    def _named(self, y: Any) -> tuple[Sequence[str] | None, Array]:
-        """One row's label names, if it has any, and its values."""
-        if isinstance(y, Mapping):
-            return list(map(str, y)), label_vector(list(y.values()), None)[None] if y else np.zeros((1, 0), np.int8)
-        if isinstance(y, set | frozenset) or (isinstance(y, list | tuple) and all(isinstance(name, str) for name in y)):
-            own = from_sets([map(str, y)]).names
-            names = [*self.label_names_, *(name for name in own if name not in self.label_names_)]
-            return names, np.isin(names, own).astype(np.int8)[None]
-        return None, label_vector(y, None)[None]
-
-    def _learn(self, rows: Rows, names: Sequence[str] | None, values: Array, offsets: Array, checked: bool) -> Array:
-        """Rows whose labels are `values`, under `names` or by position. It returns the answers made on the way."""
-        if not checked and not are_usable(rows.values):
-            raise refuse_values()
-        known = self.label_names_
-        if names is None and known and values.shape[1] != len(known):
-            raise InputError(f"y has {values.shape[1]} values, but there are {len(known)} labels. Give one for each.")
-        names = names if names is not None else known or position_names(values.shape[1])
-        position = {name: at for at, name in enumerate(known)}
-        if new := [name for name in names if name not in position]:
-            position |= {name: len(known) + at for at, name in enumerate(new)}
-            self._add_labels(new)
-        truth = np.full((len(values), len(position)), UNKNOWN, np.int8)
-        truth[:, [position[name] for name in names]] = values
-        offsets = np.pad(offsets, ((0, 0), (0, len(position) - offsets.shape[1]))) if offsets.size else offsets[:1]
-        chosen, done = np.zeros(truth.shape, np.int64), 0
-        while done < len(truth):
-            if self.linear_.make_room(int(rows.starts[done + 1] - rows.starts[done])):
-                self.__dict__.pop("_state", None)
-            linear, mixture, kind, prices = self._state
-            own = offsets[done:] if offsets.size else offsets
-            if kind == fused.BY_CALLER:
-                losses = self._rule_losses(rows.row(done), own[0], truth[done])
-                fused.learn(linear, mixture, *rows.row(done), own[0], truth[done], kind, prices, losses, chosen[done])
-                done += 1
-            else:
-                batch = rows.starts[done:], rows.buckets, rows.values, own, truth[done:]
-                done += fused.learn_rows(linear, mixture, *batch, kind, prices, chosen[done:])
+    def _choose(self, row: Row, offsets: Array, rule: int) -> Array:
+        """The rule's 0/1 for each label."""
+        chosen = rounds.choose(self._state, row.buckets, row.values, offsets, rule)
+        if chosen is None:
+            raise unusable_value_error()
         return chosen
-
-    def _rule_losses(self, row: Row, offsets: Array, truth: Array) -> Array:
-        choices = np.array([fused.answer(*self._state[:2], *row, offsets, rule)[0] for rule in range(fused.N_RULES)])
-        return self.loss_.per_row(np.tile(truth == 1, (len(choices), 1)), (choices > 0) & (truth != UNKNOWN))
-
-    def _answer(self, row: Row, offsets: Array) -> tuple[Array, Array]:
-        if not are_usable(row[1]):
-            raise refuse_values()
-        linear, mixture, _, prices = self._state
-        if 0 < len(offsets) < prices.shape[1]:
-            offsets = np.pad(offsets, (0, prices.shape[1] - len(offsets)))
-        return fused.answer(linear, mixture, *row, offsets, -1)
 
     def _predictions(self, X: Any) -> Iterator[Prediction]:
         if self.start is None:
             check_is_fitted(self)
-        rows, offsets = self._rows(X), self._offsets(X)
+        rows = self._rows(X)
+        offsets = offsets_of_rows(self.start, X, len(rows))
         warn_of_far_values(self.linear_, rows, X)
         warn_of_gap_rows(rows, X)
-        chosen = np.empty((len(rows), len(self.label_names_)), bool)
-        probabilities = np.empty(chosen.shape)
-        for at in range(len(rows)):
-            chosen[at], probabilities[at] = self._answer(rows.row(at), offsets[at if offsets.size else 0])
+        check_usable(rows.values)
+        chosen, probabilities = rounds.answer_rows(self._state, rows.starts, rows.buckets, rows.values, offsets)
         yield Prediction(scores=lambda: probabilities, decision=lambda: chosen)
 
-    def _offsets_of(self, x: Any) -> Array:
-        if self.start is None:
-            return _NO_OFFSETS
-        return np.asarray(self._offsets(x.reshape(1, -1) if sparse.issparse(x) else [x])[0])
+    def _by_name(self, answers: Array) -> Array:
+        """The answers, marked with their columns' names if the labels have real ones."""
+        by_position = tuple(self.label_names_) == position_names(len(self.label_names_))
+        return answers if by_position else AnswersByName.of(answers, self.label_names_)
 
-    def _offsets(self, X: Any) -> Array:
-        """The start's log odds, rounded so that a batch and its single rows give the same."""
-        if self.start is None:
-            return _NO_OFFSETS[None]
-        self._begin()
-        P = self.start.predict_proba(
-            pl.DataFrame(X) if isinstance(X, list | tuple) and isinstance(X[0], Mapping) else X
-        )
-        return np.asarray(np.round(special.logit(P.clip(1e-4, 1 - 1e-4)) * 64) / 64, np.float32)
+    # Learning
 
-    def _check_parts(self) -> None:
-        width = len(self.label_names_)
-        require(isinstance(self.linear_, Linear) and isinstance(self.mixture_, fused.Mixture), "an online model")
-        require(isinstance(self.loss_, RowLoss), "a loss")
-        self.linear_.check()
-        require(self.mixture_.sets.shape[1] == width <= self.linear_.weights.shape[2] // fused.N_RATES, "every label")
-        require(self.start is None or len(self.start.label_names_) <= width, "the starting model's labels")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_state"}
-
-
-def progressive(model: Any, X: Any, Y: Any) -> Array:
-    """Rows x labels of predictions, each made before `model` learned its row. It takes any of our online learners."""
-    if isinstance(model, OnlineClassifier):
-        if isinstance(Y, list | tuple) and len(Y) and isinstance(Y[0], Mapping):
-            return _one_by_one(model, X, Y)
+    def _answer_and_learn(self, X: Any, Y: Any) -> Array:
+        """Learn rows in any form that a user may give, and return the answers from just before each was learned."""
+        if is_list_of_dictionaries(Y):
+            answers = answer_and_learn_each(self, X, Y)
+            return stacked(answers, len(self.label_names_))
         warn_of_other_index(X, Y)
-        rows = model._rows(X)
-        if model.reads_by_type_ and model.schema_ is None and nw.dependencies.is_into_dataframe(X):
+        rows = self._rows(X)
+        if self.reads_by_type_ and self.schema_ is None and nw.dependencies.is_into_dataframe(X):
             kinds.warn_of_numerals(as_table(X))
-        answers = learn_stream(model, rows, as_labels(Y), model._offsets(X))
-        warn_of_far_values(model.linear_, rows, X)
-        return answers
-    return _one_by_one(model, X, Y)
+        chosen = self._learn_labelled(rows, as_labels(Y), offsets_of_rows(self.start, X, len(rows)))
+        warn_of_far_values(self.linear_, rows, X)
+        return chosen
 
+    def _learn_labelled(self, rows: Rows, labels: Labels, offsets: Array) -> Array:
+        """Learn rows whose labels may be new, and return the answers from just before each was learned."""
+        check_lengths(len(rows), len(labels))
+        check_usable(rows.values)
+        answers = [
+            self._learn(rows.part(stretch.start, stretch.stop), self._over_all_labels(truth), offsets[stretch])
+            for stretch, truth in in_stretches(labels, self.label_names_)
+        ]
+        return stacked(answers, len(self.label_names_))
 
-def learn_stream(model: OnlineClassifier, rows: Rows, labels: Labels, offsets: Array) -> Array:
-    check_lengths(len(rows), len(labels))
-    if not are_usable(rows.values):
-        raise refuse_values()
-    model._begin()
-    parts = [
-        model._learn(rows.part(own.start, own.stop), names, values, offsets[own] if offsets.size else offsets, True)
-        for own, names, values in _stretches(labels, model.label_names_)
-    ]
-    return _stacked(parts, len(model.label_names_))
+    def _learn(self, rows: Rows, truth: Array, offsets: Array) -> Array:
+        """Learn usable rows, and return the answers from just before each. `truth` has a column for every label."""
+        chosen = np.zeros(truth.shape, np.int64)
+        done = 0
+        while done < len(truth):
+            row = rows.row(done)
+            if self.linear_.make_room(n_features=len(row.values)):
+                self._drop_cached_state()
+            if self._kernel_loss.form == OTHER:  # Python has to call the loss between one row and the next.
+                stop = done + 1
+                given_losses = self._rule_losses(row, truth[done], offsets[done])
+            else:
+                stop = len(truth)
+                given_losses = np.empty(0)
+            lesson = rounds.Lesson(
+                starts=rows.starts[done : stop + 1],
+                buckets=rows.buckets,
+                values=rows.values,
+                offsets=offsets[done:stop],
+                truth=truth[done:stop],
+                given_losses=given_losses,
+            )
+            done += rounds.learn_rows(self._state, lesson, chosen[done:stop])
+        return chosen
 
-
-def _stretches(labels: Labels, known: list[str]) -> Iterator[tuple[slice, Sequence[str] | None, Array]]:
-    """Runs of rows over one list of labels. Where labels are listed by name, each joins at its first row."""
-    listed, names, births = labels.form in ("sets", "classes"), list(known), dict[int, list[str]]()
-    if listed:
-        by_label, old = labels.positive.tocsc(), set(known)
-        for at in (at for at, name in enumerate(labels.names) if name not in old and labels.support[at]):
-            births.setdefault(int(by_label.indices[by_label.indptr[at]]), []).append(labels.names[at])
-    cuts = sorted({len(labels), *births, *(own.start for own in row_chunks(len(labels), labels.n_labels + len(known)))})
-    for own in map(slice, cuts[:-1], cuts[1:]):
-        names += births.get(own.start, [])
-        part = labels if own == slice(0, len(labels)) else labels.rows(own)
-        part = part.aligned(names)[0] if listed else part
-        values = part.positive.toarray().view(np.int8)
-        values[part.unknown.nonzero()] = UNKNOWN
-        yield own, None if labels.form == "array" else part.names, values
-
-
-def _one_by_one(model: Any, X: Any, Y: Any) -> Array:
-    answers = []
-    for x, y in zip(X, Y, strict=True):
-        answers.append(np.atleast_1d(model.predict_one(x))[None])
-        model.learn_one(x, y)
-    return _stacked(answers, len(getattr(model, "label_names_", ())))
-
-
-def _stacked(parts: list[Array], width: int) -> Array:
-    """A label that was not yet known was not predicted."""
-    width = max([width, *(part.shape[1] for part in parts)])
-    padded = [part if part.shape[1] == width else np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts]
-    return padded[0] if len(padded) == 1 else np.concatenate([np.zeros((0, width), np.int64), *padded])
+    def _rule_losses(self, row: Row, truth: Array, offsets: Array) -> Array:
+        """What each rule would lose on this row, found by calling the loss. Unknown labels are left out."""
+        if len(truth) == 0:  # No label has come yet, and a user's function need not take rows of none.
+            return np.zeros(N_RULES)
+        choices = np.array([self._choose(row, offsets, rule) for rule in range(N_RULES)])
+        return self.loss_.per_row(np.tile(truth == 1, (N_RULES, 1)), (choices > 0) & (truth != UNKNOWN))

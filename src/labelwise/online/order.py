@@ -11,9 +11,13 @@ from labelwise.outputs.labels import from_sets, names_per_row
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
-_MOST_SAMPLES, _LEAST_SAMPLES, _SHIFTS = 400, 30, 20
-_STANDARD_ERRORS, _LARGEST_SHARE = 3, 0.8
-"""Runs count if repeating loses clearly less than it would in a random order, and at most this share of that."""
+_MOST_SAMPLES = 400
+_LEAST_SAMPLES = 30
+_N_SHIFTS = 20
+_STANDARD_ERRORS = 3
+"""Runs count only if repeating loses this many standard errors less than it would in a random order."""
+_LARGEST_SHARE = 0.8
+"""Runs count only if repeating loses at most this share of what it would in a random order."""
 
 
 @stored("online.order")
@@ -22,6 +26,7 @@ class Order:
     repeating: RunningLoss = field(default_factory=RunningLoss)
     """The loss of answering each row with the labels of the labelled row before it."""
     last: tuple[str, ...] = ()
+    """The labels of the latest labelled row."""
     samples: tuple[tuple[str, ...], ...] = ()
     """The labels of every `stride`-th labelled row. The stride doubles whenever they get too many."""
     stride: int = 1
@@ -31,14 +36,22 @@ class Order:
         return np.vstack([np.isin(names, self.last), truth])[:-1]
 
     def after(self, losses: Array, truth: Array, names: Sequence[str]) -> "Order":
+        """The order after the next labelled rows, whose labels are `truth`, and on which repeating had `losses`."""
         if len(truth) == 0:
             return self
-        samples, stride = list(self.samples), self.stride
-        while (row := len(samples) * stride - self.repeating.n) < len(truth):
-            samples += map(tuple, names_per_row(truth[[row]], names))
+
+        def labels_of(row: int) -> tuple[str, ...]:
+            return tuple(names_per_row(truth[[row]], names)[0])
+
+        samples = list(self.samples)
+        stride = self.stride
+        n_before = self.repeating.n
+        while len(samples) * stride < n_before + len(truth):
+            samples.append(labels_of(len(samples) * stride - n_before))
             if len(samples) == _MOST_SAMPLES:
-                samples, stride = samples[::2], 2 * stride
-        last = tuple(names_per_row(truth[-1:], names)[0])
+                samples = samples[::2]
+                stride *= 2
+        last = labels_of(-1)
         return replace(self, repeating=self.repeating.after(losses), last=last, samples=tuple(samples), stride=stride)
 
     def loss_without_runs(self, loss: RowLoss, names: Sequence[str]) -> float | None:
@@ -46,9 +59,10 @@ class Order:
         if len(self.samples) < _LEAST_SAMPLES or self.repeating.mean is None or not names:
             return None
         sets = from_sets(self.samples, names).positive.toarray()
-        shifts = np.linspace(1, len(sets) - 1, _SHIFTS + 2).astype(int)[1:-1]
+        # Answering each sample with one far from it stands in for a random order.
+        shifts = np.linspace(1, len(sets) - 1, _N_SHIFTS + 2).astype(int)[1:-1]
         losses = np.mean([loss.per_row(sets, np.roll(sets, shift, axis=0)) for shift in shifts], axis=0)
-        error = 2 * losses.std() / np.sqrt(len(sets))  # Each sample is both a truth and an answer.
+        standard_error = 2 * losses.std() / np.sqrt(len(sets))  # Each sample is both a truth and an answer.
         shuffled = float(losses.mean())
-        in_runs = self.repeating.mean < min(shuffled - _STANDARD_ERRORS * error, _LARGEST_SHARE * shuffled)
+        in_runs = self.repeating.mean < min(shuffled - _STANDARD_ERRORS * standard_error, _LARGEST_SHARE * shuffled)
         return shuffled if in_runs else None

@@ -1,18 +1,27 @@
 """The ways in which `BanditClassifier` can answer. Each is a distribution over label sets, with known chances."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from labelwise.errors import require
 from labelwise.losses.base import RowLoss
-from labelwise.losses.label_sets import Costs, FBeta, Jaccard
-from labelwise.online.weights import draw
+from labelwise.online.weights import draw, shares_of
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
-N_SETS = 32
-_SHARPEN, _GREED, _DECAY = 150.0, 3.0, 0.998
+N_POLICIES = 3
+N_FOUND_SETS = 32
+"""The room on the shortlist beyond the user's candidates."""
+_SHARPENING_ROUNDS = 150.0
+"""After about this many rounds, the policy per label begins to explore less."""
+_GREED = 3.0
+"""How fast the shortlist's lottery turns from sets that it expects to lose more."""
+_WORTH_MEMORY = 0.999
+_NEW_SET_WORTH = 2
+_STANDINGS_MEMORY = 0.998
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Coins:
 
 @dataclass(frozen=True)
 class Lottery:
+    """One of a few label sets is drawn."""
+
     sets: Array
     chances: Array
 
@@ -40,17 +51,36 @@ class Lottery:
         return float(self.chances @ (self.sets == labels).all(1))
 
 
-def around_best(loss: RowLoss, logits: Array, rounds: int) -> Coins:
+Policy: TypeAlias = Coins | Lottery
+
+
+def per_label_policy(loss: RowLoss, log_odds: Array, n_rounds: int) -> Coins:
     """Coins that lean, more as rounds pass, toward the side of the loss's threshold that each label is on."""
-    level, P = np.array(0.5), 1 / (1 + np.exp(-logits))
-    if isinstance(loss, Costs):
-        miss, false_alarm = loss.prices(len(P))
-        level = (false_alarm + 1e-9) / (miss + false_alarm + 2e-9)
-    elif isinstance(loss, FBeta | Jaccard):
-        weight, hits = loss.beta**2 if isinstance(loss, FBeta) else 1, np.sort(P)[::-1].cumsum()
-        level = (hits / (np.arange(1, len(P) + 1) + weight * hits[-1])).max()
-    lean = (logits - np.log(level / (1 - level))) * np.sqrt(1 + rounds / _SHARPEN)
+    threshold = _threshold(loss, log_odds)
+    lean = (log_odds - np.log(threshold / (1 - threshold))) * np.sqrt(1 + n_rounds / _SHARPENING_ROUNDS)
     return Coins(1 / (1 + np.exp(-lean.clip(-12, 12))))
+
+
+def _threshold(loss: RowLoss, log_odds: Array) -> Array | float:
+    """The probability above which a label is worth choosing: one for all labels, or one each. It is never 0 or 1."""
+    traits = loss.traits
+    if traits.additive:
+        miss, false_alarm = loss.prices(len(log_odds))
+        return np.asarray((false_alarm + 1e-9) / (miss + false_alarm + 2e-9))
+    if traits.overlap is not None:
+        # Item k is for choosing the k + 1 likeliest labels. For F1 the best ratio is half the best expected score.
+        expected_hits = np.sort(1 / (1 + np.exp(-log_odds)))[::-1].cumsum()
+        n_chosen = np.arange(1, len(log_odds) + 1)
+        expected_true = expected_hits[-1]
+        return float((expected_hits / (n_chosen + traits.overlap.miss * expected_true)).max())
+    return 0.5
+
+
+class Growth(NamedTuple):
+    """A shortlist that has gained a set, and that set's place on it."""
+
+    shortlist: "Shortlist"
+    place: int
 
 
 @stored("online.shortlist")
@@ -62,31 +92,58 @@ class Shortlist:
     worth: Array
     """How often each has lately seemed to be the truth."""
     losses: Array
-    """Truths x answers."""
+    """Truths x answers: the loss of answering with one set when another is true."""
 
     def __post_init__(self) -> None:
-        require(
-            self.sets.dtype == bool and self.losses.shape == (len(self.sets),) * 2 == self.worth.shape * 2,
-            "a shortlist",
-        )
+        n_sets = len(self.sets)
+        require(self.sets.dtype == bool, "a shortlist of label sets")
+        require(self.worth.shape == (n_sets,) and self.losses.shape == (n_sets, n_sets), "figures for each listed set")
 
     @classmethod
     def of(cls, sets: Array, worth: Array, loss: RowLoss) -> "Shortlist":
-        n = len(sets)
-        return cls(
-            sets, worth, loss.per_row(sets.repeat(n, 0), np.tile(sets, (n, 1))).reshape(n, n) if n else np.zeros((0, 0))
-        )
+        n_sets = len(sets)
+        if n_sets == 0:
+            return cls(sets, worth, np.zeros((0, 0)))
+        losses = loss.per_row(sets.repeat(n_sets, axis=0), np.tile(sets, (n_sets, 1)))
+        return cls(sets, worth, losses.reshape(n_sets, n_sets))
 
-    def lottery(self, chances: Array, rounds: int) -> Lottery:
-        """Weights that fall with the gap to the least expected loss (Abe and Long; Foster and Rakhlin)."""
+    def lottery(self, chances: Array, n_rounds: int) -> Lottery:
+        """Given each set's chance of being the truth, a lottery that favours those of least expected loss.
+
+        A set's share falls with its gap to the least: the inverse gap weighting of Abe and Long.
+        """
         expected = chances @ self.losses
         gaps = (expected - expected.min()) / max(self.losses.max(), 1e-9)
-        shares = 1 / (len(gaps) + _GREED * len(gaps) ** 0.5 * (rounds + 1) ** 0.5 * gaps)
+        shares = 1 / (len(gaps) + _GREED * len(gaps) ** 0.5 * (n_rounds + 1) ** 0.5 * gaps)
         shares[gaps.argmin()] += 1 - shares.sum()
         return Lottery(self.sets, shares)
 
-    def constant(self, frequencies: Array) -> Lottery:
+    def best_constant(self) -> Lottery:
+        """A lottery of only one set: that which would lately have lost least, whatever the row."""
+        frequencies = np.where(self.worth > 0, self.worth, 1e-9)
         return Lottery(self.sets[[(frequencies @ self.losses).argmin()]], np.ones(1))
+
+    def record(self, chances: Array) -> None:
+        """Add to each set's worth its chance of having been one round's truth."""
+        self.worth = _WORTH_MEMORY * self.worth + chances
+
+    def with_set(self, labels: Array, n_given: int, loss: RowLoss) -> Growth | None:
+        """A copy with this set on it, or None if it is listed already or there is no room.
+
+        On a full list it replaces a set whose worth has faded, but never one of the first `n_given`.
+        """
+        if (self.sets == labels).all(1).any():
+            return None
+        if len(self.sets) < n_given + N_FOUND_SETS:
+            longer = Shortlist.of(np.vstack([self.sets, labels]), np.append(self.worth, _NEW_SET_WORTH), loss)
+            return Growth(longer, len(self.sets))
+        place = n_given + int(self.worth[n_given:].argmin())
+        if self.worth[place] > _NEW_SET_WORTH:
+            return None
+        sets, worth = self.sets.copy(), self.worth.copy()
+        sets[place] = labels
+        worth[place] = _NEW_SET_WORTH
+        return Growth(Shortlist.of(sets, worth, loss), place)
 
 
 @stored("online.standings")
@@ -97,11 +154,17 @@ class Standings:
     totals: Array
     counts: Array
 
-    def log_weights(self) -> Array:
-        # A policy that has been little tried is given the benefit of the doubt.
+    def shares(self, n_policies: int) -> Array:
+        """The chance with which to follow each of the first `n_policies`. None is ever given up."""
         means = (self.totals + 0.1) / (self.counts + 0.2)
         spread = np.sqrt(max(means.min() * (1 - means.min()), 0.01))
-        return np.asarray(-(means - spread / np.sqrt(self.counts + 1)) * np.sqrt(self.counts.sum() + 1) * 2 / spread)
+        # A policy that has been little tried is given the benefit of the doubt.
+        hopeful_means = means - spread / np.sqrt(self.counts + 1)
+        log_weights = -hopeful_means * np.sqrt(self.counts.sum() + 1) * 2 / spread
+        shares = shares_of(log_weights[:n_policies], np.arange(n_policies), n_policies)
+        return shares * (1 - n_policies * _LEAST_SHARE) + _LEAST_SHARE
 
     def record(self, credit: Array, loss: float) -> None:
-        self.totals, self.counts = _DECAY * self.totals + credit * loss, _DECAY * self.counts + credit
+        """Charge a round's loss to the policies, by the chance that each was behind its answer."""
+        self.totals = _STANDINGS_MEMORY * self.totals + credit * loss
+        self.counts = _STANDINGS_MEMORY * self.counts + credit

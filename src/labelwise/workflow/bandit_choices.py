@@ -1,41 +1,39 @@
 """A bandit as a model that can be scored on labelled rows."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from labelwise.features.schema import Schema
-from labelwise.losses.base import Loss
+from labelwise.models.contract import Model
 from labelwise.online.bandit import BanditClassifier
-from labelwise.online.inputs import as_rows
 from labelwise.online.odd_rows import warn_of_far_values
-from labelwise.outputs.labels import position_names
+from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
-from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 
 
-@dataclass(frozen=True)
-class BanditChoices:
-    """The choices that it would make next, exploring and all, if it were told no loss."""
+class BanditChoices(Model):
+    """The choices that a bandit would make next, exploring and all, if it were told no loss. It is left as it was."""
 
-    bandit: BanditClassifier
-    label_names_: list[str]
-    loss_: Loss
-    layout_: Layout | None
-    schema_: Schema | None
-
-    @classmethod
-    def of(cls, bandit: BanditClassifier) -> "BanditChoices":
-        """Only a stream's checkpoint knows its labels' names and its file's columns."""
-        state = vars(bandit)
-        names = state.get("label_names_") or list(position_names(bandit.n_labels))
-        return cls(bandit, names, bandit.loss_, state.get("layout_"), state.get("schema_"))
+    def __init__(self, bandit: BanditClassifier) -> None:
+        self.bandit = bandit
+        self.label_names_ = bandit.label_names_
+        self.loss_ = bandit.loss_
+        self.layout_ = bandit.layout_
+        self.schema_ = bandit.schema_
 
     def predict(self, X: Table) -> Array:
-        rows = as_rows(X, lambda table: self.schema_ or Schema.fit(table))
+        """Rows x labels of 0/1, for the feature columns of a file."""
         bandit = copy.deepcopy(self.bandit)  # Choosing counts the rounds.
-        bandit._begin()
+        rows = bandit._rows_of_file(X)
         warn_of_far_values(bandit.linear_, rows, X)
-        return np.array([bandit._choose(rows.row(row)).labels for row in range(len(rows))])
+        return np.array([bandit._choose(rows.row(at)).labels for at in range(len(rows))])
+
+    def _predictions(self, X: Table) -> Iterator[Prediction]:
+        """A bandit gives no probabilities, so the scores are its choices, as 0 and 1."""
+        chosen = self.predict(X) > 0
+        yield Prediction(scores=lambda: chosen.astype(float), decision=lambda: chosen)
+
+    def _check_parts(self) -> None:
+        self.bandit._check_parts()

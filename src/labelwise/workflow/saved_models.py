@@ -9,14 +9,11 @@ from labelwise.losses.names import LossLike, as_loss
 from labelwise.models.certificate import check_delta
 from labelwise.models.contract import Model
 from labelwise.online.bandit import BanditClassifier
-from labelwise.outputs.prediction import Prediction
-from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import check_writable
 from labelwise.store.archive import load
 from labelwise.tables.formats.detect import read_table
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Roles, no_labels_error
-from labelwise.tables.table import Table
 from labelwise.workflow.bandit_choices import BanditChoices
 from labelwise.workflow.evaluating import Evaluation, evaluate
 from labelwise.workflow.later_files import layout_for, options_like
@@ -49,25 +46,6 @@ class SavedJob:
         check_writable([path], files_behind(self.data, self.model_path, self.embed))
 
 
-class _BanditAsModel(Model):
-    def __init__(self, choices: BanditChoices) -> None:
-        self.choices = choices
-        self.label_names_ = choices.label_names_
-        self.loss_ = choices.loss_
-        self.layout_ = choices.layout_
-        self.schema_ = choices.schema_
-
-    def predict(self, X: Table) -> Array:
-        return self.choices.predict(X)
-
-    def _predictions(self, X: Table) -> Iterator[Prediction]:
-        chosen = self.predict(X) > 0
-        yield Prediction(scores=lambda: chosen * 1.0, decision=lambda: chosen)
-
-    def _check_parts(self) -> None:
-        self.choices.bandit._check_parts()
-
-
 def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list[str]) -> tuple[Model, Evaluation]:
     """Certify the model on the labelled rows. `warned` gains the warnings as they are given, for the report."""
     check_delta(delta)
@@ -75,7 +53,7 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
     if report is not None and is_pattern(job.data):
         raise InputError("--report needs the rows on this machine. Give one of the parts.")
     loaded = job.loaded()
-    model = _BanditAsModel(BanditChoices.of(loaded)) if isinstance(loaded, BanditClassifier) else loaded
+    model = BanditChoices(loaded) if isinstance(loaded, BanditClassifier) else loaded
     read = partial(read_table, options=options_like(model.layout_, job.options))
     tables, sample = open_tables(job.data, read, job.on_cluster)
     layout = layout_for(model, sample, job.roles)

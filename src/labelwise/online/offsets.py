@@ -1,0 +1,47 @@
+"""What the batch model that a stream starts from says of a row: an offset to the log odds of each of its labels."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse, special
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from labelwise.errors import InputError, check_type
+from labelwise.models.estimator import LabelEstimator
+from labelwise.online.inputs import is_list_of_dictionaries
+from labelwise.runtime.arrays import Array
+
+_NO_OFFSETS = np.zeros(0, np.float32)
+_STEPS_PER_UNIT = 64
+"""Offsets are rounded, so that a batch and its single rows give the same."""
+
+
+def check_start(start: object) -> None:
+    """Refuse all but None and a fitted batch classifier."""
+    if start is None:
+        return
+    check_type("start", start, LabelEstimator, "a fitted MultilabelLogistic or MultilabelClassifier")
+    try:
+        check_is_fitted(start)
+    except NotFittedError:
+        raise InputError("start must be a fitted MultilabelLogistic or MultilabelClassifier. Call its fit.") from None
+
+
+def offsets_of_rows(start: LabelEstimator | None, X: Any, n_rows: int) -> Array:
+    """Rows x the start's labels, of float32 log odds. With no start it has no columns."""
+    if start is None:
+        return np.zeros((n_rows, 0), np.float32)
+    probabilities = start.predict_proba(pl.DataFrame(X) if is_list_of_dictionaries(X) else X)
+    if len(probabilities) != n_rows:  # The kernels check no bounds.
+        raise InputError("The starting model reads X as another number of rows. Give a matrix, a frame or a list.")
+    log_odds = special.logit(probabilities.clip(1e-4, 1 - 1e-4))
+    return np.ascontiguousarray(np.round(log_odds * _STEPS_PER_UNIT) / _STEPS_PER_UNIT, np.float32)
+
+
+def offsets_of_row(start: LabelEstimator | None, x: Any) -> Array:
+    """The start's log odds for one row, as float32. With no start it is empty."""
+    if start is None:
+        return _NO_OFFSETS
+    return np.asarray(offsets_of_rows(start, x.reshape(1, -1) if sparse.issparse(x) else [x], 1)[0])
