@@ -1,9 +1,10 @@
 """One logistic model, shared by all labels, that turns scores into probabilities."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from labelwise.errors import require
 from labelwise.runtime.arrays import Array
@@ -11,17 +12,43 @@ from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.training import FEW_ROWS
 
-_CELLS = 100_000
-_PULL = 2.0
-"""How strongly the coefficients are drawn to those that leave the scores as they are."""
+_SAMPLED_CELLS = 100_000
 _UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])
-_EDGE = 1e-7
+"""The coefficients that leave the scores as they are."""
+_PULL = 2.0
+"""How strongly the coefficients are drawn toward those."""
+_LEAST_PROBABILITY = 1e-7
+
+
+class _Cues(NamedTuple):
+    """What the model reads of a cell, which is one label of one row.
+
+    The row's top score and total let labels compete: with one label a row, a lone 0.4 is nearly certain.
+    """
+
+    log_odds: Array
+    score: Array
+    row_top: Array
+    row_log_total: Array
+    base_log_odds: Array
+
+    @staticmethod
+    def of(scores: Array, *, row_top: Array, row_total: Array, base_log_odds: Array) -> "_Cues":
+        """The small constants keep the logarithms finite."""
+        return _Cues(
+            log_odds=np.log((scores + 0.001) / (1.001 - scores)),
+            score=scores,
+            row_top=row_top,
+            row_log_total=np.log(row_total + 0.1),
+            base_log_odds=base_log_odds,
+        )
 
 
 @stored("scorer.calibration")
 @dataclass(frozen=True)
 class Calibration:
     coefficients: Array
+    """One for each of the `_Cues`, and then the intercept."""
     base_logits: Array
     """Each label's log odds in the training rows."""
 
@@ -30,62 +57,67 @@ class Calibration:
 
     @classmethod
     def fit(cls, scores: Array, truth: Array, base_rates: Array, seed: int) -> "Calibration":
-        """`scores` must be out of fold. `truth` has NaN where a label is not known."""
+        """`scores` must be out of fold. `truth` has NaN where a label is not known. Both are rows x labels."""
         base_logits = special.logit(base_rates).astype(np.float32)
         if len(scores) < FEW_ROWS:
             return cls(_UNCHANGED, base_logits)
         scores = scores.clip(0, 1)
         cells, weights = _informative_cells(scores, truth, seed)
         rows, labels = np.divmod(cells, scores.shape[1])
-        top, total = _context(scores)
-        cues = _cues(scores[rows, labels], top[rows], total[rows], base_logits[labels])
+        cues = _Cues.of(
+            scores[rows, labels],
+            row_top=scores.max(1)[rows],
+            row_total=scores.sum(1)[rows],
+            base_log_odds=base_logits[labels],
+        )
         design = np.column_stack([*cues, np.ones(len(cells))])
-        return cls(_newton(design, truth[rows, labels], weights), base_logits)
+        return cls(_best_coefficients(design, truth[rows, labels], weights), base_logits)
 
     def __call__(self, scores: Array) -> Array:
-        scores, coefficients = scores.clip(0, 1).astype(np.float32), self.coefficients.astype(np.float32)
-        top, total = _context(scores)
-        logits = np.full(scores.shape, coefficients[-1])
-        for coefficient, cue in zip(
-            coefficients, _cues(scores, top[:, None], total[:, None], self.base_logits), strict=False
-        ):
-            logits += coefficient * cue
-        return np.asarray((1 / (1 + np.exp(-logits.clip(-30, 30)))).clip(_EDGE, 1 - _EDGE))
-
-
-def _context(scores: Array) -> tuple[Array, Array]:
-    """A row's top score and total let labels compete: with one label a row, a lone 0.4 is nearly certain."""
-    return scores.max(1), np.log(scores.sum(1) + 0.1)
-
-
-def _cues(scores: Array, top: Array, total: Array, base_logits: Array) -> tuple[Array, ...]:
-    return np.log((scores + 0.001) / (1.001 - scores)), scores, top, total, base_logits
+        """The probabilities for these scores, rows x labels. None is quite 0 or 1."""
+        scores = scores.clip(0, 1).astype(np.float32)
+        cues = _Cues.of(
+            scores,
+            row_top=scores.max(1, keepdims=True),
+            row_total=scores.sum(1, keepdims=True),
+            base_log_odds=self.base_logits,
+        )
+        *slopes, intercept = self.coefficients.astype(np.float32)
+        logits = np.full(scores.shape, intercept)
+        for slope, cue in zip(slopes, cues, strict=True):
+            logits += slope * cue
+        probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
+        return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
 def _informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Array]:
-    """A sample of cells with weights that undo its bias. Most cells are sure negatives, and few of those are needed."""
+    """The flat positions of a sample of the known cells, and the weights that undo the sample's bias.
+
+    Most cells are sure negatives, and few of those are needed.
+    """
     interest = np.where(np.isnan(truth), 0, np.maximum(truth, scores) + 0.02).ravel()
-    chance = np.minimum(interest * (_CELLS / max(interest.sum(), 1)), 1) if interest.size > _CELLS else interest > 0
-    cells = np.flatnonzero(coins(seed, "calibration").random(len(chance), np.float32) < chance)
-    return cells, 1 / chance[cells]
+    if interest.size > _SAMPLED_CELLS:
+        chances = np.minimum(interest * (_SAMPLED_CELLS / max(interest.sum(), 1)), 1)
+    else:
+        chances = interest > 0
+    cells = np.flatnonzero(coins(seed, "calibration").random(len(chances), np.float32) < chances)
+    return cells, 1 / chances[cells]
 
 
-def _newton(design: Array, truth: Array, weights: Array) -> Array:
-    """Logistic regression that shrinks toward `_UNCHANGED`, which the solver, shrinking toward zero, cannot do."""
+def _best_coefficients(design: Array, truth: Array, weights: Array) -> Array:
+    """Those of weighted logistic regression, shrunk toward `_UNCHANGED`. The usual solvers shrink only toward 0."""
 
-    def objective(coefficients: Array) -> float:
-        loss = weights @ np.logaddexp(0, (1 - 2 * truth) * (design @ coefficients))
-        return float(loss + _PULL / 2 * np.sum((coefficients - _UNCHANGED) ** 2))
+    def value_and_gradient(coefficients: Array) -> tuple[float, Array]:
+        logits = design @ coefficients
+        change = coefficients - _UNCHANGED
+        log_losses = np.logaddexp(0, (1 - 2 * truth) * logits)
+        residuals = special.expit(logits) - truth
+        return weights @ log_losses + _PULL / 2 * change @ change, (weights * residuals) @ design + _PULL * change
 
-    coefficients, value = _UNCHANGED, objective(_UNCHANGED)
-    for _ in range(30):
+    def hessian(coefficients: Array) -> Array:
         p = special.expit(design @ coefficients)
-        gradient = (weights * (p - truth)) @ design + _PULL * (coefficients - _UNCHANGED)
-        hessian = design.T @ (design * (weights * p * (1 - p))[:, None]) + _PULL * np.eye(len(gradient))
-        step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < 1e-6 * value + 1e-9:
-            break
-        while (lower := objective(coefficients - step)) > value:
-            step /= 2
-        coefficients, value = coefficients - step, lower
-    return coefficients
+        curvatures = weights * p * (1 - p)
+        return np.asarray((design.T * curvatures) @ design + _PULL * np.eye(len(coefficients)))
+
+    found = optimize.minimize(value_and_gradient, _UNCHANGED, jac=True, hess=hessian, method="trust-exact")
+    return np.asarray(found.x)
