@@ -6,7 +6,7 @@ import pytest
 from labelwise.decisions import tuning
 from labelwise.decisions.constants import best_constant
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.label_sets import rows_by_set, seen_sets
 from labelwise.decisions.rules import Threshold, TopK, ranked
 from labelwise.losses.names import as_loss
 from labelwise.outputs.labels import as_labels
@@ -58,7 +58,7 @@ def test_sampling_comes_close_for_a_users_function():
 @pytest.mark.parametrize("loss", [as_loss("subset"), as_loss(lambda truth, chosen: (truth != chosen).any(1))])
 def test_the_joint_rule_finds_the_mode_that_the_marginals_hide(loss):
     Y = np.array([[1, 1]] * 40 + [[0, 1]] * 30 + [[0, 0]] * 30)
-    seen, _ = SeenSets.of(as_labels(Y))
+    seen = seen_sets(as_labels(Y))
     scores = Scores(Y.mean(0, keepdims=True))
     assert LeastExpectedLoss(loss, 2).decide(scores).tolist() == [[False, True]]
     assert LeastExpectedLoss(loss, 2, seen, 1.0).decide(scores).tolist() == [[True, True]]
@@ -66,9 +66,11 @@ def test_the_joint_rule_finds_the_mode_that_the_marginals_hide(loss):
 
 @pytest.mark.parametrize("name", ["subset", "f1", "jaccard"])
 def test_the_joint_rule_minimises_the_loss_under_the_weights_on_label_sets(name):
-    seen, own = SeenSets.of(as_labels(SETS))
+    seen = seen_sets(as_labels(SETS))
     chances = np.random.default_rng(1).dirichlet(np.full(32, 0.1), 60)
-    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(Scores(chances @ SETS, chances @ own))
+    chosen = LeastExpectedLoss(as_loss(name), 5, seen, 1.0).decide(
+        Scores(chances @ SETS, chances @ rows_by_set(as_labels(SETS)))
+    )
     assert regret(as_loss(name), chances, chosen).mean() < 0.002
 
 
@@ -93,5 +95,5 @@ def test_tuning_finds_the_thresholds_that_theory_gives():
 @pytest.mark.parametrize("name", ["hamming", "subset", "f1", "micro_f1"])
 def test_best_constant_is_the_best_of_all_sets(name):
     Y, loss = np.random.default_rng(0).random((300, 5)) < [0.6, 0.4, 0.3, 0.1, 0.05], as_loss(name)
-    answer = best_constant(loss, as_labels(Y), SeenSets.of(as_labels(Y))[0])
+    answer = best_constant(loss, as_labels(Y), seen_sets(as_labels(Y)))
     assert loss.risk(Y, np.tile(answer, (300, 1))) == min(loss.risk(Y, np.tile(option, (300, 1))) for option in SETS)

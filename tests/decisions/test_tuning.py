@@ -6,7 +6,7 @@ import pytest
 from labelwise.decisions import tuning
 from labelwise.decisions.classes import CheapestClass, PricedClass
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.label_sets import seen_sets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
 from labelwise.decisions.rules import Threshold, TopK
 from labelwise.losses import Costs
@@ -72,7 +72,7 @@ def test_observed_thresholds_mend_scores_that_are_off():
     ],
 )
 def test_the_first_rule_for_a_loss_is_theorys_and_needs_no_truth(name, first, n_rules, joint):
-    found = recipes(as_loss(name), 4, SeenSets.of(as_labels(TRUTH))[0])
+    found = recipes(as_loss(name), 4, seen_sets(as_labels(TRUTH)))
     blind = tuning.Evidence(SKEWED.scores, None, None)
     assert (type(found[0].make(blind)), len(found), decides_jointly(as_loss(name))) == (first, n_rules, joint)
     assert all(recipe.make(blind) for recipe in found if not recipe.tuned)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
-from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, dense
@@ -21,21 +20,24 @@ _OPERATIONS = 1e10
 @stored("scorer.nearest_row")
 @dataclass(frozen=True)
 class NearestRowScorer:
+    """The trained scorer. A model file holds its fields."""
+
     rows: Array
     outputs: Array
 
-    def __post_init__(self) -> None:
-        require(len(self.rows) == len(self.outputs), "outputs for each row")
-
     def scores(self, features: Features) -> Scores:
-        return Scores(self.outputs[pairwise_distances_argmin(features.matrix, self.rows)])
+        nearest = pairwise_distances_argmin(features.matrix, self.rows)
+        return Scores(self.outputs[nearest])
 
 
 class NearestRow(RefittedMethod):
+    """When to try it, what that costs, and how to train it. The search holds the rows out."""
+
     name = "nearest row"
 
     def applies(self, training: Training) -> bool:
-        return not sparse.issparse(training.features.matrix) and training.outputs.unknown.nnz == 0
+        is_dense = not sparse.issparse(training.features.matrix)
+        return is_dense and training.outputs.unknown.nnz == 0
 
     def cost(self, training: Training) -> Cost:
         n_rows, n_features = training.features.matrix.shape

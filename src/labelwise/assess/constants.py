@@ -10,7 +10,7 @@ from scipy import sparse
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.measuring import measure
 from labelwise.decisions.constants import best_constant, best_values
-from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.label_sets import seen_sets
 from labelwise.losses.base import Loss
 from labelwise.losses.names import as_target_loss
 from labelwise.outputs.labels import Labels
@@ -45,7 +45,7 @@ def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str
     parts = [piece for piece in pieces if isinstance(piece, TrueLabels)]
     labels = Labels.stacked([part.labels for part in parts])
     outside = np.concatenate([part.outside for part in parts])
-    seen, _ = SeenSets.of(labels) or (None, None)
+    seen = seen_sets(labels)
     return {loss.name: _on_labels(loss, labels, outside, best_constant(loss, labels, seen)) for loss in losses}
 
 

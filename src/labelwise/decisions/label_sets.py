@@ -31,22 +31,6 @@ class SeenSets:
     def __post_init__(self) -> None:
         require(self.counts.shape == self.members.shape[:1] and (self.counts > 0).all(), "one count per label set")
 
-    @classmethod
-    def of(cls, labels: Labels) -> tuple["SeenSets", Matrix] | None:
-        """The commonest sets, and which row has which: rows x sets, 0/1 CSR. None if no row is fully known."""
-        known_rows = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
-        if len(known_rows) == 0:
-            return None
-        # A set's key is the sum of its labels' random numbers, so rows with equal keys have equal sets.
-        label_keys = coins(0, "label set keys").integers(2**63, size=labels.n_labels, dtype=np.uint64)
-        keys = labels.positive[known_rows] @ label_keys
-        _, first_rows, set_of_row, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_SETS]
-        seen = cls(labels.positive[known_rows[first_rows[commonest]]], counts[commonest])
-        ones = np.ones(len(known_rows), np.float32)
-        rows_by_set = sparse.csr_array((ones, (known_rows, set_of_row)), shape=(len(labels), len(counts)))
-        return seen, rows_by_set[:, commonest]
-
     def likeliest(self, scores: Scores, count: int) -> tuple[Array, Array]:
         """The numbers of each row's `count` likeliest sets, and their log weights up to a constant.
 
@@ -69,11 +53,30 @@ class SeenSets:
 
 def seen_sets(labels: Labels) -> SeenSets | None:
     """The commonest label sets among the fully known rows; None if there is no such row."""
-    found = SeenSets.of(labels)
-    if found is None:
+    marks = rows_by_set(labels)
+    if marks is None:
         return None
-    seen, _ = found
-    return seen
+    by_set = marks.tocsc()
+    first_rows = by_set.indices[by_set.indptr[:-1]]
+    return SeenSets(members=labels.positive[first_rows], counts=np.diff(by_set.indptr).astype(np.int64))
+
+
+def rows_by_set(labels: Labels) -> Matrix | None:
+    """Rows x the commonest label sets, the commonest first, as 0/1 CSR: which row has which.
+
+    A row with an unknown label has none. None if every row is such.
+    """
+    known_rows = np.flatnonzero(np.diff(labels.unknown.indptr) == 0)
+    if len(known_rows) == 0:
+        return None
+    # A set's key is the sum of its labels' random numbers, so rows with equal keys have equal sets.
+    label_keys = coins(0, "label set keys").integers(2**63, size=labels.n_labels, dtype=np.uint64)
+    keys = labels.positive[known_rows] @ label_keys
+    _, set_of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_SETS]
+    ones = np.ones(len(known_rows), np.float32)
+    marks = sparse.csr_array((ones, (known_rows, set_of_row)), shape=(len(labels), len(counts)))
+    return marks[:, commonest]
 
 
 def _logit(p: Array) -> Array:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from labelwise.decisions.constants import best_constant
-from labelwise.decisions.label_sets import SeenSets, seen_sets
+from labelwise.decisions.label_sets import rows_by_set, seen_sets
 from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
 from labelwise.errors import InputError
 from labelwise.features.encoder import Encoder, Features
-from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
@@ -20,7 +19,6 @@ from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Matrix
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
@@ -109,6 +107,14 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from labelwise import MultilabelClassifier
+        >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+        >>> Y = [[0, 0], [0, 1], [1, float("nan")], [1, 1]]
+        >>> MultilabelClassifier("hamming").fit(X, Y).predict([[0, 1]])
+        array([[0, 1]])
         """
         options = self._search_options()
         loss = as_label_loss(self.loss)
@@ -116,7 +122,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             training = self._encoded_partitions(X, y, groups, options)
         else:
             table, labels = self._training_data(X, y)
-            sets = _rows_by_set(labels, loss)
+            weighs_sets = labels.classes is None and decides_jointly(loss)
+            sets = rows_by_set(labels) if weighs_sets else None
             training = self._encoded_in_folds(table, labels, loss, options, groups=groups, sets=sets)
 
         labels = training.labels
@@ -159,14 +166,3 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         raw = self._raw_scores(table)
         calibrated = Scores(self.calibration_(raw.values), raw.weights)
         return self._from_probabilities(lambda: calibrated.values, lambda: self.rule_.decide(calibrated))
-
-
-def _rows_by_set(labels: Labels, loss: Loss) -> Matrix | None:
-    """Which row has which of the commonest label sets; None unless the loss cares which labels go together."""
-    if labels.classes is not None or not decides_jointly(loss):
-        return None
-    found = SeenSets.of(labels)
-    if found is None:
-        return None
-    _, rows_by_set = found
-    return rows_by_set

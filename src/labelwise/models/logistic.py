@@ -2,14 +2,14 @@
 
 import copy
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 
-from labelwise.errors import InputError, check_type, listed, warn
+from labelwise.errors import InputError, listed, warn, wrong_type
 from labelwise.features.measurements import need_scaling
 from labelwise.models.estimator import LabelEstimator
 from labelwise.outputs.labels import Labels
@@ -97,6 +97,13 @@ class MultilabelLogistic(LabelEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from labelwise import MultilabelLogistic
+        >>> model = MultilabelLogistic().fit([[1], [1]], [[1], [0]], sample_weight=[90, 10])
+        >>> model.predict_proba([[1]]).round(1)
+        array([[0.9]])
         """
         (solutions,) = self._solve(X, y, [self.C], sample_weight)
         return self._adopt(solutions)
@@ -119,8 +126,17 @@ class MultilabelLogistic(LabelEstimator):
         -------
         list of MultilabelLogistic
             A fitted model for each C.
+
+        Examples
+        --------
+        >>> from labelwise import MultilabelLogistic
+        >>> models = MultilabelLogistic().path([[-1], [1]], [[0], [1]], Cs=[0.1, 10])
+        >>> [model.predict_proba([[1]]).round(1).item() for model in models]
+        [0.5, 0.9]
         """
-        check_type("Cs", Cs, Collection, "a list of positive numbers")
+        if not np.iterable(Cs):
+            raise wrong_type("Cs", Cs, "a list of positive numbers")
+        Cs = list(Cs)
         template = copy.copy(self)
         path = template._solve(X, y, Cs, sample_weight)
         return [copy.copy(template).set_params(C=C)._adopt(solutions) for C, solutions in zip(Cs, path, strict=True)]
@@ -137,6 +153,13 @@ class MultilabelLogistic(LabelEstimator):
         -------
         array of shape (rows, labels)
             After a fit on two classes, one value per row, which is positive for the second class.
+
+        Examples
+        --------
+        >>> from labelwise import MultilabelLogistic
+        >>> MultilabelLogistic(C=10).fit([[-1], [1]], [[0], [1]]).decision_function([[-1], [1]]).round(1)
+        array([[-2.1],
+               [ 2.1]])
         """
         scores = self._log_odds(self._table(X))
         binary = self.single_classes_ is not None and len(self.single_classes_) == 2

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from labelwise.decisions.constants import best_values
+from labelwise.errors import check_type
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
@@ -64,9 +66,10 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     --------
     >>> import numpy as np
     >>> from labelwise import MultitargetRegressor
-    >>> X = np.linspace(0, 1, 30)[:, None]
-    >>> MultitargetRegressor("l1", effort="fast").fit(X, X * [10, -200]).predict([[0.5]]).round(1)
-    array([[   5., -100.]])
+    >>> X = np.random.default_rng(0).normal(size=(50, 2))
+    >>> Y = np.column_stack([X[:, 0] + X[:, 1], 10 * (X[:, 0] - X[:, 1])])
+    >>> MultitargetRegressor("l1", effort="fast").fit(X, Y).predict([[0.5, 1.5]]).round(1)
+    array([[  2., -10.]])
     """
 
     def __init__(
@@ -104,7 +107,14 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from labelwise import MultitargetRegressor
+        >>> MultitargetRegressor().fit([[1], [2], [3], [4]], [10, 20, 30, 40]).predict([[2.5]]).round()
+        array([25.])
         """
+        check_type("standardize", self.standardize, Integral | np.bool_, "True or False")
         options = self._search_options()
         loss = as_target_loss(self.loss)
         targets = as_targets(y)

@@ -1,6 +1,6 @@
-"""A user's own scikit-learn estimator as a scorer."""
+"""Fit a copy of another library's estimator to one output, and read a score from whatever methods it has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,8 @@ from labelwise.errors import InputError
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense
-from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
-from labelwise.scorers.base import Cost
-from labelwise.scorers.held_out import RefittedMethod
-from labelwise.scorers.training import Training, TrainingRows
 from labelwise.tables.inputs import count_rows, take_rows
 
 
@@ -60,8 +56,14 @@ def fit_on_rows(estimator: Any, X: Any, rows: Array, fit: Callable[[Any], Any]) 
     return fit(take_rows(X, rows))
 
 
+def _offers(estimator: object, method: str) -> bool:
+    """Whether it has this method. Estimators share no type that says so, and it may depend on their settings."""
+    return hasattr(estimator, method)
+
+
 def check_estimator(estimator: Any, argument: str) -> None:
-    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+    """Refuse all but an instance that can be cloned, fitted and asked to predict. The error calls it `argument`."""
+    if isinstance(estimator, type) or not all(_offers(estimator, name) for name in ("fit", "predict", "get_params")):
         raise InputError(f"{argument} is {estimator!r}. Give an instance of a scikit-learn estimator.")
 
 
@@ -83,16 +85,16 @@ def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any)
         raise
     except ValueError:
         return Constant(y[:1])
-    gives_scores = any(hasattr(fitted, method) for method in ("predict_proba", "decision_function"))
+    gives_scores = _offers(fitted, "predict_proba") or _offers(fitted, "decision_function")
     return Constant(y[:1], fitted) if gives_scores else fitted
 
 
 def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
-    """Fit one output on the rows where it is known."""
+    """A copy that is fitted to one output, on the rows where `y` is not NaN."""
     known = np.flatnonzero(~np.isnan(y))
     if len(known) == 0:
         return Constant(np.zeros(1))
-    takes_reals = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+    takes_reals = _offers(estimator, "__sklearn_tags__") and is_regressor(estimator)
     values = y[known].astype(float if takes_reals else int)
     if len(known) == len(y):
         return fit_or_constant(estimator, X, values, seed)
@@ -103,9 +105,9 @@ def output_scores(fitted: Any, X: Any) -> Array:
     """One output's probability of 1, or its value, by the best method that the estimator has."""
     if isinstance(fitted, OnKernelColumns):
         return output_scores(fitted.fitted, kernel_columns(X, fitted.columns))
-    if hasattr(fitted, "predict_proba"):
+    if _offers(fitted, "predict_proba"):
         return np.asarray(np.asarray(fitted.predict_proba(X)) @ (np.asarray(fitted.classes_) == 1), float)
-    if hasattr(fitted, "decision_function"):
+    if _offers(fitted, "decision_function"):
         return np.asarray(special.expit(fitted.decision_function(X)))
     return np.asarray(fitted.predict(X), float).reshape(-1)
 
@@ -118,53 +120,12 @@ class WrappedScorer:
     takes_sparse: bool
 
     def scores(self, features: Features) -> Scores:
-        X = _as_taken(features.matrix, self.takes_sparse)
+        X = as_taken(features.matrix, self.takes_sparse)
         return Scores(np.column_stack([output_scores(each, X) for each in self.fitted]))
 
 
-class UsersEstimator(RefittedMethod):
-    """One copy of the estimator for each output. The user asked for it, so no effort is too small."""
-
-    tried_when_fast = True
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-        self.name = f"estimator {self.candidate_name}"
-
-    @property
-    def candidate_name(self) -> str:
-        return type(self.estimator).__name__
-
-    def applies(self, training: Training) -> bool:
-        return True
-
-    def cost(self, training: Training) -> Cost:
-        if self._takes_sparse:
-            return Cost()
-        return Cost(n_bytes=16 * len(training) * training.features.matrix.shape[1])
-
-    def fit(self, rows: TrainingRows) -> WrappedScorer:
-        X = _as_taken(rows.features.matrix, self._takes_sparse)
-        columns = (rows.outputs.columns(np.array([output])).values()[:, 0] for output in range(rows.n_outputs))
-        tasks = ((self.estimator, X, y, rows.seed) for y in columns)
-        return WrappedScorer(tuple(run_tasks(fit_output, tasks, rows.n_jobs)), self._takes_sparse)
-
-    @property
-    def _takes_sparse(self) -> bool:
-        return bool(get_tags(self.estimator).input_tags.sparse)
-
-
-def check_estimators(estimators: Sequence[Any] | None) -> list[Any]:
-    """The argument `estimators` as a list, each of which has been checked."""
-    if estimators is not None and not isinstance(estimators, list | tuple):
-        raise InputError(f"estimators is a {type(estimators).__name__}. Give a list of scikit-learn estimators.")
-    for at, estimator in enumerate(estimators or ()):
-        check_estimator(estimator, f"estimators[{at}]")
-    return list(estimators or ())
-
-
-def _as_taken(X: Matrix, takes_sparse: bool) -> Matrix:
-    """Several libraries take only SciPy's older matrix class, with 32-bit indices."""
+def as_taken(X: Matrix, takes_sparse: bool) -> Matrix:
+    """`X` in a form that an estimator takes. Several libraries know only SciPy's older class, with 32-bit indices."""
     if not (takes_sparse and sparse.issparse(X)):
         return dense(X)
     return sparse.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)

@@ -9,7 +9,7 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 from scipy import sparse
 from sklearn.utils import check_array
 
-from labelwise.errors import InputError, WrongTypeError, quoted, warn
+from labelwise.errors import InputError, WrongTypeError, quoted, warn, wrong_type
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
@@ -117,7 +117,10 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Array:
     """A weight for each row: the user's, or else ones."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.asarray(sample_weight, dtype=float)
+    try:
+        weights = np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        raise wrong_type("sample_weight", sample_weight, "a list of numbers, one for each row") from None
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of the {n_rows:,} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():

@@ -22,7 +22,7 @@ from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.base import Scorer
 from labelwise.scorers.training import Training
-from labelwise.scorers.wrapped import check_estimators
+from labelwise.scorers.users_estimator import check_estimators
 from labelwise.tables.table import Table
 
 

@@ -11,7 +11,7 @@ from labelwise.runtime.memory import memory_limit
 from labelwise.runtime.parallel import cluster_client, run_tasks
 from labelwise.scorers.base import Method, Trial
 from labelwise.scorers.training import FEW_ROWS, N_FOLDS, Training
-from labelwise.scorers.wrapped import UsersEstimator
+from labelwise.scorers.users_estimator import UsersEstimator
 
 _ROSTER = (
     "linear:Logistic",

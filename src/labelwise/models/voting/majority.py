@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.decisions.constants import best_constant
-from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.label_sets import seen_sets
 from labelwise.errors import InputError, check_choice
 from labelwise.features.groups import group_codes
 from labelwise.models.estimator import LabelEstimator
@@ -117,8 +117,7 @@ class MajorityVote(Wrapper, LabelEstimator):
         first = self.estimators_[0]
         if isinstance(first, LabelEstimator):
             self.loss_ = first.loss_
-        seen_sets, _ = SeenSets.of(labels) or (None, None)
-        self.constant_ = best_constant(self.loss_, labels, seen_sets)
+        self.constant_ = best_constant(self.loss_, labels, seen_sets(labels))
         return self
 
     def _fit_on_subsets(self, X: Any, y: Any, groups: Any, seed: int) -> Labels:
