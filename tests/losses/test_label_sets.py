@@ -77,3 +77,37 @@ def test_counts_do_not_overflow_past_127_labels():
 def test_bad_losses_are_refused(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_a_label_is_worth_choosing_where_a_miss_would_cost_more_than_a_false_alarm():
+    thresholds = Costs([3, 1, 0, 0], [1, 4, 2, 0]).thresholds(4)
+    assert thresholds == pytest.approx([1 / 4, 4 / 5, 1, 1])
+    assert as_loss("hamming").prices(1) == ([1], [1])
+
+
+def test_one_row_has_its_own_loss_as_its_risk():
+    assert as_loss("hamming").risk(np.array([[True, False]]), np.array([[True, True]])) == 0.5
+
+
+def test_unseen_labels_cannot_take_hamming_loss_past_one():
+    wrong = np.array([[True]]), np.array([[False]])
+    assert as_loss("hamming").risk(*wrong, outside=np.array([3])) == 1
+
+
+def test_a_function_may_reach_one_within_rounding_but_no_more():
+    rows = np.array([[1]]), np.array([[0]])
+    assert as_loss(lambda truth, chosen: np.array([1 + 1e-12]))(*rows).tolist() == [1]
+    with pytest.raises(InputError, match="outside"):
+        as_loss(lambda truth, chosen: np.array([1.01]))(*rows)
+
+
+def test_labels_and_prices_of_another_form_are_refused():
+    with pytest.raises(InputError, match="other values"):
+        as_loss("hamming")([[2]], [[1]])
+    assert as_loss("hamming")([[-1, 1]], [[1, 1]]).tolist() == [0.5]
+    with pytest.raises(InputError, match="miss"):
+        Costs([[1, 2]], 1)
+
+
+def test_one_kind_of_mistake_may_be_free():
+    assert Costs(1, 0)([[1, 0], [0, 0]], [[0, 0], [1, 1]]).tolist() == [0.5, 0]
