@@ -1,4 +1,4 @@
-"""A Sphinx extension for the parts of the site that no one writes: its menu, the API and the commands' options.
+"""A Sphinx extension for the parts of the site that no one writes: its menu, the API, the options, and listings.
 
 They are added as each page is read, so that the pages stay plain Markdown.
 """
@@ -7,6 +7,7 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +22,7 @@ from labelwise.models.certificate import Certificate
 from labelwise.models.promise import Promise
 from labelwise.tables.dataset import Dataset
 
+ROOT = Path(__file__).parents[2]
 RESULT_TYPES = (Dataset, Certificate, GuaranteedModel, Promise, Diagnosis, Record, Confusion, Suspect)
 
 
@@ -126,6 +128,11 @@ def _escaped(text: str) -> str:
     return re.sub(r"([\\`*_|<\[])", r"\\\1", text)
 
 
+def _listing(marker: re.Match[str]) -> str:
+    """The Python file that the marker names, as a block of code."""
+    return f"```python\n{(ROOT / marker[1]).read_text()}```"
+
+
 def _complete_page(app: Sphinx, page_name: str, source: list[str]) -> None:
     """Sphinx gives the page's text as the one item of `source`, to be replaced there."""
     if page_name == app.config.root_doc:
@@ -134,6 +141,7 @@ def _complete_page(app: Sphinx, page_name: str, source: list[str]) -> None:
         marker = f"<!-- generated: {generate.__name__} -->"
         if marker in source[0]:
             source[0] = source[0].replace(marker, "\n\n".join(generate()))
+    source[0] = re.sub(r"<!-- file: (\S+) -->", _listing, source[0])
 
 
 def setup(app: Sphinx) -> None:
