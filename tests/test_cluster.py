@@ -127,6 +127,13 @@ def test_the_command_line_trains_on_a_glob_with_one_encoding(workers, cli, ticke
     assert voted["certificate"]["upper"] < 0.3
 
 
+def test_the_rows_with_no_label_are_counted_over_all_files(workers, cli, write, tmp_path):
+    for part in range(3):
+        write(f"part{part}.csv", "x,tags\n" + "".join(f"{row},{'a;b' if row > 3 else ''}\n" for row in range(30)))
+    options = "--labels", "tags", "--effort", "fast", "--holdout", 0, "--scheduler", workers.scheduler_address
+    assert "12 rows with no label" in cli("fit", tmp_path / "part*.csv", *options).stdout
+
+
 def test_workers_have_the_callers_configuration(client):
     with parallel_config(backend="dask"), config_context(assume_finite=True):
         assert run_tasks(lambda: get_config()["assume_finite"], [()] * 2, -1) == [True] * 2

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import labelwise as lw
 from labelwise.assess.answers import label_answers
-from labelwise.assess.guarantees.retesting import readings, retests
+from labelwise.assess.guarantees.retesting import promise_terms, retests
 from labelwise.errors import GuaranteeError, InputError
 
 CHANCES = np.random.default_rng(0).beta(0.25, 0.35, size=(20, 3))
@@ -229,7 +229,7 @@ def test_a_promise_is_refuted_when_it_is_false_and_seldom_when_it_just_holds(met
 
     def refuted(level, n):
         model.promises_ = (replace(model.promises_[0], demand=f"{metric}{side}{level:.9f}"),)
-        return retests(model, [readings(model, label_answers(model, *sample(n, rng)))], None, 0.1)[0].refuted
+        return retests(model, [promise_terms(model, label_answers(model, *sample(n, rng)))], None, 0.1)[0].refuted
 
     assert sum(refuted(true, 200) for _ in range(300)) <= 45
     assert refuted(true + stricter, 1000)
@@ -246,7 +246,7 @@ def test_a_promise_is_tested_again_on_the_labels_that_it_covers():
         return X, [{"high" if x > 0 else "low", *extra} for x in X[:, 0]]
 
     model = lw.guarantee(lw.MultilabelLogistic().fit(*tagged(0, ())), *tagged(1, ()), "pooled_recall>=0.8")
-    (retest,) = retests(model, [readings(model, label_answers(model, *tagged(2, ["new"])))], None, 0.05)
+    (retest,) = retests(model, [promise_terms(model, label_answers(model, *tagged(2, ["new"])))], None, 0.05)
     assert "over the labels that the model has seen" in str(model.promises_[0])
     assert (retest.met, retest.refuted) == (True, False)
     assert retest.with_all_labels == pytest.approx(retest.observed / 2)

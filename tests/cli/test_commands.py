@@ -109,3 +109,18 @@ def test_bad_paths_and_columns_are_refused(cli, model, tickets, write, tmp_path)
     assert "not a labelwise model" in cli.error("predict", tickets, tickets)
     assert 'no column "plan"' in cli.error("predict", model, write("d.csv", "message\nhello\n"), "--out", out)
     assert out.read_text() == "old"
+
+
+def test_the_word_after_vote_is_a_split_even_if_a_file_has_its_name(cli, tickets, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "three").mkdir()
+    options = "--labels", "tags", "--effort", "fast", "--voters", 3
+    assert "by three" in cli("fit", tickets, "--vote", "three", *options).stdout
+    assert "by bagging" in cli("fit", "--vote", tickets, *options).stdout
+    assert "part*.csv" in cli.error("fit", "--vote", "part*.csv", *options)
+
+
+def test_plan_says_which_of_two_numbers_of_labels_it_takes(cli):
+    plan = cli.json("plan", "--dimension", 3, "--labels", 5, "--n-labels", 2)
+    assert plan["warnings"] == ["--labels 5 and --n-labels 2 differ. The plan is for 5 labels."]
+    assert plan["rows"] == cli.json("plan", "--dimension", 3, "--n-labels", 5)["rows"]

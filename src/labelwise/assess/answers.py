@@ -22,7 +22,7 @@ from labelwise.tables.inputs import check_lengths, warn_of_other_index
 
 @dataclass(frozen=True)
 class LabelAnswers:
-    """Three boolean matrices, rows x the model's labels."""
+    """A classifier's answers beside the truth. `truth`, `chosen` and `unknown` are boolean, rows x its labels."""
 
     truth: Array
     chosen: Array
@@ -89,7 +89,7 @@ class LabelAnswers:
 
 @dataclass(frozen=True)
 class TargetAnswers:
-    """Two matrices, rows x the model's targets, in the user's units."""
+    """A regressor's answers, `chosen`, beside the `truth`. Both are rows x its targets, in the user's units."""
 
     truth: Array
     chosen: Array

@@ -128,10 +128,11 @@ def _measured(
 
 def _refused(certificate: Certificate, obstacle: Obstacle) -> Certificate:
     """The certificate without the bounds that the obstacle rules out."""
-    # Another loss must not be advised where the rows would rule its bound out too, nor the other way round.
-    remedy = obstacle.remedy and " ".join(filter(None, [obstacle.remedy, certificate.remedy]))
+    # If the loss allows no bound either, it takes both remedies to get one.
+    remedies = filter(None, [obstacle.remedy, certificate.remedy])
+    remedy = None if obstacle.remedy is None else " ".join(remedies)
     refused = certificate.without_bound(obstacle.reason, remedy)
-    if obstacle.spares_new_rows:
+    if obstacle.only_copies:
         warn(f"{obstacle.reason[0].upper()}{obstacle.reason[1:]}, so no bound is given on them.")
         return replace(refused, new_rows=certificate.new_rows)
     return refused
@@ -196,7 +197,11 @@ def _bounded_with_repeats(measured: Measured, delta: float, draws: Array) -> Cer
 
 
 def _is_flattered_by_echoes(measured: Measured, overlap: Overlap) -> bool:
-    """Whether the model does clearly better on texts that it knows. Which rows count as new does not hang on it."""
+    """Whether the model does clearly better on echoes than on new rows.
+
+    An echo shares a text with a training row, and differs in other columns. It is never among the new rows, whatever
+    this test says.
+    """
     known = measured.values[overlap.echoes]
     new = measured.values[overlap.new]
     if min(len(known), len(new)) < _ROWS_TO_COMPARE:
@@ -239,6 +244,7 @@ def _with_copies(certificate: Certificate, overlap: Overlap, new_rows: Certifica
 
 
 def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
+    """The clauses that belong in the certificate's own sentence."""
     if measured.in_deviations:
         yield IN_DEVIATIONS
     if measured.denominators is not None:
@@ -248,6 +254,7 @@ def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
 
 
 def _notes(measured: Measured, codes: Array | None) -> Iterator[str]:
+    """The sentences that follow the certificate's."""
     if codes is not None and measured.by_row:
         yield "The loss is the mean of the groups' means, and n counts groups."
     if unknown := measured.n_unknown:

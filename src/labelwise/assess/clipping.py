@@ -9,7 +9,7 @@ from labelwise.runtime.checks import check_positive
 
 
 def clip_level(answers: TargetAnswers, loss: RowLoss, given: float | None) -> float | None:
-    """The level given, or else twice the loss that 1% of the training rows passed; None if neither is at hand.
+    """The level given, or else twice the 99th percentile of the training losses; None if neither is at hand.
 
     A higher level would widen the bound in proportion.
     """

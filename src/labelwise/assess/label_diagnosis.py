@@ -13,6 +13,7 @@ from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import row_loss
+from labelwise.losses.pooled import f1_by_label
 from labelwise.losses.traits import Pooling
 from labelwise.runtime.arrays import Array
 
@@ -30,35 +31,39 @@ class _Counts(NamedTuple):
 
     @property
     def f1(self) -> Array:
-        return np.asarray(2 * self.hits / np.maximum(2 * self.hits + self.false_alarms + self.misses, 1))
+        return f1_by_label(self.hits, self.false_alarms, self.misses)
 
 
 def diagnose_labels(
     answers: LabelAnswers, P: Array, loss: Loss, *, features: list[tuple[str, ...]], independent: Array, delta: float
 ) -> Diagnosis:
-    """`P` has the probabilities. Verdicts and intervals rest on the rows numbered in `independent`."""
+    """A record for each label, with the commonest confusions and the likeliest wrong labels.
+
+    `P` has the probabilities, and `features` the names of those that go most with each label's scores. Verdicts and
+    intervals rest on the rows numbered in `independent`.
+    """
     truth = answers.truth
     known = ~answers.unknown
     chosen = answers.chosen & known
-    counts = _Counts(*outcome_counts(truth, chosen, 0))
-    tested = _Counts(*outcome_counts(truth[independent], chosen[independent], 0))
+    counts = _Counts(*outcome_counts(truth, chosen, axis=0))
+    independent_counts = _Counts(*outcome_counts(truth[independent], chosen[independent], axis=0))
     shares = shares_of_total(_blame(loss, truth, chosen, counts))
     gain_measure, gains = _gains(loss, counts, n_known=np.maximum(known.sum(0), 1))
-    found = verdicts(truth[independent], P[independent], known[independent], delta)
+    label_verdicts = verdicts(truth[independent], P[independent], known[independent], delta)
     support = counts.support
     records = tuple(
         Record(
             label=name,
-            verdict=found[k].text,
+            verdict=label_verdicts[k].text,
             support=int(support[k]),
             loss_share=shares[k],
             gain=float(gains[k]),
-            p_value=found[k].p_value,
+            p_value=label_verdicts[k].p_value,
             features=features[k],
             precision=_rate(counts.hits[k], counts.false_alarms[k]),
-            precision_interval=_interval(int(tested.hits[k]), int(tested.false_alarms[k]), delta),
+            precision_interval=_interval(independent_counts.hits[k], independent_counts.false_alarms[k], delta),
             recall=_rate(counts.hits[k], counts.misses[k]),
-            recall_interval=_interval(int(tested.hits[k]), int(tested.misses[k]), delta),
+            recall_interval=_interval(independent_counts.hits[k], independent_counts.misses[k], delta),
         )
         for k, name in enumerate(answers.names)
     )
@@ -115,6 +120,7 @@ def _rate(hits: int, errors: int) -> float | None:
 
 def _interval(hits: int, errors: int, delta: float) -> tuple[float, float]:
     """Clopper and Pearson's exact interval for the rate of hits."""
-    lower = 1 - clopper_pearson_upper(errors, hits + errors, delta / 2)
-    upper = clopper_pearson_upper(hits, hits + errors, delta / 2)
+    total = int(hits + errors)
+    lower = 1 - clopper_pearson_upper(int(errors), total, delta / 2)
+    upper = clopper_pearson_upper(int(hits), total, delta / 2)
     return lower, upper

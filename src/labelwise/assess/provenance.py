@@ -11,7 +11,7 @@ from sklearn.model_selection import BaseCrossValidator, BaseShuffleSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
-from labelwise.assess.guarantees.model import GuaranteedModel
+from labelwise.assess.guarantees.model import without_guarantees
 from labelwise.errors import quoted
 from labelwise.features.groups import count_shared
 from labelwise.features.sketch import Overlap
@@ -31,8 +31,8 @@ class Obstacle:
     reason: str
     remedy: str | None
     """None if no other rows would do."""
-    spares_new_rows: bool = False
-    """Whether it lies in the copies of training rows alone."""
+    only_copies: bool = False
+    """Whether copies of training rows are the only trouble, so that the other rows can still be certified."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class Vetting:
 
 
 @dataclass(frozen=True)
-class _Keeper:
+class _SketchedModel:
     """One of our models, which keeps a sketch of its rows, and the pipeline steps that rows pass on the way to it."""
 
     model: TableEstimator
     steps: tuple[Pipeline, ...]
-    certain: bool
+    gets_same_columns: bool
     """False inside another library's wrapper, which may hand it other columns."""
 
     def hashes(self, X: Any) -> Array | None:
@@ -60,7 +60,7 @@ class _Keeper:
                 X = step.transform(X)
             return self.model.seen_.hashes_of(self.model._table(X), self.model.schema_)
         except ValueError:
-            if self.certain:
+            if self.gets_same_columns:
                 raise
             return None
 
@@ -69,7 +69,7 @@ class _Keeper:
 class Provenance:
     """All the records of training rows that can be found in a model."""
 
-    keepers: list[_Keeper] = field(default_factory=list)
+    sketched: list[_SketchedModel] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     """The types of the parts that learned from rows, and keep no record of them."""
     searched_by_groups: bool = False
@@ -81,12 +81,15 @@ class Provenance:
         return provenance
 
     def hashes(self, X: Any) -> list[Array | None]:
-        """The rows' hashes for each model that keeps a sketch. Models that read rows alike share the work."""
+        """The rows' hashes for each model that keeps a sketch.
+
+        Models share the work if they have the same steps and columns, and both or neither look for near copies.
+        """
         found: dict[object, Array | None] = {}
-        readings = [(keeper.steps, keeper.model.schema_, keeper.model.seen_.near) for keeper in self.keepers]
-        for keeper, reading in zip(self.keepers, readings, strict=True):
+        readings = [(each.steps, each.model.schema_, each.model.seen_.near) for each in self.sketched]
+        for each, reading in zip(self.sketched, readings, strict=True):
             if reading not in found:
-                found[reading] = keeper.hashes(X)
+                found[reading] = each.hashes(X)
         return [found[reading] for reading in readings]
 
     def vet(
@@ -102,9 +105,10 @@ class Provenance:
         `pieces` has the `hashes` of each piece of the rows, and `layout` says how their file was read.
         `drawn_at_random` says that we set these rows aside ourselves, so that they cannot have been reused.
         """
+        hashes_by_model = zip(*pieces, strict=True)
         overlaps = [
-            keeper.model.seen_.overlap(np.concatenate(hashes))
-            for keeper, *hashes in zip(self.keepers, *pieces, strict=True)
+            each.model.seen_.overlap(np.concatenate(hashes))
+            for each, hashes in zip(self.sketched, hashes_by_model, strict=True)
             if all(piece is not None for piece in hashes)
         ]
         overlap = Overlap.with_any(overlaps) if overlaps else None
@@ -115,7 +119,7 @@ class Provenance:
 
     def _dependence(self, groups: Any, layout: Layout | None) -> Obstacle | None:
         """The obstacle that an order in time, or groups, put in the way."""
-        models = [keeper.model for keeper in self.keepers]
+        models = [each.model for each in self.sketched]
         layouts = [found for found in (layout, *(model.layout_ for model in models)) if found is not None]
         time = next((found.time for found in layouts if found.time is not None), None)
         if time:
@@ -135,19 +139,19 @@ class Provenance:
         """The obstacle if more of the rows trained the model than chance explains."""
         if overlap.reused and not drawn_at_random:
             shared = f"{overlap.n_copies:,} of these rows also occur among the training rows"
-            return Obstacle(f"{shared}, an overlap that chance does not explain", _UNSEEN_ROWS, spares_new_rows=True)
-        columns = self.keepers[0].model.schema_.columns
+            return Obstacle(f"{shared}, an overlap that chance does not explain", _UNSEEN_ROWS, only_copies=True)
+        columns = self.sketched[0].model.schema_.columns
         only_texts = bool(columns) and all(column.kind == "text" for column in columns)
         if only_texts and overlap.copies.all() and len(np.unique(overlap.hashes)) >= _MANY_TEXTS:
             reason = "every one of these texts also occurs among the training rows"
-            return Obstacle(reason, _UNSEEN_ROWS, spares_new_rows=True)
+            return Obstacle(reason, _UNSEEN_ROWS, only_copies=True)
         return None
 
     def _notes(self, groups: Any) -> Iterator[str]:
         if self.unchecked:
             name = self.unchecked[0]
             yield f"It was not checked that these rows are new to the {name}, which keeps no record of its rows."
-        elif groups is not None and self.searched_by_groups and self.keepers[0].model.groups_ is None:
+        elif groups is not None and self.searched_by_groups and self.sketched[0].model.groups_ is None:
             yield "It was not checked that these groups are new: the search did not hand its groups to the model."
 
     def _visit(self, model: object, steps: tuple[Pipeline, ...], wrappers: tuple[object, ...]) -> None:
@@ -175,18 +179,17 @@ class Provenance:
                     self._visit(part, steps, (*wrappers, model))
 
     def _visit_ours(self, model: TableEstimator, steps: tuple[Pipeline, ...], wrappers: tuple[object, ...]) -> None:
+        """Record a fitted model of ours, and look on inside a guarantee that wraps another library's."""
         if "seen_" not in vars(model):  # A wrapper keeps the unfitted model that it made its copies of.
             return
-        self.keepers.append(_Keeper(model, steps, certain=not wrappers))
-        inner: object = model
-        while isinstance(inner, GuaranteedModel):
-            inner = inner.estimator
-        if not isinstance(inner, TableEstimator):  # Or else the guarantee's sketch has its rows too.
+        self.sketched.append(_SketchedModel(model, steps, gets_same_columns=not wrappers))
+        inner = without_guarantees(model)
+        if not isinstance(inner, TableEstimator):  # A guarantee's sketch already has the rows of a model of ours.
             self._visit(inner, steps, wrappers)
 
 
 def _models_among(values: Sequence[object]) -> Iterator[object]:
-    """Those of the values, and of the lists among them, that predict."""
+    """The values that are models, and the members of lists of models. A list of data is left at its first item."""
     for value in values:
         members = value if isinstance(value, list | tuple) else [value]
         yield from takewhile(_predicts, members)

@@ -9,9 +9,11 @@ from labelwise.errors import InputError
 from labelwise.features.encoder import Encoder
 from labelwise.features.schema import Schema
 from labelwise.models.contract import Predictor
+from labelwise.models.estimator import TableEstimator
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks, with_values
 from labelwise.runtime.parts import Whole
 from labelwise.tables.inputs import as_table
+from labelwise.tables.table import Table
 
 _TILTS = np.geomspace(0.02, 2000, 30)
 _SAMPLE_ROWS = 3000
@@ -49,7 +51,7 @@ def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[st
     n_outputs = scores.shape[1]
     try:
         table = as_table(X).rows(slice(_SAMPLE_ROWS))
-        encoder = getattr(model, "encoder_", None) or Encoder.fit(Whole(table), Schema.fit(table))
+        encoder = _encoder_for(model, table)
     except InputError:  # Another library's model may take rows of any form.
         return [()] * n_outputs
     features = encoder.transform(encoder.schema.matched(table))
@@ -65,6 +67,13 @@ def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[st
         strengths = dense(presence.T @ centred[:, outputs]) / spreads[:, None]
         found += [_strongest(strength, names, is_measurement) for strength in strengths.T]
     return found
+
+
+def _encoder_for(model: Predictor, table: Table) -> Encoder:
+    """The model's encoder, or else one fitted to these rows."""
+    if isinstance(model, TableEstimator) and model.encoder_ is not None:
+        return model.encoder_
+    return Encoder.fit(Whole(table), Schema.fit(table))
 
 
 def _spreads(matrix: Matrix) -> Array:

@@ -17,7 +17,11 @@ _LEAST_GAIN = -1e6
 def diagnose_targets(
     answers: TargetAnswers, loss: Loss, *, features: list[tuple[str, ...]], independent: Array, delta: float
 ) -> Diagnosis:
-    """The verdicts rest on the rows numbered in `independent`."""
+    """A record for each target, with the rows whose values are likeliest to be wrong.
+
+    `features` names those that go most with each target's predictions. The verdicts rest on the rows numbered in
+    `independent`.
+    """
     truth = answers.truth
     known = ~np.isnan(truth)
     n_known = known.sum(0)

@@ -1,4 +1,8 @@
-"""The one choice of a bound. What is declared of the values picks it; picking by the values seen would void it."""
+"""Upper bounds on a mean, or on a ratio of two means.
+
+The method is chosen here and nowhere else. It depends only on what is declared of the values, as a choice made by
+looking at them would void the bound.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +19,7 @@ class Terms:
 
     numerators: Array
     denominators: Array
-    """None is smaller than its numerator."""
+    """Each is at least its numerator."""
     largest: float = 1.0
     """No numerator can be larger, in any draw that could be made."""
     zero_one: bool = False

@@ -1,5 +1,6 @@
 """`labelwise fit`."""
 
+import glob
 import os
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,7 +24,7 @@ from labelwise.errors import counted, warn
 
 if TYPE_CHECKING:
     from labelwise.models.contract import Model
-    from labelwise.workflow.main_job import Finished
+    from labelwise.workflow.main_job import JobResult
 
 _NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
 _LOSS_HELP = (
@@ -118,40 +119,39 @@ def fit(
             seed=seed,
             jobs=jobs,
         )
-        finished = run(job, warned)
+        result = run(job, warned)
         if json:
-            show_json(_as_json(finished, out), warned)
+            show_json(_as_json(result, out), warned)
         else:
-            _show(finished, out, report)
+            _show(result, out, report)
 
 
-def _as_json(finished: "Finished", out: str | None) -> dict[str, Any]:
-    model = finished.outcome.model
-    evaluation = finished.outcome.evaluation
+def _as_json(result: "JobResult", out: str | None) -> dict[str, Any]:
+    model = result.outcome.model
+    evaluation = result.outcome.evaluation
     if evaluation is None:
         warn(_NO_CERTIFICATE)
     return {
-        "rows": finished.n_rows,
-        "training_rows": finished.outcome.training_rows,
+        "rows": result.n_rows,
+        "training_rows": result.outcome.training_rows,
         "labels": model.label_names_,
         **evaluation_json(evaluation),
         **promises_json(model, evaluation),
-        "columns": column_kinds(finished.table, finished.layout, model.schema_.columns),
+        "columns": column_kinds(result.table, result.layout, model.schema_.columns),
         "candidates": list(map(asdict, model.candidates_)),
         "notes": model.notes_,
         "model": out,
     }
 
 
-def _show(finished: "Finished", out: str | None, report: str | None) -> None:
-    layout = finished.layout
-    model = finished.outcome.model
-    evaluation = finished.outcome.evaluation
-    show_reading(finished.table, layout, model.schema_.columns, finished.n_rows)
-    n_empty = layout.labels(finished.table).n_empty if layout.form == "list" else 0
-    if n_empty:
-        say(f"  {counted(n_empty, 'row')} with no label. {EMPTY_HINT}")
-    _show_training(finished)
+def _show(result: "JobResult", out: str | None, report: str | None) -> None:
+    layout = result.layout
+    model = result.outcome.model
+    evaluation = result.outcome.evaluation
+    show_reading(result.table, layout, model.schema_.columns, result.n_rows)
+    if result.n_unlabelled:
+        say(f"  {counted(result.n_unlabelled, 'row')} with no label. {EMPTY_HINT}")
+    _show_training(result)
     if evaluation is None:
         heading(_NO_CERTIFICATE)
     else:
@@ -163,13 +163,11 @@ def _show(finished: "Finished", out: str | None, report: str | None) -> None:
         say(f"Wrote the report to {report}")
 
 
-def _show_training(finished: "Finished") -> None:
-    model = finished.outcome.model
-    noun = {"targets": "target", "classes": "class"}.get(finished.layout.form, "label")
-    trained = (
-        f"Trained on {counted(finished.outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
-    )
-    vote = finished.outcome.vote
+def _show_training(result: "JobResult") -> None:
+    model = result.outcome.model
+    noun = {"targets": "target", "classes": "class"}.get(result.layout.form, "label")
+    trained = f"Trained on {counted(result.outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
+    vote = result.outcome.vote
     if vote is not None:
         split = "disjoint shards" if vote.split_ is None else vote.split
         heading(f"{trained}: a vote of {counted(len(vote.estimators_), 'model')}, by {split}")
@@ -195,6 +193,13 @@ class FitCommand(Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--vote" in args:
             after = args.index("--vote") + 1
-            if after == len(args) or args[after].startswith("-") or os.path.exists(args[after]):
+            if after == len(args) or _is_another_argument(args[after]):
                 args = [*args[:after], "bagging", *args[after:]]
         return super().parse_args(ctx, args)
+
+
+def _is_another_argument(word: str) -> bool:
+    """Whether the word after --vote is an option or the data. If not, it is a split's name, perhaps misspelt."""
+    from labelwise.models.voting.splits import SPLITS
+
+    return word not in SPLITS and (word.startswith("-") or os.path.exists(word) or glob.has_magic(word))

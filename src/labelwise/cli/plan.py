@@ -7,7 +7,7 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import running, say, show_json, show_table
-from labelwise.errors import InputError
+from labelwise.errors import InputError, counted, warn
 
 if TYPE_CHECKING:
     from labelwise.assess.planning import LearningCurve
@@ -39,7 +39,7 @@ def plan(
         str, typer.Option(help="The plot: PNG, SVG or PDF.", metavar="FILE", rich_help_panel=_CURVE)
     ] = "learning-curve.png",
     effort: Annotated[
-        str, typer.Option(help="Of each of up to 16 fits.", metavar="LEVEL", rich_help_panel=_CURVE)
+        str, typer.Option(help="fast, balanced or best, for up to 16 fits.", metavar="LEVEL", rich_help_panel=_CURVE)
     ] = "fast",
     loss: Annotated[str | None, typer.Option(help="As for fit.", metavar="NAME")] = None,
     group: o.Group = None,
@@ -69,15 +69,23 @@ def plan(
                 plot=out,
             )
         elif dimension is not None:
-            if reading.labels is not None and reading.labels.isdecimal():  # With no file, it can only be their number.
-                n_labels = max(int(reading.labels), 1)
-            answer = plan_by_theorems(dimension, epsilon, delta, n_labels)
+            answer = plan_by_theorems(dimension, epsilon, delta, _number_of_labels(reading.labels, n_labels))
         else:
             answer = plan_bound(margin, risk, delta, o.loss_option(loss, outputs=[]))
         if json:
             show_json(answer.figures, warned)
         else:
             _show(answer.sentences, curve)
+
+
+def _number_of_labels(labels: str | None, n_labels: int) -> int:
+    """With no file to name columns of, a number after --labels stands for --n-labels."""
+    if labels is None or not labels.isdecimal():
+        return n_labels
+    number = max(int(labels), 1)
+    if n_labels not in (1, number):
+        warn(f"--labels {number} and --n-labels {n_labels} differ. The plan is for {counted(number, 'label')}.")
+    return number
 
 
 def _show(sentences: list[str], curve: "LearningCurve | None") -> None:

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelwise.errors import InputError, quoted
+from labelwise.tables.formats import FORMATS
 
 if TYPE_CHECKING:
-    from labelwise.tables.formats.chunks import Chunks
     from labelwise.tables.formats.options import ReadOptions
     from labelwise.tables.layout import Roles
-    from labelwise.tables.table import Table
 
-COLUMNS, READING = "Columns", "Overriding how the file is read"
+COLUMNS = "Columns"
+READING = "Overriding how the file is read"
+"""The titles of two panels in the help."""
 
 
 def _columns(text: str, metavar: str = "COLUMNS") -> Any:
@@ -29,6 +30,8 @@ def _reading(text: str, metavar: str | None = None, *flags: str) -> Any:
 
 @dataclass(frozen=True)
 class Reading:
+    """What the user said of a file's columns and of how it is written. Each field is an option of that name."""
+
     labels: Annotated[
         str | None,
         _columns("One column of delimited labels, or several 0/1 columns: a comma list, a glob or first:last."),
@@ -41,7 +44,7 @@ class Reading:
     gather: Annotated[
         str | None, _columns("The table has a row per label; join the rows that share this id.", "COLUMN")
     ] = None
-    format: Annotated[str | None, _reading("csv, xlsx, parquet, json, jsonl, arff, libsvm or fasttext.", "NAME")] = None
+    format: Annotated[str | None, _reading(f"One of {', '.join(FORMATS)}.", "NAME")] = None
     encoding: Annotated[str | None, _reading("Such as utf-8, utf-16 or cp1252.", "NAME")] = None
     separator: Annotated[str | None, _reading("Between cells: comma, tab, semicolon, pipe or a character.", "MARK")] = (
         None
@@ -89,16 +92,6 @@ class Reading:
         """The options that the dataclass `other` has a field of the same name for."""
         names = {field.name for field in fields(other)}
         return {name: value for name, value in vars(self).items() if name in names}
-
-    def table(self, path: str, options: "ReadOptions | None" = None) -> "Table":
-        from labelwise.tables.formats.detect import read_table
-
-        return read_table(path, options or self.options())
-
-    def chunks(self, path: str, options: "ReadOptions") -> "Chunks":
-        from labelwise.tables.formats.detect import read_rows
-
-        return read_rows(path, options)
 
 
 def with_reading(command: Callable[..., None], only: str = "", without: str = "") -> Callable[..., None]:

@@ -62,13 +62,15 @@ def _some(names: list[str]) -> str:
 
 
 def _label_form(layout: "Layout") -> str:
+    """How the file writes its labels, in words."""
     if layout.form == "indicators":
         return "0/1, one column per label"
     if layout.form == "vector":
         return f"{layout.vector_width} values of 0/1 a cell"
-    one = "names" if layout.format in ("libsvm", "fasttext") else "one name a cell"
-    marks = {None: one, "\0": one, "[]": "lists of names", "\n": "one name a line", " ": "names, split on spaces"}
-    return marks.get(layout.label_separator, f'names, split on "{layout.label_separator}"')
+    if layout.label_separator in (None, "\0"):  # The second stands for --label-separator none.
+        return "names" if layout.format in ("libsvm", "fasttext") else "one name a cell"
+    in_words = {"[]": "lists of names", "\n": "one name a line", " ": "names, split on spaces"}
+    return in_words.get(layout.label_separator, f'names, split on "{layout.label_separator}"')
 
 
 def evaluation_json(evaluation: "Evaluation | None") -> dict[str, Any]:
@@ -103,6 +105,7 @@ def show_promises(model: "Model", evaluation: "Evaluation | None") -> None:
 
 
 def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:
+    """Each promise, with how it fared on the evaluation's rows if there were any."""
     return zip_longest(model.promises_, () if evaluation is None else evaluation.retests)
 
 

@@ -53,8 +53,12 @@ class MacroF1(Loss):
         return np.array(outcome_counts(truth, chosen, 0), dtype=float)
 
     def risk_of(self, tally: Array) -> float:
-        hits, false_alarms, misses = tally
-        return float(1 - np.mean(2 * hits / np.maximum(2 * hits + false_alarms + misses, 1e-300)))
+        return float(1 - np.mean(f1_by_label(*tally)))
 
     def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
         return self.risk_of(np.array([weights @ cells for cells in (truth & chosen, chosen & ~truth, truth & ~chosen)]))
+
+
+def f1_by_label(hits: Array, false_alarms: Array, misses: Array) -> Array:
+    """Each label's F1, which is 0 for one that is neither present nor predicted."""
+    return np.asarray(2 * hits / np.maximum(2 * hits + false_alarms + misses, 1e-300))

@@ -18,19 +18,30 @@ _LEAST_DELTA = 1e-100
 @stored("certificate")
 @dataclass(frozen=True)
 class Certificate:
-    """If the rows are independent draws that played no part in making the model, then with probability 1 - `delta`
-    the true risk is at most `upper`. Where that cannot be promised, `upper` is None and `reason` says why."""
+    """A model's loss on held-out rows, and an upper bound on its true risk, which is its mean loss on future rows.
+
+    If the rows are independent draws that played no part in making the model, then with probability 1 - `delta` the
+    true risk is at most `upper`. Print a certificate to read it as sentences.
+    """
 
     loss: str
+    """The name of the loss."""
     risk: float
+    """The loss on these rows."""
     upper: float | None
+    """The bound; None where none can be promised."""
     delta: float
+    """The chance that the bound may be wrong."""
     n: int
     """The number of independent draws: rows, or groups."""
     method: str
+    """How the bound was found: "clopper-pearson", "betting", "betting-ratio" or "none"."""
     clip: float | None = None
+    """For real targets, the level at which each row's loss was cut off."""
     reason: str | None = None
+    """Why there is no bound, if there is none."""
     notes: tuple[str, ...] = ()
+    """Further sentences on these rows."""
     scope: tuple[str, ...] = ()
     """The clauses that qualify `risk` and `upper`: which labels, which rows, which units."""
     remedy: str | None = None
@@ -41,10 +52,12 @@ class Certificate:
     """The same for the other rows, if there are rows of both kinds."""
 
     def without_bound(self, reason: str, remedy: str | None = None) -> "Certificate":
+        """The same finding with no bound, neither on all rows nor on the new ones."""
         new_rows = None if self.new_rows is None else self.new_rows.without_bound(reason, remedy)
         return replace(self, upper=None, method="none", reason=reason, remedy=remedy, new_rows=new_rows)
 
     def sentence(self) -> str:
+        """The sentence that states the bound, or why there is none."""
         if self.upper is None:
             return f"No bound is given: {self.reason}."
         claim = f"With {confidence(self.delta)} the true {self._loss_in_words()} is at most {_rounded_up(self.upper)}"
@@ -80,28 +93,28 @@ class Certificate:
 
 
 def _rounded_up(upper: float) -> str:
+    """A bound as text. Rounding it down would make the sentence false."""
     if upper > 1e9:
         return f"{upper * (1 + 1e-4):.4e}"
     return f"{math.ceil(round(upper * 1e4, 6)) / 1e4:.4f}"
 
 
 def html_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """For notebooks. The classes keep their typesetters away from dollar signs."""
+    """A table for notebooks. Its CSS classes keep their typesetters from reading dollar signs as mathematics."""
+    header = "".join(f"<th>{_as_html(name)}</th>" for name in names)
+    lines = ["".join(f"<td>{_as_html(cell)}</td>" for cell in row) for row in rows]
+    body = "".join(f"<tr>{line}</tr>" for line in (header, *lines))
+    return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
-    def text(cell: Any) -> str:
-        if isinstance(cell, tuple):
-            return ", ".join(map(text, cell))
-        return f"{cell:.4g}" if isinstance(cell, float) else "" if cell is None else html.escape(visible(cell))
 
-    lines = [
-        [f"<th>{text(name)}</th>" for name in names],
-        *([f"<td>{text(cell)}</td>" for cell in row] for row in rows),
-    ]
-    return (
-        '<table class="tex2jax_ignore mathjax_ignore">'
-        + "".join(f"<tr>{''.join(line)}</tr>" for line in lines)
-        + "</table>"
-    )
+def _as_html(cell: Any) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, tuple):
+        return ", ".join(map(_as_html, cell))
+    if isinstance(cell, float):
+        return f"{cell:.4g}"
+    return html.escape(visible(cell))
 
 
 def check_delta(delta: float) -> None:

@@ -12,6 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, listed, quoted, require, warn
+from labelwise.features.encoder import Encoder
 from labelwise.features.groups import group_hashes
 from labelwise.features.measurements import Measurements
 from labelwise.features.schema import Schema, warn_of_empty_rows
@@ -41,6 +42,8 @@ class TableEstimator(Model):
     seen_: RowSketch
     groups_: Array | None = None
     """Hashes of the groups that trained it, if it was given any."""
+    encoder_: Encoder | None = None
+    """What turns its columns into features, if it does that itself."""
     _least_rows = 2
 
     @property

@@ -44,6 +44,9 @@ class PerLabel(Reduction):
            [1, 1]])
     """
 
+    estimators_: list[Any]
+    """The fitted learner of each output."""
+
     def __init__(self, estimator: Any, *, n_jobs: int | None = None, random_state: RandomState = 0) -> None:
         self.estimator = estimator
         self.n_jobs = n_jobs

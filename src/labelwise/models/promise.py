@@ -9,11 +9,14 @@ from labelwise.runtime.stored import stored
 @stored("promise")
 @dataclass(frozen=True)
 class Promise:
-    """A demand that the model meets, unless the rows that tested it were a draw of chance `delta` or less."""
+    """A demand that the model meets, with probability 1 - `delta` over the draw of the rows that tested it."""
 
     demand: str
+    """In the form that `guarantee` takes, such as "recall>=0.9"."""
     sentence: str
+    """The same in words, with the clauses that qualify it."""
     delta: float
+    """The chance that the promise may be wrong."""
     n: int
     """The rows, or groups, that it was tested on."""
     observed: float
@@ -23,7 +26,7 @@ class Promise:
     needs_function: bool = False
     """Whether it is on a function of the user's that the model does not hold."""
     most_unseen: int | None = None
-    """If it counts only so many labels a row that the model never saw."""
+    """For a pooled figure: how many labels that the model never saw it counts in one row, at most."""
     notes: tuple[str, ...] = ()
     """What could not be checked."""
 

@@ -60,13 +60,17 @@ class Wrapper(TableEstimator):
         check_is_fitted(self)
         return _as_whole_rows(X) if self.schema_.columns == (_WHOLE_ROW,) else super()._table(X)
 
-    def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
-        """Pieces of `X`, in the user's own form. `width` is the number of cells that the work on one row takes."""
+    def _chunks(self, X: Any) -> Iterator[Any]:
+        """Pieces of `X`, in the user's own form, so small that the work on one takes a fixed amount of memory."""
         table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
         X = self._in_training_order(X, table)
-        for rows in row_chunks(len(table), max(width, len(self.label_names_))):
+        for rows in row_chunks(len(table), self._cells_per_row()):
             yield X if rows == slice(0, len(table)) else take_rows(X, np.arange(rows.start, rows.stop))
+
+    def _cells_per_row(self) -> int:
+        """The number of array cells that the work on one row takes."""
+        return len(self.label_names_)
 
     def _in_training_order(self, X: Any, table: Table) -> Any:
         """A frame with just the columns of training, in their order. Any other `X` stays as it is."""

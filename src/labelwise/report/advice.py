@@ -22,7 +22,11 @@ class _Step(NamedTuple):
 def next_steps(
     diagnosis: Diagnosis, certificate: Certificate, *, loss: float, constant: float, reviewing: bool
 ) -> list[str]:
-    """The weightiest few. `loss` and `constant` are the plain losses of the model and of the best constant answer."""
+    """The few most promising steps, as sentences.
+
+    `loss` and `constant` are the plain losses of the model and of the best constant answer. `reviewing` says
+    that the model already marks rows for review.
+    """
     steps = [*_on_verdicts(diagnosis), *_on_the_data(diagnosis)]
     if loss >= 0.98 * constant > 0:
         text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
@@ -35,6 +39,7 @@ def next_steps(
 
 
 def _on_verdicts(diagnosis: Diagnosis) -> Iterator[_Step]:
+    """A step for each kind of output: those with too few examples, those with no signal, and those learned."""
     noun = "target" if diagnosis.curves is None else "label"
     records = diagnosis.worst_first()
     too_few = [record for record in records if record.verdict == TOO_FEW]
@@ -75,6 +80,7 @@ def _on_the_data(diagnosis: Diagnosis) -> Iterator[_Step]:
 
 
 def _on_the_bound(certificate: Certificate) -> Iterator[_Step]:
+    """The step that would give a bound, or a tighter one."""
     if certificate.remedy is not None:
         yield _Step(0.5, certificate.remedy)
     if certificate.upper is not None:
@@ -85,7 +91,7 @@ def _on_the_bound(certificate: Certificate) -> Iterator[_Step]:
 
 
 def _on_review(diagnosis: Diagnosis) -> Iterator[_Step]:
-    """The step to answer only the surest rows, if the loss has a value for each row and those have half of it."""
+    """The step to answer only the surest rows, if their mean loss is at most half that of all rows."""
     if diagnosis.curves is None or diagnosis.curves.coverage_loss != diagnosis.loss:
         return
     shares, losses = diagnosis.curves.coverage.T

@@ -10,7 +10,7 @@ from labelwise.bounds.sequence import RunningLoss
 from labelwise.errors import confidence, visible
 
 
-def running_loss(points: Sequence[RunningLoss], loss: str, delta: float, axis: Any) -> None:
+def draw_running_loss(points: Sequence[RunningLoss], loss: str, delta: float, axis: Any) -> None:
     """Draw a stream's mean loss so far, with its interval, and the mean over the latest tenth of the `points`."""
     rows = np.array([point.n for point in points])
     totals = np.array([point.total for point in points])
@@ -22,11 +22,11 @@ def running_loss(points: Sequence[RunningLoss], loss: str, delta: float, axis: A
     axis.fill_between(rows, low, high, alpha=0.2, label=f"{confidence(delta)}, at all rows at once")
     axis.plot(rows, recent, "--", label="the last tenth")
     axis.set(xlabel="rows", ylim=(0, min(1, 2 * recent.max(initial=0.01))))
-    axis.set_ylabel(f"{loss} loss", parse_math=False)
+    axis.set_ylabel(f"{visible(loss)} loss", parse_math=False)
     axis.legend()
 
 
-def learning(curve: LearningCurve, target: float | None, figure: Any) -> None:
+def draw_learning_curve(curve: LearningCurve, target: float | None, figure: Any) -> None:
     """Draw the curve with its extrapolation, and beside it those of the weakest outputs."""
     figure.set_size_inches(10, 4.2)
     overall, weakest = figure.subplots(1, 2)
@@ -44,6 +44,7 @@ def learning(curve: LearningCurve, target: float | None, figure: Any) -> None:
         weakest.semilogx(curve.sizes, losses, marker=mark)[0]
         for mark, losses in zip("osd^", curve.weakest.values(), strict=False)
     ]
-    for text in weakest.legend(lines, [f" {visible(name)[:30]}" for name in curve.weakest]).get_texts():
+    names = [f" {visible(name)[:30]}" for name in curve.weakest]  # Matplotlib hides a name that starts with "_".
+    for text in weakest.legend(lines, names).get_texts():
         text.set_parse_math(False)
     weakest.set(xlabel="training rows", ylabel="1 - F1, or a target's mean error", title="The weakest outputs")

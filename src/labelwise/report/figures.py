@@ -25,6 +25,7 @@ _STYLE: Any = {
 
 
 def rendered(draw: Callable[[Figure], object], form: str, size: tuple[float, float] = (7, 4.5)) -> bytes:
+    """The bytes of a picture that `draw` puts on a new figure. `form` is png, svg or pdf, and `size` is in inches."""
     with mpl.rc_context(_STYLE):
         figure = Figure(size, layout="constrained")
         draw(figure)
@@ -34,6 +35,7 @@ def rendered(draw: Callable[[Figure], object], form: str, size: tuple[float, flo
 
 
 def picture_format(path: PathLike) -> str:
+    """The format that the path's ending names. Any other ending is refused."""
     form = Path(path).suffix.lower().lstrip(".")
     check_choice(f"The ending of {path}", form, ("png", "svg", "pdf"))
     return form

@@ -8,7 +8,7 @@ import numpy as np
 from labelwise.assess.answers import LabelAnswers, answers_of
 from labelwise.assess.certifying import certified
 from labelwise.assess.constants import Truth, constant_losses, truth_of
-from labelwise.assess.guarantees.retesting import Reading, Retest, readings, retests
+from labelwise.assess.guarantees.retesting import PromiseTerms, Retest, promise_terms, retests
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, joined_arrays, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance
@@ -56,7 +56,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class _Findings:
-    """From one piece of the rows."""
+    """What is measured on one piece of the rows. Those of all pieces make an `Evaluation`."""
 
     measured: Measured
     hashes: list[Array | None]
@@ -67,7 +67,7 @@ class _Findings:
     in_deviations: bool
     rates: dict[str, Array]
     needs_review: Array | None
-    readings: list[Reading | None]
+    promise_terms: list[PromiseTerms | None]
     """One for each of the model's promises."""
 
 
@@ -131,7 +131,7 @@ def _findings(model: Model, provenance: Provenance, layout: Layout, loss: Loss, 
         in_deviations=any(each.in_deviations for each in measures.values()),
         rates=rate_tallies(answers),
         needs_review=answers.needs_review if isinstance(answers, LabelAnswers) else None,
-        readings=readings(model, answers) if isinstance(answers, LabelAnswers) and model.promises_ else [],
+        promise_terms=promise_terms(model, answers) if isinstance(answers, LabelAnswers) and model.promises_ else [],
     )
 
 
@@ -145,7 +145,7 @@ def _retests(model: Model, parts: list[_Findings], groups: Array | None, delta: 
     if not model.promises_:
         return ()
     codes = None if groups is None else group_codes(groups, len(groups))
-    found = retests(model, [part.readings for part in parts], codes, delta)
+    found = retests(model, [part.promise_terms for part in parts], codes, delta)
     for retest in found:
         if retest.refuted:
             warn(retest.sentence())

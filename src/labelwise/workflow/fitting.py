@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.guarantees.demands import as_demands
-from labelwise.assess.guarantees.model import GuaranteedModel
+from labelwise.assess.guarantees.model import GuaranteedModel, without_guarantees
 from labelwise.assess.guarantees.testing import guarantee
 from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
@@ -31,7 +31,7 @@ _GUARANTEE_SHARE = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
-    """How the rows are used."""
+    """How the rows are used. The fields are the arguments of `labelwise.fit`, where `demands` is called `guarantee`."""
 
     holdout: float = 0.2
     delta: float = 0.05
@@ -44,6 +44,8 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class Outcome:
+    """A trained model, and how it did on the rows that were `held_out`, if there were any."""
+
     model: TableEstimator
     training_rows: int
     evaluation: Evaluation | None
@@ -52,9 +54,7 @@ class Outcome:
     @property
     def vote(self) -> MajorityVote | None:
         """The vote that the model is, or that its guarantees wrap."""
-        inner: object = self.model
-        while isinstance(inner, GuaranteedModel):
-            inner = inner.estimator
+        inner = without_guarantees(self.model)
         return inner if isinstance(inner, MajorityVote) else None
 
 
@@ -71,14 +71,14 @@ def default_estimator(
     )
 
 
-def voted(voter: MultilabelClassifier | MultitargetRegressor, split: str, n_voters: int) -> MajorityVote:
+def voted(voter: MultilabelClassifier | MultitargetRegressor, split_name: str, n_voters: int) -> MajorityVote:
     """A vote of copies of `voter`. The vote takes over its threads."""
     if isinstance(voter, MultitargetRegressor):
         raise InputError("--vote is for labels and classes. The model for --targets is an average already.")
-    check_choice("--vote", split, SPLITS)
+    check_choice("--vote", split_name, SPLITS)
     return MajorityVote(
         clone(voter).set_params(n_jobs=None),
-        split,
+        split_name,
         per_label=not as_label_loss(voter.loss).traits.all_or_nothing,  # Or else the whole set is what counts.
         max_voters=n_voters,
         shuffle=True,  # Files are often sorted.
@@ -149,25 +149,29 @@ def _fit_guaranteed(
     if layout.time is not None or layout.form == "targets" or settings.refit:
         raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
     requests = _checked_requests(estimator, layout.labels(table).names, settings)
-    parts = []
+    training = table
+    testing_parts = []
     for number in range(len(requests)):
-        table, part = split(table, layout, _GUARANTEE_SHARE, (settings.seed + 1 + number) % 2**32)
+        training, part = split(training, layout, _GUARANTEE_SHARE, (settings.seed + 1 + number) % 2**32)
         assert part is not None
-        parts.append(part)
-    model = _fit(estimator, table, layout, settings.min_support)
-    layout = layout_of(model)
-    for request, part in zip(requests, parts, strict=True):
+        testing_parts.append(part)
+    model = _fit(estimator, training, layout, settings.min_support)
+    fitted_layout = layout_of(model)
+    for request, part in zip(requests, testing_parts, strict=True):
         progress.step(f"Testing decision rules on {len(part):,} rows")
-        labels = layout.labels(part, model.label_names_)
-        groups = group_names(part, layout)
-        model = guarantee(model, features(part, layout), labels, **request, delta=settings.delta, groups=groups)
+        labels = fitted_layout.labels(part, model.label_names_)
+        groups = group_names(part, fitted_layout)
+        model = guarantee(model, features(part, fitted_layout), labels, **request, delta=settings.delta, groups=groups)
     assert isinstance(model, GuaranteedModel)
-    model._qualify_promises(layout.label_scope(len(model.label_names_)))
-    return model, table
+    model._qualify_promises(fitted_layout.label_scope(len(model.label_names_)))
+    return model, training
 
 
 def _checked_requests(estimator: Estimator, names: tuple[str, ...], settings: FitOptions) -> list[dict[str, Any]]:
-    """The keywords for each call of `guarantee`. A slip of the pen in them should not cost a training run to find."""
+    """The keywords for each call of `guarantee`.
+
+    They are parsed here only to check them, as a slip of the pen should not cost a training run to find.
+    """
     classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
     loss = as_label_loss(classifier.loss)
     requests: list[dict[str, Any]] = []

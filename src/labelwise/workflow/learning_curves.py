@@ -9,9 +9,10 @@ from labelwise.errors import InputError
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import LossLike
+from labelwise.losses.pooled import f1_by_label
 from labelwise.losses.traits import Reads
 from labelwise.models.search.pick import tallies
-from labelwise.report.curves import learning
+from labelwise.report.curves import draw_learning_curve
 from labelwise.report.figures import picture_format, save_figure
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
@@ -55,7 +56,7 @@ def plan_from_file(
     estimator = default_estimator(loss, for_targets=roles.targets is not None, effort=effort, n_jobs=-1, seed=seed)
     table = roles.prepared(read_table(data, options))
     curve = learning_curve(estimator, table, find_layout(table, roles), seed)
-    save_figure(lambda figure: learning(curve, target, figure), plot)
+    save_figure(lambda figure: draw_learning_curve(curve, target, figure), plot)
     return curve, plan_by_curve(curve, target, plot)
 
 
@@ -132,7 +133,7 @@ def _output_losses(answers: Answers) -> Array:
     if not isinstance(answers, LabelAnswers):
         return np.asarray(np.nanmean(np.abs(answers.truth - answers.chosen), axis=0) / _spreads(answers))
     hits, false_alarms, misses = outcome_counts(answers.truth, answers.chosen & ~answers.unknown, 0)
-    return np.asarray(1 - 2 * hits / np.maximum(2 * hits + false_alarms + misses, 1))
+    return 1 - f1_by_label(hits, false_alarms, misses)
 
 
 def _spreads(answers: Answers) -> Array:

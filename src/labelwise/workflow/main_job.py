@@ -28,11 +28,14 @@ from labelwise.workflow.reporting import write_report
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """All that the user asked for. `fit` says what each field means."""
+    """All that the user asked for. A field with no description is the argument of `fit` that has its name."""
 
     data: Data
+    """The training rows."""
     roles: Roles
+    """Which columns are the outputs, the features, the groups and so on."""
     options: ReadOptions
+    """How the file is written: its format, encoding and so on."""
     loss: LossLike | None
     effort: str
     embed: str | None
@@ -42,6 +45,7 @@ class Job:
     delta: float
     refit: bool
     demands: tuple[Any, ...]
+    """The levels to guarantee."""
     max_loss: float | None
     report: PathLike | None
     min_support: int
@@ -71,12 +75,16 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Finished:
+class JobResult:
+    """The trained model with its evaluation, and what was read to train it."""
+
     outcome: Outcome
     table: Table
     """The rows as read; of many files, the start of the first."""
     layout: Layout
     n_rows: int
+    n_unlabelled: int
+    """The number of rows whose list of labels is empty."""
 
 
 def fit(
@@ -181,20 +189,20 @@ def fit(
         return run(job, warned).outcome.model
 
 
-def run(job: Job, warned: list[str]) -> Finished:
+def run(job: Job, warned: list[str]) -> JobResult:
     """Train, certify, save and report. `warned` gains the warnings as they are given, for the report."""
     check_writable([job.out, job.report], files_behind(job.data, job.test, job.embed))
     with connected(job.scheduler):
-        finished = _trained(job)
-    outcome = finished.outcome
+        result = _read_fit_and_certify(job)
+    outcome = result.outcome
     if job.out is not None:
         save(outcome.model, job.out)
     if job.report is not None and outcome.held_out is not None and outcome.evaluation is not None:
         write_report(job.report, outcome.model, outcome.held_out, layout_of(outcome.model), outcome.evaluation, warned)
-    return finished
+    return result
 
 
-def _trained(job: Job) -> Finished:
+def _read_fit_and_certify(job: Job) -> JobResult:
     single = default_estimator(
         job.loss,
         for_targets=job.roles.targets is not None,
@@ -225,7 +233,13 @@ def _trained(job: Job) -> Finished:
     else:
         test = None if job.test is None else read_test(job.test)
         outcome = fit_and_certify(estimator, table, test, layout, settings)
-    return Finished(outcome, table, layout, n_rows=sum(tables.each(len)))
+    n_rows, n_unlabelled = zip(*tables.each(partial(_count_rows, layout)), strict=True)
+    return JobResult(outcome, table, layout, n_rows=sum(n_rows), n_unlabelled=sum(n_unlabelled))
+
+
+def _count_rows(layout: Layout, table: Table) -> tuple[int, int]:
+    """The number of rows, and of those whose list of labels is empty."""
+    return len(table), layout.labels(table).n_empty if layout.form == "list" else 0
 
 
 def _opened(job: Job, read: Callable[[Data], Table]) -> tuple[Pieces[Table], Table]:

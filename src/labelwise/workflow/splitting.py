@@ -18,9 +18,11 @@ def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table,
     if share == 0:
         return table, None
     names = group_names(table, layout)
+    # A unit is a group, or else a single row. It stays whole on one side.
     units = np.arange(len(table)) if names is None else group_codes(names, len(table))
     n_units = int(units.max()) + 1
-    noun, least = ("row", 3) if names is None else ("group", 2)
+    noun = "row" if names is None else "group"
+    least = 3 if names is None else 2
     if n_units < least:
         remedy = "Add more, or use --holdout 0." if len(table) > 1 else "Add more rows."
         raise InputError(

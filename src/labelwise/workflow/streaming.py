@@ -12,7 +12,7 @@ from labelwise.errors import InputError, warn
 from labelwise.online.history import History
 from labelwise.online.odd_rows import warn_of_far_values
 from labelwise.outputs.labels import names_per_row
-from labelwise.report.curves import running_loss
+from labelwise.report.curves import draw_running_loss
 from labelwise.runtime import progress
 from labelwise.runtime.files import Appender, check_writable, exclusively
 from labelwise.runtime.interrupts import tidily, uninterrupted
@@ -52,7 +52,7 @@ def run_stream(job: StreamJob) -> StreamResult:
     )
     if job.curve is not None:
         points = result.history.points()
-        save_figure(lambda figure: running_loss(points, result.loss_name, job.delta, figure.subplots()), job.curve)
+        save_figure(lambda figure: draw_running_loss(points, result.loss_name, job.delta, figure.subplots()), job.curve)
     return result
 
 

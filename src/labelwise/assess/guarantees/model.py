@@ -76,6 +76,8 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     """
 
     cut_: Cut
+    constant_: Array
+    """The best answer that ignores the features, if the model inside has found it."""
 
     def __init__(self, estimator: Predictor) -> None:
         self.estimator = estimator
@@ -161,6 +163,13 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         require(isinstance(self.cut_, Cut), "a decision rule")
         require(all(0 <= label < len(self.label_names_) for label, _ in self.cut_.named), "thresholds for its labels")
         super()._check_parts()
+
+
+def without_guarantees(model: Predictor) -> Predictor:
+    """The model that gives the scores, inside any number of guarantees."""
+    while isinstance(model, GuaranteedModel):
+        model = model.estimator
+    return model
 
 
 def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list[str]]:

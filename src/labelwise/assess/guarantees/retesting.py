@@ -1,4 +1,4 @@
-"""A model's promises, tested again on later rows. Here the doubt is in the promise's favour."""
+"""A model's promises, tested again on later rows. A promise stands unless the rows clearly refute it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class Retest:
         return f"On these rows it is {self.observed:.4f}, which {verdict}."
 
 
-class Reading(NamedTuple):
+class PromiseTerms(NamedTuple):
     """A promise's figure on some rows."""
 
     as_promised: Terms
@@ -53,19 +53,22 @@ class Reading(NamedTuple):
     """It differs only where the promise counts just so many labels a row that the model never saw."""
 
 
-def readings(model: Model, answers: LabelAnswers) -> list[Reading | None]:
-    """One for each of the model's promises; None for one whose loss is not at hand."""
+def promise_terms(model: Model, answers: LabelAnswers) -> list[PromiseTerms | None]:
+    """The figure of each of the model's promises on these rows; None for one whose loss is not at hand.
+
+    An unknown label is taken to be answered rightly, so that it cannot refute a promise.
+    """
     hopeful = replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown))
-    found = [_reading(model, promise, hopeful) for promise in model.promises_]
-    if answers.needs_review is not None and found[-1] is not None:  # The last promise is on the other rows.
-        found[-1] = Reading(*(terms.only(~answers.needs_review) for terms in found[-1]))
+    found = [_terms_of(model, promise, hopeful) for promise in model.promises_]
+    if answers.needs_review is not None and found[-1] is not None:  # The last promise is on the unmarked rows.
+        found[-1] = PromiseTerms(*(terms.only(~answers.needs_review) for terms in found[-1]))
     return found
 
 
 def retests(
-    model: Model, pieces: Sequence[list[Reading | None]], codes: Array | None, delta: float
+    model: Model, pieces: Sequence[list[PromiseTerms | None]], codes: Array | None, delta: float
 ) -> tuple[Retest, ...]:
-    """Judge each promise by the `readings` of all pieces of the rows. `codes` numbers each row's group, if any.
+    """Judge each promise by the `promise_terms` of all pieces of the rows. `codes` numbers each row's group, if any.
 
     The chance of refuting any promise that holds is at most `delta`.
     """
@@ -75,18 +78,18 @@ def retests(
     )
 
 
-def _reading(model: Model, promise: Promise, answers: LabelAnswers) -> Reading | None:
+def _terms_of(model: Model, promise: Promise, answers: LabelAnswers) -> PromiseTerms | None:
     demand = _demand(model, promise)
     if demand is None:
         return None
     with_all_labels = demand.terms(answers, len(answers.names))
     if promise.most_unseen is None:
-        return Reading(with_all_labels, with_all_labels)
+        return PromiseTerms(with_all_labels, with_all_labels)
     capped = replace(answers, outside=np.minimum(answers.outside, promise.most_unseen))
-    return Reading(demand.terms(capped, len(answers.names)), with_all_labels)
+    return PromiseTerms(demand.terms(capped, len(answers.names)), with_all_labels)
 
 
-def _retest(model: Model, promise: Promise, pieces: list[Reading], codes: Array | None, delta: float) -> Retest:
+def _retest(model: Model, promise: Promise, pieces: list[PromiseTerms], codes: Array | None, delta: float) -> Retest:
     demand = _demand(model, promise)
     if demand is None or not any(piece.as_promised.denominators.any() for piece in pieces):
         return Retest(promise.demand, None, met=False, refuted=False)

@@ -1,5 +1,7 @@
 """The test that a decision rule must pass.
 
+A rule is a `Cut`: other thresholds for the model, or a level of doubt above which a row goes to a person.
+
 Rules are tested in a fixed order, each at level delta, until one fails. To return a rule that misses a demand, the
 first such rule in the order must have passed its test, which has chance at most delta. A rule passes only if every
 demand does, so several demands share one delta at no cost.
@@ -49,14 +51,18 @@ class RuleTest:
         return replace(self, rows=rest, codes=codes, planning=self.rows.rows(aside))
 
     def sequence(self, demands: Sequence[Demand]) -> list[Cut]:
-        """The rules in the order in which they are tested."""
+        """The rules in the order in which they are tested, the safest first."""
         if self.planning is None or len(self.planning) == 0:
-            return recall_sequence(demands) or [Cut()]
+            # Demands on recall have an order that needs no rows. For others, only the model as it is can be tested.
+            unchanged = Cut()
+            return recall_sequence(demands) or [unchanged]
         if self.reviewing:
-            return review_sequence(self.planning, demands[0])
+            (max_loss,) = demands
+            return review_sequence(self.planning, max_loss)
         return planned_sequence(self.planning, demands)
 
     def passes(self, demands: Sequence[Demand], cut: Cut) -> bool:
+        """Whether the rows show, at level delta, that this rule meets every demand."""
         return all(
             self.rows.terms(demand, cut).by_group(self.codes).is_at_most(demand.allowed, self.delta)
             for demand in demands
@@ -76,8 +82,12 @@ class RuleTest:
         if cut.most_doubt is not None:
             claim += " on the rows that need no review"
             answered = by_row.counted_share
+        # A pooled figure counts only so many labels a row that the model never saw, and its sentence must say so.
         cap = UnseenCap.of(self.rows.answers)
         cap_clauses = cap.scope() if demand.caps_unseen_labels else ()
+        # A model file holds no code, so only the function that the model was trained for is given again on loading.
+        is_on_a_function = demand.loss is not None and demand.loss.traits.opaque
+        is_on_another_function = is_on_a_function and demand.loss != self.rows.loss
         return Promise(
             demand=str(demand),
             sentence=", ".join([claim, *demand.rows_left_out(), *cap_clauses, *scope]),
@@ -85,7 +95,7 @@ class RuleTest:
             n=len(terms),
             observed=demand.level(terms.observed),
             answered=answered,
-            needs_function=demand.loss is not None and demand.loss.traits.opaque and demand.loss != self.rows.loss,
+            needs_function=is_on_another_function,
             most_unseen=cap.most if cap_clauses else None,
             notes=notes,
         )

@@ -131,7 +131,7 @@ def _vetted(model: Predictor, X: Any, groups: Any) -> Vetting:
     obstacle = vetting.obstacle
     if obstacle is None:
         return vetting
-    if obstacle.spares_new_rows:
+    if obstacle.only_copies:
         raise InputError(
             "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
         )

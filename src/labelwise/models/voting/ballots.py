@@ -13,6 +13,8 @@ from labelwise.runtime.arrays import Array, Matrix, entry_rows
 
 @dataclass(frozen=True)
 class Ballots:
+    """For each row, how many voters gave each answer."""
+
     options: Array
     """The answers that were given: classes, or label vectors. A tie goes to the earliest."""
     counts: Matrix

@@ -54,7 +54,7 @@ class MajorityVote(Wrapper, LabelEstimator):
     per_label : bool, default False
         Vote on each label by itself, and not on whole label vectors.
     max_voters : int, optional
-        Draw only so many of the split's lists. That is a heuristic.
+        Draw only so many of the split's lists. That saves time, but the theorem no longer applies.
     rho : float, default 1.0
         For bagging: the size of each draw, as a share of the rows, from 0.02 to 1.
     delta : float, default 0.05
@@ -78,6 +78,9 @@ class MajorityVote(Wrapper, LabelEstimator):
     split_: Split | None
     """The voters' rows; None after a fit on Dask data."""
     estimators_: list[Any]
+    """The voters."""
+    constant_: Array
+    """The best answer that ignores the features."""
 
     def __init__(
         self,
@@ -188,21 +191,22 @@ class MajorityVote(Wrapper, LabelEstimator):
             lambda: self._winners(ballots) > 0,
         )
 
-    def _chunks(self, X: Any, width: int = 0) -> Iterator[Any]:
-        """So few rows at a time that the votes on them take a fixed amount of memory."""
-        check_is_fitted(self)
+    def _cells_per_row(self) -> int:
+        """Each voter's answer takes a cell for a class, or one for every 8 labels, which are packed as bits."""
         cells_per_vote = 1 if self.single_classes_ is not None else 1 + len(self.label_names_) // 8
-        return super()._chunks(X, len(self.estimators_) * cells_per_vote)
+        return max(len(self.estimators_) * cells_per_vote, len(self.label_names_))
 
     def _ballots(self, X: Any) -> Iterator[Ballots]:
         """The counted votes on each chunk of the rows."""
         return map(self._count, self._chunks(X))
 
     def _count(self, X: Any) -> Ballots:
+        """Ask every voter about these rows, and count the answers."""
         classes = self.single_classes_
         if classes is None:
             n_labels = len(self.label_names_)
             return Ballots.of_vectors((vote.reshape(-1, n_labels) > 0 for vote in self._votes(X)), n_labels)
+        # Plain trees are walked directly, which is faster. It would skip their check of named columns.
         tree_rows = None if self.schema_.columns else trees.plain_rows(self.estimator, X)
         if tree_rows is None:
             return Ballots.of_classes((spelt_like(vote.ravel(), classes) for vote in self._votes(X)), classes)

@@ -21,18 +21,20 @@ Splitter = Callable[[int, np.random.Generator], Iterable[Sequence[int]]]
 @stored("vote.split")
 @dataclass(frozen=True)
 class Split:
-    """The lists are made when asked for, as together they can be far larger than the data."""
+    """A list of row numbers for each voter. Each is made when asked for, as together they can outgrow the data."""
 
     kind: str
+    """One of `SPLITS`, or "given" for lists that the user's function made."""
     n_rows: int
     seed: int
     numbers: Array
     """Which of the kind's lists are used."""
     rho: float = 1.0
+    """For bagging: the size of each list, as a share of the rows."""
     shuffle: bool = False
     given: tuple[Array, ...] = ()
     named_coins: bool = False
-    """False in format 1, whose lists must still come out as they did."""
+    """False in model files of format version 1, which drew their lists from other random streams."""
 
     @classmethod
     def of(
@@ -89,7 +91,11 @@ class Split:
 
 
 def hanneke_subset(rows: Array, number: int) -> Array:
-    """Each level keeps two of the last three quarters and splits the first again. `number` in base 3 says which two."""
+    """One list of Hanneke's recursive split.
+
+    Each level cuts the rows into quarters, keeps two of the last three, and splits the first again. The digits of
+    `number` in base 3 say which quarter each level leaves out.
+    """
     if len(rows) <= 3:
         return rows
     rest, *quarters = np.split(rows, len(rows) - len(rows) // 4 * np.array([3, 2, 1]))

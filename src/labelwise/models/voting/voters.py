@@ -25,7 +25,7 @@ def fit_voter(estimator: Any, X: Any, labels: Labels, groups: Array | None, spli
     has_repeats = repeats.max() > 1
     options: dict[str, Any] = {}
     if has_repeats and _takes_weights_as_repeats(estimator) and not labels.unknown.nnz:
-        rows = np.flatnonzero(repeats)  # It takes a third less time.
+        rows = np.flatnonzero(repeats)  # Weights train a third faster than repeats.
         options["sample_weight"] = repeats[rows]
     if isinstance(estimator, LabelEstimator) and has_fit_parameter(estimator, "groups"):
         if groups is not None:
@@ -49,7 +49,7 @@ def _seed_of(voter: int, seed: int) -> int:
 
 
 def _takes_weights_as_repeats(estimator: Any) -> bool:
-    """Many learners tell the two apart: by `min_samples_leaf`, a sample of their own, or a scale from the rows."""
+    """Whether a row of weight 2 trains it just as two copies of the row would. For many learners it does not."""
     return isinstance(estimator, MultilabelLogistic) or trees.counts_no_rows(estimator)
 
 
