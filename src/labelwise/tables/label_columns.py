@@ -1,6 +1,6 @@
 """From a table's label columns to labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -25,30 +25,48 @@ def is_indicator(column: pl.Series) -> bool:
     """Whether the column says of one label if it is on: by 0/1, yes/no and the like, or by a tick."""
     if column.dtype.is_nested() or column.dtype == pl.Binary:
         return False
-    text = cells.as_text(column).str.to_lowercase()
+    text = _lower_text(column)
     given = text.filter(~is_gap(text))
     return len(given) > 0 and (given.is_in(_PLAINLY_ON + _PLAINLY_OFF).all() or _is_ticked(text))
 
 
-def indicator_labels(table: Table, columns: Sequence[str], known: Sequence[str] = ()) -> Labels:
-    """The labels in these columns, one each. A model's `known` labels count toward the limit."""
+def ticked_columns(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
+    """Those of these label columns in which an empty cell means "off": the ticked ones, and blank ones beside them."""
+    candidates = [table.column(name) for name in columns if name not in table.block_positions]
+    ticked = {column.name for column in candidates if not column.dtype.is_numeric() and _is_ticked(_lower_text(column))}
+    if not ticked:
+        return ()
+    return tuple(column.name for column in candidates if column.name in ticked or _is_blank(column))
+
+
+def indicator_labels(
+    table: Table, columns: Sequence[str], known: Sequence[str] = (), ticked: Collection[str] = ()
+) -> Labels:
+    """The labels in these columns, one each.
+
+    `known` are a model's labels, which count toward the limit on the number of labels. `ticked` are the columns that
+    held ticks in training: if one of them is blank here, its label is off in every row, not unknown.
+    """
     # A later file may spell a column's name in another way.
     table.limits.check_labels(f"{table.source}: a column for each label", map(loosely, columns), [*map(loosely, known)])
-    if all(name in table.block_positions for name in columns):
+    if not ticked and all(name in table.block_positions for name in columns):
         try:
             return from_indicators(table.numbers(columns), columns)
         except InputError:
             pass  # The slower way below names the line.
     raw_columns = [table.column(name) for name in columns]
     values = np.column_stack([_indicator(table, column) for column in raw_columns])
-    if any(_is_ticked(cells.as_text(column).str.to_lowercase()) for column in raw_columns):
+    if any(_is_ticked(_lower_text(column)) for column in raw_columns):
         values[:, np.isnan(values).all(0)] = 0  # Among ticked columns, a blank one has no tick.
+    for position, column in enumerate(raw_columns):
+        if column.name in ticked and _is_blank(column):
+            values[:, position] = 0
     return from_indicators(values, columns)
 
 
 def _indicator(table: Table, column: pl.Series) -> Array:
     """One label's column as 1, 0, and NaN where it is not known."""
-    text = cells.as_text(column).str.to_lowercase()
+    text = _lower_text(column)
     if _is_ticked(text):
         return text.is_not_null().to_numpy().astype(np.float32)
     values, wrong = _on_or_off(text)
@@ -66,6 +84,15 @@ def _on_or_off(text: pl.Series) -> tuple[Array, Array]:
     off = text.is_in(_OFF).fill_null(False).to_numpy()
     values = np.where(on | off, on, np.nan).astype(np.float32)
     return values, ~(on | off | is_gap(text).to_numpy())
+
+
+def _lower_text(column: pl.Series) -> pl.Series:
+    """The cells as trimmed text in lower case, null where they are empty."""
+    return cells.as_text(column).str.to_lowercase()
+
+
+def _is_blank(column: pl.Series) -> bool:
+    return cells.as_text(column).is_null().all()
 
 
 def _is_ticked(text: pl.Series) -> bool:

@@ -19,6 +19,7 @@ from labelwise.tables.label_columns import (
     indicator_labels,
     is_indicator,
     likely_label_columns,
+    ticked_columns,
     vector_labels,
     vector_width,
 )
@@ -112,6 +113,8 @@ class Layout:
     """How to read each output, if the form is "targets"."""
     min_support: int = 0
     """If not 0, a label that no training row had is left out, as those in `set_aside` are."""
+    ticked: tuple[str, ...] = ()
+    """The outputs that are marked with ticks. An empty cell there means "off", even in later rows with no tick."""
 
     def label_scope(self, n_labels: int) -> tuple[str, ...]:
         """The clause that says which labels a figure is over, if it is not over all."""
@@ -143,7 +146,8 @@ class Layout:
         if self.form == "classes":
             return class_labels(table, columns[0], known)
         if self.form == "indicators":
-            return replace(indicator_labels(table, columns, known), names=self.outputs)
+            ticked = {table.require(name, "for the labels") for name in self.ticked}
+            return replace(indicator_labels(table, columns, known, ticked), names=self.outputs)
         if self.form == "vector":
             return vector_labels(table, columns[0], self.vector_width, known)
         mark = later_separator(table.column(columns[0]), self.label_separator, known)
@@ -228,14 +232,14 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
         mark = cells.BRACKETS if separator in (None, cells.WHOLE) else separator
         return replace(layout, form="list", label_separator=mark)
     name = layout.outputs[0]
-    if name in table.label_columns:
-        return replace(layout, form="list" if table.column(name).dtype.is_nested() else "indicators")
-    if len(layout.outputs) > 1:
-        return replace(layout, form="indicators")
+    if name in table.label_columns and table.column(name).dtype.is_nested():
+        return replace(layout, form="list")
+    if name in table.label_columns or len(layout.outputs) > 1:
+        return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
     if separator is not None:
         return replace(layout, form="list", label_separator=separator)
     if is_indicator(table.column(name)):
-        return replace(layout, form="indicators")
+        return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
     if width := vector_width(table.column(name)):
         return replace(layout, form="vector", vector_width=width)
     separator = find_separator(table, name)
