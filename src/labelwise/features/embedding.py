@@ -16,21 +16,24 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.extras import import_extra
 from labelwise.runtime.stored import stored
 
-_BATCH = 16
+_BATCH_TEXTS = 16
 
 
 @stored("table.embedder")
 @dataclass(frozen=True)
 class Embedder:
+    """Which sentence model embeds the texts. A model file holds this record, not the sentence model's weights."""
+
     source: str
     """A name on the Hugging Face hub, or a folder."""
     revision: str | None
     """The hub's commit; None for a folder."""
     digest: str
-    """Of the sentence model's files, to tell if they have changed."""
+    """A hash of the sentence model's files, to tell if they have changed."""
     width: int
+    """How many numbers a text's vector has."""
     asked_for: str | None = field(default=None, metadata={"stored": False})
-    """Where the user has said, on loading, that the model may be fetched from."""
+    """The name or folder that the user gave on loading. Without one, nothing is downloaded."""
     as_declared: bool = False
     """Whether the sentence model's configuration is followed and hashed. Models of file format 1 did neither."""
 
@@ -53,13 +56,14 @@ class Embedder:
     def embed(self, texts: Sequence[str]) -> Array:
         """Vectors of unit length; zeros for an empty text."""
         vectors = np.zeros((len(texts), self.width), np.float32)
-        order = sorted((row for row, text in enumerate(texts) if text), key=lambda row: len(texts[row]))
+        filled_rows = [row for row, text in enumerate(texts) if text]
+        order = sorted(filled_rows, key=lambda row: len(texts[row]))  # Texts of like length need little padding.
         if not order:
             return vectors
         network = self._network()
-        for start in range(0, len(order), _BATCH):
+        for start in range(0, len(order), _BATCH_TEXTS):
             progress.step(f"Embedding texts: {start:,} of {len(order):,}")
-            rows = order[start : start + _BATCH]
+            rows = order[start : start + _BATCH_TEXTS]
             vectors[rows] = network.embed([texts[row] for row in rows])
         return vectors
 
@@ -81,7 +85,7 @@ class Embedder:
 
 
 def _open(root: Path) -> Network:
-    """A network is opened and hashed once, and again whenever one of its files has changed."""
+    """The network in this folder. It is opened and hashed once, and again whenever one of its files has changed."""
     folder = ModelFolder.read(root)
     stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.files())
     return _open_unchanged(folder, stamps)
@@ -89,6 +93,7 @@ def _open(root: Path) -> Network:
 
 @lru_cache(maxsize=2)
 def _open_unchanged(folder: ModelFolder, _stamps: tuple[tuple[Path, int, int], ...]) -> Network:
+    """The folder's network. `_stamps`, the size and time of each file, serve only as the cache's key."""
     return Network(folder)
 
 
@@ -96,7 +101,10 @@ _open_format_1 = lru_cache(maxsize=2)(Format1Network)
 
 
 def _from_hub(name: str, revision: str | None, download: bool) -> Path:
-    """Fetch the files that are used, and no others. Some of them name the next, so it takes several steps."""
+    """The cached folder of a model on the hub, with the files that are used. With `download`, missing ones are fetched.
+
+    Some files name the next ones, so it takes several steps.
+    """
     root = _snapshot(name, revision, [MODULES, TOKENIZER], download)
     commit = root.name
     folder = ModelFolder.read(root)
@@ -111,7 +119,10 @@ def _from_hub(name: str, revision: str | None, download: bool) -> Path:
 
 
 def _format_1_from_hub(name: str, revision: str | None, download: bool) -> Path:
-    """Fetch only the files that format 1 used. An old cache has no others, and the hub's client would miss them."""
+    """As `_from_hub`, but with only the files that a model file of format 1 uses.
+
+    An old cache has no others, and the hub's client would fail if they were asked for.
+    """
     for graph in GRAPHS:
         root = _snapshot(name, revision, [graph, TOKENIZER, Format1Network.POOLING], download)
         if (root / graph).is_file():

@@ -1,11 +1,13 @@
 """All of a table's columns as one matrix whose rows have a length of about 1.
 
-Each text column, each list column and the sparse block is a group of unit length. Measurements and categories
-together make one more. A linear model's penalty and a kernel's distance then treat the groups alike.
+Each text column, each list column and the block of mostly-zero numbers is a group of features with a length of 1,
+called a bag. Measurements (the other numbers, and dates) and categories together make one more group. A linear model's
+penalty and a kernel's distance then treat the groups alike.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,17 +27,32 @@ from labelwise.tables.table import Table
 _DENSE_LEVELS = 256
 """Categories with up to this many levels in all stay dense, if nothing else is sparse."""
 _WEIGHT_BESIDE_EMBEDDING = 0.5
-_LEAST_SHARING = 4
-"""Beside a text, a lone measurement weighs as one of this many, not as much as the whole text."""
+"""What a standardised measurement is multiplied by, where it stands beside a text's vector of length 1."""
+_LEAST_COLUMNS_BESIDE_BAGS = 4
+"""Measurements and categories share one group's length as if there were at least this many of them.
 
-# Distances outside a column's training range, in widths of that range.
-_FAR_DATE = 1.0
-_FAR_NUMBER = 3.0
-"""From here a value gets a warning."""
-_REACH_OF_NUMBERS = 10.0
-"""A linear trend in a number is followed this far."""
-_SENTINEL = 100.0
-"""From here a value is taken for a gap."""
+Otherwise a lone measurement would weigh as much as a whole text.
+"""
+
+
+class _Margin(NamedTuple):
+    """A distance outside a column's training range, in widths of that range."""
+
+    for_dates: float
+    for_numbers: float
+
+    def per_column(self, are_dates: Array) -> Array:
+        return np.where(are_dates, self.for_dates, self.for_numbers)
+
+
+_WARN_BEYOND = _Margin(for_dates=1.0, for_numbers=3.0)
+"""A value further out gets a warning."""
+_FOLLOW_TREND_UP_TO = _Margin(for_dates=1.0, for_numbers=10.0)
+"""For targets, a value is taken as it is this far out. A further one is moved to the end of the range."""
+_GAP_BEYOND_FOR_TARGETS = _Margin(for_dates=100.0, for_numbers=100.0)
+"""A value further out is likely a code for "missing", such as 999999, and is taken for a gap."""
+_GAP_BEYOND_FOR_LABELS = _Margin(for_dates=1.0, for_numbers=100.0)
+"""A date becomes a gap much sooner, as the labels of the last training days are no guide to those of years later."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +62,7 @@ class Features:
     matrix: Matrix
     """float32; CSR if any group is sparse."""
     n_plain: int
-    """The leading columns are measurements and categories. The rest are terms."""
+    """How many of the leading columns are measurements and categories. The rest are terms, such as words."""
     embedded: "Features | None" = None
     """The same rows with their texts embedded, if the user asked for it."""
 
@@ -61,7 +78,7 @@ class Features:
 
     @cached_property
     def presence(self) -> Matrix:
-        """Each term as present or not, so that a keyword says the same in a long text as in a short one."""
+        """The matrix with each term as 1 or 0, so that a keyword says the same in a long text as in a short one."""
         X = self.matrix
         if not self.has_terms:
             return X
@@ -76,7 +93,9 @@ class Encoder:
     schema: Schema
     measurements: Measurements
     sparse_block: SparseBlock | None
+    """The columns of numbers that are mostly zero, if there are many such."""
     vocabularies: tuple[Vocabulary, ...]
+    """The terms of each category, list and text column."""
     embedder: Embedder | None = None
     embedded_columns: tuple[Column, ...] = ()
     """The text columns, which are embedded as one text, the wordiest first."""
@@ -91,29 +110,35 @@ class Encoder:
         require(are_in_range and are_distinct, "each column of numbers to be scaled at most once")
 
     @classmethod
-    def fit(cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, linear: bool = False) -> "Encoder":
+    def fit(
+        cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, *, for_targets: bool = False
+    ) -> "Encoder":
         """Learn the scales and the terms of the training rows. `embed` names a sentence model for the texts.
 
-        `linear` keeps a linear relation whole: counts are not weighted as words are, and a trend is continued.
+        `for_targets` says that real values are to be predicted, not labels. A linear relation is then kept whole:
+        counts are not weighted as words are, and a trend is followed some way past the training range.
         """
         embedded_columns = () if embed is None else _texts_to_embed(tables, schema)
         numbers = tables.map(schema.numbers)
         measured, mostly_zero = split_columns(numbers)
-        dates = schema.are_dates(measured)
-        reach = np.where(dates, _FAR_DATE, _REACH_OF_NUMBERS) if linear else None
-        # The labels of the last training days are no guide to those of years later. A target's last level is.
-        limit = np.where(dates, _SENTINEL if linear else _FAR_DATE, _SENTINEL)
+        are_dates = schema.are_dates(measured)
+        if for_targets:
+            reach = _FOLLOW_TREND_UP_TO.per_column(are_dates)
+            limit = _GAP_BEYOND_FOR_TARGETS.per_column(are_dates)
+        else:
+            reach = None
+            limit = _GAP_BEYOND_FOR_LABELS.per_column(are_dates)
         return cls(
             schema=schema,
-            measurements=Measurements.fit(numbers, measured, reach, limit),
-            sparse_block=SparseBlock.fit(numbers, mostly_zero, as_terms=not linear) if len(mostly_zero) else None,
+            measurements=Measurements.fit(numbers, measured, reach=reach, limit=limit),
+            sparse_block=SparseBlock.fit(numbers, mostly_zero, as_terms=not for_targets) if len(mostly_zero) else None,
             vocabularies=tuple(Vocabulary.fit(column, tables) for column in schema.worded),
             embedder=None if embed is None else Embedder.fetch(str(embed)),
             embedded_columns=embedded_columns,
         )
 
     def transform(self, table: Table) -> Features:
-        """The columns come in this order: measurements, categories, the sparse block, and lists and texts."""
+        """The table's features, in this order: measurements, categories, the sparse block, and lists and texts."""
         numbers = self.schema.numbers(table)
         self._warn_of_far_values(table, numbers)
         categories = [vocabulary.transform(table) for vocabulary in self._category_vocabularies]
@@ -125,7 +150,7 @@ class Encoder:
 
         # Measurements and categories share the length of one group.
         n_plain_columns = self.measurements.n_varying + len(categories)
-        n_sharing = max(n_plain_columns, _LEAST_SHARING if bags else 1)
+        n_sharing = max(n_plain_columns, _LEAST_COLUMNS_BESIDE_BAGS if bags else 1)
         weight = np.float32(n_sharing**-0.5)
         measurements = self.measurements.transform(numbers) * weight
         categories = [block * weight for block in categories]
@@ -145,17 +170,18 @@ class Encoder:
 
     @property
     def _bag_vocabularies(self) -> list[Vocabulary]:
-        """Those of lists and texts, whose cells are bags of terms."""
+        """The vocabularies of lists and texts, whose cells may hold many terms."""
         return [vocabulary for vocabulary in self.vocabularies if vocabulary.column.kind != "category"]
 
     def _warn_of_far_values(self, table: Table, numbers: Matrix) -> None:
         positions = self.measurements.positions
-        widths = np.where(self.schema.are_dates(positions), _FAR_DATE, _FAR_NUMBER)
+        widths = _WARN_BEYOND.per_column(self.schema.are_dates(positions))
         far = self.measurements.far_outside(numbers, widths)
         if far.any():
-            names = self.schema.number_names(positions[far.any(0)])
+            names = self.schema.number_names(positions[far.any(axis=0)])
+            first_row = int(far.any(axis=1).argmax())
             warn(
-                f"{table.place(int(far.any(1).argmax()))} is the first with a value far outside the training range, in "
+                f"{table.place(first_row)} is the first with a value far outside the training range, in "
                 f"{listed(names, 4)}. Answers to such rows may be poor. Leave the cell empty if it stands for a gap, "
                 "or train on rows like these."
             )
@@ -172,7 +198,7 @@ class Encoder:
         """What each column of the matrix stands for."""
         names = self.schema.number_names(self.measurements.positions)
         names += [f"{names[at]} is missing" for at in np.flatnonzero(self.measurements.gapped).tolist()]
-        if self.measurements.cores is not None:
+        if self.measurements.cores is not None:  # Columns with stray values come again, without them.
             names += self.schema.number_names(self.measurements.cores.positions)
         names += _term_names(self._category_vocabularies)
         if self.sparse_block is not None:

@@ -1,4 +1,8 @@
-"""Columns of measurements, standardised so that no stray value decides a column's scale or a row's answer."""
+"""Columns of measurements, standardised so that no stray value decides a column's scale or a row's answer.
+
+A stray value is one far from all the others, such as 999999 among ages. A column's fences are the bounds beyond which a
+value is stray.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +16,12 @@ from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 
 FARTHEST = 1e6
-"""Standard deviations. Only a new row can be further out, and it must not overflow float32."""
+"""Scaled values are cut off at this size, so that a wild one in a new row cannot overflow float32."""
 _STRAY = 40
 """A value is stray if it is this many times as far from the middle as the typical distinct value is."""
 _SAMPLE_ROWS = 256
+_LEAST_DISTINCT = 3
+"""In a column with fewer distinct values, none is stray."""
 
 
 @stored("table.ranges")
@@ -60,25 +66,30 @@ class Ranges:
 @stored("table.measurements")
 @dataclass(frozen=True)
 class Measurements:
-    """Standardised columns. A gap takes the mean, and a column that had gaps gets a second one that marks them."""
+    """How to standardise some columns. A gap takes the mean, and a column that had gaps gets a second that marks them.
+
+    A new value outside the training range is treated by how far out it is, counted in widths of that range. Up to
+    `reach` it is taken as it is; from there to `limit` it is moved to the end of the range; past `limit` it is a gap.
+    """
 
     positions: Array
-    """Of these columns among all the columns of numbers."""
+    """Where these columns stand in the matrices that `fit` and `transform` are given."""
     means: Array
     scales: Array
     """The standard deviations; 0 for a constant column."""
     gapped: Array
     """Which columns had gaps in training."""
     ranges: Ranges | None = None
-    """None in format 1."""
+    """The training range of each column. Model files of format 1 have none, and take every value as it is."""
     reach: Array | None = None
-    """How far outside its range a value is taken as it is, in widths of the range. Past that it is the range's end."""
+    """For each column, how far outside its range a value is still taken as it is. None means not at all."""
     limit: Array | None = None
-    """From how far outside a value says nothing that training can speak to, and is taken as a gap."""
+    """For each column, how far outside its range a value becomes a gap. None means never."""
     cores: "Measurements | None" = None
-    """The columns with stray values once more, cut off at the range of their other values.
+    """A second standardisation of the columns that have stray values, cut off at the range of their other values.
 
-    One 999999999 leaves the other values of the plain column all but equal. It may be a true value, so both are kept.
+    One 999999999 makes a column's other values all but equal once it is standardised. It may be a true value, so the
+    column is given both ways. None if no column has a stray value.
     """
 
     def __post_init__(self) -> None:
@@ -88,8 +99,10 @@ class Measurements:
     def fit(
         cls, pieces: Pieces[Matrix], positions: Array, reach: Array | None = None, limit: Array | None = None
     ) -> "Measurements":
+        """Learn the mean, scale and range of the columns at `positions`. `reach` and `limit` are kept as given."""
         ranges = Ranges.of(pieces, positions)
-        fences = _fences(np.vstack(pieces.each(partial(_sample, positions))))
+        sample = np.vstack(pieces.each(partial(_sample, positions)))
+        fences = _fences(sample)
         cores = None
         has_strays = (ranges.lows < fences.lows) | (ranges.highs > fences.highs)
         if has_strays.any():
@@ -114,10 +127,11 @@ class Measurements:
 
     @property
     def n_varying(self) -> int:
+        """How many of the columns were not constant in training."""
         return int(np.count_nonzero(self.scales))
 
     def transform(self, matrix: Matrix) -> Array:
-        """The standardised columns, then the marks of gaps, then the cores."""
+        """The standardised columns, then a 0/1 column for each that had gaps, then the columns of `cores`."""
         values = dense(matrix[:, self.positions])
         if self.ranges is not None and self.limit is not None:
             values = np.where(self.ranges.beyond(values, self.limit), np.nan, values)
@@ -135,7 +149,7 @@ class Measurements:
         return np.hstack([standard.clip(-FARTHEST, FARTHEST), gaps[:, self.gapped], *cores], dtype=np.float32)
 
     def far_outside(self, matrix: Matrix, widths: Array) -> Array:
-        """Rows x columns: whether a value lies more than `widths` outside the range of a column that varies."""
+        """Rows x columns: whether a value is over `widths` times the range's width outside it, if its column varies."""
         values = dense(matrix[:, self.positions])
         if self.ranges is None:
             return np.zeros(values.shape, bool)
@@ -143,12 +157,18 @@ class Measurements:
 
 
 def need_scaling(matrix: Array) -> Array:
-    """Per column of a sample, whether its usual values differ by next to nothing beside its largest value."""
+    """For each column, whether an offset or a stray value dwarfs what varies in it. Only a sample of rows is seen.
+
+    It has an offset if 0 itself would be a stray value, as among time stamps. A stray value counts here only if it is
+    extreme: about `_STRAY` times as far from the middle as the fences are.
+    """
     sample = _sample(np.arange(matrix.shape[1]), matrix)
     fences = _fences(sample)
+    widths = _STRAY / 2  # The fences are half their width from the middle.
     with np.errstate(over="ignore", invalid="ignore"):
-        offset = (fences.lows > 0) | (fences.highs < 0)
-        return np.asarray(offset | fences.beyond(sample, _STRAY / 2).any(0))
+        has_offset = (fences.lows > 0) | (fences.highs < 0)
+        has_stray = fences.beyond(sample, widths).any(axis=0)
+    return np.asarray(has_offset | has_stray)
 
 
 def _extremes(positions: Array, fences: Ranges | None, matrix: Matrix) -> tuple[Array, Array]:
@@ -166,13 +186,17 @@ def _sample(positions: Array, matrix: Matrix) -> Array:
 
 
 def _fences(sample: Array) -> Ranges:
-    """Where stray values begin. Each distinct value counts once, so a sentinel is stray however often it stands."""
+    """For each column of a sample, the range outside which a value is stray.
+
+    Each distinct value counts once, so a code such as 999999 is stray however often it stands.
+    """
     distinct = np.sort(sample, axis=0)
-    distinct[1:][distinct[1:] == distinct[:-1]] = np.nan
+    is_repeat = distinct[1:] == distinct[:-1]
+    distinct[1:][is_repeat] = np.nan
     middles = _medians(distinct)
     with np.errstate(over="ignore"):
         margins = _STRAY * _medians(np.abs(distinct - middles))
-        fenced = (~np.isnan(distinct)).sum(0) > 2
+        fenced = (~np.isnan(distinct)).sum(0) >= _LEAST_DISTINCT
         return Ranges(np.where(fenced, middles - margins, -np.inf), np.where(fenced, middles + margins, np.inf))
 
 
@@ -189,10 +213,11 @@ class _Moments(NamedTuple):
     """
 
     counts: Array
+    """How many values are known."""
     gaps: Array
     sums: Array
     squares: Array
-    """Of the distances from the mean."""
+    """The sum of the squared distances from the mean."""
 
     @property
     def means(self) -> Array:
@@ -200,6 +225,7 @@ class _Moments(NamedTuple):
 
     @classmethod
     def of(cls, positions: Array, ranges: Ranges, matrix: Matrix) -> "_Moments":
+        """The moments of the columns at `positions`, with their values cut off at `ranges`."""
         values = dense(matrix[:, positions]).clip(ranges.lows, ranges.highs)
         known = ~np.isnan(values)
         values = (values - ranges.middles) / np.where(ranges.radii > 0, ranges.radii, 1)

@@ -16,8 +16,9 @@ from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 
 _LEAST_WIDTH = 64
+"""Fewer mostly-zero columns than this make no sparse block, and are treated as measurements."""
 _MOST_FILLED_SHARE = 0.25
-"""Columns make a sparse block only if there are so many, and no more of their cells than this are filled."""
+"""Nor do they make one if more than this share of their cells are not zero."""
 
 
 @stored("table.sparse_block")
@@ -26,7 +27,9 @@ class SparseBlock:
     """Columns that are mostly zero. They stay sparse, and their rows get a length of about 1."""
 
     positions: Array
+    """Where these columns stand in the matrices that `fit` and `transform` are given."""
     scales: Array
+    """What each column is multiplied by; for counts, its inverse document frequency."""
     counts: bool
     """Whether the values are counts, to be weighted as terms are."""
 
@@ -46,9 +49,11 @@ class SparseBlock:
         mean_squares = np.sum([summary.squares for summary in summaries], axis=0) / np.maximum(filled, 1)
         # The length that a row of average fill would have, if all its values were like this column's.
         lengths = np.sqrt(mean_squares * filled.sum() / n_rows)
-        return cls(positions, np.divide(1, lengths, out=np.zeros(len(positions)), where=lengths > 0), counts=False)
+        scales = np.divide(1, lengths, out=np.zeros(len(positions)), where=lengths > 0)
+        return cls(positions, scales, counts=False)
 
     def transform(self, matrix: Matrix) -> Matrix:
+        """The block's columns, scaled, as CSR. A gap counts as 0."""
         block = _sparse_columns(matrix, self.positions)
         if self.counts:
             return unit_rows(weighted_counts(block, self.scales))
@@ -56,26 +61,53 @@ class SparseBlock:
         return with_values(block, scaled.clip(-FARTHEST, FARTHEST).astype(np.float32))
 
 
-def split_columns(pieces: Pieces[Matrix]) -> tuple[Array, Array]:
-    """The positions of the measurements and of the sparse block. The values decide, not the matrix's type."""
-    n_rows, filled, ones, gaps = (np.sum(terms, axis=0) for terms in zip(*pieces.each(_value_counts), strict=True))
-    in_block = ((filled <= n_rows / 2) | (filled == ones)) & (gaps == 0)
-    if in_block.sum() < _LEAST_WIDTH or filled[in_block].mean() > _MOST_FILLED_SHARE * n_rows:
+class ColumnSplit(NamedTuple):
+    """The positions of the two sorts of column in a matrix of numbers."""
+
+    measurements: Array
+    sparse_block: Array
+
+
+def split_columns(pieces: Pieces[Matrix]) -> ColumnSplit:
+    """Which columns are measurements, and which make the sparse block. The values decide, not the matrix's type.
+
+    The block takes the columns without gaps that are mostly zero or hold only 0 and 1, if they are many and sparse
+    enough. If there is a block, a column of nothing but zeros is in neither part, and so is dropped.
+    """
+    counts = _ValueCounts.pooled(pieces.each(_value_counts))
+    is_mostly_zero = counts.filled <= counts.n_rows / 2
+    is_zero_or_one = counts.filled == counts.ones
+    in_block = (is_mostly_zero | is_zero_or_one) & (counts.gaps == 0)
+    if in_block.sum() < _LEAST_WIDTH or counts.filled[in_block].mean() > _MOST_FILLED_SHARE * counts.n_rows:
         in_block[:] = False
-    return np.flatnonzero(~in_block), np.flatnonzero(in_block & (filled > 0))
+    is_ever_filled = counts.filled > 0
+    return ColumnSplit(measurements=np.flatnonzero(~in_block), sparse_block=np.flatnonzero(in_block & is_ever_filled))
 
 
 def _sparse_columns(matrix: Matrix, positions: Array) -> Matrix:
     """The columns at `positions` as CSR, with no entry for a zero or a gap."""
     block = canonical(matrix if len(positions) == matrix.shape[1] else matrix[:, positions])
-    if not (np.abs(block.data) > 0).all():
+    if (block.data == 0).any() or np.isnan(block.data).any():
         block = with_values(block, np.nan_to_num(block.data)).copy()
         block.eliminate_zeros()
     return block
 
 
-def _value_counts(matrix: Matrix) -> tuple[int, Array, Array, Array]:
-    """The number of rows; and for each column, how many values are not 0, are 1, and are gaps."""
+class _ValueCounts(NamedTuple):
+    """The number of rows; and for each column, how many values are not 0 (`filled`), are 1, and are gaps."""
+
+    n_rows: int
+    filled: Array
+    ones: Array
+    gaps: Array
+
+    @classmethod
+    def pooled(cls, pieces: list["_ValueCounts"]) -> "_ValueCounts":
+        """The counts of several pieces' rows together."""
+        return cls(*(np.sum(field, axis=0) for field in zip(*pieces, strict=True)))
+
+
+def _value_counts(matrix: Matrix) -> _ValueCounts:
     values = matrix.data if sparse.issparse(matrix) else matrix
 
     def per_column(marked: Array) -> Array:
@@ -83,7 +115,12 @@ def _value_counts(matrix: Matrix) -> tuple[int, Array, Array, Array]:
             return np.bincount(matrix.indices[marked], minlength=matrix.shape[1])
         return np.asarray(marked.sum(0))
 
-    return matrix.shape[0], per_column(values != 0), per_column(values == 1), per_column(np.isnan(values))
+    return _ValueCounts(
+        n_rows=matrix.shape[0],
+        filled=per_column(values != 0),
+        ones=per_column(values == 1),
+        gaps=per_column(np.isnan(values)),
+    )
 
 
 class _Summary(NamedTuple):
@@ -95,6 +132,7 @@ class _Summary(NamedTuple):
     squares: Array
     """For each column, the sum of its squared values."""
     are_counts: bool
+    """Whether every value is a whole number, and none is negative."""
     have_unit_length: bool
     """Whether every row that is not empty has a length of 1."""
 

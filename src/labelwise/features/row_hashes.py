@@ -1,6 +1,6 @@
 """One hash per row, the same whether it came dense or sparse, from a file or from a frame.
 
-Model files hold these hashes, so neither function may ever change what it gives.
+Model files hold these hashes, so nothing here may ever change what it gives.
 """
 
 import hashlib
@@ -20,21 +20,28 @@ from labelwise.tables.table import Table
 _REPLY_MARKS = r"^(?:[\s>]*(?:\pL{1,4}\s?(?:\[\d+\])?:|\[[^\]]{1,20}\]))+"
 """Such as RE:, Fwd:, AW[2]: and [External], in any number."""
 _SPACING_AND_PUNCTUATION = r"[\s>\p{P}\p{C}]+"
+
+# Lengths of a row's texts, in characters. A reply has another date than the message that it quotes, and perhaps
+# another sender. But short texts recur by chance, so the shorter they are, the more columns must agree too.
 _TEXT_TELLS_FROM = 10
+"""A shorter text says nothing by itself, so the row's other columns go into its key."""
 _DATES_IGNORED_FROM = 20
+"""From this length, rows that differ only in their dates are near copies."""
 _TEXT_ALONE_FROM = 80
-"""In characters of text. A reply has another date than the message that it quotes, and perhaps another sender. But
-short texts recur by chance, so the shorter a row's text, the more of its other columns must agree too."""
+"""From this length, rows with the same texts are near copies whatever their other columns hold."""
+
 _WHOLE_IN_FLOAT32 = 2**24
+"""Past this, float32 cannot tell one whole number from the next."""
 _KEY_BITS = np.uint64(40)
+"""How many of a near hash's 64 bits stand for the row's texts."""
 _DETAIL_BITS = np.uint64(24)
-"""A near hash has the hash of the row's texts (its key) in its upper bits, and that of its other columns below."""
+"""How many stand for its other columns, the details."""
 
 
 def near_hashes(table: Table, schema: Schema) -> Array:
-    """Equal for near copies: rows that differ only in case, spacing, punctuation or a reply's prefix.
+    """A hash for each row, equal for near copies: rows that differ only in case, spacing, punctuation or an "RE:".
 
-    Two rows with one text of a few words have equal `keys_of` their hashes, whatever their other columns hold.
+    The upper bits are the key, which stands for the row's texts. The lower bits stand for its other columns.
     """
     keys = np.zeros(len(table), np.uint64)
     details = np.zeros(len(table), np.uint64)
@@ -79,6 +86,7 @@ def text_hashes(texts: Iterable[str]) -> Array:
 
 
 def _hashes_without_texts(table: Table, schema: Schema) -> Array:
+    """A hash for each row, of its numbers, categories and lists."""
     hashes = _number_hashes(schema.numbers(table), _near_bits)
     for column in (column for column in schema.worded if column.kind != "text"):
         hashes = _mixed(hashes) + text_hashes(_plain_names(column, table))
@@ -100,7 +108,10 @@ def _plain_names(column: Column, table: Table) -> pl.Series:
 
 
 def _number_hashes(matrix: Matrix, bits_of: Callable[[Array], Array]) -> Array:
-    """A random linear function of the values' bits, to which a zero adds nothing."""
+    """A hash for each row of a matrix. `bits_of` turns values into 64-bit words.
+
+    It is a sum of those words times fixed random numbers. A zero adds nothing, so dense and sparse rows agree.
+    """
     multipliers = _mixed(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     matrix = canonical(matrix) if sparse.issparse(matrix) else matrix
     width = matrix.nnz // matrix.shape[0] if sparse.issparse(matrix) else matrix.shape[1]
@@ -113,7 +124,10 @@ def _number_hashes(matrix: Matrix, bits_of: Callable[[Array], Array]) -> Array:
 
 
 def _near_bits(values: Array) -> Array:
-    """Seven digits of a number; all digits of a large one, such as a time stamp, whose first seven seldom change."""
+    """A 64-bit word for each value, alike for values that agree in about seven digits.
+
+    A large value, such as a time stamp, must agree in all its digits, as its first seven seldom change.
+    """
     bits = _float32_bits(values)
     large = np.abs(values) > _WHOLE_IN_FLOAT32
     bits[large] = _mixed(values[large].astype(np.float64).view(np.uint64))

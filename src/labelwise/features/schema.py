@@ -25,7 +25,7 @@ class Schema:
     width: int
     """How many columns the table has. A vector counts as one."""
     columns: tuple[Column, ...] = ()
-    """Empty for a bare matrix."""
+    """How to read each column. Empty if the model was trained on a bare matrix, which has no names."""
 
     def __post_init__(self) -> None:
         require(isinstance(self.width, int) and all(isinstance(column, Column) for column in self.columns), "columns")
@@ -33,6 +33,7 @@ class Schema:
 
     @classmethod
     def fit(cls, table: Table) -> "Schema":
+        """The schema of a training table, with the kind of each column as stated or guessed."""
         if table.block is not None and not table.names:
             return cls(table.block.shape[1])
         return cls(len(table.names), tuple(infer_column(table, name) for name in table.names))
@@ -43,6 +44,7 @@ class Schema:
 
     @cached_property
     def worded(self) -> tuple[Column, ...]:
+        """The columns whose cells are names or words, not numbers."""
         return tuple(column for column in self.columns if column.kind in ("category", "list", "text"))
 
     @cached_property
@@ -60,11 +62,11 @@ class Schema:
         if not columns:
             return [f"x{position}" for position in positions.tolist()]
         starts = np.cumsum([0, *(column.width for column in columns)])
-        owners = np.searchsorted(starts, positions, "right") - 1
-        offsets = positions - starts[owners]
+        column_numbers = np.searchsorted(starts, positions, "right") - 1
+        offsets = positions - starts[column_numbers]
         names = []
-        for owner, offset in zip(owners.tolist(), offsets.tolist(), strict=True):
-            column = columns[owner]
+        for number, offset in zip(column_numbers.tolist(), offsets.tolist(), strict=True):
+            column = columns[number]
             names.append(f"{column.name}[{column.base + offset}]" if column.kind == "vector" else column.name)
         return names
 
@@ -73,10 +75,10 @@ class Schema:
         return np.isin(positions, [position for position, column in enumerate(self.numeric) if column.kind == "date"])
 
     def empty_rows(self, table: Table) -> Array:
-        """The rows of a matched table in which every column is a gap."""
+        """The positions of the rows in which every column is a gap. The table must have come from `matched`."""
         rows = np.arange(len(table))
         if table.names:
-            # As a rule the first of these rules out every row, and the numbers need not all be read.
+            # Usually the first column is filled in every row, and then no other needs to be read.
             for column in (*self.worded, *self.numeric[:1]):
                 rows = rows[_are_gaps(column, _only(table, rows))]
                 if len(rows) == 0:
@@ -105,13 +107,13 @@ class Schema:
         )
 
     def matched(self, table: Table, owner: str = "the model") -> Table:
-        """The table in a form that has these columns, or an error that says why `owner` cannot read it.
+        """The table in a form that has these columns. If there is none, the error says why `owner` cannot read it.
 
         Named columns go by name. Where either side has no names, they go by position.
         """
         if self.columns and table.names:
             return self._with_texts_renamed(table)
-        if table.sparse and len(table.names) == 1:
+        if table.sparse and len(table.names) == 1:  # A sparse file, for a model that was trained on a matrix.
             (name,) = table.names
             column = Column(name, "vector", width=self.width, base=table.sparse[name].base)
             return Table(len(table), block=column.vectors(table))
@@ -127,7 +129,10 @@ class Schema:
         return table
 
     def _with_texts_renamed(self, table: Table) -> Table:
-        """A list of texts stands for a model's one text column, whatever its name, and the other way round."""
+        """The table with its one column named as the model's one text column, if either was a plain list of texts.
+
+        Any other table is returned as it is; but a list of texts is refused if the model reads several columns.
+        """
         name = self.columns[0].name
         one_text = self.width == 1 and self.columns[0].kind == "text" and len(table.names) == 1
         if one_text and name not in table.names and TEXT_COLUMN in (name, table.names[0]):
@@ -139,14 +144,17 @@ class Schema:
         return table
 
     def numbers(self, table: Table) -> Matrix:
-        """The number, date and vector columns of a matched table, in the order of training, with NaN for gaps."""
+        """The number and date columns and then the vector columns, as one matrix with NaN for gaps.
+
+        The table must be the training table, or have come from `matched`.
+        """
         if not table.names:
             return table.block
         scalars = [self._scalars(table)] if self.numeric or not self.vectors else []
         return side_by_side([*scalars, *(column.vectors(table) for column in self.vectors)])
 
     def _scalars(self, table: Table) -> Matrix:
-        """The number and date columns, of which the table may hold some in its block and some in its frame."""
+        """The number and date columns as a matrix. The table may hold some in its block and some in its frame."""
         columns = self.numeric if self.columns else tuple(Column(name, "number") for name in table.names)
         names = [column.name_in(table) for column in columns]
         in_block = np.array([name in table.block_positions for name in names], bool)
@@ -168,6 +176,7 @@ def warn_of_empty_rows(table: Table, rows: Array) -> None:
 
 
 def empty_rows_warning(first_place: str, n_rows: int) -> str:
+    """The message about `n_rows` empty rows, the first of which is at `first_place`."""
     others = f", nor in {counted(n_rows - 1, 'later row')}" if n_rows > 1 else ""
     return f"{first_place}: there is nothing in the row{others}. An answer to an empty row is a blind guess."
 
@@ -178,6 +187,7 @@ def _only(table: Table, rows: Array) -> Table:
 
 
 def _are_gaps(column: Column, table: Table) -> Array:
+    """For each row of the table, whether its cell in this column is empty."""
     if column.kind in ("number", "date"):
         return np.asarray(np.isnan(column.numbers(table)))
     if column.kind == "list":

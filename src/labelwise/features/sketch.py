@@ -1,4 +1,8 @@
-"""A sketch of the rows that a model saw, so that a certificate is not given on them."""
+"""A sketch of the rows that a model saw, so that its error is not measured on those same rows.
+
+The sketch holds a hash for each distinct row. Near copies, which differ only in such things as case and punctuation,
+have one hash. A hash's key is the part that stands for the row's texts alone.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,16 +20,22 @@ from labelwise.tables.table import Table
 
 _MOST_NEAR_HASHES = 2_000_000
 _MOST_EXACT_HASHES = 50_000
+"""The size of a sketch in a model file of format 1."""
 _CHANCE = 1e-4
 """A pattern of repeats is no accident when independent rows would show it with less than this probability."""
 _MANY_DISTINCT = 30
+"""So many distinct rows, each exactly as frequent as in training, are the training rows again."""
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """How some rows stand to those that a model saw. Past the sketch's size, a row may be neither a copy nor new."""
+    """How some rows compare with those that a model saw: each is a copy, an echo or new.
+
+    If the training rows were too many for the sketch to hold, some rows are none of the three, as it cannot tell.
+    """
 
     hashes: Array
+    """Per row, its hash."""
     copies: Array
     """Per row, whether it has a near copy among the training rows."""
     echoes: Array
@@ -48,11 +58,15 @@ class Overlap:
         return round(self.copy_share * len(self.copies))
 
     def with_echoes_as_copies(self) -> "Overlap":
+        """The overlap if rows are compared by their texts alone."""
         copies = self.copies | self.echoes
         return replace(self, hashes=keys_of(self.hashes), copies=copies, echoes=np.zeros_like(copies))
 
     def draws(self) -> Array:
-        """A number from 0 for each independent draw: the repeats of one new row share theirs, and a copy does not."""
+        """For each row, a number from 0 that says which independent observation it belongs to.
+
+        Equal rows share a number, unless they are copies of a training row: each of those has a number to itself.
+        """
         _, first_rows, hash_of_row = np.unique(self.hashes, return_index=True, return_inverse=True)
         standing_for = np.where(self.copies, np.arange(len(self.hashes)), first_rows[hash_of_row])
         return np.unique_inverse(standing_for).inverse_indices
@@ -82,9 +96,12 @@ class RowSketch:
     hashes: Array
     counts: Array
     digest: str
-    """Of all the hashes in order. Where few distinct rows are possible, only this can show reuse."""
+    """A checksum of all the rows' hashes in their order; or several, if sketches were joined.
+
+    Where few distinct rows are possible, any new rows are copies, and only the same order can show reuse.
+    """
     near: bool = False
-    """False in format 1, which knows only exact copies."""
+    """Whether near copies have equal hashes. In model files of format 1 only exact copies have."""
 
     def __post_init__(self) -> None:
         require(self.hashes.dtype == np.uint64 and self.hashes.ndim == 1 and len(self.hashes), "a list of hashes")
@@ -100,7 +117,7 @@ class RowSketch:
 
     @classmethod
     def _counted(cls, hashes: Array, counts: Array, digest: str, near: bool) -> "RowSketch":
-        """The sketch of hashes that may repeat, each of which stands for so many rows."""
+        """The sketch of hashes that may repeat. `counts` says how many rows each stands for."""
         distinct, which = np.unique(hashes, return_inverse=True)
         kept = slice(_capacity(near))
         totals = np.bincount(which, weights=counts).astype(np.int64)
@@ -113,6 +130,7 @@ class RowSketch:
         return self._counted(hashes, counts, f"{self.digest} {other.digest}", self.near)
 
     def with_rows(self, table: Table, schema: Schema) -> "RowSketch":
+        """The sketch with the table's rows added."""
         return self.joined(self._of_rows(self.hashes_of(table, schema), self.near))
 
     def hashes_of(self, table: Table, schema: Schema) -> Array:
@@ -120,12 +138,14 @@ class RowSketch:
         return near_hashes(table, schema) if self.near else exact_hashes(table, schema)
 
     def overlap(self, hashes: Array) -> Overlap:
-        """How the rows with these hashes stand to the sketch's rows.
+        """Which of the rows with these hashes are copies of the sketch's rows, and whether chance explains that.
 
-        Independent draws repeat too, but then the rows of a set of copies are as likely to lie anywhere. Reuse shows
-        as too many sets with rows on both sides, and repetition as too many among the new rows alone.
+        Independent rows may be equal too, but then each is as likely to fall among the training rows as any other row.
+        So reuse shows as too many sets of equal rows with members on both sides, and repetition as too many that lie
+        wholly among the new rows.
         """
         has_every_row = len(self.hashes) < _capacity(self.near)
+        # A full sketch has only the smallest hashes, and cannot tell of larger ones.
         covered = np.ones(len(hashes), bool) if has_every_row else hashes <= self.hashes[-1]
         sets = _CopySets(self.hashes, self.counts, hashes[covered])
         copies = np.zeros(len(hashes), bool)
@@ -135,13 +155,16 @@ class RowSketch:
             copies=copies,
             echoes=np.zeros_like(copies),
             new=covered & ~copies,
-            reused=sets.too_often_shared() or self._has_just_these(hashes, sets.distinct, sets.counts),
+            reused=sets.too_often_shared() or self._are_the_training_rows(hashes, sets.distinct, sets.counts),
             repeated=sets.too_often_new(),
         )
         return self._with_echoes(overlap, covered) if self.near else overlap
 
     def _with_echoes(self, overlap: Overlap, covered: Array) -> Overlap:
-        """Compare the `covered` rows by their texts alone. More echoes than chance explains are counted as copies."""
+        """The overlap with its echoes marked: rows that seemed new, but have a training row's texts.
+
+        `covered` marks the rows of which the sketch can tell. More echoes than chance explains are counted as copies.
+        """
         keys, starts = np.unique(keys_of(self.hashes), return_index=True)
         rows_per_key = np.add.reduceat(self.counts, starts)
         sets = _CopySets(keys, rows_per_key, keys_of(overlap.hashes[covered]))
@@ -152,8 +175,11 @@ class RowSketch:
             return replace(overlap.with_echoes_as_copies(), reused=True)
         return overlap
 
-    def _has_just_these(self, hashes: Array, distinct: Array, counts: Array) -> bool:
-        """Whether these are all the training rows again, where rows repeat too much for the other test to tell."""
+    def _are_the_training_rows(self, hashes: Array, distinct: Array, counts: Array) -> bool:
+        """Whether the rows with these `hashes` are all the training rows again. `distinct` and `counts` tally them.
+
+        This finds reuse where rows repeat so much that any new ones would be copies too.
+        """
         same_rows = np.array_equal(distinct, self.hashes) and np.array_equal(counts, self.counts)
         if len(distinct) >= _MANY_DISTINCT and same_rows:
             return True
@@ -180,6 +206,7 @@ class _CopySets:
         """The size of each set that has no training row."""
         all_sizes = np.concatenate([pooled, self.new_sizes])
         self.sizes, self.n_sets = np.unique(all_sizes[all_sizes > 1], return_counts=True)
+        """Each size from 2 up that some set has, and how many sets have it."""
         self.n_rows = int(all_sizes.sum())
         self.n_training = int(training_counts.sum())
 
@@ -200,13 +227,15 @@ class _CopySets:
         return np.where(self.sizes <= n_side, np.exp(log_ways_within - log_ways), 0)
 
     def _too_many(self, found_sizes: Array, chances: Array) -> bool:
-        """Whether the sets found are too many, if a set of each size is one of them with the chance given for it.
+        """Whether sets of some sort are more than chance explains. `found_sizes` has the size of each that was found.
 
-        There is a binomial test for each size. Their levels fall with the size, so that they add up.
+        `chances` has, for each of `self.sizes`, the chance that a set of that size is of this sort. There is a binomial
+        test for each size. Their levels fall with the size, so that they add up to at most twice `_CHANCE`.
         """
         found = np.bincount(np.searchsorted(self.sizes, found_sizes[found_sizes > 1]), minlength=len(self.sizes))
         tails = special.bdtrc(found - 1, self.n_sets, chances.clip(0, 1))
-        return bool((tails < _CHANCE * 2 / (self.sizes * (self.sizes - 1.0))).any())
+        levels = _CHANCE * 2 / (self.sizes * (self.sizes - 1.0))
+        return bool((tails < levels).any())
 
 
 def _capacity(near: bool) -> int:

@@ -16,6 +16,7 @@ from labelwise.errors import InputError, counted, listed, quoted
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
+"""Its first sentence is the one that scikit-learn's checks of an estimator look for."""
 _COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
@@ -32,6 +33,7 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     @classmethod
     def of(cls, values: Array, names: Sequence[str] | None, listed: bool = False) -> "NamedColumns":
+        """A view of `values` that carries these column names."""
         named = values.view(cls)
         named.names = None if names is None else tuple(names)
         named.listed = listed
@@ -90,12 +92,12 @@ class Labels:
 
     @property
     def n_empty(self) -> int:
-        """The rows that are known to have no label."""
+        """How many rows are known to have no label."""
         return int((np.diff(self.positive.indptr) + np.diff(self.unknown.indptr) == 0).sum())
 
     @cached_property
     def filled(self) -> Matrix:
-        """As numbers, with 0 where not known."""
+        """A float32 CSR matrix of 1 for on, and 0 for off or not known."""
         return self.positive.astype(np.float32)
 
     def rows(self, which: Array | slice) -> Self:
@@ -124,8 +126,11 @@ class Labels:
         return values
 
     def aligned(self, names: Sequence[str]) -> tuple["Labels", Array]:
-        """These rows over a model's labels, and how many labels each row has that the model lacks."""
-        if self._go_by_position(names):
+        """These rows with a model's label `names` as their columns; and per row, how many of its labels were dropped.
+
+        A label is dropped if it is not among `names`.
+        """
+        if self._match_by_position(names):
             if self.n_labels != len(names):
                 raise InputError(
                     f"Y has {counted(self.n_labels, 'column')}, but the model has {counted(len(names), 'label')}. "
@@ -147,7 +152,7 @@ class Labels:
             unknown = self.unknown @ to_model
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
-    def _go_by_position(self, model_names: Sequence[str]) -> bool:
+    def _match_by_position(self, model_names: Sequence[str]) -> bool:
         """Whether these labels or the model's have no names to be matched by."""
         if self.form != "columns":
             return self.form == "array"
@@ -193,7 +198,7 @@ def as_labels(Y: Any) -> Labels:
 
 
 def _from_array(values: Array) -> Labels:
-    """A matrix holds indicators. A flat array holds classes, and so does a lone column of many whole numbers."""
+    """Labels from an array. A matrix holds 0/1; a flat array holds classes, as does a column of over two integers."""
     if values.ndim == 2 and values.shape[1] == 1 and _is_column_of_classes(values):
         from sklearn.exceptions import DataConversionWarning
 
@@ -204,7 +209,7 @@ def _from_array(values: Array) -> Labels:
 
 
 def frame_values(frame: nw.DataFrame[Any], remedy: str) -> tuple[Array, list[str]]:
-    """A frame of numbers as a float matrix with NaN in its gaps, and its column names."""
+    """A frame as a float matrix with NaN in its gaps, and its column names. `remedy` ends the error for other cells."""
     columns = []
     for column in frame.iter_columns():
         try:
@@ -246,13 +251,17 @@ def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None)
         names = sorted(set().union(*rows), key=natural_order)
     column = {name: k for k, name in enumerate(names)}
     indices = np.array([k for row in rows for k in sorted(column[name] for name in row)], np.int32)
+    row_starts = np.cumsum([0, *map(len, rows)])
     shape = (len(rows), len(names))
-    positive = sparse.csr_array((np.ones(len(indices), bool), indices, np.cumsum([0, *map(len, rows)])), shape=shape)
+    positive = sparse.csr_array((np.ones(len(indices), bool), indices, row_starts), shape=shape)
     return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(names), "sets")
 
 
 def from_classes(y: Array, declared: bool = False) -> Labels:
-    """Labels from one class per row. With `declared`, the user called them classes, so a comma is no mistake."""
+    """Labels from one class per row.
+
+    A class such as "a,b" is refused as a likely list of labels, unless the user has `declared` these to be classes.
+    """
     if y.dtype.kind == "c":
         raise InputError("Complex data not supported: y must hold classes.")
     if y.dtype.kind == "f" and not np.isfinite(y).all():
@@ -284,7 +293,7 @@ def position_names(count: int) -> tuple[str, ...]:
 
 
 def natural_order(name: str) -> tuple[int, int, str]:
-    """Sort names that are whole numbers by size, ahead of the others."""
+    """A key for sorting, which puts names that are whole numbers first, by size, and then the others."""
     return (0, len(name), name) if name.isascii() and name.isdigit() else (1, 0, name)
 
 
@@ -294,7 +303,7 @@ def names_per_row(chosen: Array, names: Sequence[str]) -> list[list[str]]:
 
 
 def _from_collections(rows: Collection[Any]) -> Labels:
-    """Lists of numbers of one length are the rows of a matrix. Any other lists, and all sets, hold names."""
+    """Labels from a collection a row. Lists of numbers of one length are a matrix's rows; all others hold names."""
     for number, row in enumerate(rows):
         if not isinstance(row, _COLLECTIONS):
             raise InputError(f"Y's row {number} is {row!r}, but others are sets. Use set() for a row with no label.")

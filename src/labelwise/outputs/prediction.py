@@ -10,7 +10,10 @@ from labelwise.runtime.arrays import Array
 
 
 class Prediction:
-    """Each part is worked out when it is first read, and only once. So probabilities alone cost no decision."""
+    """A model's scores, decision and marks for review, for some rows. Each is given as a function that computes it.
+
+    That is called when the part is first read, and only once. So probabilities alone cost no decision.
+    """
 
     def __init__(
         self,
@@ -26,7 +29,7 @@ class Prediction:
 
     @classmethod
     def of_values(cls, values: Array) -> "Prediction":
-        """For real targets, whose scores are the answer."""
+        """The prediction of real targets, for which these values are both the scores and the decision."""
         return cls(scores=lambda: values, decision=lambda: values)
 
     @property
@@ -56,7 +59,9 @@ class Gathered(NamedTuple):
 
 def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False) -> Gathered:
     """Join the predictions for successive chunks of rows. Only one chunk's working arrays are held at a time."""
-    decisions, scores, marks = [], [], []
+    decisions = []
+    scores = []
+    marks = []
     for prediction in chunks:
         decisions.append(prediction.decision)
         if with_scores:
@@ -71,7 +76,7 @@ def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False) -> Gath
 
 
 def as_shares(probabilities: Array) -> Array:
-    """Where each row has one class: its probabilities, scaled to add up to 1."""
+    """Each row's probabilities, scaled to add up to 1, as they must if a row has exactly one class."""
     probabilities = probabilities.astype(float, copy=False)
     return np.asarray(probabilities / np.maximum(probabilities.sum(1, keepdims=True), 1e-308))
 

@@ -1,4 +1,7 @@
-"""Labels of any kind as plain arrays. This is where -1/+1 meets 0/1."""
+"""Labels of any kind as plain arrays, and the two spellings of a binary label: 0/1 and -1/+1.
+
+Here a label is one row's whole answer: a number, a vector of numbers, or any other object.
+"""
 
 from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
@@ -15,7 +18,7 @@ _MOST_LISTED_LABELS = 10
 
 
 def label_array(labels: Iterable[Any]) -> Array:
-    """One entry per label: numbers, rows of numbers for label vectors, or else objects."""
+    """The labels as an array: flat if they are numbers, 2-D if they are vectors of one length, or else of objects."""
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
         return labels
     if isinstance(labels, np.ndarray) or sparse.issparse(labels) or is_into_dataframe(labels) or is_into_series(labels):

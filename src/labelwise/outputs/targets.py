@@ -46,10 +46,11 @@ class Targets:
 
     @cached_property
     def unknown(self) -> Matrix:
+        """A boolean CSR matrix, rows x targets, that is true where the value is not known."""
         return sparse.csr_array(np.isnan(self.matrix))
 
     def aligned(self, names: Sequence[str]) -> Array:
-        """The values in the order of a model's targets."""
+        """The values in the order of a model's target `names`: by name if both have names, or else by position."""
         model_has_names = tuple(names) != position_names(len(names))
         if self.form == "columns" and (model_has_names or set(names) <= set(self.names)):
             if absent := [name for name in names if name not in self.names]:
@@ -85,11 +86,12 @@ def as_targets(Y: Any) -> Targets:
     else:
         form = "array" if names is None else "columns"
     names = position_names(values.shape[1]) if names is None else tuple(names)
-    _check_sizes(values, names)
+    _refuse_huge_values(values, names)
     return Targets(values, names, form)
 
 
 def _real_values(Y: Any) -> Array:
+    """`Y` as a dense array of floats."""
     try:
         values = dense(Y)
         if values.dtype.kind == "c":
@@ -99,7 +101,7 @@ def _real_values(Y: Any) -> Array:
         raise InputError(f"Y does not hold real numbers ({error}). For labels use MultilabelClassifier.") from None
 
 
-def _check_sizes(values: Array, names: Sequence[str]) -> None:
+def _refuse_huge_values(values: Array, names: Sequence[str]) -> None:
     huge = np.abs(values) > LARGEST_TARGET
     if huge.any():
         row, column = np.argwhere(huge)[0]

@@ -87,7 +87,7 @@ def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slic
 
 
 def projected(matrix: Matrix, width: int, rng: np.random.Generator) -> Array:
-    """At most `width` dense columns. A random projection keeps squared distances, on average."""
+    """The matrix as a dense one of at most `width` columns, by a random projection, which roughly keeps distances."""
     if matrix.shape[1] <= width:
         return dense(matrix)
     return np.asarray(matrix @ rng.normal(scale=width**-0.5, size=(matrix.shape[1], width)))

@@ -7,7 +7,7 @@ from labelwise.errors import InputError
 
 
 def check_positive(argument: str, value: object, *, below: float = math.inf, hint: str = "") -> None:
-    """Refuse all but a finite number above 0. `hint` is a sentence that helps to choose one."""
+    """Refuse all but a number above 0 and under `below`. The error names `argument`, and ends with `hint`."""
     if isinstance(value, Real) and 0 < float(value) < below:
         return
     limit = "" if below == math.inf else f" under {below:g}"

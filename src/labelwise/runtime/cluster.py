@@ -22,10 +22,11 @@ from labelwise.runtime.extras import import_extra
 from labelwise.runtime.interrupts import tidily
 
 _LARGE_BYTES = 1 << 14
+"""A smaller array is pickled with each call that uses it."""
 _CONNECT_SECONDS = 3
 _WORKER_SECONDS = 10
 _RECEIVED: dict[str, Array] = {}
-"""On a worker: the arrays that have been sent."""
+"""On a worker: the arrays that have been sent, by key."""
 
 
 class Shipment:
@@ -33,13 +34,16 @@ class Shipment:
 
     def __init__(self) -> None:
         self.prefix = uuid.uuid4().hex
-        """Of every key, so that the end of one shipment removes no array of another."""
+        """It starts every key, so that the end of one shipment removes no array of another."""
         self.sent_keys: set[str] = set()
         self.plugins: list[tuple[Any, str]] = []
         """The client and the name of each plugin that holds arrays."""
 
     def packed(self, client: Any, calls: Iterable[tuple[Any, ...]]) -> list[bytes]:
-        """Each call pickled, with a key in place of each large array. The arrays not sent before are sent now."""
+        """Each call, `(function, *arguments)`, pickled with a key in place of each large array.
+
+        The arrays not sent before are sent to the workers of `client` now.
+        """
         keys_by_id: dict[int, str] = {}
         arrays: list[Array] = []  # They are held, so that no id is used twice.
 
@@ -63,7 +67,7 @@ class Shipment:
         return packed
 
     def _key(self, array: Array) -> str:
-        """Equal arrays have one key."""
+        """The name under which the workers keep an array. Equal arrays have one key."""
         digest = hashlib.sha256(array.tobytes(order="A")).hexdigest()
         return f"{self.prefix} {array.dtype.str}{array.shape}{array.flags.f_contiguous} {digest}"
 
@@ -82,7 +86,10 @@ _SHIPMENT: ContextVar[Shipment | None] = ContextVar("shipment", default=None)
 
 @contextmanager
 def shipment() -> Iterator[Shipment]:
-    """The workers keep what they are sent until the outermost of these ends. It does nothing without a cluster."""
+    """A context in which each array is sent to the workers only once. At its end they drop the arrays.
+
+    Nested ones share the outermost's `Shipment`. Without a cluster nothing is sent, and it does nothing.
+    """
     outer = _SHIPMENT.get()
     if outer is not None:
         yield outer

@@ -73,13 +73,14 @@ def rough_inverse_root(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         integer = context.get_value_type(types.int32)
         halved = builder.lshr(builder.bitcast(arguments[0], integer), integer(1))
-        return builder.bitcast(builder.sub(integer(0x5F37642F), halved), arguments[0].type)
+        bits = builder.sub(integer(0x5F37642F), halved)  # This constant makes the worst error least.
+        return builder.bitcast(bits, arguments[0].type)
 
     return types.float32(types.float32), build
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Numba raises this event only when the cache has no answer."""
+    """Tells the user why the first run is slow. Numba calls it only when its cache lacks the code."""
 
     def on_start(self, _: object) -> None:
         progress.notice("Compiling the numerical kernels for this machine. Later runs reuse them.")

@@ -17,7 +17,7 @@ from labelwise.runtime.interrupts import tidily
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _NAME_LETTERS = 50
-"""Of a file's name in that of a hidden one beside it, which must fit in 255 bytes."""
+"""So many letters of a file's name go into that of a hidden file beside it, which must fit in 255 bytes."""
 
 
 def is_path(given: object) -> TypeGuard[PathLike]:
@@ -31,7 +31,7 @@ def name_of(file: object) -> str:
 
 
 def content_of(file: Any, argument: str) -> str | bytes:
-    """All that is left to read of the user's open file, which stays open."""
+    """All that is left to read of the user's open file, which stays open. Errors call it `argument`."""
     if not callable(getattr(file, "read", None)):
         raise wrong_type(argument, file, "a path or an open file")
     try:
@@ -43,7 +43,10 @@ def content_of(file: Any, argument: str) -> str | bytes:
 
 @contextmanager
 def writing_to(target: PathLike | IO[bytes], argument: str) -> Iterator[BinaryIO]:
-    """Like `replacing`, but the target may be the user's open file. That gets nothing until all is ready."""
+    """A file to write to, whose content reaches `target` only once the block ends without an error.
+
+    The target is a path, or the user's open file. Errors call it `argument`.
+    """
     if is_path(target):
         with replacing(target) as file:
             yield file
@@ -63,6 +66,7 @@ def writing_to(target: PathLike | IO[bytes], argument: str) -> Iterator[BinaryIO
 
 
 def open_for_reading(path: PathLike) -> BinaryIO:
+    """The file, opened for bytes. If it is missing, the error suggests a similar name."""
     try:
         return open(path, "rb")
     except FileNotFoundError:
@@ -85,6 +89,7 @@ def check_writable(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike
 
 
 def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
+    """Refuse a path that is a folder, is among the `inputs`, cannot be written, or is locked by another process."""
     target = Path(path)
     try:
         target.stat()
@@ -94,7 +99,7 @@ def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another name.") from None
     if target.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if target.is_file() and any(other and _is_read_with(target, other) for other in inputs):
+    if target.is_file() and any(other and _belongs_to_input(target, other) for other in inputs):
         raise InputError(f"{path} is also an input, and would be overwritten. Choose another name for the output.")
     if _is_device(target):
         return
@@ -111,7 +116,7 @@ def _check_output(path: PathLike, inputs: list[PathLike | None]) -> None:
             pass
 
 
-def _is_read_with(file: Path, source: PathLike) -> bool:
+def _belongs_to_input(file: Path, source: PathLike) -> bool:
     """Whether a file is `source`, lies in that folder, or is where standard input comes from."""
     try:
         found = os.stat(0 if source == "-" else source)
@@ -124,7 +129,7 @@ def _is_read_with(file: Path, source: PathLike) -> bool:
 
 @contextmanager
 def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
-    """Keep other processes of ours off these files. The system lets go of the locks if this one is killed."""
+    """Lock these files against other labelwise processes, or fail at once. A killed process loses its locks."""
     from filelock import FileLock, Timeout
 
     with ExitStack() as stack:
@@ -174,19 +179,22 @@ def _is_device(path: Path) -> bool:
 
 
 def _temporary_beside(target: Path) -> Path:
+    """A new name for a hidden file in the target's folder, from where a rename is atomic."""
     return target.with_name(f".{target.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.part")
 
 
 @contextmanager
-def _reporting_failure(path: PathLike, comfort: str = "Any earlier file of that name is unchanged. ") -> Iterator[None]:
-    """Turn the system's error in writing `path` into ours. `comfort` says what has not been lost."""
+def _reporting_failure(
+    path: PathLike, reassurance: str = "Any earlier file of that name is unchanged. "
+) -> Iterator[None]:
+    """Turn the system's error in writing `path` into ours. `reassurance` says what has not been lost."""
     try:
         yield
     except (InputError, BrokenPipeError):
         raise
     except OSError as error:
         raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. {comfort}Choose another place, or make room."
+            f"{path} cannot be written: {error.strerror or error}. {reassurance}Choose another place, or make room."
         ) from None
 
 
@@ -200,10 +208,13 @@ def _digest_of_start(path: PathLike, length: int) -> int:
 
 
 class Appender(AbstractContextManager["Appender"]):
-    """A file that grows as a stream runs. It is first cut back to `length`, what a checkpoint vouches for."""
+    """A file of predictions that grows as a stream runs, and can be resumed from a checkpoint.
+
+    `length` and `digest` are its size in bytes and its checksum so far, which a checkpoint stores.
+    """
 
     def __init__(self, path: PathLike, length: int, digest: int | None) -> None:
-        """`digest` is that of the first `length` bytes, if it is known."""
+        """Keep the file's first `length` bytes, and drop the rest on first use. They must match `digest`, if given."""
         self.path = path
         self.length = length
         if length and (not os.path.isfile(path) or os.path.getsize(path) < length):
@@ -225,7 +236,7 @@ class Appender(AbstractContextManager["Appender"]):
     def write(self, text: str) -> None:
         data = memoryview(text.encode())
         self.digest = zlib.crc32(data, self.digest)
-        with _reporting_failure(self.path, comfort=""):
+        with _reporting_failure(self.path, reassurance=""):
             while data:
                 written = self._file.write(data)
                 data = data[written:]
@@ -233,7 +244,7 @@ class Appender(AbstractContextManager["Appender"]):
 
     def sync(self) -> int:
         """Wait until all that was written is on disk, and return the file's length."""
-        with _reporting_failure(self.path, comfort=""):
+        with _reporting_failure(self.path, reassurance=""):
             os.fsync(self._file.fileno())
         return self.length
 

@@ -18,7 +18,10 @@ def stop_at_once() -> None:
 
 
 def reclaim_from_polars() -> None:
-    """Polars installs a handler when it is imported, which swallows the signal if Python has none of its own."""
+    """After `stop_at_once`, import Polars and then let Ctrl-C end the process again.
+
+    Polars installs a handler when it is imported, which swallows the signal if Python has none of its own.
+    """
     if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
         import_module("polars")
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -26,7 +29,7 @@ def reclaim_from_polars() -> None:
 
 @contextmanager
 def tidily() -> Iterator[None]:
-    """Inside this, Ctrl-C raises KeyboardInterrupt as usual."""
+    """Inside this, Ctrl-C raises KeyboardInterrupt even after `stop_at_once`, so that `finally` blocks run."""
     with _swapped(signal.SIG_DFL, signal.default_int_handler):
         yield
 

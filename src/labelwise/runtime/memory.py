@@ -7,10 +7,14 @@ from pathlib import Path
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _ASSUMED = 8 << 30
+"""In bytes, on Windows, where the limit is not looked up."""
 
 
 def memory_limit() -> int:
-    """The least of the machine's, the container's and the process's limit. What is free now would not repeat."""
+    """In bytes, the least of the machine's memory, the container's limit and the process's limit.
+
+    What is free just now is not asked, as it would make one run differ from the next.
+    """
     if sys.platform == "win32":
         return _ASSUMED
     import resource

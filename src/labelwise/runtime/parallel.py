@@ -15,7 +15,7 @@ from labelwise.runtime.cluster import run_packed, shipment
 
 Result = TypeVar("Result")
 _MOST_JOBS = 64
-"""Or one per core, if that is more. joblib starts every thread at once, and the system allows only so many."""
+"""`n_jobs` is cut to this, or to the number of cores if that is more, as joblib starts every thread at once."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,6 @@ def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]],
 
 
 def cluster_client() -> Any:
-    """The Dask client, if the caller has made it joblib's backend."""
+    """The Dask client, if the caller has made it joblib's backend; or else None."""
     backend, _ = get_active_backend()
     return getattr(backend, "client", None)  # joblib keeps the class of its Dask backend private.

@@ -1,4 +1,7 @@
-"""Data in pieces. Code that needs only a summary of each piece then runs alike on one machine and on many."""
+"""Data in pieces. Code that needs only a summary of each piece then runs alike on one machine and on many.
+
+A warning given on a worker would be lost, so a task that warns returns a `Warned`: its result with the messages.
+"""
 
 import uuid
 from abc import ABC, abstractmethod
@@ -49,9 +52,9 @@ class Parts(Pieces[Piece]):
     order. So whatever must line up row by row has to come from one call.
     """
 
-    def __init__(self, pieces: Sequence[Any], told: set[str] | None = None) -> None:
+    def __init__(self, pieces: Sequence[Any], warnings_given: set[str] | None = None) -> None:
         self.pieces = list(pieces)
-        self._told = set() if told is None else told
+        self._warnings_given = set() if warnings_given is None else warnings_given
         """The workers' warnings that the caller has had, as every pass brings them again."""
 
     def __len__(self) -> int:
@@ -59,21 +62,23 @@ class Parts(Pieces[Piece]):
 
     def map(self, change: Callable[[Piece], Result]) -> "Parts[Result]":
         shared = _shared_node(change)
-        return Parts([later(Configured.run, shared, piece) for piece in self.pieces], self._told)
+        return Parts([later(Configured.run, shared, piece) for piece in self.pieces], self._warnings_given)
 
     def numbered(self, change: Callable[[Piece, int], Result]) -> "Parts[Result]":
         """As `map`, but `change` also gets each piece's position."""
         shared = _shared_node(change)
         pieces = [later(Configured.run, shared, piece, number) for number, piece in enumerate(self.pieces)]
-        return Parts(pieces, self._told)
+        return Parts(pieces, self._warnings_given)
 
     def only(self, numbers: Iterable[int]) -> "Parts[Piece]":
-        return Parts([self.pieces[number] for number in numbers], self._told)
+        """The pieces at these positions."""
+        return Parts([self.pieces[number] for number in numbers], self._warnings_given)
 
     def each(self, summarise: Callable[[Piece], Result]) -> list[Result]:
         return self._computed(self.map(summarise).pieces)
 
     def first(self, summarise: Callable[[Piece], Result]) -> Result:
+        """The summary of the first piece alone."""
         return self.only([0]).each(summarise)[0]
 
     def one_by_one(self, summarise: Callable[[Piece], Result]) -> Iterator[Result]:
@@ -97,25 +102,26 @@ class Parts(Pieces[Piece]):
         except ValueError:
             return self
         with _allowing_large_graphs():
-            return Parts(_dask().persist(*self.pieces), self._told)
+            return Parts(_dask().persist(*self.pieces), self._warnings_given)
 
     def delayed(self) -> list[Any]:
-        """The pieces for the user to compute. Dask then passes their warnings on to its client."""
+        """The pieces as Dask's delayed objects, for the user to compute. Their warnings then go to Dask's client."""
         return [_dask().delayed(_announced)(piece) for piece in self.pieces]
 
     def _computed(self, pieces: list[Any]) -> list[Any]:
+        """The results of these tasks, computed now. Their warnings are given here, each only once."""
         with _allowing_large_graphs():
             outcomes = _dask().compute(*pieces)
-        return [_opened(outcome, self._tell) for outcome in outcomes]
+        return [_unwrapped(outcome, self._warn_once) for outcome in outcomes]
 
-    def _tell(self, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warnings_given:
+            self._warnings_given.add(message)
             warn(message)
 
 
 def later(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A task whose warnings, and those of the tasks that made its arguments, travel with its result."""
+    """A Dask task for `function(*arguments)`. Its result carries its warnings, and those of the tasks it needs."""
     return _dask().delayed(_carrying_warnings)(function, *arguments)
 
 
@@ -123,14 +129,14 @@ def _carrying_warnings(function: Callable[..., Any], *arguments: Any) -> Any:
     """The function's result; as a `Warned` if it, or a task that made one of its arguments, gave warnings."""
 
     def run() -> Any:
-        return function(*(_opened(argument, warn) for argument in arguments))
+        return function(*(_unwrapped(argument, warn) for argument in arguments))
 
     outcome = warned(run)
     return outcome if outcome.messages else outcome.result
 
 
-def _opened(outcome: Any, tell: Callable[[str], None]) -> Any:
-    """A task's result. Any warnings that came with it are told."""
+def _unwrapped(outcome: Any, tell: Callable[[str], None]) -> Any:
+    """A task's result, out of its `Warned` if it came in one. `tell` is called with each of the warnings."""
     if not isinstance(outcome, Warned):
         return outcome
     for message in outcome.messages:
@@ -140,7 +146,7 @@ def _opened(outcome: Any, tell: Callable[[str], None]) -> Any:
 
 def _announced(outcome: Any) -> Any:
     """A task's result. Any warnings that came with it go to Dask's client."""
-    return _opened(outcome, lambda message: _distributed().warn(message, LabelwiseWarning))
+    return _unwrapped(outcome, lambda message: _distributed().warn(message, LabelwiseWarning))
 
 
 def _shared_node(function: Callable[..., Any]) -> Any:
@@ -153,7 +159,10 @@ def _added(*summaries: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _allowing_large_graphs() -> Any:
-    """The weights go in the graph on purpose: Dask can then send them again after a failure."""
+    """A context in which Dask does not warn of a large graph.
+
+    A model's weights go in the graph on purpose: Dask can then send them again after a failure.
+    """
     _distributed()  # If it were first imported inside the setting, the setting's end would delete all its defaults.
     return _dask().config.set({"distributed.admin.large-graph-warning-threshold": "100 GB"})
 

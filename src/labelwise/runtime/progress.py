@@ -20,6 +20,7 @@ _LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 @contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
+    """Inside this, `step` and `notice` go to `listener`; with None, to nobody."""
     token = _LISTENER.set(listener)
     try:
         yield
@@ -32,12 +33,14 @@ def current_listener() -> Listener | None:
 
 
 def step(text: str) -> None:
+    """Report what is being done now. It replaces the last such text."""
     listener = current_listener()
     if listener is not None:
         listener.step(text)
 
 
 def notice(text: str) -> None:
+    """Report something that should stay on the screen."""
     listener = current_listener()
     if listener is not None:
         listener.notice(text)

@@ -1,7 +1,7 @@
 """Turn any `random_state` into one integer, from which every use of randomness derives a stream of its own.
 
-Users draw their data from `default_rng(0)` and leave our seed at 0. A learner on that same stream would see its
-coins fall as the data's did, and every proof assumes that the two are independent.
+Users draw their data from `default_rng(0)` and leave our seed at 0. A learner on that same stream would draw the very
+numbers that made the data, and every proof assumes that the two are independent.
 """
 
 from numbers import Integral
@@ -27,7 +27,7 @@ def as_seed(random_state: RandomState) -> int:
 
 
 def coins(seed: int, purpose: str, *numbers: int) -> np.random.Generator:
-    """The stream for one named purpose. `numbers` tell apart its tasks, such as voters or rounds."""
+    """A random generator for one named purpose, independent of all others. `numbers` tell apart its tasks."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(crc32(purpose.encode()), *numbers)))
 
 

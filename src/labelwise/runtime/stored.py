@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 Class = TypeVar("Class", bound=type)
 
 KINDS: dict[str, type] = {}
-"""Those of the modules imported so far. Reading a file builds nothing else."""
+"""The stored classes of the modules imported so far, by kind. Reading a model file builds no other class."""
 _RENAMED: dict[type, Mapping[str, str]] = {}
+"""For each class with renamed fields, today's name for each earlier one."""
 
 
 def stored(kind: str, *, renamed: Mapping[str, str] | None = None) -> Callable[[Class], Class]:
@@ -37,6 +38,7 @@ def with_current_names(cls: type, fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _rename_when_unpickling(cls: Any) -> None:
+    """Give the class a `__setstate__` that renames the fields of an old pickle before it sets them."""
     set_state = getattr(cls, "__setstate__", _fill_attributes)
     cls.__setstate__ = lambda part, state: set_state(part, with_current_names(cls, state))
 

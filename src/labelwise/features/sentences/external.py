@@ -26,6 +26,7 @@ _VALUE = 2
 _VARINT = 0
 _DELIMITED = 2
 _FIXED_SIZES = {1: 8, 5: 4}
+"""The other wire types, and how many bytes each takes."""
 
 
 def weight_files(graph: Path) -> tuple[str, ...]:
@@ -36,6 +37,7 @@ def weight_files(graph: Path) -> tuple[str, ...]:
 
 @lru_cache(maxsize=8)
 def _scan(graph: Path, size: int, _modified: int) -> tuple[str, ...]:
+    """As `weight_files`. The file's `size` and time are part of the cache's key, so that a change is noticed."""
     try:
         with graph.open("rb") as file:
             return tuple(sorted(set(_locations(file, "model", size))))

@@ -26,20 +26,25 @@ _KINDS = ("Transformer", "Pooling", "Dense", "Normalize", "Dropout")
 
 
 class Module(NamedTuple):
+    """One step of a sentence model, such as "Pooling", and the subfolder of its files."""
+
     kind: str
     folder: str
 
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """A sentence model on disk. Names of files are relative to `root`, with forward slashes."""
+
     root: Path
     transformer: str
-    """The subfolder of the graph and the tokenizer, which is usually none."""
+    """The subfolder of the graph and the tokenizer; usually "", the root itself."""
     modules: tuple[Module, ...]
     """What follows the transformer, in order."""
 
     @classmethod
     def read(cls, root: Path) -> "ModelFolder":
+        """The folder as its modules.json describes it. Without one, it is a transformer followed by pooling."""
         path = root / MODULES
         if not path.is_file():
             return cls(root, "", (Module("Pooling", USUAL_POOLING),))
@@ -60,7 +65,7 @@ class ModelFolder:
         return next((path for path in paths if path.is_file()), paths[0])
 
     def wanted(self) -> list[str]:
-        """Every file that can shape the vectors, as far as those at hand tell. Some of them need not exist."""
+        """The name of every file, but the graph and its weights, that can shape the vectors. Some need not exist."""
         names = [MODULES, MODEL_SETTINGS, *self._places(TOKENIZER, TOKENIZER_SETTINGS, SETTINGS, *TEXT_SETTINGS)]
         for module in self.modules:
             names.append(posixpath.join(module.folder, SETTINGS))
@@ -69,6 +74,7 @@ class ModelFolder:
         return names
 
     def graph_places(self) -> list[str]:
+        """The names that the ONNX graph may have, the preferred one first."""
         return self._places(*GRAPHS)
 
     def weights(self) -> list[str]:
@@ -90,6 +96,7 @@ class ModelFolder:
         return [graph, *weights, *(path for path in described if path.is_file())]
 
     def digest(self) -> str:
+        """One hash of the names and contents of all the files that shape the vectors."""
         lines = [f"{file_digest(path)} {path.relative_to(self.root).as_posix()}\n" for path in self.files()]
         return hashlib.sha256("".join(sorted(lines)).encode()).hexdigest()
 
@@ -108,6 +115,7 @@ def file_digest(path: Path) -> str:
 
 
 def no_model(root: Path) -> InputError:
+    """The error for a folder that lacks the graph or the tokenizer."""
     return InputError(
         f"--embed: {root} needs {TOKENIZER} and one of {' or '.join(GRAPHS)}. "
         "Choose a model in ONNX form, such as Xenova/all-MiniLM-L6-v2."
@@ -115,6 +123,7 @@ def no_model(root: Path) -> InputError:
 
 
 def _module(entry: Settings) -> Module:
+    """The module that an entry of modules.json describes."""
     name = entry.get("type", str) or ""
     kind = name.rpartition(".")[2]
     if not name.startswith("sentence_transformers.") or kind not in _KINDS:
@@ -123,7 +132,7 @@ def _module(entry: Settings) -> Module:
 
 
 def _inside(name: str, named_by: Path) -> str:
-    """`name` in its plainest form. It must not lead out of the model's folder."""
+    """The relative path `name`, with forward slashes. If it leaves the folder, the file `named_by` is refused."""
     path = PureWindowsPath(name)  # It reads both kinds of slash.
     if path.anchor or ".." in path.parts:
         raise unsupported(named_by, f"points outside its folder, to {quoted(name, 200)}")

@@ -26,6 +26,7 @@ class Outputs(NamedTuple):
 
 
 def open_session(path: Path) -> Any:
+    """ONNX Runtime's session for the graph, on the CPU."""
     runtime = import_extra("onnxruntime", "embed", "Embedding texts")
     try:
         return runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
@@ -36,13 +37,17 @@ def open_session(path: Path) -> Any:
 
 
 class Graph:
+    """An opened ONNX file whose inputs have been checked to be ones that `Tokens` can give."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._session = open_session(path)
         self._types: dict[str, str] = {}
+        """The NumPy type of each input, by its name."""
         self.fixed_length: int | None = None
         """The number of tokens, if the graph was exported for one only."""
         self.takes_batches = True
+        """Whether several texts may be run at once."""
         for slot in self._session.get_inputs():
             self._accept(slot)
         if "input_ids" not in self._types:
@@ -67,7 +72,7 @@ class Graph:
             self.fixed_length = n_tokens
 
     def outputs(self, sample: Tokens) -> Outputs:
-        """Tell the outputs apart by name, or else by their shapes for `sample`, as a graph need not declare those."""
+        """Which outputs hold embeddings, told by their names, or by their shapes when the graph is run on `sample`."""
         every_name = [slot.name for slot in self._session.get_outputs()]
         names = [name for name in every_name if name not in _NOT_EMBEDDINGS]
         results = self._run(names, sample) if names else []
@@ -87,6 +92,7 @@ class Graph:
         raise unsupported(self.path, f"has no one output that is the embedding, but {listed(every_name)}")
 
     def run(self, output: str, tokens: Tokens) -> Array:
+        """The values of the output of this name."""
         return np.asarray(self._run([output], tokens)[0], np.float32)
 
     def _run(self, outputs: list[str], tokens: Tokens) -> Any:

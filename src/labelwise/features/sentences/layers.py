@@ -1,4 +1,4 @@
-"""The modules that may follow pooling: Dense and Normalize."""
+"""The steps of a sentence model that may follow pooling: sentence-transformers' Dense and Normalize modules."""
 
 import json
 from collections.abc import Callable
@@ -32,6 +32,7 @@ def unit_length(vectors: Array) -> Array:
 
 
 def read_layer(kind: str, folder: Path) -> Layer:
+    """The function that the module in this folder applies to vectors. `kind` is "Dense" or "Normalize"."""
     settings = Settings.read(folder / SETTINGS)
     settings.expect("module_input_name", "sentence_embedding")
     settings.expect("module_output_name", "sentence_embedding")
@@ -40,13 +41,15 @@ def read_layer(kind: str, folder: Path) -> Layer:
 
 @dataclass(frozen=True)
 class Dense:
+    """A linear layer with an activation. `path` is its file of weights, for messages."""
+
     path: Path
     weight: Array
     """Outputs x inputs."""
     bias: Array
     activation: Layer
     residual: Array | None
-    """Outputs x inputs: what is added after the activation."""
+    """Outputs x inputs: if given, this times the input is added after the activation."""
 
     @classmethod
     def read(cls, settings: Settings, path: Path) -> "Dense":
@@ -63,13 +66,13 @@ class Dense:
         n_outputs, n_inputs = weight.shape
         bias = np.zeros(n_outputs, np.float32)
         if settings.get("bias", bool) is not False:
-            bias = _shaped(tensors, "linear.bias", (n_outputs,), path)
+            bias = _tensor_of_shape(tensors, "linear.bias", (n_outputs,), path)
         if not settings.get("use_residual", bool):
             residual = None
         elif n_outputs == n_inputs:
             residual = np.eye(n_outputs, dtype=np.float32)
         else:
-            residual = _shaped(tensors, "residual.weight", weight.shape, path)
+            residual = _tensor_of_shape(tensors, "residual.weight", weight.shape, path)
         return cls(path, weight, bias, activation, residual)
 
     def __call__(self, vectors: Array) -> Array:
@@ -79,14 +82,14 @@ class Dense:
         return outputs if self.residual is None else outputs + vectors @ self.residual.T
 
 
-def _shaped(tensors: dict[str, Array], name: str, shape: tuple[int, ...], path: Path) -> Array:
+def _tensor_of_shape(tensors: dict[str, Array], name: str, shape: tuple[int, ...], path: Path) -> Array:
     if name not in tensors or tensors[name].shape != shape:
         raise unusable(path, f"it has no {name} of shape {shape}")
     return tensors[name]
 
 
 def _read_safetensors(path: Path) -> dict[str, Array]:
-    """The file holds the size of its header, the header as JSON, and the tensors' bytes."""
+    """A safetensors file's tensors by name. It holds the size of its header, the header as JSON, and their bytes."""
     if not path.is_file():
         raise InputError(
             f"--embed: the Dense module needs {path}, which is missing. A pytorch_model.bin is a pickle, and is not "
@@ -106,6 +109,7 @@ def _read_safetensors(path: Path) -> dict[str, Array]:
 
 
 def _floats(content: bytes, kind: str) -> Array:
+    """A flat float32 array from the bytes of a tensor whose safetensors type is `kind`."""
     if kind == "BF16":  # The upper half of a float32.
         return (np.frombuffer(content, "<u2").astype(np.uint32) << 16).view(np.float32)
     if kind not in _FLOATS:

@@ -31,7 +31,7 @@ _FORMAT_1_TOKENS = 256
 
 
 class Network:
-    """It does what the model's files declare, and refuses a model that declares anything else."""
+    """A tokenizer, a graph, pooling and further layers, as the model's files declare them. Anything else is refused."""
 
     def __init__(self, folder: ModelFolder) -> None:
         self.digest = folder.digest()
@@ -44,8 +44,10 @@ class Network:
         self._n_skipped = 0 if declared is None or declared.include_prompt else self._tokenizer.prompt_length
         """How many tokens at the start of each text are left out of the pooling."""
 
-        outputs = self._graph.outputs(self._tokenizer(["a"]))
+        sample = self._tokenizer(["a"])
+        outputs = self._graph.outputs(sample)
         self._pooling: Pooling | None = None
+        """None if the graph pools by itself."""
         self._layers: list[Layer] = []
         if outputs.per_token is not None and (declared is not None or outputs.per_text is None):
             self._output = outputs.per_token
@@ -55,7 +57,7 @@ class Network:
             assert outputs.per_text is not None
             self._output = outputs.per_text
             self._check_pooled_output(folder)
-        self.width = self._embed_tokens(self._tokenizer(["a"]), n_skipped=0).shape[1]
+        self.width = self._embed_tokens(sample, n_skipped=0).shape[1]
 
     def _check_pooled_output(self, folder: ModelFolder) -> None:
         """For a graph that gives one vector a text: refuse it if that cannot be the vector that is declared."""
@@ -65,17 +67,17 @@ class Network:
             raise unsupported(self._graph.path, f"gives {quoted(self._output)}, from before or after the Dense module")
 
     def embed(self, texts: list[str]) -> Array:
-        """A text in which the tokenizer finds nothing gets zeros."""
+        """A vector of unit length for each text; zeros for one in which the tokenizer finds nothing."""
         tokens = self._tokenizer(texts)
         lengths = tokens.attention_mask.sum(axis=1)
         vectors = np.zeros((len(texts), self.width), np.float32)
-        for rows in self._runs(lengths):
+        for rows in self._batches(lengths):
             part = tokens.part(rows, self._graph.fixed_length or lengths[rows].max())
             vectors[rows] = self._embed_tokens(part, self._n_skipped)
         return vectors
 
-    def _runs(self, lengths: Array) -> Iterator[Array]:
-        """Yield the texts that go through the graph together."""
+    def _batches(self, lengths: Array) -> Iterator[Array]:
+        """Yield the positions of texts that go through the graph together. `lengths` are in tokens."""
         rows = np.flatnonzero(lengths > self._n_skipped)
         # A graph that pools by itself and expects padding on the left may take the last position for the last token.
         padding_misleads = self._pooling is None and self._tokenizer.pads_left
@@ -86,6 +88,7 @@ class Network:
             yield rows[start : start + size]
 
     def _embed_tokens(self, tokens: Tokens, n_skipped: int) -> Array:
+        """A vector of unit length for each text. Its first `n_skipped` tokens are left out of the pooling."""
         vectors = self._graph.run(self._output, tokens)
         if self._pooling is not None:
             mask = tokens.attention_mask.astype(bool)
@@ -99,6 +102,7 @@ class Network:
 
 
 def _declared_pooling(folder: ModelFolder) -> Pooling | None:
+    """The pooling that the folder's files declare, or None if they declare none."""
     if not folder.modules:
         return None
     path = folder.root / folder.modules[0].folder / SETTINGS
@@ -135,6 +139,7 @@ class Format1Network:
         self._first_token_only = bool(Settings.read(root / self.POOLING).values.get("pooling_mode_cls_token"))
 
     def embed(self, texts: list[str]) -> Array:
+        """A vector of unit length for each text."""
         tokens = Tokens.of(self._tokenizer.encode_batch(texts))
         given = tokens._asdict()
         states = self._session.run(None, {slot.name: given[slot.name] for slot in self._session.get_inputs()})[0]

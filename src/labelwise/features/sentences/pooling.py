@@ -63,11 +63,15 @@ _MODES = {
 
 @dataclass(frozen=True)
 class Pooling:
+    """How a text's token vectors become one. With several `modes`, their results stand side by side."""
+
     modes: tuple[str, ...]
     include_prompt: bool = True
+    """Whether the prompt's tokens are pooled with the text's."""
 
     @classmethod
     def read(cls, settings: Settings) -> "Pooling":
+        """The pooling that a Pooling module's configuration declares; the mean if it names none."""
         declared = settings.values.get("pooling_mode")
         if declared is None:
             modes = _flagged_modes(settings)

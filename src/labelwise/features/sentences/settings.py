@@ -11,12 +11,14 @@ Value = TypeVar("Value")
 
 
 def unsupported(path: Path, what: str) -> InputError:
+    """The error for a sound model that we cannot run. `what` follows the path: "declares the pooling x"."""
     return InputError(
         f"--embed: {path} {what}, which labelwise cannot follow. Choose another model, such as Xenova/all-MiniLM-L6-v2."
     )
 
 
 def unusable(path: Path, cause: object) -> InputError:
+    """The error for a file that is missing or damaged."""
     return InputError(f"--embed: {path} cannot be used ({cause}). Fetch the model's files again.")
 
 
@@ -40,20 +42,22 @@ class Settings:
 
     @classmethod
     def read(cls, path: Path) -> "Settings":
-        """A file that is absent declares nothing."""
+        """The settings in a JSON file. One that is absent gives no settings."""
         return cls(path, read_json(path) if path.is_file() else {})
 
     def get(self, key: str, kind: type[Value]) -> Value | None:
+        """The value of `key`, or None if it is not set. A value of another type than `kind` is refused."""
         value = self.values.get(key)
         if value is None or isinstance(value, kind):
             return value
         raise unsupported(self.path, f"sets {key} to {json.dumps(value)}")
 
     def section(self, key: str) -> "Settings":
+        """The object under `key`, which is empty if there is none."""
         return Settings(self.path, self.get(key, dict) or {})
 
     def size(self, key: str) -> int | None:
-        """A positive number, or None. Transformers writes "no limit" as -1 or as 1e30."""
+        """The value of `key` if it is a real size, or else None. Transformers writes "no limit" as -1 or as 1e30."""
         value = self.values.get(key)
         number = value if isinstance(value, float) else self.get(key, int)
         return int(number) if number is not None and 1 <= number < 1e9 else None

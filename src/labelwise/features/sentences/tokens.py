@@ -18,6 +18,7 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.extras import import_extra
 
 _UNDECLARED_LIMIT = 256
+"""The most tokens in a text, if no file says how many the model takes."""
 _ROBERTA_FAMILY = frozenset(
     {"camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "roberta", "roberta-prelayernorm"}
     | {"xlm-roberta", "xlm-roberta-xl", "xmod"}
@@ -35,6 +36,7 @@ class Tokens(NamedTuple):
 
     @classmethod
     def of(cls, encodings: list[Any], first_position: int = 0) -> "Tokens":
+        """The tokens from the tokenizer library's encodings, which must be padded to one length."""
         ids = np.array([encoding.ids for encoding in encodings], np.int64)
         return cls(
             input_ids=ids,
@@ -44,15 +46,18 @@ class Tokens(NamedTuple):
         )
 
     def part(self, rows: Array, length: int) -> "Tokens":
+        """The first `length` tokens of some of the texts."""
         return Tokens(*(values[rows, :length] for values in self))
 
 
 class Tokenizer:
+    """A sentence model's tokenizer. Calling it on texts puts the prompt before each, and cuts and pads them."""
+
     def __init__(self, folder: ModelFolder, fixed_length: int | None) -> None:
-        """`fixed_length` is the number of tokens that the graph takes, if it takes only one."""
+        """`fixed_length` is the number of tokens that the graph takes, if it was exported for one length only."""
         library = import_extra("tokenizers", "embed", "Embedding texts")
-        text = _text_settings(folder)
-        declared = _tokenizer_settings(folder, text)
+        text_settings = _text_settings(folder)
+        declared = _tokenizer_settings(folder, text_settings)
         architecture = Settings.read(folder.find(SETTINGS))
         self.first_position = _first_position(architecture)
         self.prompt = _default_prompt(Settings.read(folder.root / MODEL_SETTINGS))
@@ -62,13 +67,13 @@ class Tokenizer:
         except Exception as error:  # The library raises the bare class too.
             raise unusable(path, error) from None
 
-        _set_case(tokenizer, library.normalizers, text, declared)
-        cut = tokenizer.truncation or library.Truncation(_UNDECLARED_LIMIT)
-        limit = _token_limit(declared, architecture) or fixed_length or cut.max_length
+        _set_case(tokenizer, library.normalizers, text_settings, declared)
+        truncation = tokenizer.truncation or library.Truncation(_UNDECLARED_LIMIT)
+        limit = _token_limit(declared, architecture) or fixed_length or truncation.max_length
         limit = min(limit, fixed_length or limit)
         padding = tokenizer.padding or library.Padding(pad_id=architecture.size("pad_token_id") or 0)
         self.pads_left = (declared.get("padding_side", str) or padding.direction) == "left"
-        side = declared.get("truncation_side", str) or cut.direction
+        side = declared.get("truncation_side", str) or truncation.direction
         try:
             tokenizer.truncation = library.Truncation(limit, direction=side)
             tokenizer.padding = library.Padding(pad_id=padding.pad_id, length=fixed_length)
@@ -80,12 +85,13 @@ class Tokenizer:
         if len(prompt_ids) >= limit:
             raise unsupported(folder.root, f"has a limit of {limit} tokens that leaves no room for a text")
         self.prompt_length = self._length_before_text(prompt_ids) if self.prompt else 0
+        """How many tokens stand before each text's first."""
 
     def __call__(self, texts: list[str]) -> Tokens:
         return Tokens.of(self._compiled.encode_batch([self.prompt + text for text in texts]), self.first_position)
 
     def _length_before_text(self, prompt_ids: list[int]) -> int:
-        """The tokens of the prompt alone, less a closing one such as [SEP], which will come after the text."""
+        """The number of the prompt's tokens, less a closing one such as [SEP], which will come after the text."""
         special = {number for number, token in self._compiled.added_tokens.items() if token.special}
         return len(prompt_ids) - 1 if prompt_ids and prompt_ids[-1] in special else len(prompt_ids)
 
@@ -103,18 +109,19 @@ def _text_settings(folder: ModelFolder) -> Settings:
     return settings
 
 
-def _tokenizer_settings(folder: ModelFolder, text: Settings) -> Settings:
+def _tokenizer_settings(folder: ModelFolder, text_settings: Settings) -> Settings:
     """The tokenizer's configuration, with what the sentence model overrides in it."""
     settings = Settings.read(folder.find(TOKENIZER_SETTINGS))
     values = dict(settings.values)
-    if limit := text.size("max_seq_length"):
+    if limit := text_settings.size("max_seq_length"):
         values["model_max_length"] = limit
-    values |= text.section("tokenizer_args").values
-    values |= text.section("processor_kwargs").values
+    values |= text_settings.section("tokenizer_args").values
+    values |= text_settings.section("processor_kwargs").values
     return Settings(settings.path, values)
 
 
 def _default_prompt(settings: Settings) -> str:
+    """The text that the model wants before each input, such as "query: "; or ""."""
     name = settings.get("default_prompt_name", str)
     if name is None:
         return ""
@@ -142,11 +149,11 @@ def _token_limit(declared: Settings, architecture: Settings) -> int | None:
     return min(limit or usable, usable)
 
 
-def _set_case(tokenizer: Any, normalizers: Any, text: Settings, declared: Settings) -> None:
+def _set_case(tokenizer: Any, normalizers: Any, text_settings: Settings, declared: Settings) -> None:
     """Make the tokenizer fold case as the tokenizer's configuration and the sentence model's declare."""
     lowercase = declared.get("do_lower_case", bool)
     if lowercase is not None and isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
         tokenizer.normalizer.lowercase = lowercase
-    if text.get("do_lower_case", bool):
+    if text_settings.get("do_lower_case", bool):
         others = [] if tokenizer.normalizer is None else [tokenizer.normalizer]
         tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *others])

@@ -59,7 +59,7 @@ class SearchingEstimator(TableEstimator, ABC):
     ) -> Training:
         """Fit the encoder, and deal the encoded rows into folds. `sets` is as in `Training`."""
         progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, linear=self._gives_values)
+        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values)
         features = self.encoder_.transform(table)
         warn_of_leaks(self.encoder_, features, outputs)
         training = in_folds(features, outputs, loss, options, groups=groups, sets=sets)
