@@ -1,4 +1,4 @@
-"""The text in a cell, and the list of names that it may stand for."""
+"""The text in a cell, and the list of names that it may stand for. A mark is a character that may separate them."""
 
 import ast
 import json
@@ -12,17 +12,24 @@ import polars as pl
 from labelwise.tables.inputs import cell_text
 
 LIST_SEPARATORS = ("\n", "|", ";", ",")
+"""The marks that are looked for, in order of preference."""
 BRACKETS = "[]"
 """Stands for the separator where each cell is a JSON or Python list."""
 WHOLE = "\0"
 """Stands for the separator where no cell is to be split."""
 Separators: TypeAlias = str | pl.Series | None
 """The mark between the names in all cells, or a mark for each cell."""
+MarkTest: TypeAlias = Callable[[str, str, list[str]], bool]
+"""Given a cell, a mark in it and the parts that the mark would make: whether it is indeed the cell's separator."""
 _ENCLOSED = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
 """A cell that may be a list, a set or a tuple."""
 _QUOTED = re.compile(r"""'([^'\\]*)'|"([^"\\]*)\"""")
 _LONGEST_LITERAL = 100_000
-"""Python's own parser takes far more memory than the text that it reads."""
+"""A longer cell is not parsed as Python, whose parser takes far more memory than the text that it reads."""
+_CHECKED_BRACKETS = 100
+"""So many cells in brackets are parsed, to see whether they are lists."""
+_STRAY_RATIO = 20
+"""A mark is passed over if another is in this many times as many cells: one semicolon among commas is a slip."""
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -44,24 +51,23 @@ def _converted(column: pl.Series, to_text: Callable[[Any], str | None]) -> pl.Se
 
 
 def guess_separator(text: pl.Series) -> str | None:
-    """The mark that the column's lists use, if any. A comma is the last choice, as names often hold one."""
+    """The mark that the column's lists use, or `BRACKETS`, or None. A comma comes last, as names often hold one."""
     filled = text.drop_nulls()
     enclosed = filled.str.contains(_ENCLOSED)
-    enclosed_are_lists = all(_bracketed(cell, bare=True) is not None for cell in filled.filter(enclosed).head(100))
+    checked = filled.filter(enclosed).head(_CHECKED_BRACKETS)
+    enclosed_are_lists = all(_bracketed_names(cell, allow_words=True) is not None for cell in checked)
     if enclosed_are_lists and enclosed.sum() > len(filled) / 2:
         return BRACKETS
     plain = filled.filter(~enclosed) if enclosed_are_lists else filled
     counts = {mark: int(plain.str.contains(mark, literal=True).sum()) for mark in LIST_SEPARATORS}
-    # One stray line break or semicolon does not outweigh a column of commas.
-    return next((mark for mark, count in counts.items() if count > max(counts.values()) / 20), None)
+    needed = max(counts.values()) / _STRAY_RATIO
+    return next((mark for mark, count in counts.items() if count > needed), None)
 
 
-def separator_per_cell(
-    column: pl.Series, usual: str | None, accepts: Callable[[str, str, list[str]], bool]
-) -> Separators:
-    """Each cell's mark, whatever the other cells hold.
+def separator_per_cell(column: pl.Series, usual: str | None, accepts: MarkTest | None = None) -> Separators:
+    """Each cell's mark, whatever the other cells hold; or just `usual`, if that serves them all.
 
-    It is the `usual` one, unless the cell lacks that and has another for which `accepts(cell, mark, parts)`.
+    A cell has the `usual` one, unless it lacks that and has another which `accepts` approves. By default, any other.
     """
     if column.dtype.is_nested() or usual == WHOLE:
         return usual
@@ -80,22 +86,25 @@ def separator_per_cell(
 
 
 def may_be_split(names: pl.Series) -> pl.Series:
-    """Which names would be taken for lists but for being known as names. A comma does not count."""
+    """Which names look like lists themselves: they stand in brackets, or hold a mark other than a comma."""
     marks = [mark for mark in LIST_SEPARATORS if mark != ","]
     return names.str.contains(_ENCLOSED) | names.str.contains_any(marks)
 
 
-def _accepted_mark(cell: str, accepts: Callable[[str, str, list[str]], bool]) -> str | None:
-    """The first mark that the cell has, and for which `accepts(cell, mark, parts)`."""
-    items = _bracketed(cell, bare=True) if re.match(_ENCLOSED, cell) else None
+def _accepted_mark(cell: str, accepts: MarkTest | None) -> str | None:
+    """The first mark that the cell has and `accepts` approves; or None. A list in brackets can have only `BRACKETS`."""
+    items = _bracketed_names(cell, allow_words=True) if re.match(_ENCLOSED, cell) else None
     if items is not None:
-        return BRACKETS if accepts(cell, BRACKETS, items) else None
+        return BRACKETS if accepts is None or accepts(cell, BRACKETS, items) else None
     cell = re.sub("\r\n?", "\n", cell)
-    return next((mark for mark in LIST_SEPARATORS if mark in cell and accepts(cell, mark, cell.split(mark))), None)
+    for mark in LIST_SEPARATORS:
+        if mark in cell and (accepts is None or accepts(cell, mark, cell.split(mark))):
+            return mark
+    return None
 
 
 def split(column: pl.Series, separator: Separators) -> pl.Series:
-    """Lists of trimmed strings, empty ones included. A list in brackets is one whatever the separator."""
+    """Each cell as a list of trimmed strings, empty ones included. A list in brackets is parsed unless `WHOLE`."""
     if isinstance(separator, pl.Series):
         return _split_each_by_its_mark(column, separator)
     lists = column.cast(pl.List(pl.String)) if _holds_lists_of_names(column) else _split_text(column, separator)
@@ -103,7 +112,7 @@ def split(column: pl.Series, separator: Separators) -> pl.Series:
 
 
 def _split_each_by_its_mark(column: pl.Series, marks: pl.Series) -> pl.Series:
-    """The cells that share a mark are split together, and then put back in their order."""
+    """As `split`, with a mark for each cell. Those that share one are split together, and put back in order."""
     rows = []
     lists = []
     for mark in marks.unique():
@@ -120,6 +129,7 @@ def _holds_lists_of_names(column: pl.Series) -> bool:
 
 
 def _split_text(column: pl.Series, separator: str | None) -> pl.Series:
+    """Each cell's text as a list: parsed if it is a list in brackets, or else cut at the separator."""
     text = as_text(column).str.replace_all("\r\n?", "\n")
     if separator == " ":
         lists = text.str.replace_all(r"\s+", " ").str.split(" ")
@@ -130,39 +140,43 @@ def _split_text(column: pl.Series, separator: str | None) -> pl.Series:
     enclosed = text.filter(text.str.contains(_ENCLOSED))
     if enclosed.is_empty():
         return lists
-    items = {cell: _bracketed(cell, bare=separator == BRACKETS) for cell in enclosed.unique()}
+    items = {cell: _bracketed_names(cell, allow_words=separator == BRACKETS) for cell in enclosed.unique()}
     parsed = pl.Series([items.get(cell) for cell in text], dtype=pl.List(pl.String))
     return pl.select(pl.coalesce(parsed, lists)).to_series().alias(column.name)
 
 
 def to_lists(column: pl.Series, separator: Separators) -> pl.Series:
-    """Lists of trimmed names, none of them empty."""
+    """Each cell as a list of trimmed names, none of them empty. A gap gives an empty list."""
     return split(column, separator).list.eval(pl.element().filter(pl.element() != "")).fill_null([])
 
 
-def _bracketed(cell: str, bare: bool) -> list[str] | None:
+def _bracketed_names(cell: str, allow_words: bool) -> list[str] | None:
     """The names in a cell in brackets, or None if it is no list.
 
     A list is JSON, Python, or NumPy's ['a' 'b'] and [0 1]. Words without quotes, as in [a, b] and {a,b}, count only
-    if `bare`: otherwise [WIP] is a name.
+    if `allow_words`: otherwise [WIP] is a name.
     """
     inside = "" if cell == "set()" else cell[1:-1].strip()
     strings = _QUOTED.findall(inside)
-    if len(strings) > 1 and not _QUOTED.sub("", inside).strip():
+    if len(strings) > 1 and not _QUOTED.sub("", inside).strip():  # NumPy writes no commas.
         return [single or double for single, double in strings]
     try:
         items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: "")
     except (ValueError, RecursionError):
         if not re.search("""['"{\\[:]""", inside):
-            return _unquoted_items(inside, bare)
+            return _unquoted_items(inside, allow_words)
         items = _python_literal(cell)
     if not isinstance(items, list | tuple | set):
         return None if inside else []
+    # An escape can spell half of a character, which no table can hold.
     return [_name(item).encode(errors="replace").decode() for item in items]
 
 
 def _unquoted_items(inside: str, allow_words: bool) -> list[str] | None:
-    """Numbers are parted by commas or else by spaces; words only by commas."""
+    """The items between a cell's brackets, where none is quoted; None if there are words and they are not allowed.
+
+    Numbers are parted by commas or else by spaces; words only by commas.
+    """
     has_words = re.search("[a-df-zA-DF-Z]", inside)  # An e may be a number's exponent.
     if has_words:
         return inside.split(",") if allow_words else None

@@ -17,6 +17,8 @@ from labelwise.tables.table import Table
 
 KINDS = ("number", "date", "category", "list", "vector", "text")
 _SAMPLE_CELLS = 5000
+_FEW_CELLS = 50
+"""An evenly spaced sample with no more filled cells than this is too small to show a column's kind."""
 
 
 @stored("table.column")
@@ -26,6 +28,7 @@ class Column:
 
     name: str
     kind: str
+    """One of `KINDS`."""
     separator: str | None = None
     """Between the items of a list or a vector."""
     spelling: str | None = None
@@ -39,7 +42,10 @@ class Column:
     commas: bool = False
     """Whether a list's names hold commas, so that a later file's commas do not separate them."""
     whole_names: tuple[str, ...] | None = None
-    """The names, in lower case, that look like lists themselves. With None, a table's cells share one separator."""
+    """A list's training names, in lower case, that look like lists themselves, such as "a|b". They are not split.
+
+    Model files of format 1 have None. One separator is then guessed for all of a table's cells, not one for each.
+    """
 
     def __post_init__(self) -> None:
         check_choice(f"The kind of column {quoted(self.name)}", self.kind, KINDS)
@@ -99,7 +105,7 @@ class Column:
         return (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
 
     def _sparse_vectors(self, table: Table, name: str) -> Matrix:
-        """A sparse file may be narrower or wider than the one that trained the model."""
+        """A sparse file's features, cut or padded to the `width` of the one that trained the model."""
         given = sparse.csr_array(table.sparse[name].matrix)
         kept = sparse.csr_array(given[:, self.base : self.base + self.width])
         if kept.nnz < given.nnz:
@@ -107,7 +113,7 @@ class Column:
         return with_width(kept, self.width)
 
     def _listed_vectors(self, table: Table) -> Array:
-        """Each cell must be a gap, or list `width` items that are finite numbers or gaps."""
+        """Rows x `width`, from cells that are each a gap, or list `width` items that are finite numbers or gaps."""
         lists = cells.split(self.raw(table), self._separator(table))
         sizes = lists.list.len().fill_null(0).to_numpy()
         full_rows = np.flatnonzero(sizes == self.width)
@@ -127,7 +133,10 @@ class Column:
         return values
 
     def _separator(self, table: Table) -> cells.Separators:
-        """The training file's, except in a cell that lacks it, shows another, and is no name of training."""
+        """What separates the items in this column's cells: one mark for all, or a mark for each.
+
+        It is the training file's, except in a cell that lacks it, has another, and was not a single name in training.
+        """
         column = self.raw(table)
         if column.dtype.is_nested():
             return None
@@ -144,12 +153,14 @@ class Column:
         return frozenset(self.whole_names or ())
 
     def _shared_separator(self, text: pl.Series) -> str | None:
-        """Without `whole_names`: the training file's, unless no cell has it and some show another."""
+        """One separator for all these cells: the training file's, unless no cell has it and some show another."""
         trained = self.separator
         if trained not in (None, cells.BRACKETS) and text.str.contains(str(trained), literal=True).any():
             return trained
         guessed = cells.guess_separator(text)
-        return trained if guessed == "," and self.commas else guessed or trained
+        if guessed == "," and self.commas:
+            return trained
+        return guessed or trained
 
     def _parsed(self, column: pl.Series, table: Table) -> pl.Series:
         """The numbers or dates that a column of text spells. A cell that is neither one nor a gap is refused."""
@@ -167,7 +178,10 @@ class Column:
         return values
 
     def _parsed_numbers(self, text: pl.Series, table: Table) -> pl.Series:
-        """The decimal mark is the user's; else the one that these cells show; else the file's; else training's."""
+        """The cells as floats, null where one is no number.
+
+        The decimal mark is the user's; else the one that these cells show; else the whole file's; else training's.
+        """
         assumed = file_spelling(table, self.name, "number", assumed=table.decimal or self.spelling)
         has_semicolons = table.guesses.get("separator") == "semicolon"  # Such files often have decimal commas.
         likely = table.stated_decimal or assumed
@@ -183,15 +197,20 @@ class Column:
         return numerals.to_numbers(text, mark or ".", self.unit)
 
     def _warn_if_ambiguous(self, text: pl.Series, mark: str, reading: str) -> None:
+        """Warn if a cell such as 1,234 can be read in two ways. `reading` says what its `mark` is taken for."""
         doubtful = text.filter(numerals.is_ambiguous(text, mark))
         if len(doubtful):
             warn(f"In column {quoted(self.name)}, {doubtful[0]} is read with a {reading}. If not, use --decimal comma.")
 
     def _parsed_dates(self, text: pl.Series, table: Table) -> pl.Series:
-        """Seconds. Day and month are in the user's order; else these cells'; else the file's; else training's."""
-        order = table.stated_dates or dates.day_order(text) or "dmy"
+        """The cells as seconds since 1970, null where one is no date.
+
+        Day and month are in the user's order; else the one that these cells show; else the whole file's; else
+        training's. If it matters and none of them says, that is an error.
+        """
         assumed = file_spelling(table, self.name, "date", assumed=self.spelling)
-        if order == "either":
+        order = table.stated_dates or dates.day_order(text)
+        if order is None and dates.order_matters(text):
             if assumed is None:
                 doubtful = text.str.contains(r"^\d{1,2}[/-]").fill_null(False)
                 complaint = "and no date shows whether the day comes first. Use --dates dmy or mdy."
@@ -218,6 +237,7 @@ def infer_column(table: Table, name: str) -> Column:
 
 
 def _column_from_text(table: Table, name: str, stated_kind: str | None) -> Column:
+    """How to read a column by what a sample of its cells shows: its kind, unless that is stated, and its spelling."""
     column = table.column(name)
     sample = _sample(column)
     values = sample.filter(~numerals.is_gap(sample))
@@ -229,7 +249,7 @@ def _column_from_text(table: Table, name: str, stated_kind: str | None) -> Colum
         return Column(name, kind, spelling=None if are_flags else mark, unit=unit)
     if kind == "date":
         order = table.stated_dates or dates.day_order(cells.as_text(column))
-        return Column(name, kind, spelling=None if order == "either" else order)
+        return Column(name, kind, spelling=order)
     if kind == "list":
         return _list_column(name, column, cells.guess_separator(values))
     if kind == "vector":
@@ -241,11 +261,11 @@ def _sample(column: pl.Series) -> pl.Series:
     """Some filled cells as text, from all over the column; or the first ones, if that finds too few."""
     present = column.drop_nulls()
     spread = cells.as_text(present.gather_every(max(1, len(column) // _SAMPLE_CELLS))).drop_nulls()
-    return spread if len(spread) > 50 else cells.as_text(present).drop_nulls().head(_SAMPLE_CELLS)
+    return spread if len(spread) > _FEW_CELLS else cells.as_text(present).drop_nulls().head(_SAMPLE_CELLS)
 
 
 def _vector_column(name: str, values: pl.Series) -> Column:
-    """Its width is the commonest number of items in a cell."""
+    """How to read a column of vectors. Its width is the commonest number of items in a cell."""
     separator = cells.guess_separator(values) or " "
     sizes = cells.split(values, separator).list.len()
     width = max([1, *sizes.mode()])
@@ -253,6 +273,7 @@ def _vector_column(name: str, values: pl.Series) -> Column:
 
 
 def _list_column(name: str, column: pl.Series, separator: str | None) -> Column:
+    """How to read a column of lists, with a note of the names that a later file's separators must not split."""
     names = cells.to_lists(column, separator).explode().drop_nulls().unique()
     whole_names = sorted({each.lower() for each in names.filter(cells.may_be_split(names))})
     return Column(name, "list", separator, commas=names.str.contains(",").any(), whole_names=tuple(whole_names))

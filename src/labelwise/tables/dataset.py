@@ -18,6 +18,7 @@ from labelwise.tables.layout import ColumnChoice, Roles, find_layout
 from labelwise.tables.table import Table
 
 _DENSE_CELLS = 50_000_000
+"""A matrix of labels with more cells than this is returned sparse."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +148,7 @@ def read(
 
 
 def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
-    """Some of the keywords of `read`, sorted into what they say of the columns and what they say of the file."""
+    """Keywords of `read`, sorted into the roles of the columns and the options for the file. Others are refused."""
     known = [name for name in inspect.signature(read).parameters if name != "path"]
     if unknown := [name for name in keywords if name not in known]:
         raise WrongTypeError(f"There is no option {quoted(unknown[0])}.{suggestion(unknown[0], known)}")
@@ -159,7 +160,7 @@ def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
 
 def _features_as_X(table: Table) -> Any:
     """A matrix if the table holds its columns as one; otherwise a frame with a type for each column's kind."""
-    if table.sparse:
+    if table.sparse:  # The matrix's class records whether the file counts its features from 0 or from 1.
         column = infer_column(table, next(iter(table.sparse)))
         return FROM_INDEX[column.base](column.vectors(table))
     has_stated_kinds = any(name in table.kinds for name in table.names)

@@ -5,45 +5,65 @@ from itertools import product
 import polars as pl
 
 _YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
-_NAMED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y", "%d.%m.%Y")
-_ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
+_MONTH_NAMED = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
+_DOTTED = "%d.%m.%Y"
+"""With dots, the day always comes first."""
+_FORM_BY_ORDER = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y"}
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M %p", " %I:%M:%S %p")
-_SLASHED = r"^(\d{1,2})[/-](\d{1,2})[/-](\d{4}|\d{2})\b"
+_EITHER_ORDER = r"^(\d{1,2})[/-](\d{1,2})[/-](\d{4}|\d{2})\b"
+"""Such as 01/02/2024 or 1-2-24, where the day or the month may come first."""
 _BEFORE_YEAR = r"^(\d{1,2}/\d{1,2}/|\d\d\.\d\d\.|\d{1,2}-[A-Za-z]{3}-)"
+"""The day and month of a date whose year comes last."""
 _TIDYING = (
     (r"(\d)T(\d)", "${1} ${2}"),
     (r" (UTC|GMT)$", ""),
     (r"^((?:19|20)\d\d-\d\d)$", "${1}-01"),  # A month stands for its first day.
-    (_SLASHED, "${1}/${2}/${3}"),
+    (_EITHER_ORDER, "${1}/${2}/${3}"),
     (_BEFORE_YEAR + r"([0-4]\d)\b", "${1}20${2}"),  # A year of two digits is from 1950 to 2049.
     (_BEFORE_YEAR + r"(\d\d)\b", "${1}19${2}"),
 )
 """Patterns and their replacements, which bring a date into one of the forms above."""
-_SERIALS = 10_000, 80_000
-"""A spreadsheet counts days from 30 December 1899. These are the years 1927 to 2119."""
+_SERIAL_RANGE = 10_000, 80_000
+"""A serial is a spreadsheet's date: a count of days from 30 December 1899. These are the years 1927 to 2119."""
 _SERIAL_OF_1970 = 25_569
 _SECONDS_A_DAY = 86_400
+_LONGEST_DATE = 39
+"""In bytes. No longer cell is parsed."""
 
 
 def day_order(text: pl.Series) -> str | None:
-    """The order "dmy" or "mdy" if some date shows which; "either" if it matters and none does; else None."""
-    first, second = (text.str.extract(_SLASHED, group).cast(pl.Int32, strict=False) for group in (1, 2))
+    """The order "dmy" or "mdy" if some date shows which, as 13/01/2024 does; or else None."""
+    first, second = _day_and_month(text)
     if (first > 12).any():
         return "dmy"
-    if (second > 12).any():
-        return "mdy"
-    return "either" if (first != second).any() else None
+    return "mdy" if (second > 12).any() else None
 
 
-def to_seconds(text: pl.Series, order: str = "dmy", serials: bool = False) -> pl.Series:
-    """Seconds since 1970, null where the text is no date. With `serials`, a spreadsheet's count of days is one."""
+def order_matters(text: pl.Series) -> bool:
+    """Whether some date changes if its day and month are swapped, as 01/02/2024 does and 2024-02-01 does not."""
+    first, second = _day_and_month(text)
+    return (first != second).any()
+
+
+def _day_and_month(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The first two numbers of each date such as 01/02/2024, in the order written; null for any other cell."""
+    first, second = (text.str.extract(_EITHER_ORDER, group).cast(pl.Int32, strict=False) for group in (1, 2))
+    return first, second
+
+
+def to_seconds(text: pl.Series, order: str | None = None, serials: bool = False) -> pl.Series:
+    """Seconds since 1970, null where the text is no date.
+
+    The day comes before the month unless `order` is "mdy". With `serials`, a number such as 45325 is read as a
+    spreadsheet's count of days.
+    """
     tidy = text.str.replace_all(r",?\s+", " ")
     for pattern, replacement in _TIDYING:
         tidy = tidy.str.replace(pattern, replacement)
     seconds = pl.Series(text.name, [None] * len(text), pl.Float64)
     has_a_year = tidy.str.contains(r"\b\d{4}\b")
-    to_try = (has_a_year & (tidy.str.len_bytes() < 40)).fill_null(False)
-    for day, time in product((*_YEAR_FIRST, _ORDERS[order], *_NAMED), _TIMES):
+    to_try = (has_a_year & (tidy.str.len_bytes() <= _LONGEST_DATE)).fill_null(False)
+    for day, time in product((*_YEAR_FIRST, _FORM_BY_ORDER[order or "dmy"], *_MONTH_NAMED, _DOTTED), _TIMES):
         if not to_try.any():
             break
         found = tidy.filter(to_try).str.to_datetime(day + time, strict=False, time_unit="ms")
@@ -55,6 +75,6 @@ def to_seconds(text: pl.Series, order: str = "dmy", serials: bool = False) -> pl
 
 
 def from_serials(days: pl.Series) -> pl.Series:
-    """Seconds since 1970 from a spreadsheet's count of days; null where the number is none."""
+    """Seconds since 1970 from a spreadsheet's count of days; null for a number too small or large to be a date."""
     seconds = (days - _SERIAL_OF_1970) * _SECONDS_A_DAY
-    return pl.select(pl.when(days.is_between(*_SERIALS)).then(seconds)).to_series().alias(days.name)
+    return pl.select(pl.when(days.is_between(*_SERIAL_RANGE)).then(seconds)).to_series().alias(days.name)

@@ -14,6 +14,7 @@ from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_da
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
+"""The name of the one column that a plain list of texts becomes."""
 
 
 class FromZero(sparse.csr_array):  # type: ignore[misc]
@@ -28,6 +29,7 @@ class FromOne(sparse.csr_array):  # type: ignore[misc]
 
 
 FROM_INDEX = (FromZero, FromOne)
+"""The class for a sparse file's `X`, at the position of the file's first index."""
 
 
 def as_table(X: Any) -> Table:
@@ -59,14 +61,14 @@ def as_table(X: Any) -> Table:
 
 
 def _from_sparse_file(matrix: Matrix, base: int) -> Table:
-    """The table that the file gave, in which the columns are the indices as they were written."""
+    """The table that a sparse file gave, from its `X`. `base` is the file's index of the matrix's first column."""
     n_rows, width = matrix.shape
     as_written = sparse.csr_array((matrix.data, matrix.indices + base, matrix.indptr), shape=(n_rows, width + base))
     return Table(n_rows, names=(SPARSE_COLUMN,), sparse={SPARSE_COLUMN: Indexed(as_written, base)})
 
 
 def as_matrix(X: Any) -> Matrix:
-    """Floats, dense or CSR, with NaN for gaps but no infinity."""
+    """`X` as floats, dense or CSR. NaN marks a gap; infinity is refused."""
     try:
         checked = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
         matrix: Matrix = canonical(checked) if sparse.issparse(checked) else np.asarray(checked)
@@ -101,7 +103,7 @@ def take_rows(X: Any, rows: Array) -> Any:
 
 
 def count_rows(X: Any) -> int:
-    """For any form of `X`. Some, such as a sparse matrix, have a shape and no length."""
+    """The number of rows in any form of `X`. Some, such as a sparse matrix, have a shape and no length."""
     try:
         return int(X.shape[0])
     except AttributeError:
@@ -129,7 +131,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Array:
 
 
 def warn_of_other_index(X: Any, Y: Any) -> None:
-    """Rows are paired by position. A pandas user may expect the index to pair them."""
+    """Warn if `X` and `Y` have different pandas indexes, as their rows are paired by position and not by index."""
     if not all(is_pandas_like_dataframe(rows) or is_pandas_like_series(rows) for rows in (X, Y)):
         return
     if len(X) == len(Y) and not X.index.equals(Y.index):
@@ -160,7 +162,7 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Table:
 
 
 def _to_polars(name: str, column: nw.Series[Any]) -> pl.Series:
-    """Column by column, because Polars' own conversion from pandas needs PyArrow."""
+    """Another library's column as a Polars one. Polars' own conversion from pandas would need PyArrow."""
     if column.dtype.is_numeric():
         values = column.to_numpy()
         return pl.Series(name, values if values.dtype.kind in "iuf" else _cells(column), nan_to_null=True)

@@ -7,6 +7,34 @@ from labelwise.tables import cells, dates, numerals
 
 _MOSTLY = 0.8
 """A column in which more than this share of cells are of one kind is of that kind, with mistakes in it."""
+_SAMPLE_DATES = 200
+_SAMPLE_VECTORS = 500
+_MOST_CODES = 0.05
+"""If more than this share of cells have leading zeros, as 007 has, the column holds names and not numbers."""
+_NEARLY_ALL = 0.999
+"""Lists of whole numbers are vectors only if more than this share have one length. Otherwise they are lists of ids."""
+
+# The cells of a list column.
+_LEAST_SEPARATED = 0.05
+"""At least this share of them hold the separator."""
+_MOST_NAME_WORDS = 3
+_MOST_NAME_BYTES = 30
+"""On average, their names are no longer than these."""
+_LEAST_RECURRING = 0.1
+"""More than this share of their names occur several times."""
+
+# The cells of a text column, on average. Any other cells are categories.
+_LONG_WORDS = 4
+_LONG_BYTES = 40
+"""Cells longer than either of these are texts."""
+_PHRASE_WORDS = 2.5
+_MOST_PHRASE_CATEGORIES = 50
+"""So are cells of more than `_PHRASE_WORDS`, if more than this many are distinct."""
+_SEVERAL_WORDS = 1.2
+_MOST_REPEATED = 0.3
+"""So are cells of more than `_SEVERAL_WORDS`, if less than this share of them occur several times."""
+_UNSPACED_WORDS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}"
+"""Four letters of a script that puts no spaces between its words."""
 
 
 def kind_of_type(column: pl.Series) -> str | None:
@@ -19,14 +47,14 @@ def kind_of_type(column: pl.Series) -> str | None:
 
 
 def kind_of_text(sample: pl.Series, decimal_mark: str, unit: str | None) -> str:
-    """The kind that a sample of a column's filled cells suggests."""
+    """The kind that a sample of a column's filled cells suggests. `unit` is what follows its numbers, such as "kg"."""
     values = sample.filter(~numerals.is_gap(sample))
     if len(values) == 0 or numerals.are_flags(values) or _are_numbers(values, decimal_mark, unit):
         return "number"
-    if _are_dates(values.head(200)):
+    if _are_dates(values.head(_SAMPLE_DATES)):
         return "date"
     separator = cells.guess_separator(values)
-    if _are_vectors(values.head(500), separator or " "):
+    if _are_vectors(values.head(_SAMPLE_VECTORS), separator or " "):
         return "vector"
     if separator == cells.BRACKETS or (separator and _are_lists(sample, separator)):
         return "list"
@@ -43,7 +71,8 @@ def mean_words(texts: pl.Series) -> float:
 
 
 def _are_numbers(values: pl.Series, decimal_mark: str, unit: str | None) -> bool:
-    if mean_of(values.str.contains(r"^0\d+$")) > 0.05:  # Codes such as 007 are names.
+    """Whether most cells are numbers, and the column holds neither codes nor lists of ids."""
+    if mean_of(values.str.contains(r"^0\d+$")) > _MOST_CODES:
         return False
     if decimal_mark == "," and values.str.contains(r"^\d+,\d{1,2},").any():  # Beside "4,5,6", "1,2" is a list too.
         return False
@@ -52,8 +81,8 @@ def _are_numbers(values: pl.Series, decimal_mark: str, unit: str | None) -> bool
 
 
 def _are_dates(values: pl.Series) -> bool:
-    order = "mdy" if dates.day_order(values) == "mdy" else "dmy"
-    return mean_of(dates.to_seconds(values, order).is_not_null()) > _MOSTLY
+    seconds = dates.to_seconds(values, dates.day_order(values))
+    return mean_of(seconds.is_not_null()) > _MOSTLY
 
 
 def _are_vectors(values: pl.Series, separator: str) -> bool:
@@ -67,23 +96,27 @@ def _are_vectors(values: pl.Series, separator: str) -> bool:
     usual_size = sizes.mode().max()
     if usual_size in (0, 1):
         return False
-    may_be_ids = (numbers == numbers.round()).all()  # They are, if the lists differ at all in length.
-    return mean_of(sizes == usual_size) > (0.999 if may_be_ids else _MOSTLY)
+    are_whole = (numbers == numbers.round()).all()
+    return mean_of(sizes == usual_size) > (_NEARLY_ALL if are_whole else _MOSTLY)
 
 
 def _are_lists(sample: pl.Series, separator: str) -> bool:
     """Lists are made of short names that come back in other rows; the clauses of prose are long, and do not."""
-    if mean_of(sample.str.contains(separator, literal=True)) < 0.05:
+    if mean_of(sample.str.contains(separator, literal=True)) < _LEAST_SEPARATED:
         return False
     names = cells.to_lists(sample, separator).explode().drop_nulls()
-    are_short = len(names) > 0 and mean_words(names) <= 3 and mean_of(names.str.len_bytes()) <= 30
-    return are_short and mean_of(names.is_duplicated()) > 0.1
+    if len(names) == 0:
+        return False
+    are_short = mean_words(names) <= _MOST_NAME_WORDS and mean_of(names.str.len_bytes()) <= _MOST_NAME_BYTES
+    return are_short and mean_of(names.is_duplicated()) > _LEAST_RECURRING
 
 
 def _are_texts(sample: pl.Series) -> bool:
     """Texts are long, or else have several words and seldom repeat."""
     words = mean_words(sample)
-    if words > 4 or mean_of(sample.str.len_bytes()) > 40 or (words > 2.5 and sample.n_unique() > 50):
+    are_long = words > _LONG_WORDS or mean_of(sample.str.len_bytes()) > _LONG_BYTES
+    are_varied_phrases = words > _PHRASE_WORDS and sample.n_unique() > _MOST_PHRASE_CATEGORIES
+    if are_long or are_varied_phrases:
         return True
-    script_has_no_spaces = mean_of(sample.str.contains(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}")) > 0.5
-    return (words > 1.2 or script_has_no_spaces) and mean_of(sample.is_duplicated()) < 0.3
+    have_several_words = words > _SEVERAL_WORDS or mean_of(sample.str.contains(_UNSPACED_WORDS)) > 0.5
+    return have_several_words and mean_of(sample.is_duplicated()) < _MOST_REPEATED

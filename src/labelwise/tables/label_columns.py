@@ -1,4 +1,7 @@
-"""From a table's label columns to labels."""
+"""From a table's label columns to labels: a 0/1 column each, one column of 0/1 vectors, or one column of classes.
+
+`known` are always the labels that a model has already. With the table's, they must not pass `table.limits.labels`.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -14,11 +17,25 @@ from labelwise.tables.table import Table, loosely
 
 _ON_IN_VECTORS = ["1", "+1", "1.0", "true"]
 _OFF_IN_VECTORS = ["0", "-1", "0.0", "-1.0", "false"]
+"""What the items of a vector of labels may be."""
 _PLAINLY_ON = [*_ON_IN_VECTORS, "yes", "y", "t"]
 _PLAINLY_OFF = [*_OFF_IN_VECTORS, "no", "n", "f"]
-"""These show a column to be a label's. The further ones below are accepted once it is known to be."""
+"""A column of only these is guessed to hold a label."""
 _ON = [*_PLAINLY_ON, "1,0", "1.00"]
 _OFF = [*_PLAINLY_OFF, "0,0", "0.00"]
+"""What a column may hold once it is known to hold a label. In a guess, "1,0" could be a list."""
+_TICKS = ("x", "\u2713", "\u2714")
+_SAMPLE_VECTORS = 5000
+
+# For suggesting label columns to a user who has named none.
+_SAMPLE_ROWS = 2000
+_LAST_COLUMNS = 2000
+"""Of a wider table only so many are looked at, as labels tend to come last."""
+_USUAL_NAMES = ("label", "tag", "genre", "topic")
+_MOST_VARIETY = 1 / 3
+"""Lists may be of labels if the distinct names are less than this share of all the names in them."""
+_MOST_SPELT_OUT = 6
+"""More 0/1 columns than this are suggested as first:last."""
 
 
 def is_indicator(column: pl.Series) -> bool:
@@ -44,8 +61,7 @@ def indicator_labels(
 ) -> Labels:
     """The labels in these columns, one each.
 
-    `known` are a model's labels, which count toward the limit on the number of labels. `ticked` are the columns that
-    held ticks in training: if one of them is blank here, its label is off in every row, not unknown.
+    `ticked` are the columns that held ticks in training. If one is blank here, its label is off, not unknown.
     """
     # A later file may spell a column's name in another way.
     table.limits.check_labels(f"{table.source}: a column for each label", map(loosely, columns), [*map(loosely, known)])
@@ -53,7 +69,7 @@ def indicator_labels(
         try:
             return from_indicators(table.numbers(columns), columns)
         except InputError:
-            pass  # The slower way below names the line.
+            pass  # A cell is wrong. The slower way below says on which line.
     raw_columns = [table.column(name) for name in columns]
     values = np.column_stack([_indicator(table, column) for column in raw_columns])
     if any(_is_ticked(_lower_text(column)) for column in raw_columns):
@@ -97,11 +113,12 @@ def _is_blank(column: pl.Series) -> bool:
 
 def _is_ticked(text: pl.Series) -> bool:
     """Whether every filled cell has the same tick: an x or a check mark."""
-    return text.drop_nulls().unique().to_list() in (["x"], ["\u2713"], ["\u2714"])
+    distinct = text.drop_nulls().unique()
+    return len(distinct) == 1 and distinct[0] in _TICKS
 
 
 def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
-    """The labels in a column with one class per row. A model's `known` labels count toward the limit."""
+    """The labels in a column with one class per row."""
     classes = cells.as_text(table.column(name))
     if classes.has_nulls():
         place = table.place(int(classes.is_null().arg_true()[0]))
@@ -111,8 +128,12 @@ def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
 
 
 def vector_width(column: pl.Series) -> int:
-    """The usual length of the column's lists, if they hold only 0/1 and cannot be sets of those two names; else 0."""
-    text = cells.as_text(column.head(5000)).drop_nulls()
+    """How many labels the column has if its cells are 0/1 vectors such as [0,1,1]; or 0 if they are not.
+
+    A cell such as "0,1" could also list the labels named 0 and 1. So lists of one or two items count as vectors only if
+    all have the same length, and one item only if it stands in brackets.
+    """
+    text = cells.as_text(column.head(_SAMPLE_VECTORS)).drop_nulls()
     separator = cells.guess_separator(text)
     lists = cells.split(text, separator or " ")
     items = lists.explode().str.to_lowercase()
@@ -131,7 +152,8 @@ def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()
     """The labels in a column of 0/1 vectors, named by position from 0. A row with no vector has no known label."""
     table.limits.check_labels(f"{table.source}: column {quoted(name)}", position_names(width), known)
     text = cells.as_text(table.column(name))
-    lists = cells.split(text, cells.separator_per_cell(text, " ", accepts=lambda cell, mark, parts: True))
+    separators = cells.separator_per_cell(text, usual=" ")  # No item holds a mark, so any mark separates.
+    lists = cells.split(text, separators)
     given = text.is_not_null().to_numpy()
     values = np.full((len(table), width), np.nan, np.float32)
     wrong = given & (lists.list.len().fill_null(0).to_numpy() != width)
@@ -148,20 +170,21 @@ def likely_label_columns(table: Table) -> list[str]:
     """Values for --labels that would make sense, the likeliest first."""
     indicators = []
     lists = []
-    for name in table.names[-2000:]:
+    for name in table.names[-_LAST_COLUMNS:]:
         if name in table.sparse:
             continue
-        column = table.column(name).head(2000)
+        column = table.column(name).head(_SAMPLE_ROWS)
         if is_indicator(column):
             indicators.append(name)
             continue
         variety = _variety_of_names(column)
-        if variety < 1 / 3:
+        if variety < _MOST_VARIETY:
             lists.append((variety, name))
-    choices = [name for name in table.names if name.casefold().rstrip("s") in ("label", "tag", "genre", "topic")]
+    choices = [name for name in table.names if name.casefold().rstrip("s") in _USUAL_NAMES]
     choices += [name for _, name in sorted(lists)]
     if indicators:
-        choices.append(",".join(indicators) if len(indicators) <= 6 else f"{indicators[0]}:{indicators[-1]}")
+        are_few = len(indicators) <= _MOST_SPELT_OUT
+        choices.append(",".join(indicators) if are_few else f"{indicators[0]}:{indicators[-1]}")
     return list(dict.fromkeys(choices))
 
 

@@ -1,4 +1,7 @@
-"""Labels from one column that lists each row's."""
+"""Labels from one column that lists each row's, such as "billing,refund".
+
+A mark is a character that may separate them. `known` are always the labels that a model has already.
+"""
 
 import json
 import unicodedata
@@ -18,13 +21,35 @@ from labelwise.tables.formats.options import Limits
 from labelwise.tables.kinds import mean_of, mean_words
 from labelwise.tables.table import Table
 
-_ENOUGH_CELLS = 8
+_SAMPLE_CELLS = 20_000
+
+# A column is prose or ids, not labels, if too large a share of its names occur only once.
+_LEAST_CELLS_FOR_PROSE = 8
+_LONE_SHARE_OF_PROSE = 0.5
+_LEAST_CELLS_FOR_IDS = 50
+_LONE_SHARE_OF_IDS = 0.95
+_MOST_WORDS = 3
+_MOST_BYTES = 40
+"""Names with more words or more bytes than these, on average, may be prose."""
+
+# Whether spaces separate labels is judged from the phrases: the distinct cells with several words.
+_STANDING_ALONE_SHARE = 0.7
+"""They do if more than this share of the phrases' words are also whole cells."""
+_PHRASES_PER_WORD = 1.5
+"""They do if there are more phrases than this for each distinct word, unless the phrases are long."""
+_LONG_PHRASE = 8
+"""In words, on average."""
+_DOUBTFUL_REPEAT_SHARE = 0.3
+"""Otherwise there is a warning, if more than this share of the words recur."""
 
 
 def listed_labels(
     table: Table, name: str, separator: cells.Separators, known: Sequence[str], *, keep_case: bool, empty_unknown: bool
 ) -> Labels:
-    """The labels that the column `name` lists. Other spellings of a `known` label take its spelling."""
+    """The labels that the column `name` lists. Other spellings of a `known` label take its spelling.
+
+    With `keep_case`, "IT" and "it" are two labels. With `empty_unknown`, an empty cell is a row not labelled yet.
+    """
     column = table.column(name)
     rows: list[list[str]] = cells.to_lists(column, separator).to_list()
     spellings = _usual_spellings(rows, (*known, *table.declared_labels), keep_case)
@@ -55,7 +80,10 @@ def _usual_spellings(rows: list[list[str]], preferred: Sequence[str], keep_case:
 
 
 def _unknown_rows(table: Table, column: pl.Series, empty_unknown: bool) -> Array:
-    """Which rows' labels are not known. Text has no way to tell a gap from an empty list; JSON and Parquet have."""
+    """Which rows' labels are not known: the null cells, and with `empty_unknown` the empty ones too.
+
+    CSV has no null, so it cannot tell a gap from an empty list. JSON and Parquet can.
+    """
     if empty_unknown:
         return cells.as_text(column).is_null().to_numpy()
     if table.format == "frame" and not column.dtype.is_nested():  # Reading a CSV makes its empty cells null.
@@ -64,14 +92,14 @@ def _unknown_rows(table: Table, column: pl.Series, empty_unknown: bool) -> Array
 
 
 def find_separator(table: Table, name: str) -> str | None:
-    """The mark between a training file's labels. It warns of what it doubts, and refuses prose."""
+    """The mark between the labels in a training table's column, or None. Prose is refused, and slips are warned of."""
     text = cells.as_text(table.column(name)).drop_nulls()
-    text = text.gather_every(max(1, len(text) // 20_000))
+    text = text.gather_every(max(1, len(text) // _SAMPLE_CELLS))
     separator = cells.guess_separator(text)
     if separator is None and _spaces_separate(text, name):
         separator = " "
     labels = cells.to_lists(text, separator).explode().drop_nulls()
-    user_insists = table.limits.labels != Limits().labels
+    user_insists = table.limits.labels != Limits().labels  # By setting the limit on the number of labels.
     if not user_insists:
         _refuse_prose(labels, n_cells=len(text), place=f"{table.source}: column {quoted(name)}")
     _warn_of_slips(set(labels), separator, name)
@@ -79,12 +107,14 @@ def find_separator(table: Table, name: str) -> str | None:
 
 
 def _refuse_prose(labels: pl.Series, n_cells: int, place: str) -> None:
-    """Labels come back in other rows. Raise an error if too many of these occur only once."""
-    if n_cells < _ENOUGH_CELLS or len(labels) == 0:
+    """Raise an error if so many of the names, from `n_cells` cells, occur only once that they cannot be labels."""
+    if n_cells < _LEAST_CELLS_FOR_PROSE or len(labels) == 0:
         return
     lone_share = mean_of(labels.is_unique())
-    are_wordy = mean_words(labels) > 3 or mean_of(labels.str.len_bytes()) > 40
-    if (are_wordy and lone_share > 0.5) or (n_cells >= 50 and lone_share > 0.95):
+    are_wordy = mean_words(labels) > _MOST_WORDS or mean_of(labels.str.len_bytes()) > _MOST_BYTES
+    are_prose = are_wordy and lone_share > _LONE_SHARE_OF_PROSE
+    are_ids = n_cells >= _LEAST_CELLS_FOR_IDS and lone_share > _LONE_SHARE_OF_IDS
+    if are_prose or are_ids:
         raise InputError(
             f"{place} looks like free text or an id, not labels: {lone_share:.0%} of its names occur once, such as "
             f"{quoted(labels[0])}. Choose another column, or insist with --limit labels=N."
@@ -92,7 +122,10 @@ def _refuse_prose(labels: pl.Series, n_cells: int, place: str) -> None:
 
 
 def _warn_of_slips(labels: set[str], separator: str | None, name: str) -> None:
-    """Warn of labels in the column `name` that are others joined by the wrong mark, or another with a full stop."""
+    """Warn of labels in the column `name` that look like typing slips.
+
+    These are "a;b" where "a" and "b" are labels and the separator is another, and "a." where "a" is a label.
+    """
     for mark in cells.LIST_SEPARATORS:
         if mark == separator:
             continue
@@ -105,9 +138,13 @@ def _warn_of_slips(labels: set[str], separator: str | None, name: str) -> None:
 
 
 def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]) -> cells.Separators:
-    """The marks in a later file: the `trained` one, or in some cells another, if it parts `known` labels."""
+    """The marks in a file that a trained model reads. `trained` is the training file's.
 
-    @cache  # Most files have no cell that asks.
+    A cell that lacks it may use another mark, unless the whole cell is a `known` label. Some of the parts must then be
+    known labels; all of them, if a known label holds that mark; or none, if training had no such mark to compare.
+    """
+
+    @cache  # Worked out only on demand, as most files have no cell with another mark.
     def identities() -> set[str]:
         return {_identity(name, keep_case=False) for name in known}
 
@@ -121,13 +158,17 @@ def later_separator(column: pl.Series, trained: str | None, known: Sequence[str]
         familiar = [_identity(part, keep_case=False) in identities() for part in parts if part.strip()]
         if is_in_a_name(mark):
             return all(familiar)
-        return any(familiar) or (trained in (None, cells.BRACKETS) and mark != cells.BRACKETS)
+        training_had_no_mark = trained in (None, cells.BRACKETS)
+        return any(familiar) or (training_had_no_mark and mark != cells.BRACKETS)
 
     return cells.separator_per_cell(column, trained, separates)
 
 
 def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: str | None) -> Table:
-    """A long table, with a row for each id and label, as one row for each id."""
+    """A long table, with a row for each id and label, as one row for each id.
+
+    `outputs` must name one column. Its cells, split at `separator`, become one JSON list for each id.
+    """
     key = table.require(id_column, "for --gather")
     if len(outputs) != 1 or table.sparse:
         raise InputError("--gather joins the rows of a plain table with one column of labels. Name it with --labels.")
@@ -152,7 +193,10 @@ def gathered(table: Table, id_column: str, outputs: Sequence[str], separator: st
 
 
 def _check_rows_agree(table: Table, columns: list[str], first_with_id: Array, key: str) -> None:
-    """In these columns, each row must equal the first that has its id. `key` names the column of ids."""
+    """Refuse rows that share an id but differ in these columns. `key` names the column of ids.
+
+    `first_with_id` has, for each row, the position of the first row with its id.
+    """
     for name in columns:
         text = cells.as_text(table.column(name))
         differs = text.ne_missing(text.gather(first_with_id))
@@ -175,16 +219,18 @@ def _spaces_separate(text: pl.Series, name: str) -> bool:
     words = phrases.explode()
     lone_words = lists.filter(lists.list.len() == 1).explode()
     stands_alone = words.is_in(lone_words.implode())
-    recombine = len(phrases) > 1.5 * words.n_unique() and len(words) < 8 * len(phrases)
-    if mean_of(stands_alone) > 0.7 or recombine or words.str.contains(r"^\d+$").all():
+    words_recombine = len(phrases) > _PHRASES_PER_WORD * words.n_unique()
+    are_short = len(words) < _LONG_PHRASE * len(phrases)
+    are_numbers = words.str.contains(r"^\d+$").all()
+    if mean_of(stands_alone) > _STANDING_ALONE_SHARE or (words_recombine and are_short) or are_numbers:
         return True
-    if mean_of(words.is_duplicated()) > 0.3 or stands_alone.any():
+    if mean_of(words.is_duplicated()) > _DOUBTFUL_REPEAT_SHARE or stands_alone.any():
         example = quoted(" ".join(phrases[0]))
         warn(f"In column {quoted(name)}, {example} is one label. If not, use --label-separator space.")
     return False
 
 
 def _identity(name: str, keep_case: bool) -> str:
-    """What all spellings of one label have in common."""
+    """The name in a form that all spellings of its label share, whatever their spacing, Unicode form and case."""
     plain = unicodedata.normalize("NFC", " ".join(name.replace("\u200b", "").split()))
     return plain if keep_case else unicodedata.normalize("NFKC", plain).casefold()

@@ -27,9 +27,21 @@ from labelwise.tables.label_lists import find_separator, gathered, later_separat
 from labelwise.tables.table import Table
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
+"""Columns as a user names them: by name or position, as a list, a comma list, a glob or "first:last"."""
 
 _ID_NAME = re.compile(r"(.*[\s_.-])?(?i:id|uuid|guid)|.*[a-z]I[dD]|(?i:index|key|row|#|column 0|unnamed: 0)")
+"""Such as id, user_id, ticketId or index."""
 _MARKS = {"space": " ", "none": cells.WHOLE, "comma": ",", "semicolon": ";", "pipe": "|", r"\n": "\n", r"\t": "\t"}
+"""The words that a user may give as the separator of labels."""
+
+# A column of ids is filled and distinct, but for a few slips.
+_MOST_ID_GAPS = 0.02
+_LEAST_DISTINCT_IDS = 0.98
+_LEAST_ROWS_FOR_IDS = 20
+"""With fewer rows, only its name can show that a column holds ids."""
+_SAMPLE_CODES = 20
+_NON_DATES = 15
+"""A column is not one of dates if more than this many of its first `_SAMPLE_CODES` cells are no date."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +72,14 @@ class Roles:
 
     @property
     def names_outputs(self) -> bool:
+        """Whether the user has said which columns are to be predicted."""
         return self.first_outputs is not None
 
     def outputs(self, table: Table) -> tuple[str, list[str]]:
-        """Which of "labels", "targets" and "classes" the outputs are, and their columns. By default, the format's."""
+        """Which of "labels", "targets" and "classes" the outputs are, and their columns.
+
+        If the user has named none, they are the columns that the file's format calls labels, if any.
+        """
         choices = {"labels": self.labels, "targets": self.targets, "classes": self.classes}
         given = {role: table.match(choice, f"--{role}") for role, choice in choices.items() if choice is not None}
         if not given:
@@ -93,31 +109,38 @@ class Layout:
     """The roles as found in a training file. A model keeps them, to read later files in the same way."""
 
     outputs: tuple[str, ...]
+    """The columns that hold what is to be predicted."""
     form: str
-    """"indicators" (a 0/1 column each), "vector" (of 0/1), "list" (of names), "classes", "targets" or "none"."""
+    """How they hold it: "indicators" (a 0/1 column each), "vector" (of 0/1), "list", "classes", "targets" or "none"."""
     features: tuple[str, ...]
     ids: tuple[str, ...] = ()
     group: str | None = None
+    """The column whose equal values mark rows that belong together, and are held out together."""
     time: str | None = None
+    """The column by which the latest rows are held out."""
     label_separator: str | None = None
     keep_case: bool = False
     header: bool = True
+    """Whether the training file named its columns."""
     set_aside: tuple[str, ...] = ()
-    """Labels too rare to keep. They count neither in training nor in a certificate."""
+    """Labels too rare to keep. They count neither in training nor when the model is judged."""
     format: str | None = None
+    """The training file's, as `--format` names it."""
     gather: str | None = None
+    """The column of ids by which rows were joined, if the training file had a row for each label."""
     empty_unknown: bool = False
+    """Whether an empty list of labels means "not labelled yet", and not "no labels"."""
     vector_width: int = 0
     """How many labels there are, if the form is "vector"."""
     targets: tuple[Column, ...] = ()
     """How to read each output, if the form is "targets"."""
     min_support: int = 0
-    """If not 0, a label that no training row had is left out, as those in `set_aside` are."""
+    """The fewest training rows that a label needed. If not 0, a label that is new in a later file is left out too."""
     ticked: tuple[str, ...] = ()
     """The outputs that are marked with ticks. An empty cell there means "off", even in later rows with no tick."""
 
     def label_scope(self, n_labels: int) -> tuple[str, ...]:
-        """The clause that says which labels a figure is over, if it is not over all."""
+        """A clause for a report, if rare labels were left out of its figures; or else none. `n_labels` were kept."""
         if self.min_support and (self.set_aside or self.form == "list"):
             return (f"over only the labels with {self.min_support:,} or more training rows ({n_labels:,} of them)",)
         return (f"leaving out the rare labels ({len(self.set_aside):,} of them)",) if self.set_aside else ()
@@ -136,12 +159,14 @@ class Layout:
     def labels(self, table: Table, known: Sequence[str] = ()) -> Labels:
         """The table's labels, without the rare ones. `known` are the model's labels, once there is a model."""
         labels = self._all_labels(table, (*known, *self.set_aside))
-        left_out = set(labels.names).difference(known) if self.min_support and known else set(self.set_aside)
+        keeps_only_known = self.min_support > 0 and len(known) > 0
+        left_out = set(labels.names).difference(known) if keeps_only_known else set(self.set_aside)
         if not left_out:
             return labels
         return labels.columns(np.flatnonzero([name not in left_out for name in labels.names]))
 
     def _all_labels(self, table: Table, known: Sequence[str]) -> Labels:
+        """The table's labels, the rare ones included."""
         columns = [table.require(name, "for the labels") for name in self.outputs]
         if self.form == "classes":
             return class_labels(table, columns[0], known)
@@ -154,7 +179,7 @@ class Layout:
         return listed_labels(table, columns[0], mark, known, keep_case=self.keep_case, empty_unknown=self.empty_unknown)
 
     def prepared(self, table: Table) -> Table:
-        """A later file of labelled rows, gathered as the training file was unless it has a row per id already."""
+        """A later table with one row for each id, if the training file's rows were joined so; or else as it is."""
         if self.gather is None or table.column(table.require(self.gather, "for --gather")).is_unique().all():
             return table
         outputs = [table.require(name, "for the labels") for name in self.outputs]
@@ -191,7 +216,10 @@ def find_layout(table: Table, roles: Roles) -> Layout:
 def _ids_and_features(
     table: Table, roles: Roles, outputs: list[str], splitting_columns: set[str | None]
 ) -> tuple[list[str], list[str]]:
-    """Unless the user names the features, they are the columns that have no other role and do not look like ids."""
+    """The columns of ids, and those of features. `splitting_columns` are the group's and the time's.
+
+    Unless the user names the features, they are the columns that have no other role and do not look like ids.
+    """
     ids = _chosen(table, roles.id or roles.gather, "--id")
     wanted = _chosen(table, roles.features, "--features")
     if both := [name for name in wanted if name in outputs]:
@@ -214,6 +242,7 @@ def _ids_and_features(
 
 
 def _chosen(table: Table, choice: ColumnChoice, option: str) -> list[str]:
+    """The columns that the user gave as `option`; none if it was not given."""
     return [] if choice is None else table.match(choice, option)
 
 
@@ -249,6 +278,7 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
 
 
 def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
+    """Suggest --gather if a feature is named like an id and repeats, as in a table with a row for each label."""
     for name in features:
         if _ID_NAME.fullmatch(name) and name in table.frame.columns and table.frame[name].is_duplicated().any():
             key = quoted(name)
@@ -257,7 +287,7 @@ def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
 
 
 def _is_identifier(table: Table, name: str) -> bool:
-    """Different in every row, and either named like an id, a running count, or a code with no spaces."""
+    """Whether a column differs in nearly every row, and is named like an id, counts the rows, or holds codes."""
     if name in table.block_positions or name in table.sparse or name in table.kinds:
         return False
     column = table.frame[name]
@@ -265,11 +295,11 @@ def _is_identifier(table: Table, name: str) -> bool:
     if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):
         return False
     text = cells.as_text(column)
-    if text.null_count() > 0.02 * len(text) or text.n_unique() < 0.98 * len(text):
+    if text.null_count() > _MOST_ID_GAPS * len(text) or text.n_unique() < _LEAST_DISTINCT_IDS * len(text):
         return False
     if is_named_like_one:
         return True
-    if len(text) < 20:
+    if len(text) < _LEAST_ROWS_FOR_IDS:
         return False
     numbers = numerals.to_numbers(text, unit=numerals.common_unit(text))
     if not numbers.has_nulls():
@@ -285,4 +315,4 @@ def _are_codes(text: pl.Series) -> bool:
     """Whether the cells are like T-1042: one word each, with digits among them, and not dates."""
     if not text.str.contains(r"^[A-Za-z0-9_#:-]+$").all() or not text.str.contains(r"\d").any():
         return False
-    return dates.to_seconds(text.head(20)).null_count() > 15
+    return dates.to_seconds(text.head(_SAMPLE_CODES)).null_count() > _NON_DATES

@@ -8,6 +8,7 @@ _GAPS = ["", "na", "n/a", "nan", "null", "none", "?", "-", "\u2013", "\u2014", "
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _CURRENCY = "(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 _DECORATION = rf"^{_CURRENCY}\s|\s{_CURRENCY}$|[\p{{Sc}}%\s'\u2019]|^(?:US|R|C|A)\$"
+"""What may stand around or within a number: a currency, a percent sign, spaces and apostrophes."""
 _NUMERAL = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _FORMS = {
     ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
@@ -15,7 +16,7 @@ _FORMS = {
 }
 """A number's pattern for each decimal mark. The other mark may group its digits."""
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-"""Such as 1,234, which fits both."""
+"""Such as 1,234 or 1.234, whose mark may group thousands or start the decimals."""
 _UNIT = r"\d\s?(\p{L}[\p{L}/°²³]{0,5}|°\p{L}?)$"
 
 
@@ -41,8 +42,11 @@ def common_unit(text: pl.Series) -> str | None:
 
 
 def decimal_mark(text: pl.Series) -> str | None:
-    """The mark that the cells show, if they agree. 1,234 shows none, and nor does 1,2, which may be a list."""
-    bare = _bare(text, None)
+    """The decimal mark, "." or ",", that more of the cells show; None in a tie.
+
+    A cell such as 1,234 shows neither.
+    """
+    bare = _undecorated(text, None)
     telling = bare.filter(bare.str.contains("[.,]") & ~bare.str.contains(_EITHER_WAY))
     points, commas = (int(telling.str.contains(_FORMS[mark]).sum()) for mark in ".,")
     if points == commas:
@@ -51,13 +55,13 @@ def decimal_mark(text: pl.Series) -> str | None:
 
 
 def is_ambiguous(text: pl.Series, mark: str) -> pl.Series:
-    """The cells whose value depends on whether `mark` groups thousands or starts the decimals."""
-    bare = _bare(text, None)
+    """For each cell, whether its value depends on whether `mark` groups thousands or starts the decimals."""
+    bare = _undecorated(text, None)
     return (bare.str.contains(_EITHER_WAY) & bare.str.contains(mark, literal=True)).fill_null(False)
 
 
 def with_plain_point(number: str) -> str:
-    """A cell that its format holds as a number, written so that its point cannot be taken to group thousands."""
+    """A number that is known to have a decimal point, with a 0 added if the point could group thousands: 1.2340."""
     return number + "0" if re.match(_EITHER_WAY, number) else number
 
 
@@ -68,11 +72,11 @@ def plain_numbers(text: pl.Series) -> pl.Series | None:
 
 
 def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> pl.Series:
-    """Floats, null where the text is no number. 12% is 0.12, and true and yes are 1."""
+    """The cells as floats, null where one is no number. 12% is 0.12, true and yes are 1, and `unit` is dropped."""
     plain = plain_numbers(text) if decimal == "." else None
     if plain is not None:
         return plain
-    bare = _bare(text, unit)
+    bare = _undecorated(text, unit)
     grouping_mark = "," if decimal == "." else "."
     digits = bare.str.replace_all(grouping_mark, "", literal=True).str.replace(",", ".", literal=True)
     # A cell that cannot be in this form is still read if it is a plain number: 0.5 among 1,5 and 2,5.
@@ -83,7 +87,7 @@ def to_numbers(text: pl.Series, decimal: str = ".", unit: str | None = None) -> 
     return pl.select(pl.coalesce(scaled, flags).fill_nan(None)).to_series().alias(text.name)
 
 
-def _bare(text: pl.Series, unit: str | None) -> pl.Series:
+def _undecorated(text: pl.Series, unit: str | None) -> pl.Series:
     """The cells without their unit, currency, percent sign and spaces, and with (4) as -4."""
     if unit:
         text = text.str.strip_suffix(unit)

@@ -32,7 +32,7 @@ def is_partitioned(X: Any) -> bool:
 
 
 def as_parts(X: Any, optimise: bool = True) -> Parts[Any]:
-    """The partitions of a Dask frame, or the blocks of whole rows of a Dask array. Dask may `optimise` their graph."""
+    """A Dask frame's partitions, or an array's blocks of whole rows. With `optimise`, Dask may fuse their tasks."""
     if isinstance(X, Parts):
         return X
     if not _is_dask_array(X):
@@ -61,28 +61,32 @@ def paired(X: Any, Y: Any) -> Parts[Pair]:
 
 
 def without_empty(parts: Parts[Pair]) -> Parts[Pair]:
-    sizes = parts.each(_size)
+    """The pieces that have rows. It is an error if none has."""
+    sizes = parts.each(_n_rows)
     if not any(sizes):
         raise InputError("The partitions have no rows. Give data with rows in it.")
     return parts.only(number for number, size in enumerate(sizes) if size)
 
 
 def with_common_labels(parts: Parts[Pair]) -> tuple[Parts[Labelled], Labels]:
-    """The pieces with their labels over one list of names, and that list as labels of no rows."""
-    heads = parts.each(_labels_of_no_rows)
-    common = heads[0]
+    """The pieces with their labels over one shared list of names; and `Labels` of no rows that have those names.
+
+    Each piece alone may lack some of the labels or classes.
+    """
+    label_sets = parts.each(_labels_of_no_rows)
+    common = label_sets[0]
     if common.classes is not None:
-        classes = np.unique(np.concatenate([head.classes for head in heads if head.classes is not None]))
+        classes = np.unique(np.concatenate([each.classes for each in label_sets if each.classes is not None]))
         common = replace(common, names=tuple(map(class_name, classes)), classes=classes)
-    elif any(head.form == "sets" for head in heads):
-        names = sorted({name for head in heads for name in head.names}, key=natural_order)
+    elif any(each.form == "sets" for each in label_sets):
+        names = sorted({name for each in label_sets for name in each.names}, key=natural_order)
         common = replace(common, names=tuple(names), form="sets")
     parts.first(partial(_check_label_count, common.names))
     return parts.map(partial(_aligned_to, common)), common
 
 
 def shuffled(parts: Parts[Labelled], n_shards: int, seed: int) -> Parts[Labelled]:
-    """Disjoint random shards. Files are often sorted, and a partition alone may lack most labels."""
+    """The rows dealt at random into `n_shards` new pieces. Files are often sorted, so one may lack most labels."""
     dealt = parts.numbered(partial(_dealt, n_shards, seed)).pieces
     shards = []
     for shard in range(n_shards):
@@ -92,7 +96,7 @@ def shuffled(parts: Parts[Labelled], n_shards: int, seed: int) -> Parts[Labelled
 
 
 def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any:
-    """`method` on each piece, lazily. `example` is an answer of the right type and width."""
+    """A lazy array of `method`'s answers for each piece of `X`. `example` is an answer of the right type and width."""
     arrays = import_extra("dask.array", "dask", "Partitioned data")
     answers = as_parts(X).map(lambda rows: method(rows) if count_rows(rows) else example[:0]).delayed()
     sizes = X.chunks[0] if _is_dask_array(X) else [np.nan] * len(answers)
@@ -113,7 +117,7 @@ def _checked_pair(X: Any, Y: Any) -> Pair:
     return X, Y
 
 
-def _size(part: Pair) -> int:
+def _n_rows(part: Pair) -> int:
     X, _ = part
     return count_rows(X)
 
@@ -125,13 +129,14 @@ def _labels_of_no_rows(part: Pair) -> Labels:
 
 
 def _aligned_to(common: Labels, part: Pair) -> Labelled:
+    """The piece with its `Y` as labels over the names of `common`."""
     X, Y = part
     labels, _ = as_labels(Y).aligned(common.names)
     return X, replace(labels, classes=common.classes)
 
 
 def _check_label_count(names: tuple[str, ...], part: Pair) -> None:
-    """Files that are each within the limit on labels may be past it together."""
+    """Refuse more `names` than the piece's limit on labels allows. Files may each be within it, but not together."""
     X, _ = part
     if isinstance(X, Table):
         X.limits.check_labels(f"{X.source}, with the other files,", names)

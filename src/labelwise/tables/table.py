@@ -17,6 +17,7 @@ from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, wi
 from labelwise.tables.formats.options import Limits
 
 SPARSE_COLUMN = "features"
+"""The name of the one column that holds all the features of a LIBSVM file."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Indexed:
 
     matrix: Matrix
     base: int
-    """What this file alone seems to count from."""
+    """The index of the first feature, 0 or 1, as far as this file shows. Another file of the same data may differ."""
 
     @staticmethod
     def stacked(parts: Sequence["Indexed"]) -> "Indexed":
@@ -38,18 +39,21 @@ class Indexed:
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of numbers may sit together in `block`, dense or sparse. A column of vectors may be in `sparse`.
+    """Rows with named columns, and what is known of their source.
 
-    All others are in `frame`.
+    Each column is in one of three places. Columns of numbers may sit together in the matrix `block`, dense or sparse. A
+    column of sparse vectors is in `sparse`. All others are in `frame`.
     """
 
     n_rows: int
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
     block: Matrix | None = None
     block_names: tuple[str, ...] = ()
+    """The names of the block's columns, in order."""
     names: tuple[str, ...] = ()
     """Every column, in the source's order. Empty for a bare matrix, whose columns go by position."""
     source: str = "X"
+    """What messages call the table, such as its file's name."""
     lines: Array | None = None
     """The line of the file on which each row starts."""
     kinds: Mapping[str, str] = field(default_factory=dict)
@@ -57,7 +61,7 @@ class Table:
     label_columns: tuple[str, ...] = ()
     """The columns that the format itself calls labels."""
     guesses: Mapping[str, str] = field(default_factory=dict)
-    """How the file was read, for `inspect`."""
+    """What the reader found out about the file, such as {"separator": "comma"}. `inspect` shows it."""
     header: bool = True
     """False if the source did not name its columns."""
     sparse: Mapping[str, Indexed] = field(default_factory=dict)
@@ -79,6 +83,7 @@ class Table:
         return self.n_rows
 
     def rows(self, which: Array | slice) -> Self:
+        """A table of the rows at these positions. Its messages still name their places in the source."""
         taken = np.arange(*which.indices(self.n_rows)) if isinstance(which, slice) else np.asarray(which)
         return replace(
             self,
@@ -117,7 +122,7 @@ class Table:
 
     @staticmethod
     def stacked(tables: Sequence["Table"]) -> "Table":
-        """The rows of several tables. The last has every column, as a reader only ever finds more."""
+        """The rows of several tables. The last must have every column, as the last chunk of a file does."""
         last = tables[-1]
         if len(tables) == 1:
             return last
@@ -142,13 +147,14 @@ class Table:
         return replace(self, frame=frame, block=None, block_names=())
 
     def numbers(self, names: Sequence[str]) -> Matrix:
-        """Columns of the block."""
+        """These columns as a matrix. All of them must be in the block."""
         assert self.block is not None
         if tuple(names) == self.block_names:
             return self.block
         return self.block[:, [self.block_positions[name] for name in names]]
 
     def column(self, name: str) -> pl.Series:
+        """The column of exactly this name, from the frame or the block."""
         if name in self.sparse:
             raise InputError(f"{self.source}: {quoted(name)} holds the sparse features, and can be nothing else.")
         if name in self.block_positions:
@@ -162,16 +168,16 @@ class Table:
         return f"{self.source}, row {row if self.row_numbers is None else self.row_numbers[row]}"
 
     def bad_cell(self, column: pl.Series, wrong: pl.Series | Array, complaint: str) -> InputError:
-        """An error about the first cell that `wrong` marks."""
+        """An error with the line, column and value of the first cell that `wrong` marks, ending in `complaint`."""
         row = int(np.asarray(wrong).argmax())
         return InputError(f"{self.place(row)}: column {quoted(column.name)} holds {quoted(column[row])}, {complaint}")
 
     def find(self, name: str) -> str | None:
-        """The column of that name, whatever its case and spacing."""
+        """The table's spelling of a column's name, whatever its case and spacing; None if it has no such column."""
         return name if name in self._name_set else self._by_loose_name.get(loosely(name))
 
     def require(self, name: str, purpose: str) -> str:
-        """The table's spelling of a column's name. If it has none, the error says what it is wanted for: `purpose`."""
+        """As `find`, but a missing column is an error. `purpose`, such as "for --id", says there why it is wanted."""
         found = self.find(name)
         if found is not None:
             return found
@@ -184,7 +190,10 @@ class Table:
         )
 
     def match(self, wanted: str | int | Sequence[str | int], option: str) -> list[str]:
-        """The columns meant by a name, a comma list, a glob or `first:last`, which the user gave as `option`."""
+        """The columns meant by a name, a comma list, a glob or `first:last`, which the user gave as `option`.
+
+        The name of a nested object, such as "user", means all its columns, such as "user.age".
+        """
         check_type(option, wanted, Integral | Iterable, "the name or position of a column, or a list of them")
         if isinstance(wanted, Iterable) and not isinstance(wanted, str):
             return list(dict.fromkeys(name for part in wanted for name in self.match(part, option)))
@@ -210,6 +219,7 @@ class Table:
 
     @cached_property
     def block_positions(self) -> dict[str, int]:
+        """The position in the block of each of its columns, by name."""
         return {name: position for position, name in enumerate(self.block_names)}
 
     @cached_property
@@ -218,7 +228,7 @@ class Table:
 
     @cached_property
     def _by_loose_name(self) -> dict[str, str | None]:
-        """Two columns that differ only in case or spacing must be named exactly."""
+        """Each column's name by its form without case and spacing; None where two columns share that form."""
         loose: dict[str, str | None] = {}
         for name in self.names:
             loose[loosely(name)] = None if loosely(name) in loose else name

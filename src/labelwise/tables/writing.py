@@ -1,4 +1,4 @@
-"""Write CSV in which the user's text stays text."""
+"""Write CSV that a spreadsheet will not run as formulas, and lists of names as single cells."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def csv_text(rows: Iterable[Sequence[str]]) -> str:
+    """The rows as CSV, with an apostrophe before each cell that starts like a formula."""
     text = io.StringIO()
     plain = csv.writer(text, lineterminator="\n")
     all_quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -21,13 +22,16 @@ def csv_text(rows: Iterable[Sequence[str]]) -> str:
 
 
 def inert(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. It shows one that starts with an apostrophe."""
+    """The cell, after an apostrophe if a spreadsheet would run it as a formula. A number such as -1 is left alone."""
     risky = cell.lstrip()[:1] in ("=", "+", "-", "@") or cell[:1] in ("\t", "\r")
     return f"'{cell}" if risky and not _NUMBER.fullmatch(cell) else cell
 
 
 def list_separator(names: Sequence[str], preferred: str | None, only: bool = False) -> str | None:
-    """A mark that no name holds, or None if there is none. With `only`, just the first choice is tried."""
+    """The first of comma, bar and semicolon that no name holds; or None. If `preferred` is one of them, it comes first.
+
+    With `only`, just the first of them is tried.
+    """
     marks = [",", "|", ";"]
     if preferred in marks:
         marks.insert(0, preferred)

@@ -34,6 +34,7 @@ from labelwise.tables.table import Table
 _DECLARATION = re.compile(r"(?:\s++|%[^\r\n]*+)*+@(relation|attribute)\s", re.IGNORECASE)
 """The first declaration, below any comments."""
 _WEIGHT = re.compile(r",?\s*\{\s*([\d.eE+-]+)\s*\}")
+"""A row's weight, such as {0.5}, after its values."""
 _CELL = pl.col("cell")
 
 
@@ -64,6 +65,7 @@ def read_arff(source: Source) -> Chunks:
 
 
 def _uncommented_lines(source: Source) -> Iterator[Line]:
+    """The numbered lines without their comments, leaving out those that are then blank."""
     for number, line in source.lines():
         if isinstance(line, InputError):
             yield number, line
@@ -97,14 +99,18 @@ class _Rows:
         return bare
 
     def entries(self, texts: list[str]) -> pl.DataFrame:
-        """One row per value given: its `row`, its `column`, and its text as `cell`, which is null for `?`."""
+        """A frame with an entry for each value in these rows of the file.
+
+        It has the value's `row`, its `column`, and its text without quotes as `cell`, which is null for `?`.
+        """
         is_sparse = np.array([text.startswith("{") for text in texts])
         texts = [self._inside_braces(row, text) if text.startswith("{") else text for row, text in enumerate(texts)]
         cells = self._split(texts, is_sparse)
         counts = cells.list.len().to_numpy().astype(np.int64)
         self._check_dense_rows(counts, is_sparse)
         rows = np.repeat(np.arange(len(texts)), counts)
-        columns = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
+        row_starts = np.cumsum(counts) - counts
+        columns = np.arange(len(rows)) - np.repeat(row_starts, counts)
         entries = pl.DataFrame({"row": rows, "column": columns, "cell": cells.explode().str.strip_chars()})
         if is_sparse.any():
             has_entries = np.array([bool(text) for text in texts])
@@ -141,6 +147,7 @@ class _Rows:
         return cells
 
     def _check_dense_rows(self, counts: Array, is_sparse: Array) -> None:
+        """Refuse a dense row that has not one value for each attribute. `counts` has each row's number of values."""
         width = len(self.attributes)
         uneven = ~is_sparse & (counts != width)
         if uneven.any():
@@ -174,7 +181,7 @@ class _Rows:
         return split
 
     def numbers(self, entries: pl.DataFrame, keep_sparse: bool) -> Matrix | None:
-        """The numeric attributes as a matrix, with NaN for gaps; None if there are none."""
+        """The numeric attributes as a matrix, CSR if `keep_sparse`, with NaN for gaps; None if there are none."""
         is_numeric = np.array([attribute.is_numeric for attribute in self.attributes])
         if not is_numeric.any():
             return None
@@ -203,7 +210,7 @@ class _Rows:
         return matrix
 
     def text_columns(self, entries: pl.DataFrame) -> pl.DataFrame:
-        """The attributes that are not numeric."""
+        """A frame of the attributes that are not numeric."""
         wanted = {position: each for position, each in enumerate(self.attributes) if not each.is_numeric}
         by_column = entries.filter(pl.col("column").is_in(list(wanted))).partition_by("column", as_dict=True)
         columns = []
@@ -218,6 +225,7 @@ class _Rows:
         return pl.DataFrame(columns)
 
     def _dates(self, column: pl.Series, form: str) -> pl.Series:
+        """The cells as dates, by the strptime pattern `form`."""
         stamps = []
         for row, cell in enumerate(column):
             try:

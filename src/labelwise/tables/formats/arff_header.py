@@ -1,4 +1,8 @@
-"""The declarations of an ARFF file, and which of its attributes Mulan or MEKA calls labels."""
+"""The declarations of an ARFF file, and which of its attributes are labels.
+
+The multilabel library Mulan names them in an XML file beside it. MEKA counts them in the relation's name: "-C 3" means
+the first three attributes, and "-C -3" the last three.
+"""
 
 import os
 import re
@@ -15,6 +19,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _UNCOMMENTED = re.compile(rf"""(?:{_QUOTED}|[^%])*+""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{_QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
+"""One value, in which a comma may be quoted, and the comma or the end that follows it."""
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 _DATE_PARTS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f"}
@@ -24,16 +29,19 @@ _KINDS = {"numeric": "number", "real": "number", "integer": "number", "string": 
 
 @dataclass(frozen=True)
 class Attribute:
+    """A column, as an @attribute line declares it."""
+
     name: str
     kind: str
-    """number, string, date or nominal."""
+    """"number", "string", "date", or "nominal", which is one of a list of values."""
     values: tuple[str, ...] = ()
+    """A nominal attribute's values, in the order declared."""
     date_form: str | None = None
     """For strptime, if a date's declaration gives one."""
 
     @property
     def is_numeric(self) -> bool:
-        """A nominal attribute of 0 and 1 is an indicator, and is kept as a number."""
+        """Whether its values are kept as numbers, as those of a nominal attribute of 0 and 1 are too."""
         return self.kind == "number" or (self.kind == "nominal" and set(self.values) <= {"0", "1"})
 
     @property
@@ -71,6 +79,7 @@ def split_words(text: str) -> list[str]:
 
 
 def unquoted(cell: str) -> str:
+    """The cell without its enclosing quotes and its backslash escapes, if it is quoted."""
     if len(cell) < 2 or cell[0] != cell[-1] or cell[0] not in "'\"":
         return cell
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
@@ -98,6 +107,7 @@ def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, lis
 
 
 def _attribute(name: str, declaration: str, place: str) -> Attribute:
+    """The attribute whose type is `declaration`, such as numeric or {a,b}. `place` is its line, for an error."""
     if declaration.startswith("{") and declaration.endswith("}"):
         return Attribute(name, "nominal", tuple(unquoted(cell) for cell in split_cells(declaration[1:-1])))
     kind = _KINDS.get(declaration.split()[0].lower())

@@ -1,4 +1,8 @@
-"""From a reader's records to tables of a bounded size."""
+"""From a reader's records, one for each row, to chunks: tables of a bounded size.
+
+A reading is live if `options.live` is set, as for a stream on a pipe. Rows are then passed on as soon as they arrive,
+and a malformed one is reported in its place and does not end the reading.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,8 +18,9 @@ Built = TypeVar("Built")
 Record: TypeAlias = tuple[int, Content | InputError]
 """The line on which a row starts, and what the reader found there or why it could not be read."""
 CHUNK_BYTES = 8_000_000
-"""The terms of a text take some fifty times its own memory while they are counted."""
+"""A chunk ends at this much text, as counting a text's terms takes some fifty times its own memory."""
 _BATCH_ROWS = 20_000
+"""The most records that are turned into a table at a time, unless a reader asks for another number."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ Chunks: TypeAlias = Iterator[Table | BadRow]
 
 
 def text_bytes(text: str) -> int:
+    """The size of the text in UTF-8."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
@@ -40,9 +46,10 @@ def take(
     least: int = 1,
     size_of: Callable[[Content], int] | None = None,
 ) -> list[Record[Content]]:
-    """The next records: `most` of them, or with `size_of` as many as fill a chunk's bytes, if that is fewer.
+    """The next `most` records; fewer if the file ends, or if their sizes by `size_of` reach `CHUNK_BYTES`.
 
-    A live reading waits for only `least` of them, and not at all after an overlong line.
+    A live reading also stops once it has `least` records and the next has not arrived, or after an overlong line, whose
+    end may never come.
     """
     live = source.options.live
     taken: list[Record[Content]] = []
@@ -52,11 +59,12 @@ def take(
         _, content = record
         if size_of is not None and not isinstance(content, InputError):
             size += size_of(content)
-        if live:
-            source.held -= 1
+        source.release_row()
         if len(taken) == most or size >= CHUNK_BYTES:
             break
-        if live and (isinstance(content, LongLineError) or (len(taken) >= least and source.idle())):
+        if live and isinstance(content, LongLineError):
+            break
+        if live and len(taken) >= least and source.would_wait():
             break
     return taken
 
@@ -83,7 +91,7 @@ def chunks(
     def table_of(batch: list[Record[Content]]) -> Table:
         return build([(line, readable(content)) for line, content in batch])
 
-    batches = iter(next_batch, [])
+    batches = iter(next_batch, [])  # Until one is empty.
     if options.live:
         for batch in batches:
             yield from sifted(batch, table_of)

@@ -19,7 +19,7 @@ class Format:
     title: str
     """What messages call a file of this format."""
     read: Callable[[Source], Chunks]
-    """It gets the file unpacked. `grid.read_grid` makes its tables from rows of cells, `chunks.chunks` from others."""
+    """The reader. It may use `grid.read_grid` for rows of cells, or `chunks.chunks` for rows of any other shape."""
 
     first_bytes: tuple[bytes, ...] = ()
     """A binary format's files start with one of these."""

@@ -24,10 +24,12 @@ _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
 _SEPARATORS_BY_NAME = {name: mark for mark, name in _SEPARATORS.items()} | {r"\t": "\t", "space": " "}
 _HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 """The first line that Excel reads for the separator."""
+_STEADY = 0.95
+"""Below a title, more than this share of rows must have one width for a mark to count as their separator."""
 
 
 def read_delimited(source: Source) -> Chunks:
-    # An overlong cell must not spoil the guesses. The limit is lowered before the rows are read.
+    # The csv module's limit on a cell must not spoil the guesses. `split_rows` then sets it to the user's.
     csv.field_size_limit(max(csv.field_size_limit(), len(source.head)))
     hint = _HINT.match(source.head)
     if source.options.separator:
@@ -45,8 +47,8 @@ def read_delimited(source: Source) -> Chunks:
 
 
 def _records(source: Source, separator: str) -> Iterator[Record]:
-    """The rows, without blank lines; but between the rows of a lone column, a blank line is an empty cell."""
-    # A second conversion of line ends doubles each, and those blank lines are no cells.
+    """The numbered rows, without blank lines; but between the rows of a lone column, a blank line is an empty cell."""
+    # Line ends that were converted for Windows twice put a blank line after every row. Those are no cells.
     blanks_are_cells = separator not in source.head and "\r\r\n" not in source.head
     has_had_a_row = False
     blank_lines = range(0)  # Those since the last row.
@@ -62,11 +64,12 @@ def _records(source: Source, separator: str) -> Iterator[Record]:
 
 
 def _is_blank_line(cells: list[str]) -> bool:
-    """Whether a line has nothing but spaces. One empty cell was written as "", and is a row."""
+    """Whether these cells are from a line of nothing but spaces. The line "" gives one empty cell, and is a row."""
     return cells != [""] and not "".join(cells).strip()
 
 
 def _named_separator(given: str) -> str:
+    """The character that the user means, who may give its name, such as "tab"."""
     separator = _SEPARATORS_BY_NAME.get(given, given)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator is {quoted(given)}. Give one character, or comma, tab, semicolon or pipe.")
@@ -82,9 +85,11 @@ class _Merit(NamedTuple):
     """The share of rows that have the usual width, to one decimal."""
     first_row_is_usual: bool
     has_expected_width: bool
+    """Whether the usual width is the number of columns that the file should have."""
     is_no_comma: bool
     """Commas are the likeliest of the marks to stand in a cell."""
     width: int
+    """The usual number of cells in a row."""
 
 
 def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
@@ -97,10 +102,10 @@ def _guess_separator(head: str, expected: tuple[str, ...]) -> str:
 
 
 def _merit(separator: str, head: str, expected: tuple[str, ...]) -> _Merit:
-    """`expected` are the names of columns that the file should have."""
+    """How well `separator` splits `head`, the start of a file that should have the `expected` columns."""
     rows = _first_rows(head, separator)
     widths = [len(row) for row in rows]
-    usual = Counter(reversed(widths)).most_common(1)[0][0]  # In a tie, the later rows count.
+    [(usual, _)] = Counter(reversed(widths)).most_common(1)  # In a tie, the later rows count.
     start = widths.index(usual)
     n_rows = len(rows) - start
     steadiness = widths.count(usual) / n_rows
@@ -110,7 +115,7 @@ def _merit(separator: str, head: str, expected: tuple[str, ...]) -> _Merit:
     has_title = start < MOST_TITLE_ROWS and all(width < usual for width in widths[:start])
     has_header_below_title = has_title and not re.search(r"\d", "".join(rows[start]))
     is_sizeable = n_rows > 2 and usual >= (3 if separator == "," else 2)
-    splits_further_down = steadiness > 0.95 and (has_expected_header or (has_header_below_title and is_sizeable))
+    splits_further_down = steadiness > _STEADY and (has_expected_header or (has_header_below_title and is_sizeable))
     return _Merit(
         splits=widths[0] > 1 or splits_further_down,
         steadiness=round(steadiness, 1) if usual > 1 else 0,

@@ -17,7 +17,7 @@ _PREFIX = "__label__"
 
 
 def read_fasttext(source: Source) -> Chunks:
-    """In a file of texts to predict on, a blank line is a row too, so that the answers line up with the lines."""
+    """The file's chunks. If it has no labels, a blank line is a row too, so that answers line up with the lines."""
     has_labels = _PREFIX in source.head
     lines = source.filled_lines() if has_labels else source.lines()
     return chunks(source, lines, partial(_table, source), text_bytes)

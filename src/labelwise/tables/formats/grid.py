@@ -1,4 +1,7 @@
-"""Rows of cells, from delimited text or a spreadsheet, as tables without their titles, headers and totals."""
+"""Rows of cells, from delimited text or a spreadsheet, as tables without their titles, headers and totals.
+
+A gap row has several cells, all of them empty, as the line ",," has.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +20,11 @@ from labelwise.tables.numerals import decimal_mark, is_numeral
 from labelwise.tables.table import Table, loosely
 
 SAMPLE_ROWS = 200
+"""So many rows are looked at to guess a table's shape."""
 _BATCH_CELLS = 1_000_000
+"""About so many cells are turned into a table at a time."""
+_SAMPLE_COLUMNS = 300
+"""So many columns are looked at to guess the decimal mark."""
 _FOOTER = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+ rows?( affected)?\)|```", re.IGNORECASE)
 _ID_LIST = re.compile(r"\d+,\d{1,2},\d{1,2}(,\d+)*")
 """Such as 4,5,6, which is no number in any spelling."""
@@ -50,12 +57,12 @@ def read_grid(
     sample = sample[n_titles:]
     template = _empty_table(source, sample, n_titles, guesses)
     template = replace(template, decimal=_shown_decimal_mark(template, sample, options.names) or decimal)
-    # Rows of gaps at the very top are rows only if neither a title nor a header stands below them.
+    # Gap rows at the very top are rows only if neither a title nor a header stands below them.
     if template.header:
         taken = taken[taken.index(sample[0]) + 1 :]
     elif n_titles:
         taken = taken[taken.index(sample[0]) :]
-    source.held = len(taken)
+    source.hold_rows(len(taken))
     body: Iterator[Record] = chain(taken, records)
     if template.header:
         _, header = sample[0]
@@ -66,7 +73,7 @@ def read_grid(
 
 
 def _take_first_rows(source: Source, records: Iterator[Record]) -> list[Record]:
-    """Take enough records to show the table's shape. Rows of gaps show nothing, so they are taken but not counted."""
+    """The first records, enough to show the table's shape. Gap rows show nothing, so they are not counted."""
     taken: list[Record] = []
 
     def filled_rows() -> Iterator[Record]:
@@ -110,14 +117,15 @@ def _empty_table(source: Source, sample: list[Record], n_titles: int, guesses: d
 
 
 def _shown_decimal_mark(template: Table, sample: list[Record], expected: tuple[str, ...]) -> str | None:
-    """The decimal mark that the sample's columns show together.
+    """The decimal mark that the sample's columns show together, or None.
 
-    A cell such as "1,2" says little about other columns if it holds labels, or if commas separate the cells.
+    A cell such as "1,2" says little about other columns if it holds labels, or if commas separate the cells. If just
+    one column is `expected`, it is the one that holds labels.
     """
     rows = _cells_of(sample[1:] if template.header else sample)
     label_column = loosely(expected[0]) if len(expected) == 1 else None
     numerals: list[str] = []
-    for position, name in enumerate(template.names[:300]):
+    for position, name in enumerate(template.names[:_SAMPLE_COLUMNS]):
         cells = [row[position] for row in rows if position < len(row)]
         if loosely(name) != label_column and not any(map(_ID_LIST.fullmatch, cells)):
             numerals += filter(is_numeral, cells)
@@ -126,7 +134,7 @@ def _shown_decimal_mark(template: Table, sample: list[Record], expected: tuple[s
 
 
 def _filled_table(template: Table, advice: str, batch: list[tuple[int, list[str]]]) -> Table:
-    """The template with these numbered rows in it."""
+    """`template`, a table of no rows, with these numbered rows in it. `advice` ends the error for a wrong width."""
     width = len(template.names)
     rows = (_fitted_to(width, record, template.source, advice) for record in batch)
     columns = zip(template.names, zip(*rows, strict=True), strict=True)
@@ -135,7 +143,7 @@ def _filled_table(template: Table, advice: str, batch: list[tuple[int, list[str]
 
 
 def _fitted_to(width: int, record: tuple[int, list[str]], source: str, advice: str) -> list[str]:
-    """The row's cells, `width` of them. Only a row of gaps is padded, and only empty cells are cut off."""
+    """The row's cells, `width` of them, or an error. Only a gap row is padded, and only empty cells are cut off."""
     line, cells = record
     if len(cells) == width:
         return cells
@@ -165,7 +173,7 @@ def _row_bytes(cells: list[str]) -> int:
 
 
 def _without_repeated_header(records: Iterator[Record], header: list[str], source: str) -> Iterator[Record]:
-    """Files that were joined end to end repeat their header, perhaps after a byte order mark."""
+    """The records that are not the header again. Files joined end to end repeat it, perhaps after a byte order mark."""
     for line, cells in records:
         may_repeat = isinstance(cells, list) and len(header) > 1 and cells[1:] == header[1:]
         if may_repeat and readable(cells)[0].lstrip("\ufeff") == header[0]:
@@ -176,7 +184,7 @@ def _without_repeated_header(records: Iterator[Record], header: list[str], sourc
 
 def _without_footer(records: Iterator[Record], source: str) -> Iterator[Record]:
     """The records, but for a last row of totals. One that turns out not to be the last is kept."""
-    held: list[Record] = []  # Such a row, and any rows of gaps below it.
+    held: list[Record] = []  # Such a row, and any gap rows below it.
     for record in records:
         if held and _is_gap_row(record):
             held.append(record)

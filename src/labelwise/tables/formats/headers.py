@@ -10,6 +10,8 @@ from labelwise.tables.numerals import is_numeral
 from labelwise.tables.table import loosely
 
 MOST_TITLE_ROWS = 30
+_NUMERIC_SHARE = 0.9
+"""A column is one of numbers if more than this share of its filled cells are."""
 
 
 def count_filled(row: list[str]) -> int:
@@ -28,7 +30,8 @@ def count_title_rows(rows: list[list[str]], expected: tuple[str, ...]) -> int:
     for position, row in enumerate(rows):
         if names_all(row, expected):
             return position
-    usual_width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+    lower_half = rows[len(rows) // 2 :]
+    [(usual_width, _)] = Counter(map(len, lower_half)).most_common(1)
     most_filled = max(map(count_filled, rows))
     for position, row in enumerate(rows[:MOST_TITLE_ROWS]):
         if _may_be_a_title(row, usual_width, most_filled):
@@ -40,14 +43,20 @@ def count_title_rows(rows: list[list[str]], expected: tuple[str, ...]) -> int:
 
 
 def _may_be_a_title(row: list[str], usual_width: int, most_filled: int) -> bool:
-    """A title is short, or has at most two cells, or is a comment. A full row that starts with # is none."""
+    """Whether a row is shorter than usual, has only a cell or two filled, or is a comment.
+
+    `most_filled` is the most cells that any row fills. A row as full as that is no comment, though it starts with #.
+    """
     if row and row[0].startswith("#"):
         return len(row) != usual_width or count_filled(row) != most_filled
     return len(row) < usual_width or count_filled(row) <= min(2, most_filled / 2)
 
 
 def has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
-    """A first row is a header unless it looks like the rows below it."""
+    """Whether the first row names the columns. It does unless it looks like the rows below it.
+
+    A word above a column of numbers proves a header. Failing that, a number there or a cell that recurs below is data.
+    """
     first = rows[0]
     if names_all(first, expected) or _counts_up(first, start=0):
         return True
@@ -57,7 +66,7 @@ def has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
     looks_like_data = False
     for position, name in enumerate(first):
         below = [row[position] for row in others if position < len(row) and row[position].strip()]
-        is_numeric = sum(map(is_numeral, below)) > 0.9 * len(below)
+        is_numeric = sum(map(is_numeral, below)) > _NUMERIC_SHARE * len(below)
         if is_numeric and name.strip() and not is_numeral(name):
             return True
         if is_numeric and has_numbered_columns and name not in ("", "0", "1") and set(below) <= {"0", "1"}:
@@ -68,12 +77,12 @@ def has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
 
 
 def _counts_up(cells: list[str], start: int) -> bool:
-    """Whether the cells are two or more whole numbers in a row, from `start`."""
+    """Whether the cells are "0", "1", "2" and so on, beginning at `start`. There must be at least two."""
     return len(cells) > 1 and cells == [str(start + position) for position in range(len(cells))]
 
 
 def header_names(rows: list[list[str]], place: str) -> tuple[str, ...]:
-    """The names in the first row. A separator at the end of each line makes no column."""
+    """The columns' names from the first row, which is at `place`. Last columns that are wholly empty are left out."""
     width = len(rows[0])
     while width > 1 and not any(width <= len(row) and row[width - 1].strip() for row in rows):
         width -= 1

@@ -26,7 +26,7 @@ def read_json_lines(source: Source) -> Chunks:
 
 
 def read_json(source: Source) -> Chunks:
-    """A list of objects, or one after another, is read an object at a time. Any other layout is read whole."""
+    """The file's chunks. A list of objects, or one after another, is read an object at a time; any other, whole."""
     is_list = source.head.lstrip().startswith("[")
     values = list_items(source) if is_list else top_level_values(source)
     first_two = list(islice(values, 2))
@@ -96,6 +96,7 @@ def _has_an_object_a_line(source: Source) -> bool:
 
 
 def _is_other_json(source: Source) -> bool:
+    """Whether the file starts with an object or a list of objects, and is not JSON Lines."""
     return bool(_OBJECT_OPENS.match(source.head)) and not _has_an_object_a_line(source)
 
 

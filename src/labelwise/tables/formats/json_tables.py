@@ -25,11 +25,18 @@ _Row: TypeAlias = dict[str, str | None]
 """The cells of a row, by column."""
 _BATCH_ROWS = 5000
 _DEEPEST = 200
-"""Whatever the limit on depth says, as Python's own stack is limited."""
+"""No deeper JSON is read whatever the user's limit says, as Python's own stack is limited."""
+_MANY_KEYS = 1000
+_MOST_CELLS_PER_VALUE = 50
+"""A table of over `_MANY_KEYS` columns is refused if it would have more cells than this for each value given."""
 
 
 def tables_of_objects(source: Source, records: Iterator[Record], format_title: str) -> Chunks:
-    """A chunk may hold nothing but empty objects, so the first row that has keys lends them to the rows above it."""
+    """The chunks for these records, each of which should hold an object.
+
+    If the first objects are empty, the first chunk might have no columns. So the keys of the first object that has any
+    are learned beforehand.
+    """
     builder = _TableBuilder(source, format_title)
     leading: list[Record] = []
     for line, value in records:
@@ -39,7 +46,7 @@ def tables_of_objects(source: Source, records: Iterator[Record], format_title: s
     if len(leading) > 1 and source.options.chunk_rows:
         with suppress(InputError):  # It is raised again in the row's own place.
             builder.build(leading[-1:])
-    source.held = len(leading)
+    source.hold_rows(len(leading))
     return chunks(source, chain(leading, records), builder.build, _value_bytes, _BATCH_ROWS)
 
 
@@ -59,7 +66,7 @@ def _value_bytes(value: Any) -> int:
 
 
 class _TableBuilder:
-    """It remembers the keys, so that a chunk in which one never occurs still has its column."""
+    """Makes a table of each batch of objects. It remembers their keys, so that later tables have those columns too."""
 
     def __init__(self, source: Source, format_title: str) -> None:
         self.source = source
@@ -90,11 +97,13 @@ class _TableBuilder:
         )
 
     def _learn_keys(self, rows: list[_Row]) -> None:
+        """Add the rows' keys to those seen so far, and refuse a file in which nearly every row has keys of its own."""
         is_first_batch = not self.keys
         self._respell_keys(rows)
         self.keys |= dict.fromkeys(key for row in rows for key in row)
         n_cells = len(self.keys) * len(rows)
-        if len(self.keys) > 1000 and n_cells > 50 * sum(map(len, rows)):
+        n_values = sum(map(len, rows))
+        if len(self.keys) > _MANY_KEYS and n_cells > _MOST_CELLS_PER_VALUE * n_values:
             raise InputError(
                 f"{self.source.name} has {len(self.keys):,} keys, and few in each row. Give them as one list."
             )
@@ -114,7 +123,10 @@ class _TableBuilder:
                     row[spelling] = row.pop(key)
 
     def _add_expected_keys(self) -> None:
-        """Give a column of gaps to each key that the caller expects and no row has. A file with none is left alone."""
+        """Add each key that the caller expects and no row has, so that it becomes a column of gaps.
+
+        A file whose keys include none of the expected ones is left alone, as it is likely the wrong file.
+        """
         expected = self.source.options.names
         found = set(map(loosely, self.keys))
         absent = [name for name in expected if loosely(name) not in found]
@@ -126,7 +138,10 @@ class _TableBuilder:
             self.first_spellings |= {loosely(name): name for name in absent}
 
     def _column_names(self, rows: list[_Row]) -> tuple[str, ...]:
-        """A null where others have an object is a gap in each of the object's columns, and no column itself."""
+        """The keys that become columns.
+
+        If "user" is null in some rows and an object in others, there is a column "user.age" but no column "user".
+        """
         parents = {key.rpartition(".")[0] for key in self.keys}
         names = tuple(key for key in self.keys if key not in parents or any(row.get(key) for row in rows))
         if not names:
@@ -134,6 +149,7 @@ class _TableBuilder:
         return names
 
     def _row(self, value: Any, place: str) -> _Row:
+        """An object's cells by column. Any other value is refused, as being at `place`."""
         if not isinstance(value, dict):
             raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(value)}.')
         try:
@@ -172,7 +188,7 @@ class _TableBuilder:
         return json.dumps(value, ensure_ascii=False)
 
     def _deeper(self, depth: int, place: str) -> int:
-        """The next depth, if the limit allows it."""
+        """`depth` + 1, or an error if JSON may not be nested so deeply."""
         limits = self.source.options.limits
         if depth >= min(limits.depth, _DEEPEST):
             raise limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
@@ -185,5 +201,5 @@ def _column_name(prefix: str, key: str) -> str:
 
 
 def _without_surrogates(text: str) -> str:
-    """JSON can spell half of a character, which no table can hold. It becomes a question mark."""
+    """The text with a question mark for each half of a character, which JSON can spell but no table can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -14,6 +14,7 @@ from labelwise.errors import InputError, quoted
 from labelwise.tables.formats.source import Source
 
 _NO_SEPARATOR = re.compile(r"[^\s,]|\Z")
+"""The next character that is no space or comma, or else the end."""
 _LONGEST_TOKEN = 12
 """A fault this near the end of the text at hand may be only the first half of a word such as -Infinity."""
 _LINES_PER_DOCUMENT = 16
@@ -27,14 +28,14 @@ class Numeral(str):
 
 
 class RepeatedKeyError(ValueError):
-    pass
+    """An object has one key twice."""
 
 
 def dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """As `dict(pairs)`, but a key that comes twice is an error."""
     found = dict(pairs)
     if len(found) < len(pairs):
-        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise RepeatedKeyError(f"an object has the key {quoted(repeated)} twice")
     return found
 
@@ -128,7 +129,10 @@ class _Cursor:
         self._position = position
 
     def _read_more(self) -> None:
-        """Drop the text that is passed, and at least double the rest, so that all tries at a value take linear time."""
+        """Drop the text that is passed, and read at least as much again as is left.
+
+        An unfinished value is parsed anew after each reading, so doubling keeps the total time linear.
+        """
         parts = [self._text[self._position :]]
         wanted = len(parts[0])
         for block in self._blocks:

@@ -19,9 +19,13 @@ from labelwise.tables.formats.source import Line, Source
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
+"""A first line that gives the numbers of rows, features and labels."""
 _LABELS = r"[-+]?[\d.]+(?:, ?[-+]?[\d.]+)*+,?"
 _LINE = re.compile(rf"\s*(?:{_LABELS}(?=\s|$))?(?:\s*(?:\d+|qid):[^\s,;:]+)*+\s*(?:#.*)?")
+"""A well-formed row: any labels, any INDEX:VALUE words, and perhaps a comment."""
 _LAST_INDEX = 2**31 - 2
+"""The matrix's indices and its width are 32-bit."""
+_SAMPLE_LINES = 20
 
 
 class _Sizes(NamedTuple):
@@ -44,6 +48,7 @@ def read_libsvm(source: Source) -> Chunks:
 
 
 def _declared_sizes(first_line: str | InputError, source: Source) -> _Sizes | None:
+    """The sizes on the first line, if they are within the limits; None if it is no such line."""
     match = _SIZES.fullmatch(first_line) if isinstance(first_line, str) else None
     if match is None:
         return None
@@ -57,9 +62,9 @@ def _declared_sizes(first_line: str | InputError, source: Source) -> _Sizes | No
 
 
 def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[Line]:
-    """The lines that are rows, of which there must be as many as `declared`.
+    """The lines that are rows. If the file has `declared` how many there are, another number is an error.
 
-    A row with no label and no feature is a line with one space; where rows are counted, an empty line too.
+    A row with no label and no feature is a line with one space; where the number is declared, an empty line too.
     """
     count = 0
     for number, line in lines:
@@ -116,6 +121,7 @@ def _labels_and_features(line: str) -> tuple[str, str]:
 
 
 def _label_lists(texts: Sequence[str], lines: Array, source: str) -> pl.Series:
+    """Each row's labels as a list, from texts such as "1,3". `lines` has each row's line, for an error."""
     column = pl.Series("labels", texts, pl.String).str.replace_all(r",\s+", ",")
     has_space = column.str.contains(r"\s")
     if has_space.any():
@@ -143,7 +149,10 @@ class _Entries:
         self.values = halves.field("field_1").cast(pl.Float64, strict=False).to_numpy()
 
     def matrix(self, width: int, base: int) -> Matrix:
-        """Its columns are the indices as written, which count from `base`. `width` is 0 unless the file declares it."""
+        """The words as a CSR matrix whose columns are the indices as written, which count from `base`.
+
+        `width` is the number of features that the file declares, or 0.
+        """
         self._check_form(base)
         self._check_range(width, base)
         n_rows = len(self.lines)
@@ -152,12 +161,14 @@ class _Entries:
         shape = (n_rows, max(width + base, columns.max(initial=0) + 1))
         matrix = sparse.csr_array((self.values.copy(), columns.copy(), starts), shape=shape)
         if not matrix.has_canonical_format:
-            repeated = ~pl.Series(self.rows * 2**31 + columns).is_first_distinct().to_numpy()
+            cell_keys = pl.Series(self.rows * 2**31 + columns)
+            repeated = ~cell_keys.is_first_distinct().to_numpy()
             self._refuse(repeated, "repeats an index. Keep one value for it.")
             matrix.sort_indices()
         return matrix
 
     def _check_form(self, base: int) -> None:
+        """Refuse a word whose index is not a whole number from `base`, or whose value is not a number."""
         sound_index = (self.indices >= base) & (self.indices == np.floor(self.indices))
         sound_value = np.isfinite(self.values)
         if not sound_value.all():  # A value that is written as NaN is a gap.
@@ -166,6 +177,7 @@ class _Entries:
         self._refuse(~(sound_index & sound_value), complaint)
 
     def _check_range(self, width: int, base: int) -> None:
+        """Refuse an index past the limit on features, or past the declared `width`, unless that is 0."""
         limits = self.source.options.limits
         over_limit = self.indices > limits.features
         if over_limit.any():
@@ -190,7 +202,7 @@ class _Entries:
 
 def _looks_like_libsvm(source: Source) -> bool:
     """Whether the first row and most of the next are well formed, and some row has a feature."""
-    rows = source.head.splitlines()[:20]
+    rows = source.head.splitlines()[:_SAMPLE_LINES]
     if rows and _SIZES.fullmatch(rows[0]):
         rows = rows[1:]
     sound = [row for row in rows if _LINE.fullmatch(_shortened(row))]

@@ -8,8 +8,10 @@ from typing import Any
 from labelwise.errors import InputError, check_choice, check_type, wrong_type
 
 FOR_FILES_ONLY = ("format", "encoding", "separator", "header", "skip_rows", "sheet", "index_base")
+"""The fields of `ReadOptions` that mean nothing for a data frame."""
 _DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _ALWAYS_UNPACKED_BYTES = 64 << 20
+"""A file may unpack to this size however small it is."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Limits:
     features: int = 20_000_000
     """Columns of a sparse file, declared or implied by an index."""
     labels: int = 50_000
+    """Distinct labels."""
     unpacking: int = 250
     """How many times its packed size a file may unpack to, once that is over 64 MB."""
 
@@ -44,7 +47,10 @@ class Limits:
         )
 
     def check_labels(self, place: str, names: Iterable[str], known: Collection[str] = ()) -> None:
-        """Refuse too many labels. The `known` ones count too, unless a higher limit must have admitted them."""
+        """Refuse the label `names` found at `place` if, with a model's `known` labels, they are too many.
+
+        A model that is over the limit by itself was trained with a higher one, so then only the new names count.
+        """
         earlier = set(known)
         count = len(set(names) - earlier)
         if len(earlier) <= self.labels:
@@ -114,7 +120,10 @@ class ReadOptions:
         return replace(self, **unset)
 
     def looking_for(self, outputs: Any) -> "ReadOptions":
-        """These options with the outputs' column as `names`, if it is given by its plain name and not by a pattern."""
+        """These options, told to expect the user's column of outputs, which helps to find the header and the sheet.
+
+        That is done only if `outputs` is one plain name, and not a pattern or a list of several.
+        """
         if isinstance(outputs, list | tuple) and len(outputs) == 1:
             outputs = outputs[0]
         is_plain_name = isinstance(outputs, str) and set(outputs).isdisjoint(",:*?[")

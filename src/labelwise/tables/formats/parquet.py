@@ -17,9 +17,15 @@ from labelwise.tables.table import Table
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 """Where pandas and Dask write a frame's index. It is read only for a model that was trained with it."""
+
+# A slice is the rows that are read from the file at once. It is then cut into chunks.
 _FIRST_SLICE_ROWS = 256
-_MOST_TEXT_ROWS = 4096
 _SLICE_BYTES = 2 * CHUNK_BYTES
+"""How much text a slice should hold."""
+_MOST_TEXT_ROWS = 4096
+"""A slice with texts has no more rows than this, as long texts may follow short ones."""
+_CHUNKS_PER_PLAIN_SLICE = 20
+"""The length of a slice with no texts."""
 
 
 def read_parquet(source: Source) -> Chunks:
@@ -31,7 +37,8 @@ def read_parquet(source: Source) -> Chunks:
         n_rows = lazy.select(pl.len()).collect().item()
         schema = lazy.collect_schema()
     options = source.options
-    options.limits.check_unpacking(source.name, size, n_rows * len(schema))
+    n_cells = n_rows * len(schema)
+    options.limits.check_unpacking(source.name, size, unpacked=n_cells)  # A cell is counted as one byte.
     indexes = [name for name in schema if _UNNAMED_INDEX.fullmatch(name) and name not in options.names]
     lazy = lazy.drop(indexes)
     if options.chunk_rows is None:
@@ -55,21 +62,22 @@ def _chunked(source: Source, lazy: pl.LazyFrame, n_rows: int, chunk_rows: int) -
         start += length
         sizes = _row_bytes(frame)
         yield from _cut(frame, sizes, chunk_rows)
-        length = _slice_length(sizes) if sizes.any() else 20 * chunk_rows
+        length = _slice_length(sizes) if sizes.any() else _CHUNKS_PER_PLAIN_SLICE * chunk_rows
 
 
 def _slice_length(sizes: Array) -> int:
-    """How many rows of these sizes fill a slice. Long texts may follow short ones, so there is a cap."""
+    """How many rows the next slice should have, if they are like rows of these sizes in bytes."""
     return int(np.clip(_SLICE_BYTES // sizes.mean(), 1, _MOST_TEXT_ROWS))
 
 
 def _rows(source: Source, lazy: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
+    """`length` rows from `start`, read now, with their structs as plain columns."""
     with _refusing_damage(source):
         return _flattened(lazy.slice(start, length).collect())
 
 
 def _row_bytes(frame: pl.DataFrame) -> Array:
-    """The text in each row, and 1 for each cell that could hold any. A list counts as its column's average."""
+    """Each row's bytes of text, plus 1 for each cell that could hold any. A list counts as its column's average."""
     sizes = np.zeros(len(frame))
     for column in frame:
         if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary):
@@ -81,7 +89,7 @@ def _row_bytes(frame: pl.DataFrame) -> Array:
 
 
 def _cut(frame: pl.DataFrame, sizes: Array, chunk_rows: int) -> Iterator[pl.DataFrame]:
-    """The frame in chunks of at most `chunk_rows` rows, and about a chunk's bytes. `sizes` has each row's."""
+    """The frame in chunks of at most `chunk_rows` rows and about `CHUNK_BYTES`. `sizes` has each row's bytes."""
     totals = np.concatenate([[0], np.cumsum(sizes)])
     start = 0
     while start < len(frame):
@@ -106,6 +114,7 @@ def _with_dotted_fields(column: pl.Series) -> pl.Series:
 
 @contextmanager
 def _refusing_damage(source: Source) -> Iterator[None]:
+    """Inside this, Polars' errors become ours, which says that the file is damaged."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

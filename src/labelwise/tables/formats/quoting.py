@@ -2,6 +2,8 @@
 
 A quote at the start of a cell takes in every line up to the next quote. If those lines look like rows, then either
 the quoting is sound and the file can be read in two ways, which gets a warning; or it is not, and they are rows.
+
+Quoting is sound if each quoted cell is closed just before a separator or a line end. The head is the file's start.
 """
 
 import csv
@@ -31,7 +33,7 @@ def split_rows(source: Source, separator: str) -> Iterator[Record]:
 
 
 class _Splitter:
-    """It feeds lines to the standard parser and keeps those of the current row, to read them anew if that fails."""
+    """Feeds lines to the standard parser, and keeps those of the current row, to read them anew if that fails."""
 
     def __init__(self, source: Source, separator: str) -> None:
         self.source = source
@@ -41,6 +43,7 @@ class _Splitter:
             self.dialect["quoting"] = csv.QUOTE_NONE
         mark = re.escape(separator)
         self.cell_pattern = re.compile(rf' *"(?P<quoted>(?:[^"]|"")*+)"(?={mark}|\Z)|(?P<bare>[^{mark}]*+)')
+        """One cell: soundly quoted, or else bare up to the next separator."""
         self.lines = source.lines()
         self.taken: list[str] = []
         """The lines of the row that is being read."""
@@ -53,13 +56,14 @@ class _Splitter:
         self.n_warnings = 0
 
     def rows(self) -> Iterator[Record]:
+        """Every row with the line on which it starts, or with the reason why it cannot be read."""
         csv.field_size_limit(min(self.source.options.limits.line, 2**31 - 1))
         while True:  # An error or an overlong line ends a parser, and a new one takes over.
             try:
                 yield from self._parsed_rows()
             except csv.Error as error:
                 yield from self._rows_after(error)
-                if self.taken:
+                if self.taken:  # Its last line is to be read again.
                     continue
             else:
                 if self.long_line is None:
@@ -69,6 +73,7 @@ class _Splitter:
                 self.long_line = None
 
     def _parsed_rows(self) -> Iterator[Record]:
+        """The rows that one standard parser reads, until it fails or its lines end."""
         for cells in csv.reader(self._feed(), **self.dialect):
             if len(self.taken) == 1:
                 yield self.last_number, cells
@@ -94,10 +99,14 @@ class _Splitter:
 
     @property
     def _first_number(self) -> int:
+        """The number of the first line taken."""
         return self.last_number - len(self.taken) + 1
 
     def _rows_of_several_lines(self, cells: list[str]) -> Iterator[Record]:
-        """The quoting is sound, and says that the lines taken are one row."""
+        """The one row of these `cells`, which the parser read from all the lines taken.
+
+        But if it has the wrong width while those lines each have the right one, they are read as separate rows.
+        """
         # A row of one cell above may have been a title, and says nothing of the table's width.
         if self.width not in (1, len(cells)) and self._look_like_rows(self.width):
             error = csv.Error(f"a quote takes in the rows down to line {self.last_number}")
@@ -114,7 +123,11 @@ class _Splitter:
         self.width = len(cells)
 
     def _rows_after(self, error: csv.Error, last_may_go_on: bool = True) -> Iterator[Record]:
-        """The lines taken are not one row, so each is read alone. The last may open a sound cell: it stays taken."""
+        """A record for each of the lines taken, which `error` has shown not to be one row. The first gets the error.
+
+        With `last_may_go_on` the last line stays taken for the next parser, as it may open a sound cell. Lines of TSV
+        that all have a row's width get no error: their quotes are read as plain characters.
+        """
         first_number = self._first_number
         lines = self.taken
         self.taken = []
@@ -138,6 +151,7 @@ class _Splitter:
             return self._unreadable(number, error)
 
     def _unreadable(self, number: int, error: csv.Error) -> InputError:
+        """Our error for the parser's, on the line of this number."""
         place = f"{self.source.name}, line {number}"
         if _is_overlong_cell(error):
             return self.source.options.limits.passed("line", f"{place}: a cell, or a quote that is not closed, goes on")
@@ -173,7 +187,10 @@ class _Splitter:
         return len(starts) > 1 and len(shapes) == 1 and "0" in shapes.pop()
 
     def _is_prose(self, cells: list[str]) -> bool:
-        """Whether a cell's lines have a row's width by chance, as "Hello,\\nmy bill is late" has among two columns."""
+        """Whether a cell of several lines is prose, whose lines have a row's width only by chance.
+
+        "Hello,\\nmy bill is late" looks like rows in a file of two columns.
+        """
         text = "".join(cell for cell in cells if "\n" in cell or "\r" in cell)
         mark = re.escape(self.separator)
         if len(cells) > 1 and (self.separator.isspace() or re.search(rf"{mark}\S", text)):
@@ -191,12 +208,12 @@ class _Splitter:
 
     @cached_property
     def _head_without_quoted_cells(self) -> tuple[str, int]:
-        """The rest of the head, and the number of its quoted cells."""
+        """The head with its quoted cells taken out, and how many those were."""
         edge = re.escape(self.separator) + r"\r\n"
         return re.subn(rf'(?<![^{edge}])( *)"(?:[^"]|"")*+(?:"(?![^{edge}])|\Z)', r"\1", self.source.head)
 
     def _head_has_no_quoting(self) -> bool:
-        """Whether its quotes cannot be quoting, while every line has the same number of tabs."""
+        """Whether the head's quotes are plain characters: they are not sound, yet every line has as many tabs."""
         head = self.source.head
         try:
             for _ in csv.reader(io.StringIO(head, newline=""), **self.dialect):

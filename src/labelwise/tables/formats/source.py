@@ -1,4 +1,7 @@
-"""From a path to bytes and lines of text: standard input, compression, encoding and their limits."""
+"""From a path to bytes and lines of text: standard input, compression, encoding and their limits.
+
+A reading is live if `options.live` is set: rows are wanted as they arrive, and a bad line does not end it.
+"""
 
 import bz2
 import codecs
@@ -23,9 +26,10 @@ from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open
 from labelwise.tables.formats.options import ReadOptions
 
 _HEAD_BYTES = 1 << 20
+"""So much of a file's start is read ahead, to guess its format and encoding from."""
 _BLOCK_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9](1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
-"""By the pattern of a compressed file's first bytes."""
+"""The function that opens a compressed file, by the pattern of its first bytes."""
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 Line: TypeAlias = tuple[int, str | InputError]
@@ -33,7 +37,7 @@ Line: TypeAlias = tuple[int, str | InputError]
 
 
 class LongLineError(InputError):
-    """A line is over the limit. It may never end, so this is reported before any more is read."""
+    """A line is longer than `limits.line`. It may never end, so this is reported before any more is read."""
 
 
 class Source:
@@ -47,8 +51,7 @@ class Source:
         self.name = name
         self.path = path
         self.options = options
-        self.held = 0
-        """Rows that a reader has taken to look at, and not yet passed on."""
+        self._n_held_rows = 0
         self._stream = stream
         self._may_block = options.live and not (path and path.is_file())
         """Whether a read may have to wait for a writer, while rows are wanted as they arrive."""
@@ -67,17 +70,19 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        """In lower case, and without that of any compression: ".csv" for rows.CSV.gz."""
+        """The name's suffix in lower case, without that of any compression: ".csv" for rows.CSV.gz."""
         return unpacked_name(Path(self.name)).suffix.lower()
 
     @cached_property
     def encoding(self) -> str:
+        """The encoding that the user gave, or else a guess from the first bytes."""
         if self.options.encoding:
             return _known_encoding(self.options.encoding)
         return _guess_encoding(self.start, self.name)
 
     @cached_property
     def start_text(self) -> str:
+        """The first bytes as text, which may end in the middle of a line."""
         return self.start.decode(self.encoding, errors="ignore").lstrip("\ufeff")
 
     @property
@@ -113,7 +118,7 @@ class Source:
             ) from None
 
     def lines(self) -> Iterator[Line]:
-        """The lines, with their line ends. A live reading reports an overlong one in its place, and goes on."""
+        """The numbered lines, with their ends. An overlong one raises an error, which a live reading yields instead."""
         for lines in self._lines_by_block():
             self._waiting_lines.extend(lines)
             while self._waiting_lines:
@@ -158,21 +163,30 @@ class Source:
             yield [(number, "".join(pieces))]
 
     def _texts_with_whole_line_ends(self) -> Iterator[str]:
-        """A block's last carriage return may be the first half of a line end, so it waits for the next block."""
-        held = ""
+        """As `texts`, but no block ends between the two halves of "\\r\\n": a last "\\r" waits for the next block."""
+        carried = ""
         for block in self.texts():
-            text = held + block
-            held = "\r" if text.endswith("\r") else ""
+            text = carried + block
+            carried = "\r" if text.endswith("\r") else ""
             yield text.removesuffix("\r")
-        yield held
+        yield carried
 
     def _long_line_error(self, number: int, length: int) -> LongLineError:
         finding = f"{self.name}, line {number}: the line has {length:,} characters or more"
         return LongLineError(str(self.options.limits.passed("line", finding)))
 
-    def idle(self) -> bool:
-        """Whether asking for another line would mean waiting for a writer."""
-        return self._may_block and self.held <= 0 and not self._waiting_lines and not self._has_bytes_ready()
+    def hold_rows(self, n_rows: int) -> None:
+        """Note that a reader has read so many rows ahead, which it can pass on without waiting for more input."""
+        self._n_held_rows = n_rows
+
+    def release_row(self) -> None:
+        """Note that a row has been passed on. Those read ahead go first."""
+        self._n_held_rows = max(self._n_held_rows - 1, 0)
+
+    def would_wait(self) -> bool:
+        """Whether asking for another row would mean waiting for whoever writes to the pipe."""
+        has_rows_at_hand = self._n_held_rows > 0 or len(self._waiting_lines) > 0
+        return self._may_block and not has_rows_at_hand and not self._has_bytes_ready()
 
     def _has_bytes_ready(self) -> bool:
         try:
@@ -198,7 +212,12 @@ class Source:
             raise InputError(f"{self.name} is damaged or cut short ({error}). Copy or compress it again.") from None
 
     def _unpacked(self, unpack: Any, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        """Blocks that unpack too well are held back, so that the refusal comes before the work of parsing them."""
+        """The unpacked content of the compressed `blocks`. `unpack` is a function such as `gzip.open`.
+
+        A small file can unpack to enough to fill the memory, so one that grows over `limits.unpacking` times is
+        refused, once it is also large. While it is past that ratio but still small, its blocks are held back: a refusal
+        then comes before the work of parsing them.
+        """
         limits = self.options.limits
         packed = _BlockStream(blocks)
         n_unpacked = 0
@@ -219,12 +238,14 @@ class _BlockStream(io.RawIOBase):
         self.blocks = blocks
         self.current = io.BytesIO()
         self.n_read = 0
+        """How many bytes have been given out."""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        buffer = memoryview(buffer)[:8192]  # What an unpacker reads ahead would count toward the limit's allowance.
+        # An unpacker that read far ahead would make `n_read` too large, and the file seem to grow less than it does.
+        buffer = memoryview(buffer)[:8192]
         size = self.current.readinto(buffer)
         if size < len(buffer):
             self.current = io.BytesIO(next(self.blocks, b""))
@@ -259,6 +280,7 @@ def unpacked_name(path: Path) -> Path:
 
 
 def _known_encoding(encoding: str) -> str:
+    """The user's name of an encoding, once Python is seen to know it."""
     try:
         b"text".decode(encoding, errors="ignore")
     except (LookupError, ValueError):
@@ -272,7 +294,8 @@ def _guess_encoding(head: bytes, name: str) -> str:
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    if head.count(0) <= len(head) // 20:
+    has_few_zeros = head.count(0) <= len(head) // 20
+    if has_few_zeros:
         try:
             codecs.getincrementaldecoder("utf-8")().decode(head)  # The head may end inside a character.
         except UnicodeDecodeError:
@@ -280,7 +303,7 @@ def _guess_encoding(head: bytes, name: str) -> str:
         return "utf-8"
     from charset_normalizer import from_bytes
 
-    sample = head[: min(len(head), 1 << 14) // 4 * 4]
+    sample = head[: min(len(head), 1 << 14) // 4 * 4]  # It ends between two 16-bit units.
     if best := from_bytes(sample, cp_isolation=["utf_16_le", "utf_16_be"]).best():
         return best.encoding.replace("_", "-")
     raise InputError(f"{name} does not look like text. If it is, name its encoding with --encoding.")

@@ -1,4 +1,7 @@
-"""A column's decimal mark or order of day and month is a fact about the file, which one chunk may not show."""
+"""A column's spelling is its decimal mark, or its order of day and month. One chunk of a file may not show it.
+
+So what any chunk shows is noted in the `guesses` of the others, under a key such as "date in created".
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -14,13 +17,19 @@ _MAY_TELL = r"^[^\n]{0,20}\d[.,/-]\d[^\n]{0,30}$"
 """A short cell with a mark between digits. This spares most columns a closer look."""
 _LATE = "shown late: "
 """Before a key of a table's guesses, this says that earlier chunks were read without knowing that spelling."""
+_IN_DOUBT = "in doubt"
+"""Stands for the spelling of cells that can be read in two ways, none of which shows which is right."""
 
 
 def file_spelling(table: Table, name: str, kind: str, assumed: str | None) -> str | None:
-    """The decimal mark or order of dates that the table's file shows for a column of this kind; or else `assumed`."""
+    """The spelling that the table's file shows for the column `name`; or else `assumed`. `kind` is "number" or "date".
+
+    It warns if earlier chunks have been read with another.
+    """
     key = _key(name, kind)
     shown = table.guesses.get(key, assumed)
-    if table.guesses.get(_LATE + key) and shown != (assumed or "."):
+    earlier_reading = assumed or "."
+    if table.guesses.get(_LATE + key) and shown != earlier_reading:
         option = "--decimal" if kind == "number" else "--dates"
         warn(
             f"{table.source}: only later rows show how column {quoted(name)} writes a {kind}, and earlier rows were "
@@ -56,11 +65,11 @@ def _learn(table: Table, shown: dict[str, str]) -> set[str]:
     for column in _columns_that_may_tell(table, shown):
         text = column.filter(column.str.contains(_MAY_TELL)).str.strip_chars()
         spellings = {
-            "date": None if table.stated_dates else dates.day_order(text),
+            "date": None if table.stated_dates else _day_order(text),
             "number": None if table.stated_decimal else _decimal_mark(text),
         }
         for kind, spelling in spellings.items():
-            if spelling == "either":
+            if spelling == _IN_DOUBT:
                 doubts.add(_key(column.name, kind))
             elif spelling is not None:
                 shown[_key(column.name, kind)] = spelling
@@ -76,6 +85,7 @@ def _columns_that_may_tell(table: Table, shown: dict[str, str]) -> list[pl.Serie
 
 
 def _learn_from_all(chunks: Chunks, shown: dict[str, str]) -> None:
+    """Add to `shown` the spellings that any of the chunks shows."""
     with suppress(InputError):  # The first reading reports it, once it gets that far.
         for chunk in chunks:
             if isinstance(chunk, Table):
@@ -83,10 +93,17 @@ def _learn_from_all(chunks: Chunks, shown: dict[str, str]) -> None:
 
 
 def _decimal_mark(text: pl.Series) -> str | None:
-    """The mark that the cells show; "either" if it matters and none does; else None."""
+    """The mark that the cells show; `_IN_DOUBT` if it matters and none does; else None."""
     if mark := numerals.decimal_mark(text):
         return mark
-    return "either" if any(numerals.is_ambiguous(text, mark).any() for mark in ".,") else None
+    return _IN_DOUBT if any(numerals.is_ambiguous(text, mark).any() for mark in ".,") else None
+
+
+def _day_order(text: pl.Series) -> str | None:
+    """The order that the cells show; `_IN_DOUBT` if it matters and none does; else None."""
+    if order := dates.day_order(text):
+        return order
+    return _IN_DOUBT if dates.order_matters(text) else None
 
 
 def _key(name: str, kind: str) -> str:

@@ -21,8 +21,14 @@ from labelwise.tables.numerals import decimal_mark, with_plain_point
 from labelwise.tables.table import loosely
 
 _CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["'](?P<column>[A-Za-z]+)(?P<row>\d+)""")
-_CELL_BYTES = 32
-"""What the library takes for each cell of a sheet's rectangle, filled or not."""
+"""The start of a cell in a sheet's XML, with its address, such as B7."""
+_CELL_BYTES = 2
+"""What each cell of a sheet's rectangle, filled or not, counts toward the limit on unpacking.
+
+fastexcel takes 32 bytes for it. A sixteenth of that is counted, so that a sheet may be mostly empty.
+"""
+_TOP_ROWS = 40
+"""So many rows of each sheet are searched for the expected columns."""
 _LONGEST_NUMBER = 100
 """Longer cells are not searched for a decimal mark, as the search makes several copies of them."""
 _DAMAGE = (
@@ -34,6 +40,7 @@ _DAMAGE = (
     RuntimeError,
     pl.exceptions.PanicException,
 )
+"""What the libraries raise for a file that is not a sound workbook."""
 
 
 def read_workbook(source: Source) -> Chunks:
@@ -70,7 +77,8 @@ def _columns(book: Any, sheet: str, decimal_comma: bool) -> list[pl.Series]:
     columns = [_exact_text(text, exact) for text, exact in zip(read("string"), read("float"), strict=True)]
     if not decimal_comma and not any(map(_has_decimal_commas, columns)):
         return columns
-    # Beside numbers typed as text with decimal commas, the true ones keep their point. Only they read as booleans.
+    # Some numbers were typed as text with decimal commas, so a true number's point must not seem to group thousands.
+    # A third reading finds the true numbers: as a boolean, a cell of text is null.
     return [
         column.zip_with(as_boolean.is_null(), column.map_elements(with_plain_point, pl.String))
         for column, as_boolean in zip(columns, read("boolean"), strict=True)
@@ -82,7 +90,7 @@ def _has_decimal_commas(column: pl.Series) -> bool:
 
 
 def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """One column from its two readings: the text, but with all digits of a number, and no time on a plain date."""
+    """One column from its readings as text and as numbers: the text, with every digit, and no time on a plain date."""
     is_rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     text = text.cast(pl.String)
     is_midnight = text.str.contains(r"^\d{4}-\d\d-\d\d 00:00:00$").fill_null(False)
@@ -94,7 +102,7 @@ def _sheet_name(book: Any, source: Source) -> str:
     """The sheet that the user named; or else the first that has the expected columns, or the first with any cells."""
     if source.options.sheet is not None:
         return _named_sheet(source.options.sheet, book.sheet_names, source.name)
-    tops = [book.load_sheet(name, header_row=None, n_rows=40, dtypes="string") for name in book.sheet_names]
+    tops = [book.load_sheet(name, header_row=None, n_rows=_TOP_ROWS, dtypes="string") for name in book.sheet_names]
     filled = [sheet for sheet in tops if sheet.width and sheet.visible == "visible"]
     if not filled:
         raise InputError(f"{source.name} has no rows on any sheet. Give a workbook with data in it.")
@@ -107,6 +115,7 @@ def _sheet_name(book: Any, source: Source) -> str:
 
 
 def _named_sheet(wanted: str, names: list[str], source: str) -> str:
+    """The workbook's spelling of the sheet that the user named, whatever its case and spacing."""
     for name in names:
         if loosely(name) == loosely(wanted):
             return name
@@ -114,6 +123,7 @@ def _named_sheet(wanted: str, names: list[str], source: str) -> str:
 
 
 def _has_names(sheet: Any, names: tuple[str, ...]) -> bool:
+    """Whether each of the names is in some cell of the sheet."""
     cells = {loosely(cell or "") for row in sheet.to_polars().iter_rows() for cell in row}
     return cells.issuperset(map(loosely, names))
 
@@ -123,7 +133,7 @@ def _check_size(content: Path | bytes, source: Source) -> None:
 
     One cell in the far corner would make the library ask for hundreds of gigabytes.
     """
-    if not source.start.startswith(b"PK"):
+    if not source.start.startswith(b"PK"):  # The older .xls is no zip archive.
         return
     limits = source.options.limits
     packed = len(content) if isinstance(content, bytes) else content.stat().st_size
@@ -135,7 +145,7 @@ def _check_size(content: Path | bytes, source: Source) -> None:
             xml = archive.read(entry)
             if b' t="e"' in xml:
                 warn(f"{source.name} has cells with errors such as #DIV/0!. They are read as gaps.")
-            limits.check_unpacking(source.name, packed, _rectangle_cells(xml) * _CELL_BYTES // 16)
+            limits.check_unpacking(source.name, packed, _rectangle_cells(xml) * _CELL_BYTES)
 
 
 def _rectangle_cells(sheet_xml: bytes) -> int:
@@ -143,7 +153,7 @@ def _rectangle_cells(sheet_xml: bytes) -> int:
     width = 0
     height = 0
     for cell in _CELL.finditer(sheet_xml):
-        width = max(width, int(cell["column"][:4], 36) - 9)  # In base 36, A is 10.
+        width = max(width, int(cell["column"][:4], 36) - 9)  # In base 36, A is 10. This overcounts past Z.
         height = max(height, int(cell["row"][:12]))
     return width * height
 
