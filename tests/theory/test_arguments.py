@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 
 import pytest
 from sklearn.base import clone
@@ -15,12 +17,14 @@ STEPS = FiniteClass([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]])
 PAIRS = STEPS.product(STEPS)
 HEIGHTS = Constants([(0.0, 1.0), (0.5, 0.25)])
 HARD = theory.HardClass(2)
-X, Y = [[0], [1], [2], [2]], [0, 1, 1, 1]
+X = [[0], [1], [2], [2]]
+Y = [0, 1, 1, 1]
 NOISY = theory.Distribution([0, 1], [0, 1])
 ROWS = sample_sizes.finite_class(9)
 OPTIMAL = online.StandardOptimal(STEPS)
 THING = object()
 
+# Each NO_X lists values that are no X.
 NO_COUNT = (None, "3", 2.5, [3], -3)
 NO_NUMBER = (None, "0.1", [0.1], float("nan"), -1)
 NO_CLASS = (None, "steps", [[0, 1]], Thresholds)
@@ -66,7 +70,10 @@ WRONG = {
 
 
 class Call:
-    """A call that works. Each of the function's arguments is then replaced in turn by wrong values."""
+    """A call that works. Each of the function's arguments is then replaced in turn by wrong values.
+
+    `fit` is the rows to fit the result on, if it is an estimator. `wrong` overrides some of the values in `WRONG`.
+    """
 
     def __init__(self, function, *arguments, fit=None, wrong=None, **options):
         self.function = function
@@ -96,24 +103,29 @@ def restriction():
 
 
 def hard_class(size):
+    """`HardClass` with a named argument, so that `Call` can replace it."""
     return theory.HardClass(2, size)
 
 
 def per_label_regret_bound(delta):
+    """`regret_bound` with a named argument, so that `Call` can replace it."""
     return per_label().regret_bound(delta)
 
 
 def observe(loss):
+    """Play one round with bandit feedback, and report this loss."""
     learner = agnostic(feedback="bandit")
     learner.predict_one(0)
     learner.observe(loss)
 
 
 def fit_and_predict(estimator, y=Y):
+    """The calls of an estimator's `fit` and `predict`."""
     return [Call(estimator.fit, X, y), Call(clone(estimator).fit(X, y).predict, X)]
 
 
 ANY_LABEL_BUT = {"y": ({}, [[0], [1, 2]])}
+"""Almost anything can be a label, but not these."""
 NO_BINARY_LABEL = {"y": ("yes", 2, THING, [0, 1, 1])}
 CALLS = [
     Call(FiniteClass, [[0]]),
@@ -236,3 +248,15 @@ def test_a_limit_or_a_size_in_a_formula_may_be_written_as_a_float():
     assert len(lw.CoverAndSelect(ERM(STEPS), STEPS, max_cover=1e4).fit(X, Y).cover_) == 3
     assert len(Thresholds().labelings(X, most=float("inf")).table) == 4
     assert sample_sizes.finite_class(1e6)(0.1, 0.1) == sample_sizes.finite_class(10**6)(0.1, 0.1)
+
+
+def test_loss_constants_is_the_function_even_if_its_module_is_imported_first():
+    # The module cannot be renamed, as a pickle of the function's result names it.
+    script = """
+import labelwise.theory.loss_constants
+import pickle
+import labelwise as lw
+constants = lw.theory.loss_constants("subset", 2)
+assert pickle.loads(pickle.dumps(constants)) == constants == lw.theory.loss_constants("subset", 2)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,6 +9,7 @@ from labelwise.theory import ERM, FiniteClass, sample_sizes
 
 X = np.random.default_rng(0).normal(size=(7, 2))
 LEVELS = [np.append(column, np.inf) for column in X.T]
+"""For each feature, every threshold that could matter on the points `X`."""
 ANGLES = np.linspace(0, 2 * np.pi, 3000)
 LITERAL = {
     theory.Thresholds(): [X[:, 0] >= a for a in LEVELS[0]],
@@ -23,21 +24,26 @@ LITERAL = {
         for level in [*heights, np.inf]
     ],
 }
+"""For each class, every labeling that it gives `X`, worked out from its definition. Many repeat."""
 
 
 def distinct(table):
+    """The table's rows, as a set of tuples."""
     return {tuple(map(int, np.ravel(row))) for row in table}
 
 
-@pytest.mark.parametrize("H", LITERAL, ids=lambda H: type(H).__name__)
-def test_an_implicit_class_has_its_literal_labelings_and_their_least_loss(H):
-    literal = distinct(LITERAL[H])
-    assert distinct(H.labelings(X).table) == literal
-    assert H.n_labelings(X) in (None, len(literal))
-    rng, table = np.random.default_rng(0), np.array(list(literal))
+@pytest.mark.parametrize("hypotheses", LITERAL, ids=lambda hypotheses: type(hypotheses).__name__)
+def test_an_implicit_class_has_its_literal_labelings_and_their_least_loss(hypotheses):
+    literal = distinct(LITERAL[hypotheses])
+    assert distinct(hypotheses.labelings(X).table) == literal
+    assert hypotheses.n_labelings(X) in (None, len(literal))
+    rng = np.random.default_rng(0)
+    table = np.array(list(literal))
     for _ in range(15):
-        rows, y = np.append(np.arange(7), rng.integers(7, size=6)), rng.integers(2, size=13)
-        assert (ERM(H).fit(X[rows], y).predict(X[rows]) != y).sum() == (table[:, rows] != y).sum(1).min()
+        rows = np.append(np.arange(7), rng.integers(7, size=6))  # Some points repeat, perhaps with other labels.
+        y = rng.integers(2, size=13)
+        erm_mistakes = (ERM(hypotheses).fit(X[rows], y).predict(X[rows]) != y).sum()
+        assert erm_mistakes == (table[:, rows] != y).sum(axis=1).min()
 
 
 def test_erm_over_halfspaces_warns_when_its_budget_runs_out():
@@ -48,41 +54,48 @@ def test_erm_over_halfspaces_warns_when_its_budget_runs_out():
 
 @pytest.mark.parametrize("loss", ["hamming", "subset", "f1"])
 def test_an_implicit_product_has_the_least_loss_of_its_table(loss):
-    H, Y = theory.Product([theory.Thresholds(), theory.Intervals(1)]), np.random.default_rng(1).integers(2, size=(7, 2))
+    hypotheses = theory.Product([theory.Thresholds(), theory.Intervals(1)])
+    Y = np.random.default_rng(1).integers(2, size=(7, 2))
     table = FiniteClass(LITERAL[theory.Thresholds()]).product(FiniteClass(theory.Intervals(1).labelings(X).table))
     points = np.arange(7)
-    assert ERM(H, loss=loss).fit(X, Y).score(X, Y) == pytest.approx(
+    assert ERM(hypotheses, loss=loss).fit(X, Y).score(X, Y) == pytest.approx(
         ERM(table, loss=loss).fit(points, Y).score(points, Y)
     )
 
 
 @pytest.mark.parametrize(
-    ("H", "size", "graph"),
+    ("hypotheses", "n_hypotheses", "graph_dimension"),
     [(theory.CantorClass(5, 3), 26, 3), (theory.HardClass(3), 84, 3), (theory.HardClass(1, 2), 7, 2)],
 )
-def test_the_constructions_have_ds_dimension_one(H, size, graph):
-    table = FiniteClass(H.labelings(np.arange(H.n_points)).table)
-    assert (len(table), theory.graph_dimension(table).value, theory.ds_dimension(table).value) == (size, graph, 1)
+def test_the_constructions_have_ds_dimension_one(hypotheses, n_hypotheses, graph_dimension):
+    table = FiniteClass(hypotheses.labelings(np.arange(hypotheses.n_points)).table)
+    assert len(table) == n_hypotheses
+    assert theory.graph_dimension(table).value == graph_dimension
+    assert theory.ds_dimension(table).value == 1
 
 
 def test_the_bad_erm_errs_on_the_smallest_unseen_points():
-    H = theory.CantorClass(10**6, 3)
-    model = ERM(H).fit([0, 2, 3], ["*"] * 3)
+    hypotheses = theory.CantorClass(10**6, 3)
+    model = ERM(hypotheses).fit([0, 2, 3], ["*"] * 3)
     assert model.predict(np.arange(7)).tolist() == ["*", "{1 4 5}", "*", "*", "{1 4 5}", "{1 4 5}", "*"]
-    assert ERM(H).fit([7], ["{7 9}"]).predict([9, 1]).tolist() == ["{7 9}", "*"]
+    assert ERM(hypotheses).fit([7], ["{7 9}"]).predict([9, 1]).tolist() == ["{7 9}", "*"]
 
 
 def test_on_the_hard_class_erm_fails_and_the_improper_rule_does_not():
-    H = theory.HardClass(2, 30)
-    hard = H.hard_distribution(0)
+    hypotheses = theory.HardClass(2, 30)
+    hard = hypotheses.hard_distribution(0)
     sample = hard.sample(10, 0)
-    assert hard.risk(ERM(H, random_state=0).fit(*sample).predict) > 0.6
-    assert hard.risk(theory.ImproperRule(H).fit(*sample).predict) == 0
+    assert hard.risk(ERM(hypotheses, random_state=0).fit(*sample).predict) > 0.6
+    assert hard.risk(theory.ImproperRule(hypotheses).fit(*sample).predict) == 0
 
 
 def test_tables_take_any_labels_and_can_be_combined():
-    H = FiniteClass([["a", 1, frozenset()], ["a", "1", frozenset()]])
-    assert (H.realises([1], ["1"]), H.realises([1], [2]), len(H.project([0, 2]))) == (True, False, 1)
+    hypotheses = FiniteClass([["a", 1, frozenset()], ["a", "1", frozenset()]])
+    assert (hypotheses.realises([1], ["1"]), hypotheses.realises([1], [2]), len(hypotheses.project([0, 2]))) == (
+        True,
+        False,
+        1,
+    )
     assert FiniteClass([[0.3, 0.29]]).discretise(0.1).table.tolist() == [[3, 2]]
     signs = FiniteClass([[-1, 1], [1, 1]])
     assert signs.product(signs).restrict(1).table.tolist() == signs.table.tolist()
@@ -92,21 +105,29 @@ def test_tables_take_any_labels_and_can_be_combined():
         ERM(signs).fit([2], [1])
 
 
+def density(patterns):
+    """The leave-one-out mistakes per pattern that no learner avoids: all but one of those that differ at one point."""
+    n_patterns, n_points = patterns.shape
+    n_edges = sum(len(np.unique(np.delete(patterns, point, axis=1), axis=0)) for point in range(n_points))
+    return (n_patterns * n_points - n_edges) / n_patterns
+
+
+def leave_one_out_mistakes(predictor, truth):
+    """At how many points the predictor errs, when it is fitted on the true labels of all the others."""
+    points = np.arange(len(truth))
+    answers = [predictor.fit(points[points != x], truth[points != x]).predict([x])[0] for x in points]
+    return (answers != truth).sum()
+
+
 def test_leave_one_out_mistakes_are_at_most_the_densest_subgraph():
     rng = np.random.default_rng(0)
     for _ in range(8):
         table = np.unique(rng.integers(rng.integers(2, 4), size=(9, 3)), axis=0)
-        points, H = np.arange(3), FiniteClass(table)
         subsets = (np.array(rows) for size in range(1, len(table) + 1) for rows in combinations(table, size))
-        density = max(
-            sum(len(W) - len(np.unique(np.delete(W, x, 1), axis=0)) for x in points) / len(W) for W in subsets
-        )
-        k, predictor = int(np.ceil(density - 1e-9)), theory.OneInclusion(H)
-        mistakes = [
-            sum(predictor.fit(points[points != x], row[points != x]).predict([x])[0] != row[x] for x in points)
-            for row in table
-        ]
-        assert max(mistakes) == predictor.out_degree(points) == k
+        unavoidable = int(np.ceil(max(map(density, subsets)) - 1e-9))
+        predictor = theory.OneInclusion(FiniteClass(table))
+        worst = max(leave_one_out_mistakes(predictor, truth) for truth in table)
+        assert worst == predictor.out_degree(np.arange(3)) == unavoidable
 
 
 def test_loss_constants_are_the_papers():
@@ -118,6 +139,7 @@ def test_loss_constants_are_the_papers():
 
 def test_sample_sizes_follow_the_theorems():
     def rows(epsilon, delta):
+        """A made-up sample complexity, whose answer shows which arguments it was given."""
         return round(1 / (epsilon * delta))
 
     assert sample_sizes.per_label(rows, 0.1, 0.1, 3) == 900

@@ -14,13 +14,16 @@ from labelwise.errors import InputError
 from labelwise.theory import FiniteClass
 
 CASES = json.loads((Path(__file__).parent / "dimensions.json").read_text())
+"""Classes as tables, each with its known dimensions."""
 BRUTE = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "brute_force.py")
+"""Each dimension computed straight from its definition, by trying everything."""
 NAMES = ("vc", "natarajan", "graph", "ds", "littlestone")
 
 
-def dimension(name, H, **options):
-    found = getattr(theory, f"{name}_dimension")(H, **options)
-    assert theory.verify(H, found)
+def dimension(name, hypotheses, **options):
+    """The dimension of this name, once its witness has been verified."""
+    found = getattr(theory, f"{name}_dimension")(hypotheses, **options)
+    assert theory.verify(hypotheses, found)
     return found
 
 
@@ -34,8 +37,10 @@ def test_known_classes_have_their_dimensions(case):
 def test_random_classes_agree_with_the_definition(name):
     rng = np.random.default_rng(0)
     for _ in range(150):
-        size = rng.integers(1, 20 if name == "littlestone" else 90), rng.integers(1, 6)
-        table = rng.integers(2 if name == "vc" else rng.integers(2, 6), size=size).tolist()
+        n_hypotheses = rng.integers(1, 20 if name == "littlestone" else 90)
+        n_points = rng.integers(1, 6)
+        n_values = 2 if name == "vc" else rng.integers(2, 6)
+        table = rng.integers(n_values, size=(n_hypotheses, n_points)).tolist()
         assert dimension(name, FiniteClass(table)).value == BRUTE["DEFINITIONS"][name](table)
 
 
@@ -50,8 +55,9 @@ def test_fat_shattering_agrees_with_the_definition(gamma):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_under_a_budget_the_interval_holds_the_truth(name):
-    H = FiniteClass(np.random.default_rng(0).integers(2 if name == "vc" else 3, size=(150, 12)))
-    truth, found = dimension(name, H).value, [dimension(name, H, budget=10**power) for power in range(2, 8)]
+    hypotheses = FiniteClass(np.random.default_rng(0).integers(2 if name == "vc" else 3, size=(150, 12)))
+    truth = dimension(name, hypotheses).value
+    found = [dimension(name, hypotheses, budget=10**power) for power in range(2, 8)]
     assert all(each.lower <= truth <= each.upper for each in found)
     assert found[0].value is None
 
@@ -66,20 +72,22 @@ def test_a_false_witness_is_refused(name):
 
 def test_the_graph_class_has_the_graph_dimension_as_its_vc_dimension():
     rng = np.random.default_rng(0)
-    for H in (FiniteClass(rng.integers(3, size=(rng.integers(2, 40), 5))) for _ in range(30)):
-        assert dimension("vc", H.graph_class()).value == dimension("graph", H).value
+    for hypotheses in (FiniteClass(rng.integers(3, size=(rng.integers(2, 40), 5))) for _ in range(30)):
+        assert dimension("vc", hypotheses.graph_class()).value == dimension("graph", hypotheses).value
 
 
 def test_the_properness_number_is_the_least_cover_and_greedy_is_only_a_bound():
-    H = FiniteClass([[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1], [1, 1, 0, 1, 1, 0]])
-    exact, greedy = (theory.properness_number(H, [1] * 6, budget=budget) for budget in (None, 0))
+    hypotheses = FiniteClass([[1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1], [1, 1, 0, 1, 1, 0]])
+    exact, greedy = (theory.properness_number(hypotheses, [1] * 6, budget=budget) for budget in (None, 0))
     assert (exact.value, greedy.lower, greedy.upper) == (2, 2, 3)
     rng = np.random.default_rng(0)
     for _ in range(40):
-        table, f = rng.integers(3, size=(9, 8)), rng.integers(3, size=8)
-        sizes = (k for k in range(1, 10) for rows in combinations(table == f, k) if np.any(rows, axis=0).all())
-        found = theory.properness_number(FiniteClass(table), f)
-        assert found.value == next(sizes, math.inf)
+        table = rng.integers(3, size=(9, 8))
+        function = rng.integers(3, size=8)
+        subsets = (rows for size in range(1, 10) for rows in combinations(table == function, size))
+        covering_sizes = (len(rows) for rows in subsets if np.any(rows, axis=0).all())
+        found = theory.properness_number(FiniteClass(table), function)
+        assert found.value == next(covering_sizes, math.inf)
         assert theory.verify(FiniteClass(table), found)
 
 
@@ -88,10 +96,12 @@ def test_two_constants_make_any_function():
 
 
 def test_erm_is_proper_and_the_improper_rule_needs_a_whole_partition():
-    H = theory.HardClass(2)
-    proper, improper = (theory.learner_properness_number(H, make(H), 2) for make in (theory.ERM, theory.ImproperRule))
+    hypotheses = theory.HardClass(2)
+    proper, improper = (
+        theory.learner_properness_number(hypotheses, make(hypotheses), 2) for make in (theory.ERM, theory.ImproperRule)
+    )
     assert (proper.value, improper.value) == (1, 2)
-    assert theory.verify(H, improper)
+    assert theory.verify(hypotheses, improper)
     assert theory.properness_number(theory.HardClass(3), ["*"] * 9).value == 3
 
 

@@ -12,15 +12,18 @@ from labelwise.theory.experiments.cover import threshold_pairs
 from labelwise.theory.experiments.regret import stream
 
 SMALL = FiniteClass([[(x >= a, x >= b) for x in range(2)] for a, b in ((0, 1), (1, 1), (2, 0), (0, 0))])
+"""Four hypotheses on two points, each with two labels."""
 
 
 class Guesser:
-    """Randomised: it follows a random hypothesis among those that fit."""
+    """A randomised learner of the two constants. It guesses until it has seen a label, and then repeats the last."""
 
-    mistake_bound, labels = 1, (0, 1)
+    mistake_bound = 1
+    labels = (0, 1)
 
     def __init__(self, seed):
-        self.order, self.state = np.random.default_rng(seed).permutation(2).tolist(), None
+        self.order = np.random.default_rng(seed).permutation(2).tolist()
+        self.state = None
 
     def predict_one(self, x):
         return self.order[0] if self.state is None else self.state
@@ -30,20 +33,21 @@ class Guesser:
 
 
 def test_an_exhaustive_adversary_forces_exactly_the_littlestone_dimension():
-    def forced(learner, H):
+    def most_mistakes(learner, hypotheses):
+        """The most mistakes that any stream with no noise can still force on the learner."""
         best = 0
-        for x, y in product(range(H.n_points), H.labels):
+        for x, y in product(range(hypotheses.n_points), hypotheses.labels):
             after = deepcopy(learner)
             after.learn_one(x, y)
             if after.realizable and after.state != learner.state:
-                best = max(best, (learner.predict_one(x) != y) + forced(after, H))
+                best = max(best, (learner.predict_one(x) != y) + most_mistakes(after, hypotheses))
         return best
 
-    for H in (FiniteClass(np.random.default_rng(seed).integers(3, size=(12, 4))) for seed in range(8)):
-        assert forced(StandardOptimal(H), H) == theory.littlestone_dimension(H).value
+    for hypotheses in (FiniteClass(np.random.default_rng(seed).integers(3, size=(12, 4))) for seed in range(8)):
+        assert most_mistakes(StandardOptimal(hypotheses), hypotheses) == theory.littlestone_dimension(hypotheses).value
 
 
-def test_algorithm_4_makes_the_mistakes_of_its_separate_runs():
+def test_learners_side_by_side_make_the_mistakes_of_their_separate_runs():
     X, Y = map(np.array, zip(*stream(60), strict=True))
     together = online.progressive(
         online.PerLabelOnline([StandardOptimal(threshold_pairs().restrict(k)) for k in (0, 1)]), X, Y
@@ -53,16 +57,18 @@ def test_algorithm_4_makes_the_mistakes_of_its_separate_runs():
 
 
 @pytest.mark.parametrize("target", [0, 1])
-def test_algorithm_5_learns_either_constant_within_its_bound(target):
+def test_the_restriction_learns_either_constant_within_its_bound(target):
     inner = AgnosticOnline(StandardOptimal(Constants([(1, 1, 1), (0, 0, 0)])), 600, labels="class")
     learner = online.OnlineRestriction(inner, n_labels=3, label=2)
     assert (online.progressive(learner, [0] * 600, [target] * 600) != target).sum() <= learner.regret_bound() < 150
 
 
 def test_exponential_weights_keep_their_bound_where_following_the_leader_loses_every_round():
-    master, total = ExponentialWeights(2, 100), 0
+    master = ExponentialWeights(n_experts=2, horizon=100)
+    total = 0
     for t in range(100):
-        total += master.distribution() @ (losses := [1 - t % 2, t % 2])
+        losses = [1 - t % 2, t % 2]
+        total += master.distribution() @ losses
         master.update(losses)
     assert 0 < total - 50 <= master.regret_bound()
     with pytest.raises(InputError, match="Raise horizon"):
@@ -78,32 +84,35 @@ def test_exp4ix_follows_its_formula_and_a_lone_expert():
 
 
 def assert_merging_is_exact(learner, rounds, **options):
+    """Check that merged and listed experts play alike. Return their number, and the labels' last chances."""
     merged, literal = (AgnosticOnline(learner, len(rounds), merge=merge, **options) for merge in (True, False))
     for x, y in rounds:
-        np.testing.assert_allclose(last := merged.distribution(x), literal.distribution(x), rtol=0, atol=1e-12)
+        chances = merged.distribution(x)
+        np.testing.assert_allclose(chances, literal.distribution(x), rtol=0, atol=1e-12)
         merged.learn_one(x, y)
         literal.learn_one(x, y)
-    return merged.n_experts, last
+    return merged.n_experts, chances
 
 
 @pytest.mark.parametrize("feedback", ["full", "bandit"])
 def test_merged_and_literal_experts_agree(feedback):
-    count, last = assert_merging_is_exact(StandardOptimal(threshold_pairs()), stream(8), feedback=feedback)
-    assert count == 79_329
-    assert feedback == "bandit" or last == pytest.approx([0.470808, 0.161774, 0.200896, 0.166522], abs=1e-6)
+    n_experts, last_chances = assert_merging_is_exact(StandardOptimal(threshold_pairs()), stream(8), feedback=feedback)
+    assert n_experts == 79_329
+    if feedback == "full":
+        assert last_chances == pytest.approx([0.470808, 0.161774, 0.200896, 0.166522], abs=1e-6)
 
 
 @pytest.mark.parametrize("variant", [{"drop_unrealizable": True}, {"labels": "class", "feedback": "bandit"}])
-def test_they_agree_in_the_variants_too(variant):
-    assert (
-        assert_merging_is_exact(StandardOptimal(SMALL), [(x % 2, y) for x, y in stream(6)], loss="f1", **variant)[0]
-        == 1 + 6 * 4
-    )
+def test_merged_and_literal_experts_agree_in_the_variants_too(variant):
+    rounds = [(x % 2, y) for x, y in stream(6)]
+    n_experts, _ = assert_merging_is_exact(StandardOptimal(SMALL), rounds, loss="f1", **variant)
+    assert n_experts == 1 + 6 * 4  # No override, or one in any of 6 rounds with any of 4 label vectors.
 
 
 def test_a_randomised_learner_gets_batches_and_merges_only_with_a_shared_tape():
     rounds = [(0, 1)] * 6
-    assert assert_merging_is_exact(Guesser, rounds, shared_tape=True)[0] == 8 * (1 + 6 * 2 + 15 * 4)
+    n_experts, _ = assert_merging_is_exact(Guesser, rounds, shared_tape=True)
+    assert n_experts == 8 * (1 + 6 * 2 + 15 * 4)  # 8 batches, of the scripts with no, one or two overrides.
     with pytest.raises(InputError, match="shared_tape"):
         AgnosticOnline(Guesser, 6, merge=True)
 
@@ -155,7 +164,7 @@ def hamming(Y_true, Y_pred):
 
 
 @pytest.mark.parametrize("options", [{"loss": "subset"}, {"loss": hamming}, {"feedback": "bandit"}])
-def test_algorithm_5_has_a_bound_only_under_hamming_loss_with_full_feedback(options):
+def test_the_restriction_has_a_bound_only_under_hamming_loss_with_full_feedback(options):
     learner = online.OnlineRestriction(AgnosticOnline(StandardOptimal(SMALL), 9, **options), n_labels=2)
     with pytest.raises(InputError, match="carries over only"):
         learner.regret_bound()
@@ -177,13 +186,14 @@ def test_play_ends_at_the_horizon():
 
 def test_with_no_learning_the_states_stand_for_every_expert():
     learner = AgnosticOnline(StandardOptimal(threshold_pairs()), 30)
-    learner.master.eta, totals = 0, []
+    learner.master.eta = 0
+    totals = []
     for t, (x, y) in enumerate(stream(30)):
         step = learner.experts.step(x, t)
-        start = np.exp(
-            learner.log_weights - learner.log_weights[[j == 0 for _, _, j in learner.experts.states.learners]]
-        )
-        totals.append(start[step.sources] @ np.exp(learner.experts.log_futures(step, t)))
+        # Just one script has spent no override, so its state's weight is the unit in which scripts are counted.
+        has_no_override = [spent == 0 for _, _, spent in learner.experts.states.learners]
+        n_scripts = np.exp(learner.log_weights - learner.log_weights[has_no_override])
+        totals.append(n_scripts[step.sources] @ np.exp(learner.experts.log_futures(step, t)))
         learner.learn_one(x, y)
     assert totals == pytest.approx([learner.n_experts] * 30)
 
@@ -194,4 +204,5 @@ def test_bandit_play_depends_on_the_losses_alone():
         played = one.predict_one(x)
         assert played == two.predict_one(x)
         one.learn_one(x, y)
-        two.learn_one(x, tuple(np.array(played) ^ (np.array(played) ^ y)[::-1]))  # As many wrong, but the other ones.
+        is_wrong = np.array(played) ^ y
+        two.learn_one(x, tuple(np.array(played) ^ is_wrong[::-1]))  # As many wrong, but the other ones.

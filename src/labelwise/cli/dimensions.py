@@ -1,4 +1,9 @@
-"""`labelwise dimensions`."""
+"""`labelwise dimensions`: print the numbers that say how hard a finite class of hypotheses is to learn.
+
+Each dimension comes with a witness, which proves that it is so large. For most that is some points, with hypotheses
+that label them in enough ways. For the Littlestone dimension it is a mistake tree, which has a point at each node, two
+labels for it on the branches, and at each leaf a hypothesis that gives all the labels above it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -26,8 +31,9 @@ _TITLES = {
     "fat_shattering": "Fat-shattering",
 }
 _ANCHOR_WORDS = {"vc": "labels", "natarajan": "labels", "graph": "pivot", "fat_shattering": "level"}
-"""What a witness of each dimension gives for each of its points."""
+"""A witness has an anchor at each point, which its hypotheses are compared with. These are the words for it."""
 _SHOWN_LINES = 8
+"""The most hypotheses of a witness that are printed."""
 
 
 def dimensions(
@@ -49,9 +55,10 @@ def dimensions(
 
 
 def _as_json(found: "ClassDimensions") -> dict[str, Any]:
+    """All that was found, as `--json` prints it."""
     return _dimensions_as_json(found.whole) | {
-        "hypotheses": len(found.table.H),
-        "points": found.table.H.n_points,
+        "hypotheses": len(found.table.hypotheses),
+        "points": found.table.hypotheses.n_points,
         "header": found.table.has_header,
         "per_label": [_dimensions_as_json(of_label) for of_label in found.per_label],
         "follows": found.consequences,
@@ -59,6 +66,7 @@ def _as_json(found: "ClassDimensions") -> dict[str, Any]:
 
 
 def _dimensions_as_json(by_name: "Dimensions") -> dict[str, Any]:
+    """Each dimension's value by its name, or None if it is unsettled or does not apply; then bounds and witnesses."""
     values = {name: None if dimension is None else dimension.value for name, dimension in by_name.items()}
     defined = {name: dimension for name, dimension in by_name.items() if dimension is not None}
     return values | {
@@ -68,8 +76,11 @@ def _dimensions_as_json(by_name: "Dimensions") -> dict[str, Any]:
 
 
 def _show(found: "ClassDimensions", path: str) -> None:
-    H = found.table.H
-    size = f"{len(H):,} hypotheses, {counted(H.n_points, 'point')}, {counted(len(H.labels), 'distinct label')}"
+    """Print what was read, each dimension with its witness, those of each label alone, and what follows from them."""
+    hypotheses = found.table.hypotheses
+    points = counted(hypotheses.n_points, "point")
+    labels = counted(len(hypotheses.labels), "distinct label")
+    size = f"{len(hypotheses):,} hypotheses, {points}, {labels}"
     header = "a header" if found.table.has_header else "no header"
     say(f"Read {path}: {size}; {header}", "bold")
     for name, dimension in found.whole.items():
@@ -87,6 +98,7 @@ def _show(found: "ClassDimensions", path: str) -> None:
 
 
 def _show_per_label(per_label: list["Dimensions"]) -> None:
+    """Print a table of dimensions, with a line for each coordinate of the label vectors."""
     heading("Per label")
     titles = [_TITLES[name] for name in per_label[0]]
     rows = []
@@ -96,6 +108,7 @@ def _show_per_label(per_label: list["Dimensions"]) -> None:
 
 
 def _show_witness(dimension: "Dimension", table: "ClassTable") -> None:
+    """Print the witness's points, if it is no tree, and then a line for each of its first few hypotheses."""
     if dimension.name == "littlestone":
         lines = _paths(dimension.witness, table)
         n_lines = 2 ** int(dimension.lower)
@@ -110,7 +123,7 @@ def _show_witness(dimension: "Dimension", table: "ClassTable") -> None:
 
 
 def _described_points(dimension: "Dimension", table: "ClassTable") -> list[str]:
-    """The name of each point of the witness, with its two labels, its pivot or its level if it has one."""
+    """The name of each point of the witness, with its anchor if it has one."""
     witness = dimension.witness
     names = [table.point_names[point] for point in witness.points]
     if not witness.anchors:
@@ -124,12 +137,12 @@ def _patterns(witness: "Shattered", table: "ClassTable") -> Iterator[str]:
     from labelwise.outputs.spellings import label_keys
 
     for row in witness.rows:
-        labels = label_keys(table.H.table[row, list(witness.points)])
+        labels = label_keys(table.hypotheses.table[row, list(witness.points)])
         yield f"{table.hypothesis_names[row]}: {' '.join(map(str, labels))}"
 
 
 def _paths(tree: "Tree | int", table: "ClassTable", path: str = "") -> Iterator[str]:
-    """A line for each leaf of a mistake tree, with its hypothesis and the labels on the way down to it."""
+    """A line for each leaf of a mistake tree: its hypothesis, then `path` and the labels on the way down to it."""
     if isinstance(tree, int):
         yield f"{table.hypothesis_names[tree]}:{path}"
         return

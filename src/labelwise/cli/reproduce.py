@@ -1,4 +1,4 @@
-"""`labelwise reproduce`."""
+"""`labelwise reproduce`: rerun an experiment on one of the papers' theorems, or list the experiments."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,6 +40,7 @@ def reproduce(
 
 
 def _show_experiments() -> None:
+    """Print each experiment's name and subject, and the papers that their initials stand for."""
     show_table(["", ""], reproducing.EXPERIMENTS.items())
     say()
     for initials, paper in reproducing.PAPERS.items():
@@ -47,6 +48,7 @@ def _show_experiments() -> None:
 
 
 def _as_json(name: str, result: "Result", plot: str) -> dict[str, Any]:
+    """The result as `--json` prints it. `plot` is the path of the picture."""
     return {
         "name": name,
         "title": result.title,
@@ -58,9 +60,10 @@ def _as_json(name: str, result: "Result", plot: str) -> dict[str, Any]:
 
 
 def _show_result(result: "Result", plot: str) -> None:
+    """Print the table, how to read it, the verdict, and the path of the picture."""
     say(result.title, "bold")
-    numeric = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
-    show_table(result.columns, [[_as_text(cell) for cell in row] for row in result.rows], numeric)
+    numeric_columns = [at for at, cell in enumerate(result.rows[0]) if not isinstance(cell, str)]
+    show_table(result.columns, [[_as_text(cell) for cell in row] for row in result.rows], numeric_columns)
     say(result.remark)
     verdict = "agree" if result.agrees else "DO NOT agree"
     say(f"The measured figures {verdict} with the predicted ones.", "bold")
@@ -68,6 +71,7 @@ def _show_result(result: "Result", plot: str) -> None:
 
 
 def _as_text(cell: str | float | None) -> str:
+    """A cell of the table as it is printed: fewer digits for a larger number, and nothing for None."""
     if cell is None:
         return ""
     if isinstance(cell, str):

@@ -1,4 +1,9 @@
-"""Hypothesis classes, their dimensions with witnesses, and their exact learners."""
+"""Learning theory that can be run: classes of hypotheses, how hard each is to learn, and exact learners for them.
+
+A hypothesis is a function from points to labels, and a class is the set of them that a learner may choose from. A
+dimension of a class is a number that says how hard it is to learn. Each dimension comes with a witness: the points and
+hypotheses that show it to be so large.
+"""
 
 from labelwise.theory import sample_sizes
 from labelwise.theory.classes.base import HypothesisClass

@@ -1,4 +1,4 @@
-"""Checks of the kinds of argument that recur in this package."""
+"""Checks of the kinds of argument that recur in this package. Each names the argument in its error."""
 
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -13,7 +13,7 @@ from labelwise.runtime.checks import check_count
 
 
 def checked_labels(argument: str, labels: Any) -> Array:
-    """The labels as an array with one entry, or one row, for each."""
+    """The labels as an array, with one entry for each, or one row if they are vectors. Anything else is refused."""
     is_one_value = isinstance(labels, np.ndarray) and labels.ndim == 0
     if is_one_value or not isinstance(labels, Iterable):
         raise wrong_type(argument, labels, "a list of labels")
@@ -21,16 +21,16 @@ def checked_labels(argument: str, labels: Any) -> Array:
 
 
 def check_label(label: int, n_labels: int) -> None:
-    """Refuse all but a position in a vector of `n_labels` outputs."""
+    """Refuse a `label` that is no position, from 0, in a vector of `n_labels` outputs."""
     check_count("n_labels", n_labels)
     if not isinstance(label, Integral) or not 0 <= label < n_labels:
         raise InputError(f"label is {label!r}, with {n_labels} outputs. Give its position among them, from 0.")
 
 
 def checked_coordinates(label: Any, n_labels: int) -> list[int]:
-    """One position in a vector of `n_labels` outputs, or several, as a list."""
+    """`label` as a list of positions in a vector of `n_labels` outputs. It may be one position, or several."""
     coordinates = list(label) if np.iterable(label) else [label]
-    if not all(isinstance(k, Integral) and 0 <= int(k) < n_labels for k in coordinates):
+    if not all(isinstance(at, Integral) and 0 <= int(at) < n_labels for at in coordinates):
         raise InputError(f"label is {label!r}. Give a coordinate from 0 to {n_labels - 1}.")
     return coordinates
 
@@ -42,4 +42,5 @@ def check_limit(argument: str, limit: object) -> None:
 
 
 def check_flag(argument: str, flag: object) -> None:
+    """Refuse all but True or False, or an integer that stands for one."""
     check_type(argument, flag, Integral | np.bool_, "True or False")

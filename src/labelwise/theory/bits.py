@@ -8,7 +8,10 @@ from labelwise.runtime.arrays import Array
 
 
 def packed(is_member: Array) -> Array:
-    """From sets x members of booleans to sets x 64-bit words. Member i is bit i % 64 of word i // 64."""
+    """The sets as bits: sets x 64-bit words, from sets x possible members of booleans.
+
+    Member i is bit i % 64 of word i // 64.
+    """
     n_sets, n_members = is_member.shape
     padded = np.zeros((n_sets, 64 * math.ceil(n_members / 64)), bool)
     padded[:, :n_members] = is_member
@@ -16,5 +19,5 @@ def packed(is_member: Array) -> Array:
 
 
 def first_members(sets: Array) -> Array:
-    """The lowest member of each packed set."""
+    """The lowest member of each set, given the sets as `packed` returns them."""
     return np.asarray(np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little").argmax(axis=1))

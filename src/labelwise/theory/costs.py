@@ -1,4 +1,4 @@
-"""What one label costs in place of another, for labels of any kind."""
+"""The loss of a predicted label, for labels of any kind: 0/1, -1/+1, names, real values, or vectors of those."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from labelwise.runtime.arrays import Array
 
 
 def costs(loss: RowLoss, truth: Array, chosen: Array) -> Array:
-    """The loss at each point. Both arrays have one label, or one row that is a label vector, per point."""
+    """The loss of `chosen` against `truth` at each point. Each has one label, or one label vector, per point."""
     truth = truth.reshape(len(truth), -1)
     chosen = chosen.reshape(len(chosen), -1)
     if truth.shape != chosen.shape:
@@ -22,7 +22,7 @@ def costs(loss: RowLoss, truth: Array, chosen: Array) -> Array:
         return loss.per_row(truth.astype(float), chosen.astype(float))
     if is_binary(truth) and is_binary(chosen):
         return loss.per_row(truth > 0, chosen > 0)
-    # Two losses ask only whether outputs are equal, and so have a meaning for labels of any kind.
+    # Subset loss and Hamming loss ask only whether outputs are equal, so they suit labels of any kind.
     if loss.traits.all_or_nothing:
         return np.asarray(np.any(truth != chosen, axis=1), float)
     if is_hamming(loss):

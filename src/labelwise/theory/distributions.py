@@ -1,4 +1,4 @@
-"""A distribution on finitely many labelled points, under which every risk is known exactly."""
+"""A distribution on finitely many labelled points, under which a predictor's expected loss is known exactly."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,7 +17,8 @@ from labelwise.theory.costs import costs
 class Distribution:
     """Finitely many labelled examples, each with its probability.
 
-    Draw training rows from it, and then compute a model's true risk, with no test set and no sampling error.
+    Draw training rows from it, and then compute a model's risk, its expected loss, with no test set and no sampling
+    error.
 
     Parameters
     ----------
@@ -40,13 +41,15 @@ class Distribution:
     def __init__(self, points: Any, labels: Any, probabilities: Any = None) -> None:
         self.points = _as_rows(points)
         self.labels = checked_labels("labels", labels)
-        n = len(self.points)
+        n_examples = len(self.points)
+        if probabilities is None:
+            probabilities = np.full(n_examples, 1 / n_examples)
         try:
-            self.probabilities = np.full(n, 1 / n) if probabilities is None else np.asarray(probabilities, float)
+            self.probabilities = np.asarray(probabilities, float)
         except (TypeError, ValueError):
             raise wrong_type("probabilities", probabilities, "one number for each point") from None
-        if len(self.labels) != n or self.probabilities.shape != (n,):
-            raise InputError(f"There are {n} points. Give as many labels and probabilities.")
+        if len(self.labels) != n_examples or self.probabilities.shape != (n_examples,):
+            raise InputError(f"There are {n_examples} points. Give as many labels and probabilities.")
         if (self.probabilities < 0).any() or not np.isclose(self.probabilities.sum(), 1):
             raise InputError("The probabilities must not be negative, and must sum to 1. Divide them by their sum.")
 
@@ -83,6 +86,7 @@ class Distribution:
 
 
 def _as_rows(points: Any) -> Array:
+    """The points as examples x features, with one column if they are single numbers."""
     try:
         return np.reshape(points, (len(points), -1))
     except (TypeError, ValueError):

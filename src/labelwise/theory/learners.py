@@ -1,4 +1,4 @@
-"""Learners over a class, as scikit-learn estimators, so that they fit every reduction and vote."""
+"""Learners that choose from a class of hypotheses, as scikit-learn estimators that any wrapper or vote can use."""
 
 from typing import Any, Self
 
@@ -14,9 +14,9 @@ from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.arguments import checked_labels
-from labelwise.theory.classes.base import HypothesisClass, check_class, check_one_label_each
+from labelwise.theory.classes.base import Hypothesis, HypothesisClass, check_class, check_one_label_each
 from labelwise.theory.classes.combined import Product
-from labelwise.theory.classes.constructions import STAR, SetClass
+from labelwise.theory.classes.constructions import STAR, SetClass, SetHypothesis
 from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.costs import costs, is_for_values
 
@@ -27,11 +27,11 @@ class ERM(BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     hypotheses : HypothesisClass
-        The functions to choose from. Of equally good rows in a table, the first is taken.
+        The functions to choose from. If they are the rows of a table, the first of equally good ones is taken.
     loss : str, loss or callable, optional
         By default Hamming loss, which for single labels is the error rate; or l1, for a table of real values.
     random_state : int, numpy.random.Generator or None
-        For a class that breaks ties at random. If it is None, a vote gives each of its copies another.
+        The seed, for a class that breaks ties at random. If it is None, `MajorityVote` seeds each voter differently.
 
     Attributes
     ----------
@@ -44,6 +44,11 @@ class ERM(BaseEstimator):  # type: ignore[misc]
     >>> ERM(Intervals()).fit([1, 2, 3, 4, 5, 6], [0, 1, 1, 0, 1, 0]).predict([1.5, 2.5])
     array([0, 1])
     """
+
+    hypothesis_: Hypothesis
+    """The hypothesis chosen."""
+    spelling_: Array | None
+    """The distinct training labels, if they write "off" as 0 where the class has -1, or the reverse. Otherwise None."""
 
     def __init__(
         self, hypotheses: HypothesisClass, *, loss: LossLike | None = None, random_state: RandomState = None
@@ -58,7 +63,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         X : array-like of shape (n_rows,) or (n_rows, n_features)
-            The points. For a table, each is the number of a column.
+            The points. For a `FiniteClass`, each is the number of a column of its table.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Their labels or real values. Binary labels may be 0/1 or -1/+1.
         """
@@ -76,7 +81,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        """The chosen hypothesis's labels, spelt as in training.
+        """The chosen hypothesis's labels. Binary ones write "off" as the training labels did, as 0 or as -1.
 
         Parameters
         ----------
@@ -103,6 +108,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         return -float(costs(self._loss(), truth, answers).mean())
 
     def _loss(self) -> RowLoss:
+        """The loss given, or else l1 for a class of real values, and Hamming loss for any other."""
         if self.loss is not None:
             return row_loss(self.loss)
         return row_loss("l1" if _has_real_values(self.hypotheses) else "hamming")
@@ -120,11 +126,11 @@ class ERM(BaseEstimator):  # type: ignore[misc]
 
 
 class ImproperRule(BaseEstimator):  # type: ignore[misc]
-    """A one-line learner for `HardClass` and `CantorClass`, on which ERM and votes of ERMs do badly.
+    """A simple learner for `HardClass` and `CantorClass`, on which picking any hypothesis that fits does badly.
 
-    In those classes every label but "*" and "$" names the one hypothesis that gives it. If the sample has such a
-    label, this rule takes that hypothesis. If not, it answers "*" everywhere. That function need not be in the class,
-    and a learner that may leave its class is called improper.
+    In those classes every label but "*" and "$" names the one hypothesis that gives it. If the sample has such a label,
+    this rule takes that hypothesis. If not, it answers "*" everywhere. That function need not be in the class, and a
+    learner that may leave its class is called improper.
 
     Parameters
     ----------
@@ -140,6 +146,9 @@ class ImproperRule(BaseEstimator):  # type: ignore[misc]
     >>> hard.risk(ImproperRule(H).fit(X, y).predict)
     0.0
     """
+
+    hypothesis_: SetHypothesis | None
+    """The hypothesis that a training label named, or None if none did."""
 
     def __init__(self, hypotheses: SetClass) -> None:
         self.hypotheses = hypotheses

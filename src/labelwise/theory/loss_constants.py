@@ -1,4 +1,7 @@
-"""How a loss on label vectors compares with Hamming loss, which is what the theorems' sample sizes depend on."""
+"""How a loss on label vectors compares with the number of wrong labels.
+
+The rows that it takes to learn under a loss depend on these constants.
+"""
 
 from dataclasses import dataclass
 
@@ -13,14 +16,18 @@ from labelwise.runtime.arrays import Array
 
 @dataclass(frozen=True)
 class LossConstants:
-    """Over pairs of different label vectors, with H the *number* of labels on which they differ."""
+    """Extremes of a loss, over all pairs of a prediction and a truth that differ."""
 
     a: float
-    """The least loss / H."""
+    """The least loss per wrong label."""
     b: float
-    """The largest loss / H."""
+    """The largest loss per wrong label."""
     c: float
-    """The least factor with loss(u, y) <= loss(v, y) + c loss(u, v), prediction first; 1 for a metric."""
+    """The factor by which the loss breaks the triangle inequality, which is 1 for a metric.
+
+    It is the least c with loss(u, y) <= loss(v, y) + c * loss(u, v) for all vectors u, v and y. The prediction is
+    written first.
+    """
     smallest: float
     """The least loss."""
     largest: float
@@ -57,7 +64,7 @@ def loss_constants(loss: LossLike, n_labels: int) -> LossConstants:
     table = checked_loss_table(row_loss(as_label_loss(loss)), vectors)
     n_wrong = (vectors[:, None] != vectors).sum(axis=2)
     # At [u, v]: the most, over all truths, that predicting u can cost more than predicting v.
-    extra_cost = np.array([(costs_of_u - table).max(axis=1) for costs_of_u in table])
+    extra_cost = np.array([(losses_of_u - table).max(axis=1) for losses_of_u in table])
     differ = n_wrong > 0
     losses = table[differ]
     per_wrong_label = losses / n_wrong[differ]
@@ -71,10 +78,13 @@ def loss_constants(loss: LossLike, n_labels: int) -> LossConstants:
 
 
 def checked_loss_table(loss: RowLoss, vectors: Array) -> Array:
-    """The loss for predictions x truths among these distinct 0/1 vectors. It must be 0 on the diagonal alone."""
-    n = len(vectors)
-    chosen = vectors.repeat(n, axis=0)
-    truth = np.tile(vectors, (n, 1))
+    """Predictions x truths: the loss of each of these distinct 0/1 vectors against each.
+
+    A loss is refused unless it is 0 where the two are equal, and positive and finite elsewhere.
+    """
+    n_vectors = len(vectors)
+    chosen = vectors.repeat(n_vectors, axis=0)
+    truth = np.tile(vectors, (n_vectors, 1))
     # A user's function is called directly, as its wrapper would refuse values above 1.
     function = loss.require_function() if isinstance(loss, FunctionLoss) else loss
     returned = function(truth, chosen)
@@ -90,4 +100,4 @@ def checked_loss_table(loss: RowLoss, vectors: Array) -> Array:
             f"{truth[at].tolist()} and the prediction {chosen[at].tolist()}. The theorems need a loss that is 0 when "
             "the two are equal and positive otherwise; adding a little Hamming loss often mends it."
         )
-    return values.reshape(n, n)
+    return values.reshape(n_vectors, n_vectors)

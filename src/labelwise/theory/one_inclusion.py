@@ -1,11 +1,15 @@
 """The one-inclusion graph predictor, by maximum flow.
 
-The graph's vertices are the patterns that a class shows on some points. An edge is a group of all the patterns that
-agree except at one point. Orienting the graph gives each edge to one of its patterns, and a pattern's out-degree is
-the number of its edges that are given to others.
+A pattern is the labels that one hypothesis gives some points, and the patterns are the graph's vertices. An edge is a
+group of all the patterns that agree except at one point. So if that point is the one to predict, and the others are the
+training points, an edge is the patterns that fit the sample.
+
+Orienting the graph gives each edge to one of its patterns, its owner, whose label is then predicted. A pattern's
+out-degree is the number of its edges that others own: the leave-one-out mistakes that are made if it is the truth.
 """
 
 from bisect import bisect_left
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -30,7 +34,7 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     no hypothesis could cause many mistakes. That takes maximum flows for each new point, so it is for small classes.
 
     Its expected error after n examples is at most k / (n + 1), where k is the worst `out_degree` over sets of n + 1
-    points. For a binary class, k is at most the VC dimension.
+    points. For a binary class, k is at most the VC dimension: the most points that it can label in every way.
 
     Parameters
     ----------
@@ -44,6 +48,9 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     >>> model.predict([0, 6]), model.out_degree([0, 1, 2, 5, 6])
     (array([0, 1]), 1)
     """
+
+    seen_: dict[Hashable, Hashable]
+    """The label of each training point. A point is the tuple of its features."""
 
     def __init__(self, hypotheses: HypothesisClass) -> None:
         self.hypotheses = hypotheses
@@ -92,7 +99,7 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return orient(np.unique(projected.codes, axis=0)).out_degree
 
     def _answer(self, query: Any) -> Any:
-        """The query's label in the pattern that owns the edge of all the patterns that fit the sample."""
+        """The label for a point that is not in the sample: that of the owner of the edge that fits the sample."""
         # Points and patterns are sorted, because the orientation must not know which point is the query.
         points: list[Any] = sorted([*self.seen_, query])
         query_column = points.index(query)
@@ -107,26 +114,29 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return projected.labels[patterns[owner, query_column]]
 
     def _projected(self, points: Array) -> FiniteClass:
-        """The class on these points alone, as a table."""
+        """The class on these points alone: a table with a row for each pattern, and a column for each point."""
         return FiniteClass(self.hypotheses.labelings(points).table)
 
 
 @dataclass(frozen=True)
 class Orientation:
+    """A graph's edges, each given to one of its patterns."""
+
     out_degree: int
-    """The largest of any pattern."""
+    """The largest out-degree of any pattern."""
     edges: Array
-    """Patterns x points: the edge that holds the pattern and those that differ from it at that point alone."""
+    """Patterns x points: the number of the edge that joins the pattern to those that differ at that point alone."""
     owners: Array
-    """The pattern that each edge is given to."""
+    """For each edge, the number of the pattern that it is given to."""
 
 
 def orient(patterns: Array) -> Orientation:
-    """An orientation whose largest out-degree is least. `patterns` are distinct rows of label codes."""
+    """An orientation whose largest out-degree is least. `patterns` has distinct rows, with integers for labels."""
     n_patterns, n_points = patterns.shape
     network = _Network(_edges_of(patterns))
 
     def is_feasible(out_degree: int) -> bool:
+        """Whether some orientation has no larger out-degree than this."""
         # Counting edges of one member, every pattern lies in one edge per point. It must own all but `out_degree`.
         to_own = n_points - out_degree
         return bool(network.flow(to_own).flow_value == n_patterns * to_own)
@@ -136,7 +146,7 @@ def orient(patterns: Array) -> Orientation:
 
 
 def _edges_of(patterns: Array) -> Array:
-    """Patterns x points of edge numbers, from 0."""
+    """Patterns x points: edge numbers, from 0. Patterns share one at a point if they agree at all other points."""
     edges = np.empty(patterns.shape, np.int64)
     n_edges = 0
     for point in range(patterns.shape[1]):
@@ -147,9 +157,10 @@ def _edges_of(patterns: Array) -> Array:
 
 
 class _Network:
-    """Source -> each edge -> each of its patterns -> sink. A unit of flow from an edge to a pattern gives it the edge.
+    """A flow network that hands out the edges: source -> each edge -> each of its patterns -> sink.
 
-    The nodes are numbered in this order: the edges, the patterns, the source, the sink.
+    A unit of flow from an edge to a pattern gives it the edge. The nodes are numbered in this order: the edges, the
+    patterns, the source, the sink. Arc i leads from the node `tails[i]` to the node `heads[i]`.
     """
 
     def __init__(self, edges: Array) -> None:

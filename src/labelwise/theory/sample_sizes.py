@@ -1,10 +1,15 @@
-"""The sample sizes that the theorems give: enough rows to come within `epsilon` of the best hypothesis's risk, with
-probability 1 - `delta`.
+"""How many training rows the theorems ask for.
 
-Raman, Subedi and Tewari (A Characterization of Multilabel Learnability) state each in terms of a learner's sample
-complexity: a function `rows(epsilon, delta)` that says how many rows that learner needs. `finite_class` and `vc_class`
-give proven ones for ERM. As in the paper, Hamming and Lp losses are *sums* over the labels here: for an excess of e in
-our mean over K labels, ask for K * e.
+A predictor's risk is its expected loss, and its excess risk is how far that lies above the risk of the best hypothesis
+in a class. Each function gives enough rows for an excess risk of at most `epsilon`, with probability 1 - `delta`.
+
+Raman, Subedi and Tewari (A Characterization of Multilabel Learnability) build one learner from another, and state its
+rows in terms of the other's sample complexity: a function `rows(epsilon, delta)` that says how many that learner needs.
+`finite_class` and `vc_class` give proven ones for ERM (empirical risk minimisation), which picks the hypothesis with
+the least loss on the training rows.
+
+As in the paper, Hamming and Lp losses are *sums* over the labels here, though elsewhere in labelwise they are means.
+For an excess of e in the mean over K labels, ask for K * e.
 """
 
 from collections.abc import Callable
@@ -19,10 +24,13 @@ from labelwise.theory.arguments import check_flag
 __all__ = ["cover", "finite_class", "linf_cover", "per_label", "regression_restriction", "sauer", "vc_class"]
 
 Complexity: TypeAlias = Callable[[float, float], int]
+"""`rows(epsilon, delta)`: the rows that a learner needs."""
 
 
 @dataclass(frozen=True)
 class CoverSizes:
+    """The rows for a learner that fits a set of candidates, its cover, and then selects one of them."""
+
     n_cover: int
     """The first rows, on which the cover is built."""
     n_select: int
@@ -71,7 +79,7 @@ def vc_class(dimension: int, *, realizable: bool = False) -> Complexity:
     Parameters
     ----------
     dimension : int
-        The class's VC dimension.
+        The class's VC dimension: the most points that it can label in every possible way.
     realizable : bool
         Whether some hypothesis makes no error at all. The bound is then that of Blumer and others (1989).
 
@@ -107,7 +115,7 @@ def sauer(n_points: int, dimension: int, n_values: int = 2) -> int:
     n_points : int
         The number of points.
     dimension : int
-        The class's VC dimension, or its Natarajan dimension if it has more than two labels.
+        The class's VC dimension, or its `natarajan_dimension` if it has more than two labels.
     n_values : int
         The number of distinct labels.
 
@@ -124,9 +132,10 @@ def sauer(n_points: int, dimension: int, n_values: int = 2) -> int:
 
 
 def per_label(rows: Complexity, epsilon: float, delta: float, n_labels: int) -> int:
-    """The rows that `PerLabel` needs under Hamming or Lp loss (Algorithms 1 and 7 of Raman, Subedi and Tewari).
+    """The rows that `PerLabel`, with a learner for each label, needs under Hamming or Lp loss.
 
-    The other direction needs no formula: `Restriction` takes just the rows that its learner does.
+    These are Algorithms 1 and 7 of Raman, Subedi and Tewari. The reverse needs no formula: `Restriction`, which learns
+    one label with a learner of all, takes just the rows that this learner does.
 
     Parameters
     ----------
@@ -272,14 +281,18 @@ def linf_cover(rows: Complexity, size: Callable[[int], int], epsilon: float, del
 
 
 def _agnostic_vc_rows(dimension: int, epsilon: float, delta: float) -> int:
-    """The least n with 4 (2 e n / d)^d exp(-n (epsilon / 2)^2 / 8) <= delta. The iteration rises to it."""
-    n = max(dimension, 1)
+    """The rows that ERM needs on noisy data, over a binary class of VC dimension d.
+
+    That is the least n with 4 (2 e n / d)^d exp(-n (epsilon / 2)^2 / 8) <= delta. Solved for the n in the exponent,
+    this is a step that rises to the answer when it is repeated.
+    """
+    n_rows = max(dimension, 1)
     while True:
-        log_labelings = dimension * log(2 * e * n / dimension) if dimension else 0
+        log_labelings = dimension * log(2 * e * n_rows / dimension) if dimension else 0
         needed = ceil(32 * (log_labelings + log(4 / delta)) / epsilon**2)
-        if needed <= n:
-            return n
-        n = needed
+        if needed <= n_rows:
+            return n_rows
+        n_rows = needed
 
 
 def _selecting_rows(n_candidates: int, epsilon: float, delta: float, *, largest_loss: float = 1) -> int:
@@ -289,15 +302,18 @@ def _selecting_rows(n_candidates: int, epsilon: float, delta: float, *, largest_
 
 
 def _cover_size(size: Callable[[int], int], n_points: int) -> int:
+    """The user's bound on the number of candidates that `n_points` points give."""
     check_type("size", size, Callable, "a function from a number of points to the number of their labelings")
     return size(n_points)
 
 
 def _check_learner(rows: Complexity) -> None:
+    """Refuse a sample complexity that is no function."""
     check_type("rows", rows, Callable, "a function rows(epsilon, delta), such as finite_class(100)")
 
 
 def _check_goal(epsilon: float, delta: float) -> None:
+    """Refuse an excess risk that is not positive, or a chance of failure that is not between 0 and 1."""
     check_positive("epsilon", epsilon)
     check_positive("delta", delta, below=1)
 

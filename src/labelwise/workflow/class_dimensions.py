@@ -1,4 +1,8 @@
-"""Every dimension of a hypothesis class in a file, and what follows from them for learning it."""
+"""Every dimension of a class of hypotheses in a file, and what follows from them for learning it.
+
+A dimension is a number that says how hard a class is to learn. In the sentences, ERM is empirical risk minimisation:
+picking the hypothesis with the least loss on the training rows.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,16 +18,22 @@ from labelwise.theory.dimensions.results import Dimension
 from labelwise.workflow.class_tables import ClassTable, read_class
 
 Dimensions: TypeAlias = dict[str, Dimension | None]
-"""By name. The VC dimension is None unless the class is binary."""
+"""By name, such as "vc" or "littlestone". The VC dimension is None unless the class is binary."""
 
 _EPSILON = 0.1
+"""The sentence on sample size is for coming this near to the best hypothesis's mean loss."""
 _DELTA = 0.05
+"""The chance that the same sentence allows of ending further from it."""
 
 
 @dataclass(frozen=True)
 class ClassDimensions:
+    """All that was found out about the class in a file."""
+
     table: ClassTable
+    """The class as it was read."""
     whole: Dimensions
+    """The dimensions of the class, with each label vector taken as one label."""
     per_label: list[Dimensions]
     """For a class of label vectors, those of each coordinate alone."""
     consequences: list[str]
@@ -31,35 +41,41 @@ class ClassDimensions:
 
 
 def class_dimensions(path: PathLike, options: ReadOptions, *, gamma: float | None, budget: float) -> ClassDimensions:
-    """Read a class and find its dimensions. With `gamma`, those include the fat-shattering dimension at that margin."""
+    """Read a class, and find its dimensions, each within `budget` steps of search.
+
+    With `gamma`, they include the fat-shattering dimension, which is for real values, at that margin.
+    """
     table = read_class(path, options)
-    H = table.H
-    whole = _all_dimensions(H, gamma, budget)
-    n_labels = H.table.shape[2] if H.table.ndim == 3 else 0
-    # Unlike restrict, this keeps rows that repeat, so that a witness's rows are those of the file.
-    per_label = [_all_dimensions(FiniteClass(H.table[:, :, k]), gamma, budget) for k in range(n_labels)]
-    return ClassDimensions(table, whole, per_label, [*_for_the_whole(whole), *_for_binary_labels(per_label)])
+    hypotheses = table.hypotheses
+    whole = _all_dimensions(hypotheses, gamma, budget)
+    n_labels = hypotheses.table.shape[2] if hypotheses.table.ndim == 3 else 0
+    # Unlike FiniteClass.restrict, this keeps rows that repeat, so that a witness's rows are those of the file.
+    label_classes = [FiniteClass(hypotheses.table[:, :, label]) for label in range(n_labels)]
+    per_label = [_all_dimensions(of_label, gamma, budget) for of_label in label_classes]
+    consequences = [*_consequences_for_the_whole(whole), *_consequences_of_binary_labels(per_label)]
+    return ClassDimensions(table, whole, per_label, consequences)
 
 
-def _all_dimensions(H: FiniteClass, gamma: float | None, budget: float) -> Dimensions:
+def _all_dimensions(hypotheses: FiniteClass, gamma: float | None, budget: float) -> Dimensions:
+    """Each dimension of one class. The fat-shattering one needs `gamma`, and labels that are no vectors."""
     searches: dict[str, Callable[..., Dimension] | None] = {
-        "vc": theory.vc_dimension if len(H.labels) <= 2 else None,
+        "vc": theory.vc_dimension if len(hypotheses.labels) <= 2 else None,
         "natarajan": theory.natarajan_dimension,
         "graph": theory.graph_dimension,
         "ds": theory.ds_dimension,
         "littlestone": theory.littlestone_dimension,
     }
-    if gamma is not None and H.table.ndim == 2:
+    if gamma is not None and hypotheses.table.ndim == 2:
         searches["fat_shattering"] = partial(theory.fat_shattering_dimension, gamma=gamma)
     found: Dimensions = {}
     for name, search in searches.items():
         progress.step(f"Searching for the {name} dimension")
-        found[name] = None if search is None else search(H, budget=budget)
+        found[name] = None if search is None else search(hypotheses, budget=budget)
     return found
 
 
-def _for_the_whole(dimensions: Dimensions) -> list[str]:
-    """What the class's dimensions say about learning it from data with no noise."""
+def _consequences_for_the_whole(dimensions: Dimensions) -> list[str]:
+    """Sentences on what the class's dimensions say about learning it from data with no noise."""
     found = {name: dimension for name, dimension in dimensions.items() if dimension is not None}
     most_mistakes = found["littlestone"].upper
     sentences = [
@@ -73,15 +89,16 @@ def _for_the_whole(dimensions: Dimensions) -> list[str]:
     return sentences
 
 
-def _for_binary_labels(per_label: list[Dimensions]) -> list[str]:
-    """What the labels' VC dimensions say about learning the class. Nothing, unless every label has one."""
+def _consequences_of_binary_labels(per_label: list[Dimensions]) -> list[str]:
+    """Sentences on what the labels' VC dimensions say about learning the class, if every label is binary."""
     vc_dimensions = [dimensions["vc"] for dimensions in per_label]
-    uppers = [int(vc.upper) for vc in vc_dimensions if vc is not None]
+    upper_bounds = [int(vc.upper) for vc in vc_dimensions if vc is not None]
     n_labels = len(per_label)
-    if n_labels == 0 or len(uppers) < n_labels:
+    if n_labels == 0 or len(upper_bounds) < n_labels:
         return []
-    hardest = uppers.index(max(uppers))
-    rows = sample_sizes.per_label(sample_sizes.vc_class(uppers[hardest]), _EPSILON * n_labels, _DELTA, n_labels)
+    hardest = upper_bounds.index(max(upper_bounds))
+    summed_excess = _EPSILON * n_labels  # The theorem sums the loss over the labels.
+    rows = sample_sizes.per_label(sample_sizes.vc_class(upper_bounds[hardest]), summed_excess, _DELTA, n_labels)
     return [
         "Each label has a finite dimension, so the class is learnable under any loss that is zero just on equal "
         "label vectors: in batch, online, and with bandit feedback.",

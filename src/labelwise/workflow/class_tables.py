@@ -1,4 +1,8 @@
-"""A finite hypothesis class from a file, with one row per hypothesis and one column per point."""
+"""A finite class of hypotheses from a file.
+
+The file has a row for each hypothesis and a column for each point. A cell holds the label that its hypothesis gives its
+point: a number, a text, or a vector such as 0|1, (0, 1), 01 or -+.
+"""
 
 import re
 from collections.abc import Hashable
@@ -15,16 +19,22 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NEXT_NUMBER = rf"(?:[\s,;|]+{_NUMBER})"
 _BRACKETED_VECTOR = rf"[\[(]\s*{_NUMBER}{_NEXT_NUMBER}*,?\s*[\])]"
 _VECTOR = rf"{_BRACKETED_VECTOR}|{_NUMBER}{_NEXT_NUMBER}+"
+"""Numbers in brackets, or at least two without, parted by spaces, commas, semicolons or bars."""
 _NAME_COLUMNS = ("", "h", "id", "name", "hypothesis")
 """The headings under which a first column names the hypotheses."""
+_LARGEST_EXACT_FLOAT = 2**53
+"""Beyond this, a float no longer holds every whole number."""
 
 
 @dataclass(frozen=True)
 class ClassTable:
-    H: FiniteClass
+    """A class as read from a file, with a name for each of its points and hypotheses."""
+
+    hypotheses: FiniteClass
     point_names: list[str]
     hypothesis_names: list[str]
     has_header: bool
+    """Whether the file's first row was taken for the names of the points."""
 
 
 def read_class(path: PathLike, options: ReadOptions) -> ClassTable:
@@ -50,12 +60,17 @@ def read_class(path: PathLike, options: ReadOptions) -> ClassTable:
         if None in row:
             raise InputError(f"{table.place(number)}: a cell is empty. Every hypothesis labels every point.")
     label_of = _labels_by_text({cell for row in body for cell in row}, table.source)
-    H = FiniteClass([[label_of[cell] for cell in row] for row in body])
-    return ClassTable(H, point_names, hypothesis_names, has_header)
+    hypotheses = FiniteClass([[label_of[cell] for cell in row] for row in body])
+    return ClassTable(hypotheses, point_names, hypothesis_names, has_header)
 
 
 def _has_header(rows: list[list[str | None]]) -> bool:
-    """Whether the first row names the points. The rule for other files would take the labels 0, 1, 2 for names."""
+    """Whether the first row names the points, and is no hypothesis.
+
+    Its cells must all differ. Then it does if it starts with an empty cell, if it counts the columns 0, 1, 2, ... up to
+    a number that is no label below, or if it has only words that are no labels below. The rule for other files is not
+    used, as it would take any row of 0, 1, 2 for names.
+    """
     if len(rows) < 2:
         return False
     first = rows[0]
@@ -76,7 +91,11 @@ def _is_numeric(text: str) -> bool:
 
 
 def _labels_by_text(texts: set[str], source: str) -> dict[str, Hashable]:
-    """Label vectors if all cells are strings of bits or signs, or lists of numbers; numbers if all are; else texts."""
+    """The label that each distinct cell of the file stands for.
+
+    They are vectors if all the cells are strings of bits, strings of signs, or lists of numbers. They are numbers if
+    all the cells are, and otherwise they stay texts. `source` names the file in an error.
+    """
 
     def all_match(pattern: str) -> bool:
         return all(re.fullmatch(pattern, text) for text in texts)
@@ -93,6 +112,7 @@ def _labels_by_text(texts: set[str], source: str) -> dict[str, Hashable]:
 
 
 def _of_one_length(vectors: dict[str, tuple[float, ...]], source: str) -> dict[str, Hashable]:
+    """The same vectors, which are refused unless they are all equally long."""
     lengths = sorted({len(vector) for vector in vectors.values()})
     if len(lengths) > 1:
         raise InputError(f"{source} has label vectors of lengths {lengths}. Give them all the same length.")
@@ -100,6 +120,6 @@ def _of_one_length(vectors: dict[str, tuple[float, ...]], source: str) -> dict[s
 
 
 def _as_number(text: str) -> float:
-    """An int if the number is whole, so that it is shown without a decimal point."""
+    """The number in the text. It is an int if it is whole, so that it is shown without a decimal point."""
     number = float(text)
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return int(number) if number.is_integer() and abs(number) < _LARGEST_EXACT_FLOAT else number

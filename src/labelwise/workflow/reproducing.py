@@ -1,4 +1,7 @@
-"""The experiments by name. Each is a module of `theory.experiments` with a function `run(runs, seed)`."""
+"""Rerun a result of the two papers that labelwise grew from, given its name.
+
+Each experiment is a module of `theory.experiments` with a function `run(runs, seed)`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -17,14 +20,20 @@ EXPERIMENTS = {
     "confidence": "The ln(1/delta) term, which no vote avoids (AHV Theorem 3.10).",
     "hard-class": "A class on which every vote fails (AHV Theorem 4.4).",
 }
+"""What each shows. ERM is empirical risk minimisation, and the other initials are those of `PAPERS`."""
 PAPERS = {
     "RST": "Raman, Subedi and Tewari, A Characterization of Multilabel Learnability",
     "AHV": "Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass Classification",
 }
+"""By their authors' initials."""
 
 
 def reproduce(name: str, *, plot: PathLike, runs: int | None, seed: int) -> "Result":
-    """Run an experiment, and draw it in the file `plot`. A file that cannot be written is refused before the run."""
+    """Run an experiment, draw it in the file `plot`, and return its table and verdict.
+
+    `runs` is the number of random samples behind each figure, or None for the usual number. A file that cannot be
+    written is refused before the run.
+    """
     # --help lists the experiments, and must not wait for NumPy and Matplotlib.
     from labelwise.report.figures import picture_format, save_figure
 

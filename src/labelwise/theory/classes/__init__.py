@@ -1,1 +1,1 @@
-"""Hypothesis classes: as a table, or implicit where a table would be too large."""
+"""Classes of hypotheses: listed in a table, or described by a rule where a table would be too large."""

@@ -1,4 +1,8 @@
-"""The few questions that every class answers."""
+"""What every class of hypotheses can be asked, and the searches that answer most of it.
+
+A hypothesis is a function from points to labels. A labeling gives each of some points a label, and is realisable if
+some hypothesis of the class gives just those labels.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,14 +19,20 @@ from labelwise.theory.arguments import check_limit, checked_labels
 from labelwise.theory.costs import costs
 
 Hypothesis: TypeAlias = Callable[[Array], Array]
-"""From checked points to their labels."""
+"""From points, as rows x features, to their labels."""
 MOST_LABELINGS = 100_000
+"""The usual limit on the labelings that are listed."""
+_CELLS_PER_CHUNK = 1_000_000
+_DECIMALS = 9
+"""Losses are compared to this many decimals, so that rounding errors break no tie."""
 
 
 @dataclass(frozen=True)
 class Labelings:
+    """All the ways in which a class can label some points."""
+
     table: Array
-    """Labelings x points, or labelings x points x K."""
+    """The labels, as labelings x points, with one more axis if they are vectors."""
     queries: int
     """How many times the search asked whether a labeling is realisable."""
 
@@ -98,7 +108,7 @@ class HypothesisClass(ABC):
         return values[:, None] if values.ndim == 1 else values
 
     def own_labels(self, X: Array, y: Any) -> Array:
-        """The labels, checked, and spelt as this class spells them if they are binary.
+        """The labels, checked. Binary ones write "off" as this class does, as 0 or as -1.
 
         Parameters
         ----------
@@ -129,7 +139,7 @@ class HypothesisClass(ABC):
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
         """A hypothesis of least loss on these rows. Unless a class knows better, every labeling is tried.
 
-        It checks no argument. `ERM` does, and then calls this.
+        It checks no argument. The estimator `ERM` (empirical risk minimisation) does, and then calls this.
 
         Parameters
         ----------
@@ -218,23 +228,24 @@ class HypothesisClass(ABC):
         return np.array([0, 1])
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return self  # scikit-learn's clone would copy a table for every voter.
+        """The class itself, as it never changes. Otherwise scikit-learn's `clone` would copy its table each time."""
+        return self
 
 
 def best_labeling(table: Array, y: Array, loss: RowLoss) -> int:
-    """The row of `table` with the least loss against `y`; the first on a tie."""
+    """The position of the labeling in `table`, one to a row, with the least loss against `y`; the first on a tie."""
     totals = []
-    for rows in row_chunks(len(table), y.size, cells=1_000_000):
+    for rows in row_chunks(len(table), y.size, cells=_CELLS_PER_CHUNK):
         labelings = table[rows]
         # The labelings end to end, against as many copies of y.
         chosen = labelings.reshape(-1, *labelings.shape[2:])
         truth = np.broadcast_to(y, (len(labelings), *y.shape)).reshape(-1, *y.shape[1:])
         totals.append(costs(loss, truth, chosen).reshape(len(labelings), -1).sum(axis=1))
-    return int(np.concatenate(totals).round(9).argmin())
+    return int(np.concatenate(totals).round(_DECIMALS).argmin())
 
 
 def refuse_over(n_labelings: int, most: int, qualifier: str = "") -> None:
-    """Refuse more than `most` labelings. `qualifier` goes before their number, if that is only a bound."""
+    """Refuse more than `most` labelings. In the message `qualifier`, such as "at least ", goes before their number."""
     if n_labelings > most:
         raise InputError(
             f"The class gives these points {qualifier}{n_labelings:,} labelings, over the limit of {most:,}. "
@@ -261,10 +272,12 @@ def point_numbers(X: Any, n_points: int) -> Array:
 
 
 def check_class(hypotheses: Any, argument: str = "hypotheses") -> None:
+    """Refuse all but a `HypothesisClass`. The error calls it `argument`."""
     check_type(argument, hypotheses, HypothesisClass, "a hypothesis class, such as FiniteClass(table)")
 
 
 def check_one_label_each(points: Array, labels: Array) -> None:
+    """Refuse labels that are not as many as the points."""
     if len(labels) != len(points):
         raise InputError(f"There are {len(points):,} points but {len(labels):,} labels. Give one label per point.")
 

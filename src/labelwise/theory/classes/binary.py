@@ -14,7 +14,11 @@ from labelwise.theory.costs import costs
 
 
 class BinaryClass(HypothesisClass):
-    """A point's gain is the loss that is saved by calling it 1 and not 0. ERM is the hypothesis that gains most."""
+    """A class of hypotheses with the labels 0 and 1. A subclass need only give `_most_gain`.
+
+    A point's gain is the loss that is saved by calling it 1 and not 0. So the hypothesis of least loss is the one with
+    the largest sum of gains over the points that it calls 1.
+    """
 
     def labels_at(self, point: Array) -> Sequence[int]:
         return (0, 1)
@@ -35,7 +39,10 @@ class BinaryClass(HypothesisClass):
         return self.consistent(X, y) or self._most_gain(X, gains)
 
     def _separating(self, X: Array, is_on: Array) -> Hypothesis | None:
-        """A hypothesis that is 1 just where `is_on`, if there is one. If there is none, any other or None."""
+        """A hypothesis that is 1 just at the points where `is_on`, if the class has one.
+
+        If it has none, this may return None or any hypothesis, as the caller checks the answer.
+        """
         return self._most_gain(X, np.where(is_on, 1.0, -1.0))
 
     @abstractmethod

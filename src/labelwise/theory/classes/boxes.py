@@ -1,6 +1,9 @@
 """Binary classes whose hypotheses are boxes: thresholds, stumps, intervals and rectangles.
 
-A point's gain is the loss that is saved by calling it 1. The best box is the one whose points' gains sum highest.
+A box calls the points inside it 1, and the others 0. A point's gain is the loss that is saved by calling it 1 and not
+0, and may be negative. A box gains the sum over the points inside it, and the best box is the one that gains most.
+
+A class's VC dimension is the most points that it can label in every possible way.
 """
 
 from collections.abc import Iterator
@@ -16,13 +19,14 @@ from labelwise.runtime.checks import check_count
 from labelwise.theory.classes.binary import BinaryClass
 
 _MOST_SCANS = 2_000_000
+"""The search for the best rectangle is refused if it would pass over the points more often than this."""
 _DECIMALS = 9
 """Gains are compared to this many decimals, so that rounding breaks no tie."""
 
 
 @dataclass(frozen=True)
 class Box:
-    """1 where low <= x <= high in each of the features."""
+    """The hypothesis that is 1 where each of the `features` lies from its `low` to its `high`, and 0 elsewhere."""
 
     features: tuple[int, ...]
     low: tuple[float, ...]
@@ -34,6 +38,7 @@ class Box:
 
 
 _EMPTY = Box(features=(0,), low=(np.inf,), high=(np.inf,))
+"""The box that holds no point."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,8 @@ class Intervals(BinaryClass):
 class Rectangles(BinaryClass):
     """The functions that are 1 inside a box with sides along the axes, which may be empty.
 
-    The VC dimension is twice the number of features. ERM on noisy labels is exact, and so needs few rows or features.
+    The VC dimension is twice the number of features. On noisy labels the best box is found by an exact search, which
+    needs few rows or few features.
 
     Examples
     --------
@@ -135,7 +141,7 @@ class Rectangles(BinaryClass):
     def _most_gain(self, X: Array, gains: Array) -> Box:
         # The last feature is scanned once for each choice of the box's sides in all the others.
         n_sides = [len(_possible_sides(column, gains)) for column in X.T[:-1]]
-        n_scans = prod(comb(n + 1, 2) for n in n_sides)
+        n_scans = prod(comb(count + 1, 2) for count in n_sides)
         if n_scans > _MOST_SCANS:
             raise InputError(
                 f"Exact ERM over rectangles would take {n_scans:,} scans here. Use fewer rows or features."
@@ -160,7 +166,7 @@ def _best_box(X: Array, gains: Array, low: tuple[float, ...], high: tuple[float,
 
 
 def _possible_sides(column: Array, gains: Array) -> list[float]:
-    """The values of the points that gain. Some best box has such a point on each of its sides."""
+    """The distinct values in `column` of the points with a positive gain. Some best box has one on each side."""
     return list(np.unique(column[gains > 0]).tolist())
 
 
@@ -182,7 +188,7 @@ def _best_ray_down(X: Array, gains: Array, feature: int) -> Box:
 
 
 def _best_lower_end(values: Array, gains: Array) -> float:
-    """The level that leaves the least gain below it. It is infinite if it is best to call no point 1."""
+    """The level such that the points with `values` >= level gain most. It is infinite if none should be 1."""
     distinct, gain_below = _gain_below(values, gains)
     return float(np.append(distinct, np.inf)[gain_below.argmin()])
 
@@ -200,13 +206,17 @@ def _best_interval(values: Array, gains: Array) -> tuple[float, float]:
 
 
 def _gain_below(values: Array, gains: Array) -> tuple[Array, Array]:
-    """The sorted distinct values, and the summed gain of the points below each. One more entry has that of all."""
+    """The sorted distinct values, and for each the summed gain of the points with a smaller value.
+
+    The second array has one more entry at its end: the summed gain of all the points.
+    """
     distinct, position = np.unique(values, return_inverse=True)
     gain_at = np.bincount(position, weights=gains)
     return distinct, np.append(0, gain_at.cumsum()).round(_DECIMALS)
 
 
 def _column(X: Array, feature: int) -> Array:
+    """Every point's value of the feature, which must be one that the points have."""
     if feature >= X.shape[1]:
         raise InputError(f"feature is {feature}, but the points have {X.shape[1]}. Count them from 0.")
     return X[:, feature]

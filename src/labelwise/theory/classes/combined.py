@@ -1,11 +1,11 @@
-"""Constants, and products of other classes, with no table."""
+"""The class of constant functions, and the class that puts other classes side by side to give label vectors."""
 
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import prod
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Constants(FiniteClass):
 
 @dataclass(frozen=True)
 class Stacked:
-    """One hypothesis of a product: the k-th part is a hypothesis of the k-th class, and gives coordinate k."""
+    """One hypothesis of a `Product`. `parts[k]` is a hypothesis of `classes[k]`, and gives coordinate k."""
 
     parts: tuple[Hypothesis, ...]
     classes: tuple[HypothesisClass, ...]
@@ -63,8 +63,18 @@ class Stacked:
         return np.column_stack([part(factor.points(X)) for part, factor in zip(self.parts, self.classes, strict=True)])
 
 
+class _Coordinate(NamedTuple):
+    """One coordinate of a product: its class, with a sample's points and labels in the form that this class takes."""
+
+    factor: HypothesisClass
+    points: Array
+    labels: Array
+
+
 class Product(HypothesisClass):
-    """The functions to label vectors whose k-th coordinate is any hypothesis of the k-th class. No table is built.
+    """The functions that give label vectors, with each coordinate from any hypothesis of its own class.
+
+    Its hypotheses are never listed, so the classes may be infinite.
 
     Parameters
     ----------
@@ -84,8 +94,8 @@ class Product(HypothesisClass):
         self.classes = tuple(classes)
         if not self.classes:
             raise InputError("classes is empty. Give a hypothesis class for each coordinate.")
-        for k, factor in enumerate(self.classes):
-            check_class(factor, f"classes[{k}]")
+        for coordinate, factor in enumerate(self.classes):
+            check_class(factor, f"classes[{coordinate}]")
             is_table_of_vectors = isinstance(factor, FiniteClass) and factor.table.ndim == 3
             if is_table_of_vectors or isinstance(factor, Product):
                 raise InputError("Each class in a Product gives one coordinate. For tables of vectors use product().")
@@ -111,7 +121,7 @@ class Product(HypothesisClass):
         return prod(known) if len(known) == len(counts) else None
 
     def restrict(self, label: int | Sequence[int]) -> HypothesisClass:
-        factors = [self.classes[k] for k in checked_coordinates(label, len(self.classes))]
+        factors = [self.classes[coordinate] for coordinate in checked_coordinates(label, len(self.classes))]
         return factors[0] if isinstance(label, Integral) else Product(factors)
 
     def discretise(self, alpha: float) -> "Product":
@@ -121,11 +131,11 @@ class Product(HypothesisClass):
     def _spelling(self) -> Array:
         return np.concatenate([factor._spelling for factor in self.classes])
 
-    def _by_coordinate(self, X: Array, y: Array) -> list[tuple[HypothesisClass, Array, Array]]:
-        """Each coordinate's class, with the points and that coordinate's labels in the form that it takes."""
+    def _by_coordinate(self, X: Array, y: Array) -> list[_Coordinate]:
+        """The sample as one problem for each coordinate."""
         if y.shape != (len(X), len(self.classes)):
             raise InputError(f"The labels have shape {y.shape}. Give {len(self.classes)} numbers for each point.")
         return [
-            (factor, factor.points(X), spelt_like(labels, factor._spelling))
+            _Coordinate(factor, factor.points(X), spelt_like(labels, factor._spelling))
             for factor, labels in zip(self.classes, y.T, strict=True)
         ]

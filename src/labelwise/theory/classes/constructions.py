@@ -1,7 +1,12 @@
-"""Two classes on which votes of ERMs do badly. In both, a hypothesis belongs to a set of points that a label names.
+"""Two classes that are easy to learn, but on which ERM, and votes of several ERMs, do badly.
 
-They are from Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper Learners in Multiclass
-Classification.
+ERM (empirical risk minimisation) picks a hypothesis that fits the training rows. In both classes there is one
+hypothesis for each of certain sets of points. It gives some points the label "*", and others a label that names its
+set. So a single row with such a name reveals the hypothesis, while rows with "*" leave ERM to guess.
+
+The graph dimension governs the rows that the worst ERM needs, and the DS (Daniely-Shalev-Shwartz) dimension those that
+the best learner needs. The classes are from Asilis, Høgsgaard and Velegkas, Understanding Aggregations of Proper
+Learners in Multiclass Classification.
 """
 
 from abc import abstractmethod
@@ -24,7 +29,9 @@ from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.distributions import Distribution
 
 STAR = "*"
+"""The label that many hypotheses share, and so the one that says little about which is true."""
 ELSEWHERE = "$"
+"""A hypothesis's label for the points outside its block, the range of points that its set is chosen from."""
 
 
 def set_label(points: Iterable[int]) -> str:
@@ -34,7 +41,7 @@ def set_label(points: Iterable[int]) -> str:
 
 @dataclass(frozen=True)
 class SetHypothesis:
-    """The label `inside` on the members, `outside` on the rest of their block, and "$" beyond it."""
+    """The hypothesis that gives `inside` to the members, `outside` to the rest of `block`, and "$" beyond it."""
 
     members: tuple[int, ...]
     inside: str
@@ -55,7 +62,7 @@ class SetClass(HypothesisClass):
     n_points: int
 
     def hypothesis(self, members: Iterable[int]) -> SetHypothesis | None:
-        """The hypothesis that belongs to a set, or None if the class has none for it.
+        """The hypothesis of a set of points, or None if the class has none for it.
 
         Parameters
         ----------
@@ -105,6 +112,7 @@ class SetClass(HypothesisClass):
         return point_numbers(X, self.n_points)
 
     def _all_hypotheses(self) -> Iterator[SetHypothesis]:
+        """Every hypothesis of the class, one by one."""
         for size, block in self._sizes_and_blocks():
             for members in combinations(block, size):
                 hypothesis = self._hypothesis_of(members)
@@ -117,11 +125,11 @@ class SetClass(HypothesisClass):
 
     @abstractmethod
     def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
-        """The set that ERM chooses when no label names one."""
+        """The set whose hypothesis to try on a sample in which no label names one."""
 
     @abstractmethod
     def _sizes_and_blocks(self) -> list[tuple[int, range]]:
-        """For each pair, every set of that size within that block has a hypothesis."""
+        """The sets that have a hypothesis, as pairs of a size and a block: every set of that size within that block."""
 
 
 class CantorClass(SetClass):
@@ -164,6 +172,7 @@ class CantorClass(SetClass):
         return SetHypothesis(members, inside=set_label(members), outside=STAR, block=range(self.n_points))
 
     def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
+        """The `d` smallest points that are not in the sample."""
         lowest_points = np.arange(min(self.n_points, len(X) + self.d))  # At most len(X) of them were seen.
         unseen = np.setdiff1d(lowest_points, X[:, 0])
         return [int(point) for point in unseen[: self.d]]
@@ -201,6 +210,7 @@ class HardClass(SetClass):
         if not sizes:
             raise InputError("There are no sizes. Give one for each block, as in HardClass(4, 16).")
         self.blocks: list[tuple[int, range]] = []
+        """For each block, the size of its sets and the range of its points."""
         self.n_points = 0
         for size in sizes:
             check_count("size", size)
@@ -232,6 +242,7 @@ class HardClass(SetClass):
         return None
 
     def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
+        """The points seen with "*", filled up to a whole set in the first block that suits the sample; else empty."""
         starred = set(X[y == STAR, 0].tolist())
         others = X[y != STAR, 0].tolist()
         for size, block in self.blocks:

@@ -1,4 +1,8 @@
-"""A class written down as a table."""
+"""A class of hypotheses written down as a table: a row for each hypothesis, and a column for each point.
+
+A cell holds the label that its hypothesis gives its point. A label's code is its position among the table's distinct
+labels, so that labels of any kind can be handled as integers.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -25,13 +29,14 @@ from labelwise.theory.classes.base import (
 from labelwise.theory.classes.tables import checked_table
 
 NO_CODE = -1
-"""Stands for a label that the table does not have."""
+"""The code of a label that the table does not have."""
 _MOST_CELLS = 100_000_000
+"""The largest table that combining two classes may make."""
 
 
 @dataclass(frozen=True)
 class Row:
-    """One hypothesis of a table."""
+    """The hypothesis in row `index` of a table. It gives point i the label `labels[i]`."""
 
     index: int
     labels: Array
@@ -156,8 +161,8 @@ class FiniteClass(HypothesisClass):
     def graph_class(self) -> "FiniteClass":
         """The binary class that says, for each pair of a point x and a label y, whether a hypothesis gives y to x.
 
-        The pair of x and `labels[j]` is its point x * len(labels) + j. Its VC dimension is the graph dimension
-        of this class.
+        The pair of x and `labels[j]` is its point x * len(labels) + j. Its `vc_dimension` is the `graph_dimension` of
+        this class.
         """
         gives_label = self.codes[:, :, None] == np.arange(len(self.labels))
         return FiniteClass(gives_label.reshape(len(self), -1).astype(np.int8))
@@ -204,9 +209,11 @@ class FiniteClass(HypothesisClass):
         return label_array(self.labels)
 
     def _row(self, index: int) -> Row:
+        """The hypothesis in this row of the table."""
         return Row(index, self.table[index])
 
     def _without_repeats(self) -> "FiniteClass":
+        """The same class, with only the first of equal rows."""
         return FiniteClass(self.table[self.distinct_rows])
 
 
@@ -219,7 +226,7 @@ class _OnNumberedPoints(Protocol):
 
 
 def as_finite(hypotheses: Any) -> FiniteClass:
-    """A table as a class; or an implicit class on finitely many points, written out."""
+    """The class as a `FiniteClass`. It may be one already, a bare table, or any class on finitely many points."""
     if isinstance(hypotheses, FiniteClass):
         return hypotheses
     if not isinstance(hypotheses, HypothesisClass):
@@ -230,7 +237,7 @@ def as_finite(hypotheses: Any) -> FiniteClass:
 
 
 def label_key_like(label: Any, example: Array) -> Hashable:
-    """One label as a key for a dictionary. If it is binary, its "off" is spelt as in the labels `example`."""
+    """One label in hashable form. If it is binary, it writes "off" as the labels `example` do, as 0 or as -1."""
     key = label_keys(spelt_like(label_array([label]), example))[0]
     check_type("The label", key, Hashable, "a number, a text or a vector of numbers")
     return key

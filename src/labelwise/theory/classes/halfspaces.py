@@ -1,4 +1,9 @@
-"""Halfspaces: a linear program says whether a labeling is realisable, and an integer program finds the ERM."""
+"""Linear classifiers as a class of hypotheses, searched exactly.
+
+A linear program says whether some halfspace gives the points just their labels. If none does, an integer program finds
+the one of least loss, which is ERM (empirical risk minimisation). A point's gain is the loss saved by calling it 1 and
+not 0.
+"""
 
 from dataclasses import dataclass
 from math import comb
@@ -17,6 +22,8 @@ _MARGIN = 1e-4
 
 @dataclass(frozen=True)
 class Halfspace:
+    """The hypothesis that is 1 where `weights` . x + `intercept` > 0, and 0 elsewhere."""
+
     weights: Array
     intercept: float
 
@@ -50,14 +57,15 @@ class Halfspaces(BinaryClass):
         check_count("max_nodes", self.max_nodes, least=0)
 
     def n_labelings(self, distinct: Array) -> int | None:
-        # Cover's count, which is exact for points in general position. Points that share a coordinate seldom are.
-        n = len(distinct)
-        if n == 0 or any(len(np.unique(column)) < n for column in distinct.T):
+        # Thomas Cover's formula is exact for points in general position. Points that share a coordinate seldom are.
+        n_points = len(distinct)
+        if n_points == 0 or any(len(np.unique(column)) < n_points for column in distinct.T):
             return None
         dimension = np.linalg.matrix_rank(distinct - distinct[0])
-        return 2 * sum(comb(n - 1, k) for k in range(dimension + 1))
+        return 2 * sum(comb(n_points - 1, k) for k in range(dimension + 1))
 
     def _separating(self, X: Array, is_on: Array) -> Halfspace | None:
+        """A halfspace that is 1 just at the points where `is_on`, or None if there is none."""
         if not is_on.any():
             return Halfspace(np.zeros(X.shape[1]), intercept=-1.0)
         if is_on.all():
@@ -69,6 +77,7 @@ class Halfspaces(BinaryClass):
         return _in_units_of(X, solution.x) if solution.success else None
 
     def _most_gain(self, X: Array, gains: Array) -> Halfspace:
+        """The halfspace with the largest sum of `gains` over its points, or the best found within `max_nodes`."""
         is_on = gains >= 0
         signed_rows = _signed_rows(X, is_on)
         n_points, n_weights = signed_rows.shape
@@ -94,14 +103,17 @@ class Halfspaces(BinaryClass):
 
 
 def _signed_rows(X: Array, is_on: Array) -> Array:
-    """The scaled points with a 1 for the intercept, negated where off. A row times good weights is then positive."""
+    """The points, scaled and with a last column of 1 for the intercept, and negated where not `is_on`.
+
+    Weights classify a point rightly just if their product with its row here is positive.
+    """
     centre, spread = _centre_and_spread(X)
     rows = np.column_stack([(X - centre) / spread, np.ones(len(X))])
     return np.asarray(rows * np.where(is_on, 1, -1)[:, None])
 
 
 def _in_units_of(X: Array, scaled_weights: Array) -> Halfspace:
-    """The halfspace on `X` itself, from weights for its scaled points. The last of those is the intercept."""
+    """The halfspace on `X` itself, from weights for its centred and scaled points, with the intercept last."""
     centre, spread = _centre_and_spread(X)
     weights = scaled_weights[:-1] / spread
     return Halfspace(weights, intercept=float(scaled_weights[-1] - weights @ centre))

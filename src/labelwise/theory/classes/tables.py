@@ -1,4 +1,4 @@
-"""From what a user gives as a class's table to a checked array."""
+"""From what a user gives as a finite class to a checked array of labels, with a row for each hypothesis."""
 
 from collections.abc import Hashable
 from typing import Any, Protocol, runtime_checkable
@@ -20,7 +20,7 @@ class _ArrayLike(Protocol):
 
 
 def checked_table(table: Any) -> Array:
-    """A new array of hypotheses x points, or hypotheses x points x K, with no label missing."""
+    """A new array of hypotheses x points, with one more axis if the labels are vectors. No label may be missing."""
     if isinstance(table, str | bytes):
         raise wrong_type("The table", table, _WANTED)
     if isinstance(table, _ArrayLike):
@@ -41,6 +41,7 @@ def checked_table(table: Any) -> Array:
 
 
 def _is_missing(values: Array) -> Array:
+    """For each cell, whether it is None or NaN, or infinite in a table of numbers."""
     if values.dtype != object:
         return np.asarray(~np.isfinite(values))
     is_nan = values != values
@@ -48,6 +49,7 @@ def _is_missing(values: Array) -> Array:
 
 
 def _from_rows(table: Any) -> Array:
+    """The array of a list of rows, which must be equally long and have hashable labels."""
     try:
         rows = [list(row) for row in table]
     except TypeError:

@@ -1,7 +1,8 @@
-"""The search for the largest witness, within a budget of steps.
+"""The search for a dimension of a class, within a budget of steps.
 
-Steps are counted, and not seconds, so that an answer is the same on every machine. `steps_left` is always an array of
-one integer, which a kernel can count down in place. A search gives up once it is negative.
+Each dimension is the largest size of some witness: points and hypotheses with a certain property. Steps are counted,
+and not seconds, so that an answer is the same on every machine. `steps_left` is always an array of one integer, which a
+compiled kernel can count down in place. A search gives up once it is negative.
 """
 
 from collections.abc import Callable
@@ -18,9 +19,11 @@ from labelwise.theory.dimensions.results import Dimension
 BUDGET = 20_000_000_000
 """Steps, each about one operation on a machine word: some tens of seconds."""
 _UNLIMITED = 2**62
+_RESERVE_DIVISOR = 5
+"""One step in this many is kept for lowering the upper bound."""
 
 Search: TypeAlias = Callable[[int, Array], Any]
-"""`search(d, steps_left)` gives a witness of size d, or None. Its None proves that there is none, if steps are left."""
+"""`search(size, steps_left)` gives a witness of that size, or None. With steps left, None proves there is none."""
 
 
 def steps_in(budget: float | None) -> int:
@@ -33,21 +36,25 @@ def steps_in(budget: float | None) -> int:
 
 
 def countdown(steps: int = _UNLIMITED) -> Array:
-    """A new `steps_left`."""
+    """A new `steps_left` that starts at `steps`."""
     return np.array([steps], np.int64)
 
 
-def largest(name: str, H: FiniteClass, search: Search, *, empty_witness: Any, budget: float | None) -> Dimension:
-    """The largest d for which `search` finds a witness in `H`, or the range that the budget narrows it to.
+def largest_witness(
+    name: str, hypotheses: FiniteClass, search: Search, *, empty_witness: Any, budget: float | None
+) -> Dimension:
+    """The dimension `name`: the largest size at which `search` finds a witness, or a range if the budget runs out.
 
-    Most of the budget raises the lower bound. If that stalls, the rest lowers the upper one, which is easy far from
-    the truth.
+    `empty_witness` is the witness of size 0. Most of the budget goes on ever larger witnesses, which raise the lower
+    bound. If it runs out, the rest goes on ruling out sizes from the top down, which is quick for sizes far above the
+    truth.
     """
     lower = 0
     witness = empty_witness
-    upper = min(H.n_points, len(H.distinct_rows).bit_length() - 1)  # A witness of size d takes 2^d distinct rows.
+    # A witness of size d takes 2^d distinct hypotheses.
+    upper = min(hypotheses.n_points, len(hypotheses.distinct_rows).bit_length() - 1)
     steps = steps_in(budget)
-    reserve = steps // 5
+    reserve = steps // _RESERVE_DIVISOR
 
     steps_left = countdown(steps - reserve)
     while lower < upper and steps_left[0] >= 0:

@@ -1,14 +1,17 @@
-"""The Littlestone dimension, by a memoised recursion on sets of rows.
+"""The Littlestone dimension: the depth of a class's deepest mistake tree, by a recursion on sets of its rows.
 
-A mistake tree has a point at each node, and two different labels for it on the node's two branches. For every path
-from the root to a leaf, some row gives all its points those labels.
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A mistake
+tree has a point at each node, and two different labels for it on the node's two branches. For every path from the root
+to a leaf, some row gives all its points those labels.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from labelwise.runtime.arrays import Array
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.budgets import BUDGET, countdown, largest
+from labelwise.theory.dimensions.budgets import BUDGET, countdown, largest_witness
 from labelwise.theory.dimensions.results import Dimension, Tree
 
 _STEPS_PER_SET = 100
@@ -24,7 +27,7 @@ def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> D
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -48,16 +51,29 @@ def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> D
     def search(depth: int, steps_left: Array) -> Tree | int | None:
         return spaces.tree(spaces.everything, depth, steps_left)
 
-    return largest("littlestone", H, search, empty_witness=0, budget=budget)
+    return largest_witness("littlestone", H, search, empty_witness=0, budget=budget)
+
+
+class _Root(NamedTuple):
+    """The top node of a mistake tree."""
+
+    point: int
+    codes: list[int]
+    """The labels on its two branches, by their positions in the class's `labels`."""
 
 
 class VersionSpaces:
-    """The mistake trees of sets of a class's distinct rows. Such a set is an integer with one bit per row."""
+    """Finds the mistake trees of sets of a class's rows, and remembers what it has found.
+
+    The rows that fit all the labels seen so far are called a version space. Here such a set is an integer, with one bit
+    for each distinct row. A label goes by its code, which is its position in the class's `labels`.
+    """
 
     def __init__(self, H: FiniteClass) -> None:
         codes = H.codes[H.distinct_rows]
         self.H = H
         self.everything = (1 << len(codes)) - 1
+        """The set of all the rows."""
         self.rows_with = [{int(code): _as_integer(column == code) for code in np.unique(column)} for column in codes.T]
         """By point and then by label code, the rows that give the point that label."""
         self._bounds: dict[int, tuple[int, int]] = {}
@@ -74,7 +90,10 @@ class VersionSpaces:
         return depth
 
     def tree(self, rows: int, depth: int, steps_left: Array) -> Tree | int | None:
-        """A mistake tree of this depth. None if there is none, or if the steps run out."""
+        """A mistake tree of this depth for the rows, or None if there is none or the steps run out.
+
+        A tree of depth 0 is a leaf: the number of one of the rows in the table. `steps_left` is counted down in place.
+        """
         if depth == 0:
             lowest_bit = rows & -rows
             return int(self.H.distinct_rows[lowest_bit.bit_length() - 1])
@@ -106,8 +125,11 @@ class VersionSpaces:
             self._bounds[rows] = lower, upper
         return depth <= lower
 
-    def _root(self, rows: int, depth: int, steps_left: Array) -> tuple[int, list[int]] | None:
-        """A point, and the codes of two labels for it that each leave a tree of one less depth."""
+    def _root(self, rows: int, depth: int, steps_left: Array) -> _Root | None:
+        """The root of a tree of this depth: a point with two labels that each leave the rows a tree one less deep.
+
+        It is None if there is none, or if the steps run out.
+        """
         rows_needed = 1 << (depth - 1)
         for point, rows_with_label in enumerate(self.rows_with):
             steps_left[0] -= _STEPS_PER_SET * len(rows_with_label)
@@ -118,12 +140,13 @@ class VersionSpaces:
             candidates = [code for size, code in sizes if size >= rows_needed]
             deep_enough: list[int] = []
             for n_tried, code in enumerate(candidates):
-                if len(deep_enough) + len(candidates) - n_tried < 2:
+                n_untried = len(candidates) - n_tried
+                if len(deep_enough) + n_untried < 2:
                     break
                 if self._has_tree(rows & rows_with_label[code], depth - 1, steps_left):
                     deep_enough.append(code)
                     if len(deep_enough) == 2:
-                        return point, sorted(deep_enough)
+                        return _Root(point, sorted(deep_enough))
         return None
 
 

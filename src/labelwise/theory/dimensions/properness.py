@@ -1,10 +1,15 @@
-"""How many hypotheses must be pieced together to make a function: set cover, by integer programming."""
+"""The properness number: how many hypotheses of a class must be pieced together to make a given function.
+
+A learner is called proper if it always returns one hypothesis of its class. A finite class of hypotheses is a table of
+labels, with a row for each hypothesis and a column for each point. The rows that agree with the function must cover all
+the columns, so this is a set cover problem, and it is solved by integer programming.
+"""
 
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import islice, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
@@ -21,9 +26,13 @@ from labelwise.theory.dimensions.budgets import BUDGET, steps_in
 from labelwise.theory.dimensions.results import Cover, Dimension
 
 _STEPS_PER_NODE = 1_000_000
+"""What one node of the integer program's search is charged to the budget."""
 _STEPS_PER_FIT = 1_000_000
+"""What one fit of a learner is charged."""
 _MOST_NODES = 2**31 - 1
 """The solver's own limit."""
+_SOLVER_ROUNDING = 1e-6
+"""The solver's lower bound may lie this far above a whole number that it stands for."""
 
 
 def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) -> Dimension:
@@ -36,7 +45,7 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     f : array-like of shape (n_points,) or (n_points, n_labels)
         The function, as its label for each point.
     budget : float or None
@@ -79,7 +88,7 @@ def learner_properness_number(
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     learner : estimator
         Any scikit-learn estimator. Its `X` is one column, with the numbers of the points.
     max_size : int
@@ -123,17 +132,26 @@ def learner_properness_number(
     return replace(worst, name="learner_properness", upper=upper if tried_all else math.inf)
 
 
-def table_for(H: FiniteClass, n_points: int) -> FiniteClass:
-    """The class as a table. `Constants` fit any number of points, and get `n_points` columns."""
-    return H.project(np.arange(n_points)) if isinstance(H, Constants) else as_finite(H)
+def table_for(hypotheses: FiniteClass, n_points: int) -> FiniteClass:
+    """The class as a table. `Constants` suit any number of points, so they get `n_points` columns."""
+    return hypotheses.project(np.arange(n_points)) if isinstance(hypotheses, Constants) else as_finite(hypotheses)
 
 
-def _least_cover(agrees: Array, max_nodes: int) -> tuple[int, list[int]]:
-    """A lower bound on the rows that it takes to have a True in every column, and the fewest found that do."""
+class _BestCover(NamedTuple):
+    """How far the search for the fewest covering rows got."""
+
+    lower: int
+    """It is proven that no fewer rows will do."""
+    rows: list[int]
+    """The fewest found that do."""
+
+
+def _least_cover(agrees: Array, max_nodes: int) -> _BestCover:
+    """The fewest rows of `agrees` with a True in every column among them, as far as `max_nodes` nodes can tell."""
     rows = _greedy_cover(agrees)
     lower = math.ceil(agrees.shape[1] / agrees.sum(axis=1).max())
     if lower >= len(rows) or max_nodes == 0:
-        return lower, rows
+        return _BestCover(lower, rows)
     _, distinct = np.unique(agrees, axis=0, return_index=True)  # The solver itself drops the rows that others contain.
     ones = np.ones(len(distinct))
     solution = optimize.milp(
@@ -144,10 +162,10 @@ def _least_cover(agrees: Array, max_nodes: int) -> tuple[int, list[int]]:
         options={"node_limit": max_nodes, "mip_rel_gap": 0},
     )
     if solution.x is None:
-        return lower, rows
+        return _BestCover(lower, rows)
     solved_rows = sorted(distinct[solution.x > 0.5].tolist())
-    proven = math.ceil(solution.mip_dual_bound - 1e-6)
-    return max(lower, proven), min(rows, solved_rows, key=len)
+    proven = math.ceil(solution.mip_dual_bound - _SOLVER_ROUNDING)
+    return _BestCover(max(lower, proven), min(rows, solved_rows, key=len))
 
 
 def _greedy_cover(agrees: Array) -> list[int]:
@@ -161,16 +179,16 @@ def _greedy_cover(agrees: Array) -> list[int]:
     return rows
 
 
-def _realisable_samples(H: FiniteClass, max_size: int) -> Iterator[tuple[Array, Array]]:
-    """Every sequence of at most `max_size` points, with each labeling that the class gives it. The shortest first."""
+def _realisable_samples(hypotheses: FiniteClass, max_size: int) -> Iterator[tuple[Array, Array]]:
+    """Every sample `X, y` of at most `max_size` rows that some hypothesis labels exactly, the shortest first."""
     for size in range(1, max_size + 1):
-        for points in product(range(H.n_points), repeat=size):
-            for y in H.labelings(points).table:
+        for points in product(range(hypotheses.n_points), repeat=size):
+            for y in hypotheses.labelings(points).table:
                 yield np.array(points)[:, None], y
 
 
-def _learned_function(H: FiniteClass, learner: Any, X: Array, y: Array) -> Array:
-    """The labels that the learner gives all the class's points after this sample, spelt as the class spells them."""
-    fitted = fit_or_constant(learner, X, y, 0)
-    every_point = np.arange(H.n_points)[:, None]
-    return spelt_like(label_array(fitted.predict(every_point)), H._spelling)
+def _learned_function(hypotheses: FiniteClass, learner: Any, X: Array, y: Array) -> Array:
+    """The learner's label for each of the class's points, once fitted on `X, y`. "Off" is written as the class does."""
+    fitted = fit_or_constant(learner, X, y, seed=0)
+    every_point = np.arange(hypotheses.n_points)[:, None]
+    return spelt_like(label_array(fitted.predict(every_point)), hypotheses._spelling)

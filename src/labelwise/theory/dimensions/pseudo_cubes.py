@@ -1,12 +1,14 @@
-"""The DS dimension, by peeling.
+"""The DS (Daniely-Shalev-Shwartz) dimension: the most points on which a class has a pseudo-cube.
 
-A pattern is the labels that a row gives some points. A pseudo-cube is a set of patterns in which each has, for every
-point, a neighbour that differs from it at that point alone. To find the largest, keep deleting the patterns that lack
-a neighbour: that is peeling.
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A pattern
+is the labels that a row gives some points. A pseudo-cube is a set of patterns in which each has, for every point, a
+neighbour that differs from it at that point alone. To find the largest, keep deleting the patterns that lack a
+neighbour: that is peeling.
 
-The kernels never build a pattern. They number the rows so that rows with equal labels on some points share a number,
-their group. With the labels at one more point, `group * n_values + label` is then a key to the longer pattern.
-`counts` is scratch space with a place for every key, and each kernel leaves it all zero.
+The compiled kernels never build a pattern. They number the rows so that rows with equal labels on some points share a
+number, their group. Labels are integers below `n_values`, so with the label at one more point, `group * n_values +
+label` is a key to the longer pattern. `counts` is scratch space with a place for every key, and each kernel leaves it
+all zero. `steps_left` is an array of one integer, the budget, which they count down in place.
 """
 
 import numpy as np
@@ -14,20 +16,24 @@ import numpy as np
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.budgets import BUDGET, largest
+from labelwise.theory.dimensions.budgets import BUDGET, largest_witness
 from labelwise.theory.dimensions.results import Dimension, Shattered
+
+_STEPS_TO_PEEL_A_ROW = 10
+_STEPS_TO_REGROUP_A_ROW = 6
+"""What the budget is charged each time that a kernel handles one row."""
 
 
 def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     """The Daniely-Shalev-Shwartz dimension: the most points on which the class has a pseudo-cube.
 
     A pseudo-cube is a set of labelings in which each has, for every point, a neighbour that differs from it at that
-    point alone. A class with any number of labels can be learned just if this dimension is finite.
+    point alone. A class with any number of labels can be learned if and only if this dimension is finite.
 
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -49,29 +55,30 @@ def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     columns = np.array([np.unique(column, return_inverse=True)[1] for column in H.codes[H.distinct_rows].T], np.int64)
     n_values = int(columns.max()) + 1
 
-    def search(d: int, steps_left: Array) -> Shattered | None:
-        points = np.zeros(d, np.int64)
+    def search(size: int, steps_left: Array) -> Shattered | None:
+        points = np.zeros(size, np.int64)
         rows = _search(columns, n_values, points, steps_left)
         if len(rows) == 0:
             return None
         return Shattered(tuple(points.tolist()), tuple(H.distinct_rows[rows].tolist()))
 
-    return largest("ds", H, search, empty_witness=Shattered(), budget=budget)
+    return largest_witness("ds", H, search, empty_witness=Shattered(), budget=budget)
 
 
 @kernel
 def _search(columns: Array, n_values: int, chosen: Array, steps_left: Array) -> Array:
-    """Fill `chosen` with points that have a pseudo-cube, depth first. Return a row for each of its patterns, or none.
+    """Fill `chosen` with points that have a pseudo-cube, and return a row for each of its patterns; none if it fails.
 
-    Leaving a point out of a pseudo-cube leaves a pseudo-cube, so only the rows that survive peeling are carried down.
+    `columns` is points x rows of labels. The search adds one point at a time, depth first. Leaving a point out of a
+    pseudo-cube leaves a pseudo-cube, so only the rows that survive peeling are carried on to the next point.
     """
-    d = len(chosen)
+    size = len(chosen)
     n_points, n_rows = columns.shape
     # With k points chosen, the rows left are survivors[k, : n_survivors[k]].
-    survivors = np.zeros((d + 1, n_rows), np.int64)
-    n_survivors = np.zeros(d + 1, np.int64)
+    survivors = np.zeros((size + 1, n_rows), np.int64)
+    n_survivors = np.zeros(size + 1, np.int64)
     # Their groups by all the k points are groups[k, k], and by all but the j-th, groups[k, j].
-    groups = np.zeros((d + 1, d + 1, n_rows), np.int64)
+    groups = np.zeros((size + 1, size + 1, n_rows), np.int64)
     counts = np.zeros(n_rows * n_values, np.int32)
     cube = np.zeros(n_rows, np.int64)
     for row in range(n_rows):
@@ -82,7 +89,7 @@ def _search(columns: Array, n_values: int, chosen: Array, steps_left: Array) -> 
     chosen[0] = -1
     while depth >= 0 and steps_left[0] >= 0:
         chosen[depth] += 1
-        if n_points - chosen[depth] < d - depth:  # Too few points are left.
+        if n_points - chosen[depth] < size - depth:  # Too few points are left.
             depth -= 1
             continue
         labels = columns[chosen[depth]]
@@ -91,12 +98,12 @@ def _search(columns: Array, n_values: int, chosen: Array, steps_left: Array) -> 
         if n_patterns == 0:
             continue
         below = depth + 1
-        if below == d:
+        if below == size:
             return cube[:n_patterns]
 
         by_all = groups[depth, depth]
         n_kept = _rows_like(cube[:n_patterns], rows, by_all, labels, n_values, counts, survivors[below])
-        if n_kept < 1 << d:  # A pseudo-cube on d points has at least 2^d patterns.
+        if n_kept < 1 << size:  # A pseudo-cube on k points has at least 2^k patterns.
             continue
         kept = survivors[below, :n_kept]
         for left_out in range(depth):
@@ -104,7 +111,7 @@ def _search(columns: Array, n_values: int, chosen: Array, steps_left: Array) -> 
         for row in kept:
             groups[below, depth, row] = by_all[row]  # All but the new point are all the old ones.
         _regroup(kept, by_all, labels, n_values, counts, groups[below, below])
-        steps_left[0] -= 6 * n_kept * (depth + 2)
+        steps_left[0] -= _STEPS_TO_REGROUP_A_ROW * n_kept * (depth + 2)
         n_survivors[below] = n_kept
         chosen[below] = chosen[depth]
         depth = below
@@ -151,7 +158,7 @@ def _peel(
         n_settled = n_settled + 1 if n_patterns == n_before else 1
         point = (point + 1) % (depth + 1)
         rows_read += n_before
-    steps_left[0] -= 10 * rows_read
+    steps_left[0] -= _STEPS_TO_PEEL_A_ROW * rows_read
     return n_patterns
 
 

@@ -1,4 +1,8 @@
-"""A dimension, and the kinds of witness that show it."""
+"""What a search for a dimension returns, with the kinds of witness that prove its answer.
+
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A witness
+names both by their numbers there, from 0.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,43 +11,67 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Shattered:
-    """Points, and the table's rows that show them to be shattered."""
+    """Points on which the class is as free as a dimension asks, with the hypotheses that show it.
+
+    For most dimensions each point has two sides, such as two labels. The points are shattered if, for every choice of a
+    side at each, some hypothesis takes just those sides. For the DS (Daniely-Shalev-Shwartz) dimension, each of the
+    hypotheses must have, for every point, another that differs from it there and at no other of the points.
+    """
 
     points: tuple[int, ...] = ()
+    """The table's columns that are shattered. Their number is the dimension shown."""
     rows: tuple[int, ...] = (0,)
+    """The table's rows that shatter them. The default is for no points, which any single row shatters."""
     anchors: tuple[Any, ...] = ()
-    """Per point: its two labels (VC, Natarajan), its pivot label (graph) or its level (fat). Nothing for DS."""
+    """For each point, what sets its two sides. It is empty for the DS dimension.
+
+    - VC and Natarajan dimension: a pair of labels, one for each side.
+    - Graph dimension: one label, the pivot. The sides are that label, and any other.
+    - Fat-shattering dimension: a level. The sides are the values at least the margin below it, and above it.
+    """
 
 
 @dataclass(frozen=True)
 class Tree:
-    """A mistake tree. A leaf is the number of a row that gives every label on the path to it."""
+    """A mistake tree: a plan that makes any online learner err once at each level.
+
+    Show the learner `point`, and follow the branch with a label that it did not predict. A leaf is the number of a row
+    of the table that gives every label on the path to it, so the labels shown were those of a hypothesis.
+    """
 
     point: int
     branches: tuple[tuple[Hashable, "Tree | int"], ...]
-    """Two labels for the point, each with what lies below it."""
+    """Two pairs, each of a label for the point and the tree or leaf that lies below it."""
 
 
 @dataclass(frozen=True)
 class Cover:
-    """Rows such that at every point one of them agrees with `function`."""
+    """Hypotheses that can be pieced together into a function: at every point, one of them agrees with it.
+
+    The fewest that can is the function's properness number, which is 1 just for a member of the class.
+    """
 
     function: tuple[Hashable, ...]
+    """The function, as its label for each point."""
     rows: tuple[int, ...] | None
-    """None if at some point no row agrees."""
+    """The hypotheses, as rows of the table. None if at some point no hypothesis has the function's label."""
     sample: tuple[tuple[int, Hashable], ...] | None = None
-    """For a learner: the examples from which it made `function`."""
+    """If a learner made the function, the pairs of a point and a label that it was trained on."""
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """The true value is proven to lie from `lower` to `upper`. They differ only if the budget ran out."""
+    """A dimension or a properness number of a class, as far as the search could settle it.
+
+    The true value is proven to lie from `lower` to `upper`. They differ only if the search's budget of steps ran out.
+    """
 
     name: str
+    """Which number it is, such as "vc" or "littlestone"."""
     lower: float
     upper: float
     witness: Any
-    """A `Shattered` or a `Tree` that shows `lower`; or, for a properness number, a `Cover` that shows `upper`."""
+    """A `Shattered` or a `Tree` that proves `lower`; or, for a properness number, a `Cover` that proves `upper`."""
     gamma: float | None = None
     """The margin of a fat-shattering dimension."""
 

@@ -1,7 +1,11 @@
 """The VC, Natarajan, graph and fat-shattering dimensions.
 
-Each asks for the most points at which the rows can be split in two, such that every combination of sides has a row.
-They differ only in which splits they allow, so they share one search.
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A split
+is a point with two disjoint sets of rows, its sides. Each of these dimensions is the most points with splits such that,
+for every choice of one side at each point, some row is on all the chosen sides. Those points are then said to be
+shattered. The dimensions differ only in which splits they allow, so they share one search.
+
+A label goes by its code, which is its position in the class's `labels`.
 """
 
 from dataclasses import replace
@@ -13,9 +17,9 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_positive
 from labelwise.theory.bits import packed
 from labelwise.theory.classes.finite import FiniteClass, as_finite
-from labelwise.theory.dimensions.budgets import BUDGET, largest
+from labelwise.theory.dimensions.budgets import BUDGET, largest_witness
 from labelwise.theory.dimensions.results import Dimension, Shattered
-from labelwise.theory.dimensions.splits import Splits, shattered
+from labelwise.theory.dimensions.splits import Splits, shattered_points
 
 ROUNDING = 1e-12
 """Values this close to the edge of a margin count as on it: 0.1 + 0.2 is not 0.3 in binary."""
@@ -24,12 +28,12 @@ ROUNDING = 1e-12
 def vc_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     """The Vapnik-Chervonenkis dimension: the most points that a binary class can label in every possible way.
 
-    The rows that it takes to learn the class grow in proportion to this number.
+    The number of training rows that it takes to learn the class grows in proportion to it.
 
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -58,12 +62,12 @@ def vc_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
 def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     """The most points, each with two labels of its own, on which the class makes every choice between those labels.
 
-    It extends the VC dimension to more than two labels, and bounds from below the rows that any learner needs.
+    It extends the VC dimension to more than two labels, and bounds from below the training rows that any learner needs.
 
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -82,21 +86,22 @@ def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dim
     """
     H = as_finite(H)
 
-    def search(d: int, steps_left: Array) -> Shattered | None:
-        return shattered(H, _splits_by_two_labels(H, d), d, steps_left)
+    def search(size: int, steps_left: Array) -> Shattered | None:
+        return shattered_points(H, _splits_by_two_labels(H, size), size, steps_left)
 
-    return largest("natarajan", H, search, empty_witness=Shattered(), budget=budget)
+    return largest_witness("natarajan", H, search, empty_witness=Shattered(), budget=budget)
 
 
 def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
-    """The most points, each with a pivot label, such that for every subset some hypothesis gives the pivots just there.
+    """The most points on which the hypotheses show every pattern of right and wrong, for some choice of true labels.
 
-    It extends the VC dimension to more than two labels, and governs the rows that the worst ERM needs.
+    Those labels are called the pivots. This extends the VC dimension to more than two labels. It governs the training
+    rows needed by the worst learner that picks a hypothesis of least training error.
 
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -115,29 +120,30 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
     """
     H = as_finite(H)
     codes = H.codes[H.distinct_rows]
-    # Some row agrees with all the pivots, so only rows need be tried. With two labels all give the same splits.
+    # In a witness, some row agrees with all the pivots, so only the table's rows need be tried as pivots.
+    # With two labels, any pivots give the same splits.
     n_pivots = len(codes) if len(H.labels) > 2 else 1
     first_pivot = 0
 
-    def search(d: int, steps_left: Array) -> Shattered | None:
+    def search(size: int, steps_left: Array) -> Shattered | None:
         nonlocal first_pivot
         for pivot in range(first_pivot, n_pivots):
             steps_left -= codes.size
-            witness = shattered(H, _splits_by_agreement(H, codes, codes[pivot]), d, steps_left)
+            witness = shattered_points(H, _splits_by_agreement(H, codes, codes[pivot]), size, steps_left)
             if witness is not None:
-                first_pivot = pivot  # The pivots that failed for this d would fail for a larger one.
+                first_pivot = pivot  # The pivots that failed for this size would fail for a larger one.
                 return witness
             if steps_left[0] < 0:
                 break
         return None
 
-    return largest("graph", H, search, empty_witness=Shattered(), budget=budget)
+    return largest_witness("graph", H, search, empty_witness=Shattered(), budget=budget)
 
 
 def fat_shattering_dimension(H: FiniteClass, gamma: float, *, budget: float | None = BUDGET) -> Dimension:
-    """The most points, each with a level, on which a class shows every pattern of `gamma` above or below the levels.
+    """The most points, each with a level, at which hypotheses can be `gamma` above or below in every combination.
 
-    It extends the VC dimension to real values. A class can be learned just if this is finite for every `gamma`.
+    It extends the VC dimension to real values. A class can be learned if and only if this is finite for every `gamma`.
 
     Parameters
     ----------
@@ -167,22 +173,24 @@ def fat_shattering_dimension(H: FiniteClass, gamma: float, *, budget: float | No
     check_positive("gamma", gamma, hint="It is the margin.")
     splits = _splits_by_level(H, gamma)
 
-    def search(d: int, steps_left: Array) -> Shattered | None:
-        return shattered(H, splits, d, steps_left)
+    def search(size: int, steps_left: Array) -> Shattered | None:
+        return shattered_points(H, splits, size, steps_left)
 
-    return replace(largest("fat_shattering", H, search, empty_witness=Shattered(), budget=budget), gamma=gamma)
+    return replace(largest_witness("fat_shattering", H, search, empty_witness=Shattered(), budget=budget), gamma=gamma)
 
 
-def _splits_by_two_labels(H: FiniteClass, d: int) -> Splits:
-    """For each point and pair of labels: the rows with one label, and those with the other.
+def _splits_by_two_labels(hypotheses: FiniteClass, size: int) -> Splits:
+    """The Natarajan dimension's splits. For each point and two labels: the rows with one, and those with the other.
 
-    A label is left out if too few rows have it for a witness of `d` points.
+    A label is left out if too few rows have it for a witness of `size` points.
     """
-    points, pairs, row_sets = [], [], []
+    points = []
+    pairs = []
+    row_sets = []
     code_of_set: list[int] = []
-    for point, column in enumerate(H.codes[H.distinct_rows].T):
-        common = np.flatnonzero(np.bincount(column) >= 2 ** (d - 1))
-        if d == 1:  # Any two labels shatter one point, and there may be very many pairs.
+    for point, column in enumerate(hypotheses.codes[hypotheses.distinct_rows].T):
+        common = np.flatnonzero(np.bincount(column) >= 2 ** (size - 1))
+        if size == 1:  # Any two labels shatter one point, and there may be very many pairs.
             common = common[:2]
         pairs_here = len(code_of_set) + np.column_stack(np.triu_indices(len(common), 1))
         pairs.append(pairs_here)
@@ -194,28 +202,28 @@ def _splits_by_two_labels(H: FiniteClass, d: int) -> Splits:
         points=np.concatenate(points),
         sides=sides,
         row_sets=np.vstack(row_sets),
-        anchor=lambda split: tuple(H.labels[code_of_set[side]] for side in sides[split]),
+        anchor=lambda split: tuple(hypotheses.labels[code_of_set[side]] for side in sides[split]),
     )
 
 
-def _splits_by_agreement(H: FiniteClass, codes: Array, pivot: Array) -> Splits:
-    """For each point: the rows of `codes` that agree with `pivot` there, and the others."""
+def _splits_by_agreement(hypotheses: FiniteClass, codes: Array, pivot: Array) -> Splits:
+    """The graph dimension's splits. For each point: the rows of `codes` that agree with `pivot`, and the rest."""
     agrees = (codes == pivot).T
-    points = np.arange(H.n_points)
+    points = np.arange(hypotheses.n_points)
     return Splits(
         points=points,
-        sides=np.column_stack([points, H.n_points + points]),
+        sides=np.column_stack([points, hypotheses.n_points + points]),
         row_sets=packed(np.vstack([agrees, ~agrees])),
-        anchor=lambda point: H.labels[pivot[point]],
+        anchor=lambda point: hypotheses.labels[pivot[point]],
     )
 
 
-def _splits_by_level(H: FiniteClass, gamma: float) -> Splits:
-    """For each point and level: the rows at least `gamma` below the level, and those at least `gamma` above."""
+def _splits_by_level(hypotheses: FiniteClass, gamma: float) -> Splits:
+    """The fat-shattering splits. For each point and level: the rows at least `gamma` below it, and those above it."""
     points: list[int] = []
     levels: list[float] = []
     row_sets = []
-    for point, column in enumerate(H.table[H.distinct_rows].astype(float).T):
+    for point, column in enumerate(hypotheses.table[hypotheses.distinct_rows].astype(float).T):
         # A level can be lowered until it is `gamma` above a value, so only those levels need be tried.
         low_edges = np.unique(column)[:, None]
         above = (column - low_edges >= 2 * gamma - ROUNDING) & (column > low_edges)

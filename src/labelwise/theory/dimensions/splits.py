@@ -1,7 +1,11 @@
 """The one search behind the VC, Natarajan, graph and fat-shattering dimensions.
 
-A split is a point with two disjoint sets of rows, its sides. Splits on d different points shatter them if each of the
-2^d ways to take one side of every split leaves a row. The rows that one such way leaves are a cell.
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A split
+is a point with two disjoint sets of rows, its sides. Splits on k different points shatter them if each of the 2^k ways
+to take one side of every split leaves a row. The rows that one such way leaves are a cell.
+
+Sets of rows are bits in 64-bit words. `steps_left` is an array of one integer, the budget, which is counted down in
+place.
 """
 
 from collections.abc import Callable
@@ -17,6 +21,7 @@ from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.dimensions.results import Shattered
 
 _STEPS_TO_PREPARE = 20_000
+"""What the budget is charged for setting up a search in Python."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +38,16 @@ class Splits:
     """From a split's number to what a witness says of it, such as its two labels."""
 
 
-def shattered(H: FiniteClass, splits: Splits, d: int, steps_left: Array) -> Shattered | None:
-    """A witness of `d` points that the splits shatter. None if there is none, or if the steps run out."""
+def shattered_points(hypotheses: FiniteClass, splits: Splits, size: int, steps_left: Array) -> Shattered | None:
+    """`size` points that the splits shatter, with a row of each cell. None if there are none, or the steps run out."""
     steps_left -= _STEPS_TO_PREPARE
-    chosen = np.zeros(d, np.int64)
-    cells = np.zeros((2 ** (d + 1), splits.row_sets.shape[1]), np.uint64)
+    chosen = np.zeros(size, np.int64)
+    cells = np.zeros((2 ** (size + 1), splits.row_sets.shape[1]), np.uint64)
     points = splits.points.astype(np.int64)
     sides = np.ascontiguousarray(splits.sides, np.int64)
     if not _search(points, sides, splits.row_sets, chosen, cells, steps_left):
         return None
-    rows = H.distinct_rows[first_members(cells[2**d :])]
+    rows = hypotheses.distinct_rows[first_members(cells[2**size :])]
     return Shattered(
         points=tuple(points[chosen].tolist()),
         rows=tuple(rows.tolist()),
@@ -54,14 +59,15 @@ def shattered(H: FiniteClass, splits: Splits, d: int, steps_left: Array) -> Shat
 def _search(points: Array, sides: Array, row_sets: Array, chosen: Array, cells: Array, steps_left: Array) -> bool:
     """Fill `chosen` with splits that shatter their points, depth first, and say whether that succeeded.
 
-    `cells` is a binary tree laid out as a heap: the cells of the first k chosen splits are `cells[2^k : 2^(k+1)]`.
+    `points`, `sides` and `row_sets` are the fields of `Splits`. `cells` is filled as a binary tree laid out as a heap:
+    the cells of the first k chosen splits are `cells[2^k : 2^(k+1)]`.
     """
-    d = len(chosen)
+    size = len(chosen)
     n_words = row_sets.shape[1]
     # The splits still to try as the k-th are options[k + 1, tried[k + 1] : n_options[k + 1]]. Level 0 has them all.
-    options = np.empty((d + 1, len(points)), np.int32)
-    n_options = np.zeros(d + 1, np.int64)
-    tried = np.zeros(d + 1, np.int64)
+    options = np.empty((size + 1, len(points)), np.int32)
+    n_options = np.zeros(size + 1, np.int64)
+    tried = np.zeros(size + 1, np.int64)
     for split in range(len(points)):
         options[0, split] = split
     n_options[0] = len(points)
@@ -82,12 +88,12 @@ def _search(points: Array, sides: Array, row_sets: Array, chosen: Array, cells: 
                 row_sets=row_sets,
                 cells=cells[1 << depth : 2 << depth],
                 last_point=points[chosen[depth - 1]] if depth > 0 else -1,
-                rows_needed=1 << (d - level),
+                rows_needed=1 << (size - level),
                 steps_left=steps_left,
             )
             tried[level] = 0
             just_descended = False
-        if n_options[level] - tried[level] < d - depth:
+        if n_options[level] - tried[level] < size - depth:
             depth -= 1
             continue
 
@@ -101,7 +107,7 @@ def _search(points: Array, sides: Array, row_sets: Array, chosen: Array, cells: 
         steps_left[0] -= n_words << level
         depth += 1
         just_descended = True
-        if depth == d:
+        if depth == size:
             return True
     return False
 
@@ -118,7 +124,10 @@ def _keep_usable(
     rows_needed: int,
     steps_left: Array,
 ) -> int:
-    """Copy to `usable` the candidates that leave `rows_needed` rows of every cell on each side, and count them."""
+    """Copy to `usable` the candidate splits that can be chosen next, and count them.
+
+    Those are on another point than `last_point`, and leave at least `rows_needed` rows of every cell on each side.
+    """
     n_words = row_sets.shape[1]
     n_usable = 0
     n_cells_read = 0

@@ -1,4 +1,8 @@
-"""Check a witness against the definition, word for word. This shares no logic with the searches."""
+"""Check a witness of a dimension against the definition, word for word. This shares no logic with the searches.
+
+A finite class of hypotheses is a table of labels, with a row for each hypothesis and a column for each point. A witness
+names rows and points of that table. A pattern is the labels that one row gives the witness's points.
+"""
 
 import math
 from typing import Any, TypeAlias
@@ -11,7 +15,7 @@ from labelwise.theory.dimensions.results import Cover, Dimension, Shattered, Tre
 from labelwise.theory.dimensions.shattering import ROUNDING
 
 Table: TypeAlias = dict[int, dict[int, Any]]
-"""Labels by row and point. Unlike lists, dictionaries refuse a negative number."""
+"""Labels by row and then by point. They are dictionaries, as a list would accept a witness's negative numbers."""
 Pattern: TypeAlias = tuple[Any, ...]
 Example: TypeAlias = tuple[int, Any]
 """A point and a label."""
@@ -26,7 +30,7 @@ def verify(H: FiniteClass, result: Dimension) -> bool:
     Parameters
     ----------
     H : FiniteClass or array-like
-        The class, or its table. Any other class on finitely many points is written out first.
+        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     result : Dimension
         What a function such as `vc_dimension` or `properness_number` returned.
 
@@ -53,30 +57,35 @@ def verify(H: FiniteClass, result: Dimension) -> bool:
 
 
 def _shatters(table: Table, witness: Shattered, result: Dimension) -> bool:
-    d = len(witness.points)
+    """Whether the witness has `result.lower` distinct points, on which its rows show enough patterns.
+
+    For the DS (Daniely-Shalev-Shwartz) dimension, each pattern needs a neighbour at each point. For the others, each
+    point has two sides, and every combination of sides needs a pattern.
+    """
+    n_points = len(witness.points)
     patterns = {tuple(table[row][point] for point in witness.points) for row in witness.rows}
-    if not patterns or d != result.lower or len(set(witness.points)) != d:
+    if not patterns or n_points != result.lower or len(set(witness.points)) != n_points:
         return False
     if result.name == "ds":
-        return all(_has_neighbour(pattern, at, patterns) for pattern in patterns for at in range(d))
-    if len(witness.anchors) != d:
+        return all(_has_neighbour(pattern, at, patterns) for pattern in patterns for at in range(n_points))
+    if len(witness.anchors) != n_points:
         return False
     combinations_shown = set()
     for pattern in patterns:
         sides = tuple(_side(label, anchor, result) for label, anchor in zip(pattern, witness.anchors, strict=True))
         if None not in sides:
             combinations_shown.add(sides)
-    return len(combinations_shown) == 1 << d
+    return len(combinations_shown) == 1 << n_points
 
 
 def _side(label: Any, anchor: Any, result: Dimension) -> bool | None:
-    """Which of a point's two sides the label is on, or None if it is on neither."""
-    if result.name == "graph":  # The anchor is the pivot label.
+    """Which of a point's two sides the label is on, or None if on neither. `anchor` is what sets those sides."""
+    if result.name == "graph":  # The sides are the anchor, and any other label.
         return bool(label == anchor)
-    if result.gamma is not None:  # The anchor is the level.
+    if result.gamma is not None:  # The sides are at least gamma below the anchor, and as far above.
         slack = 2 * ROUNDING + 4 * math.ulp(anchor)
         return None if abs(label - anchor) < result.gamma - slack else bool(label > anchor)
-    return bool(label == anchor[1]) if label in anchor else None  # The anchor is a pair of labels.
+    return bool(label == anchor[1]) if label in anchor else None  # The anchor has each side's label.
 
 
 def _has_neighbour(pattern: Pattern, at: int, patterns: set[Pattern]) -> bool:
@@ -85,11 +94,15 @@ def _has_neighbour(pattern: Pattern, at: int, patterns: set[Pattern]) -> bool:
 
 
 def _differences(one: Pattern, other: Pattern) -> list[int]:
+    """The positions at which two patterns differ."""
     return [at for at in range(len(one)) if one[at] != other[at]]
 
 
 def _is_mistake_tree(table: Table, tree: Tree | int, depth: float, path: tuple[Example, ...]) -> bool:
-    """Whether the tree is complete to this depth, and each leaf's row fits `path` and the branches down to it."""
+    """Whether every node branches on two different labels for its point, down to leaves at exactly this depth.
+
+    Each leaf is a row, which must give all the labels on the way down to it. `path` has those that lie above `tree`.
+    """
     if not isinstance(tree, Tree):
         return depth == 0 and _fits(table[tree], path)
     labels = [label for label, _ in tree.branches]
@@ -101,6 +114,11 @@ def _is_mistake_tree(table: Table, tree: Tree | int, depth: float, path: tuple[E
 
 
 def _covers(table: Table, witness: Cover, result: Dimension) -> bool:
+    """Whether at every point one of the witness's rows, at most `result.upper` of them, agrees with its function.
+
+    A witness with no rows claims that the whole class fails to. A witness with a sample also claims that some row fits
+    it.
+    """
     if len(witness.function) != len(table[0]):
         return False
     if witness.sample and not any(_fits(labels, witness.sample) for labels in table.values()):

@@ -1,1 +1,1 @@
-"""The exact online algorithms, around any learner that has `predict_one(x)` and `learn_one(x, y)`."""
+"""Online learners with proven bounds. An online learner has `predict_one(x)` and `learn_one(x, y)`."""

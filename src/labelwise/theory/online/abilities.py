@@ -8,6 +8,8 @@ from labelwise.errors import WrongTypeError
 
 @runtime_checkable
 class OnlineLearner(Protocol):
+    """A learner that predicts one point's label, and is then shown the true one."""
+
     def predict_one(self, x: Any, /) -> Any: ...
 
     def learn_one(self, x: Any, y: Any, /) -> Any: ...
@@ -15,6 +17,8 @@ class OnlineLearner(Protocol):
 
 @runtime_checkable
 class HasMistakeBound(Protocol):
+    """A learner that bounds its mistakes on streams with no noise."""
+
     @property
     def mistake_bound(self) -> float:
         """Its most mistakes on a stream that some hypothesis labels exactly."""
@@ -22,12 +26,16 @@ class HasMistakeBound(Protocol):
 
 @runtime_checkable
 class HasRegretBound(Protocol):
+    """A learner that bounds its loss on any stream, relative to the best hypothesis of its class."""
+
     def regret_bound(self, *delta: float) -> float:
-        """The most by which its total loss can exceed that of the best hypothesis."""
+        """The most by which its total loss can exceed the best hypothesis's; with probability 1 - `delta`, if given."""
 
 
 @runtime_checkable
 class HasState(Protocol):
+    """A learner whose copies can be compared, so that equal ones need be run only once."""
+
     @property
     def state(self) -> Hashable:
         """Two copies with equal states behave alike from then on."""
@@ -35,6 +43,8 @@ class HasState(Protocol):
 
 @runtime_checkable
 class KnowsIfRealizable(Protocol):
+    """A learner that can tell when its stream has turned out to be noisy."""
+
     @property
     def realizable(self) -> bool:
         """Whether some hypothesis fits all that it has seen."""
@@ -42,6 +52,8 @@ class KnowsIfRealizable(Protocol):
 
 @runtime_checkable
 class ListsLabels(Protocol):
+    """A learner that says which answers it can give."""
+
     @property
     def labels(self) -> Sequence[Any]:
         """Every label, or label vector, that it can predict."""
@@ -49,6 +61,8 @@ class ListsLabels(Protocol):
 
 @runtime_checkable
 class PredictsVectors(Protocol):
+    """A learner whose answers are vectors of 0/1 labels."""
+
     @property
     def n_labels(self) -> int:
         """The length of the 0/1 vectors that it predicts."""
@@ -56,6 +70,8 @@ class PredictsVectors(Protocol):
 
 @runtime_checkable
 class SaysIfRandomized(Protocol):
+    """A learner that says whether its answers are random."""
+
     @property
     def randomized(self) -> bool:
         """Whether it tosses coins."""
@@ -63,6 +79,8 @@ class SaysIfRandomized(Protocol):
 
 @runtime_checkable
 class HasLoss(Protocol):
+    """A learner that says which loss it learns under."""
+
     @property
     def loss(self) -> Any:
         """The loss that its regret is counted in."""
@@ -70,12 +88,15 @@ class HasLoss(Protocol):
 
 @runtime_checkable
 class HasMaster(Protocol):
+    """A learner that follows experts by their weights. The algorithm that keeps the weights is called its master."""
+
     @property
     def master(self) -> Any:
-        """The exponential weights that it plays by, which show what feedback it gets."""
+        """That algorithm: `ExponentialWeights` if it sees true labels, or `Exp4IX` if it sees only its own loss."""
 
 
 def checked_learner(learner: object) -> OnlineLearner:
+    """The learner itself, if it is an object with `predict_one` and `learn_one`. Anything else is refused."""
     if isinstance(learner, type) or not isinstance(learner, OnlineLearner):
         raise WrongTypeError(f"The learner is {learner!r}. Give an object with predict_one(x) and learn_one(x, y).")
     return learner

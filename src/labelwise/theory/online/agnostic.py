@@ -1,5 +1,8 @@
 """From an online learner for streams with no noise to one for any stream, under any loss.
 
+A stream with no noise, which some hypothesis labels exactly, is called realizable. A learner that needs no such promise
+is called agnostic. Inside, a label goes by its code, which is its position in `labels`.
+
 This is Algorithm 6, with Theorems 6 and 10, of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 """
 
@@ -32,7 +35,7 @@ from labelwise.theory.online.abilities import (
     SaysIfRandomized,
     checked_learner,
 )
-from labelwise.theory.online.experts import LiteralExperts, MergedExperts, Step, gathered, n_scripts
+from labelwise.theory.online.experts import LiteralExperts, MergedExperts, Step, log_weights_by_state, n_scripts
 from labelwise.theory.online.reductions import PerLabelOnline
 
 
@@ -50,8 +53,8 @@ class AgnosticOnline:
     ----------
     learner : learner or callable
         An object with `predict_one(x)` and `learn_one(x, y)`, which must accept any history. It is taken to be
-        deterministic. For a randomised one give a function `learner(seed)`: every expert then gets its own copy, and
-        the experts are repeated in batches, so that some copy is lucky.
+        deterministic. For a randomised one give a function `learner(seed)`: every expert then gets its own copy. The
+        whole set of experts is then repeated, in several batches, so that most likely some copy makes few mistakes.
     horizon : int
         The number of rounds.
     loss : str, loss or callable
@@ -71,7 +74,7 @@ class AgnosticOnline:
     shared_tape : bool
         Give all the copies in a batch one seed, so that a randomised learner can be merged. The bound still holds.
     drop_unrealizable : bool
-        Drop an expert once its copy's attribute `realizable` is false. The bound still holds.
+        Drop an expert once no hypothesis fits its answers, as its copy's `realizable` says. The bound still holds.
     max_experts : int
         More experts than this are refused, unless they are merged.
     random_state : int, numpy.random.Generator or None
@@ -117,18 +120,19 @@ class AgnosticOnline:
         check_limit("max_experts", max_experts)
         seeds = coins(as_seed(random_state), "experts")
         self.randomized = _is_function_of_a_seed(learner)
-        example = checked_learner(learner(0)) if self.randomized else _checked_deterministic(learner)
-        if drop_unrealizable and not _offers(example, KnowsIfRealizable):
+        one_copy = checked_learner(learner(0)) if self.randomized else _checked_deterministic(learner)
+        if drop_unrealizable and not _offers(one_copy, KnowsIfRealizable):
             raise InputError("drop_unrealizable needs a learner with an attribute `realizable`. Leave it out.")
 
         self.loss = row_loss(loss)
         self.delta = delta
-        self.labels = _playable_labels(example, labels)
+        self.labels = _playable_labels(one_copy, labels)
         self._table = label_array(self.labels)
         self._codes = {label: code for code, label in enumerate(self.labels)}
         self._costs: dict[Hashable, Array] = {}
+        """For each true label met so far, the loss of each of `labels`."""
 
-        mistakes = _checked_mistake_bound(example, mistake_bound)
+        mistakes = _checked_mistake_bound(one_copy, mistake_bound)
         if self.randomized:
             # A copy stays within twice its expected mistakes at least half the time, so some batch most likely does.
             overrides = min(floor(2 * mistakes), horizon)
@@ -138,17 +142,20 @@ class AgnosticOnline:
             n_batches = 1
         self.n_experts = n_batches * n_scripts(horizon, overrides, len(self.labels))
 
-        merged = _should_merge(example, merge, is_deterministic=shared_tape or not self.randomized)
+        merged = _should_merge(one_copy, merge, is_deterministic=shared_tape or not self.randomized)
         if not merged and self.n_experts > max_experts:
             raise InputError(
                 f"There would be about 10^{log10(self.n_experts):.1f} experts, over max_experts ({max_experts:,}). "
                 "Shorten the horizon, or give a deterministic learner with a hashable `state`, so that they merge."
             )
-        kind = MergedExperts if merged else LiteralExperts
-        self.experts = kind(self.labels, self._code, horizon=horizon, overrides=overrides, drop=drop_unrealizable)
+        make_experts = MergedExperts if merged else LiteralExperts
+        self.experts = make_experts(
+            self.labels, self._code, horizon=horizon, overrides=overrides, drop=drop_unrealizable
+        )
         self.experts.start(self._copier(learner, seeds, n_batches, shared_tape=shared_tape), n_batches)
         self.log_weights = np.zeros(len(self.experts.states))
         self.master = self._new_master(feedback, horizon, random_state)
+        """The algorithm that sets the learning rate and counts the rounds. The weights are kept in `log_weights`."""
 
         self._round: tuple[Any, Step, Array] | None = None
         """Until this round has had its feedback: its point, the experts' moves, and each label's chance."""
@@ -158,14 +165,15 @@ class AgnosticOnline:
     def regret_bound(self, delta: float | None = None) -> float:
         """The most by which its total loss over the horizon can exceed the best hypothesis's.
 
-        That holds on any stream if the learner is deterministic, and otherwise on a stream fixed in advance.
+        If the learner is deterministic, that holds even for a stream that reacts to the labels played. Otherwise the
+        stream must be fixed in advance.
 
         Parameters
         ----------
         delta : float, optional
-            With it, the bound is on the loss of the labels drawn, and holds with probability 1 - `delta`. Without it,
-            under full feedback, the bound is on the expected loss; for a randomised learner it then holds with the
-            probability 1 - delta / 2 that it was built for. Under bandit feedback it defaults to that delta.
+            With it, the bound is on the loss of the labels drawn, and holds with probability 1 - `delta`. Under bandit
+            feedback it defaults to the constructor's `delta`. Under full feedback, leaving it out gives a bound on the
+            expected loss, which for a randomised learner fails with a chance of at most half the constructor's `delta`.
         """
         if delta is not None:
             check_positive("delta", delta, below=1)
@@ -253,21 +261,24 @@ class AgnosticOnline:
         return self._costs[key]
 
     def _new_round(self, x: Any) -> tuple[Any, Step, Array]:
-        """The point, the experts' moves on it, and each label's share of all the experts' weight."""
-        t = self.master.rounds
-        if t >= self.master.horizon:
-            raise InputError(f"All {t:,} rounds have been played, and the bound ends there. Raise horizon.")
-        step = self.experts.step(x, t)
-        log_masses = self.log_weights[step.sources] + self.experts.log_futures(step, t)
+        """Begin a round: the point, the experts' moves on it, and each label's share of all the experts' weight."""
+        round_number = self.master.rounds
+        if round_number >= self.master.horizon:
+            raise InputError(f"All {round_number:,} rounds have been played, and the bound ends there. Raise horizon.")
+        step = self.experts.step(x, round_number)
+        log_masses = self.log_weights[step.sources] + self.experts.log_futures(step, round_number)
         return x, step, shares_of(log_masses, step.labels, len(self.labels))
 
     def _end_round(self, losses: Array) -> None:
-        """Multiply each move's weight by exp(-eta * the loss of its label), and carry it to the move's new state."""
+        """Shrink each move's weight by the loss of the label that it said, and carry it to the move's new state.
+
+        `losses` has one for each of `labels`, and the factor is exp(-learning rate * loss).
+        """
         assert self._round is not None
         _, step, _ = self._round
         log_weights = self.log_weights[step.sources]
-        reweigh(log_weights, losses[step.labels], self.master.eta, 1.0)
-        self.log_weights = gathered(log_weights, step.targets, len(step.states))
+        reweigh(log_weights, losses[step.labels], eta=self.master.eta, memory=1.0)
+        self.log_weights = log_weights_by_state(log_weights, step.targets, len(step.states))
         self.experts.states = step.states
         self._round = None
         self._played = None
@@ -292,39 +303,40 @@ class AgnosticOnline:
         return lambda batch: learner(int(seeds.integers(2**31)))
 
     def _new_master(self, feedback: str, horizon: int, random_state: RandomState) -> ExponentialWeights | Exp4IX:
-        """What sets the learning rate, counts the rounds and draws the labels."""
+        """The weighting algorithm: exponential weights, or their form for bandit feedback, EXP4.IX."""
         largest = self._largest_loss()
         if feedback == "full":
             return ExponentialWeights(self.n_experts, horizon, largest_loss=largest, random_state=random_state)
         return Exp4IX(self.n_experts, len(self.labels), horizon, largest_loss=largest, random_state=random_state)
 
     def _largest_loss(self) -> float:
-        """The most that a round can cost, over every true label vector, also those that are never played."""
+        """The most that a round can cost, whatever the true label is, even if it is none that can be played."""
         if _are_binary_vectors(self._table):
             return float(checked_loss_table(self.loss, all_vectors(self._table.shape[1])).max())
         return 1.0
 
 
 def _is_function_of_a_seed(learner: object) -> bool:
-    """Whether it makes learners, and is not one. A class has the methods of a learner, but makes them."""
+    """Whether it is something to call for a learner, and not a learner itself. A class counts as such."""
     return isinstance(learner, type) or (callable(learner) and not isinstance(learner, OnlineLearner))
 
 
 def _checked_deterministic(learner: object) -> OnlineLearner:
+    """The learner itself. One that says it is randomised is refused, as its copies would all toss the same coins."""
     if isinstance(learner, SaysIfRandomized) and learner.randomized:
         raise InputError("The learner is randomised, and copies would share its coins. Give a function of a seed.")
     return checked_learner(learner)
 
 
 def _offers(learner: object, ability: type) -> bool:
-    """Whether the learner has an ability. `PerLabelOnline` has just those that all its learners have."""
+    """Whether the learner meets the protocol `ability`. `PerLabelOnline` does only if all its learners do."""
     if isinstance(learner, PerLabelOnline):
         return all(_offers(part, ability) for part in learner.learners)
     return isinstance(learner, ability)
 
 
 def _checked_mistake_bound(learner: Any, given: float | None) -> float:
-    """The bound given, or else the learner's."""
+    """The most mistakes on a stream with no noise: `given`, or else the learner's own bound. It must be finite."""
     bound = given
     if bound is None and _offers(learner, HasMistakeBound):
         bound = learner.mistake_bound
@@ -336,7 +348,7 @@ def _checked_mistake_bound(learner: Any, given: float | None) -> float:
 
 
 def _should_merge(learner: OnlineLearner, merge: bool | None, *, is_deterministic: bool) -> bool:
-    """What the user chose, if it can be done; or else whether it can be."""
+    """Whether experts in one state are to share a weight: as `merge` says, or if that is None, whenever they can."""
     can_merge = is_deterministic and _offers(learner, HasState)
     if merge is None:
         return can_merge
@@ -366,6 +378,7 @@ def _playable_labels(learner: OnlineLearner, labels: Sequence[Any] | str) -> lis
 
 
 def _are_binary_vectors(labels: Array) -> bool:
+    """Whether each label is a vector of 0/1 or of -1/+1."""
     return labels.ndim == 2 and is_binary(labels)
 
 

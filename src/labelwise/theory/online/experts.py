@@ -1,10 +1,13 @@
-"""The experts of Raman, Subedi and Tewari's Algorithm 6, listed one by one or merged by state.
+"""The experts that `AgnosticOnline` weighs, listed one by one or merged by state.
 
-An expert runs a copy of the learner, overrides its answer in a few rounds, and trains it on its own output. Its script
-says which rounds, and with which labels. It never sees a true label, so experts whose copies are in one state, with as
-many overrides spent, have the same futures. Merging keeps one weight for all of those.
+An expert runs a copy of an online learner, overrides its answer in a few rounds, and trains it on its own output. Its
+script says which rounds, and with which labels. It never sees a true label, so experts whose copies are in one state,
+with as many overrides spent, have the same futures. Merging keeps one weight for all of those.
 
-Labels go by their code, which is their position in the list of labels.
+A batch has one expert for every script. A deterministic learner needs one batch, and a randomised one several. Labels
+go by their code, which is their position in the list of labels.
+
+This is Algorithm 6 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +17,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, compress, product
 from math import comb, log
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,17 +25,19 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
 
 DROPPED = -1
+"""In place of a state: the experts are given up, as no hypothesis fits what they have said."""
 _REMEMBERED_STEPS = 256
+"""The rounds' moves that merged experts keep for reuse, before they forget them all."""
 
 Script: TypeAlias = dict[int, int]
 """The code of the label to say, for each round that is overridden."""
 StateKey: TypeAlias = tuple[int, Hashable, int]
-"""The batch, the learner's state, and the number of overrides spent."""
+"""What merged experts share: their batch, their learner's state, and the number of overrides spent."""
 
 
 @lru_cache(maxsize=1024)
 def n_scripts(rounds: int, overrides: int, n_labels: int) -> int:
-    """The ways to override at most this many of the rounds."""
+    """The number of ways to pick at most `overrides` of the rounds, and one of `n_labels` labels for each."""
     return sum(comb(rounds, count) * n_labels**count for count in range(min(overrides, rounds) + 1))
 
 
@@ -43,11 +48,11 @@ class Step:
     sources: Array
     """Each move's position among the states before the round."""
     targets: Array
-    """Its position among `states`, or `DROPPED`."""
+    """Each move's position among `states`, or `DROPPED`."""
     labels: Array
-    """The code of the label that it says."""
+    """The code of the label that each move says."""
     spent: Array
-    """For merged experts, the overrides spent once it is made."""
+    """For merged experts, the overrides spent once each move is made."""
     states: Any
     """The states after the round."""
 
@@ -55,7 +60,8 @@ class Step:
 class Experts(ABC):
     """All the experts over `horizon` rounds that override at most `overrides` of them.
 
-    `code` gives a label's position in `labels`. With `drop`, an expert is dropped once its copy is not `realizable`.
+    `code` gives a label's position in `labels`. With `drop`, an expert is dropped once its copy of the learner is not
+    `realizable`, which means that no hypothesis fits all that it was trained on.
     """
 
     states: Any
@@ -80,11 +86,15 @@ class Experts(ABC):
 
     @abstractmethod
     def log_futures(self, step: Step, t: int) -> Array | float:
-        """For each move of round `t`, the log of the number of experts that a unit of its weight stands for."""
+        """For each move of round `t`, the log of the number of ways in which its scripts can go on.
+
+        A merged weight counts scripts only up to this round, so it must be multiplied by that number. A listed expert
+        has one way.
+        """
 
 
 class LiteralExperts(Experts):
-    """Each expert is a script with a copy of the learner."""
+    """Experts listed one by one. Each state is a pair of a script and its own copy of the learner."""
 
     def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
         self.states = [(script, new_learner(batch)) for batch in range(n_batches) for script in self._scripts()]
@@ -110,6 +120,7 @@ class LiteralExperts(Experts):
         return 0.0
 
     def _scripts(self) -> Iterator[Script]:
+        """Every script, those with the fewest overrides first."""
         for count in range(self.overrides + 1):
             for rounds in combinations(range(self.horizon), count):
                 for codes in product(range(len(self.labels)), repeat=count):
@@ -118,7 +129,7 @@ class LiteralExperts(Experts):
 
 @dataclass(frozen=True, eq=False)
 class _States:
-    """One copy of the learner for each state. It is hashed by identity, so that a step from it is found at once."""
+    """The states of merged experts, with a learner for each. It hashes by identity, which makes it a quick key."""
 
     learners: dict[StateKey, Any]
 
@@ -126,8 +137,23 @@ class _States:
         return len(self.learners)
 
 
+class _Move(NamedTuple):
+    """One thing that the experts in a state can do in a round."""
+
+    code: int
+    """The label that they say."""
+    spent: int
+    """The overrides that they have then spent."""
+    trained: Any
+    """A copy of their learner, trained on that label."""
+
+
 class MergedExperts(Experts):
-    """A state's weight is the sum over the scripts *so far* that lead to it. Their continuations are only counted."""
+    """Experts that share a weight while they are in one state.
+
+    A state's weight is the sum over all scripts for the rounds *so far* that lead to it. The ways in which those
+    scripts can go on are counted, and never listed.
+    """
 
     def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
         learners = [new_learner(batch) for batch in range(n_batches)]
@@ -154,6 +180,7 @@ class MergedExperts(Experts):
         return np.array(by_overrides_spent)[step.spent]
 
     def _new_step(self, x: Any) -> Step:
+        """Work out every move from the present states on the point `x`, and the states that they lead to."""
         moves = []
         reached: dict[StateKey, Any] = {}
         for source, ((batch, _, spent_before), learner) in enumerate(self.states.learners.items()):
@@ -175,8 +202,8 @@ class MergedExperts(Experts):
             states=states,
         )
 
-    def _moves_from(self, learner: Any, spent: int, x: Any) -> Iterator[tuple[int, int, Any]]:
-        """Each label that can be said, with the overrides spent after it and a copy of the learner trained on it."""
+    def _moves_from(self, learner: Any, spent: int, x: Any) -> Iterator[_Move]:
+        """The moves from one state: to say the learner's answer, or any label if an override is left to spend."""
         asked = deepcopy(learner)  # Even predicting may change a learner.
         choices = [(self.code(asked.predict_one(x)), spent)]
         if spent < self.overrides:  # An override counts even if it agrees with the learner.
@@ -184,12 +211,12 @@ class MergedExperts(Experts):
         for code, spent_after in choices:
             trained = deepcopy(asked)
             trained.learn_one(x, self.labels[code])
-            yield code, spent_after, trained
+            yield _Move(code, spent_after, trained)
 
 
 @kernel
-def gathered(log_weights: Array, targets: Array, n_states: int) -> Array:
-    """The log of the summed weight that arrives in each state, from each move's log weight and target."""
+def log_weights_by_state(log_weights: Array, targets: Array, n_states: int) -> Array:
+    """For each state, the log of the summed weights of the moves into it. `targets` has each move's new state."""
     largest = np.full(n_states, -np.inf)  # It is taken out of each sum, so that nothing underflows.
     for move, target in enumerate(targets):
         if target != DROPPED:

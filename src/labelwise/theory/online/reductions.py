@@ -1,6 +1,7 @@
 """From online learners of one label to a learner of all of them, and back.
 
-These are Algorithms 4 and 5 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+A learner's regret is its total loss on a stream, less that of the best hypothesis of its class. These are Algorithms 4
+and 5 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 """
 
 from collections.abc import Hashable, Sequence
@@ -116,9 +117,9 @@ class PerLabelOnline:
 class OnlineRestriction:
     """An online binary learner made from a learner of label vectors, by filling the other labels with fair coins.
 
-    The coins are tossed after it has predicted, so no hypothesis can gain on them, and the learner's bound on its
-    expected regret carries over. This is Algorithm 5 of Raman, Subedi and Tewari, A Characterization of Multilabel
-    Learnability.
+    The coins are tossed after it has predicted, so the learner and every hypothesis get half of them wrong on average.
+    Only the real label can set them apart, and so the learner's bound on its expected regret carries over. This is
+    Algorithm 5 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 
     Parameters
     ----------
@@ -193,6 +194,7 @@ class OnlineRestriction:
 
 
 def _with_regret_bound(learner: object) -> HasRegretBound:
+    """The learner itself, which is refused unless it has a `regret_bound`."""
     if not isinstance(learner, HasRegretBound):
         raise InputError(f"The learner, a {type(learner).__name__}, has no regret_bound. Wrap it in AgnosticOnline.")
     return learner
@@ -204,4 +206,5 @@ def _has_other_loss(learner: object) -> bool:
 
 
 def _has_bandit_feedback(learner: object) -> bool:
+    """Whether the learner is told only the loss of its own answers, and not the true labels."""
     return isinstance(learner, HasMaster) and isinstance(learner.master, Exp4IX)

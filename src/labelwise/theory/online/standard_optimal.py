@@ -1,4 +1,8 @@
-"""Littlestone's Standard Optimal Algorithm."""
+"""Littlestone's Standard Optimal Algorithm, for a finite class of hypotheses.
+
+The Littlestone dimension of some hypotheses is the most mistakes that a stream labelled by one of them can force on
+every learner. Inside, a label goes by its code, which is its position in `labels`.
+"""
 
 import copy
 from collections.abc import Hashable
@@ -23,7 +27,7 @@ class StandardOptimal:
     Parameters
     ----------
     hypotheses : FiniteClass or array-like
-        The class, or its table; see `labelwise.theory`.
+        The class, or its table of labels, with a row for each hypothesis and a column for each point.
 
     Examples
     --------
@@ -89,6 +93,7 @@ class StandardOptimal:
         self.state &= rows_with_label.get(positions.get(y, NO_CODE), 0)
 
     def _best_code(self, point: int) -> int:
+        """The code of the label whose remaining hypotheses have the largest Littlestone dimension; 0 if none remain."""
         if not self.realizable:
             return 0
         rows_with_label = self._spaces.rows_with[point]
@@ -105,4 +110,5 @@ class StandardOptimal:
         return int(self.hypotheses.points(one_row)[0, 0])
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return copy.copy(self)  # Only `state` differs between copies. Sharing the rest saves each the same work.
+        """A copy with its own `state`. It shares the class and the answers worked out, which suit every copy."""
+        return copy.copy(self)

@@ -1,1 +1,1 @@
-"""The batch reductions of Raman, Subedi and Tewari, around any learner."""
+"""Estimators that solve one learning problem with a learner for another, which is called a reduction."""

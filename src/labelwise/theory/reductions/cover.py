@@ -1,5 +1,8 @@
 """From a learner for data with no noise to one for any data, under any loss.
 
+A labeling gives each of some points a label. The learner is fitted on every labeling that a class of hypotheses can
+give the first rows. Those fits are called the cover, and the other rows select one of them.
+
 These are Algorithms 3 and 9 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 """
 
@@ -31,8 +34,13 @@ from labelwise.theory.costs import costs, is_for_values
 from labelwise.theory.loss_constants import checked_loss_table
 
 MAX_COVER = 10_000
+"""The usual limit on the number of fits in a cover."""
 _MOST_LABELS_CHECKED = 8
-"""With more labels than this, the loss is checked on as many label vectors of the sample, and not on all there are."""
+"""Up to this many labels, the loss is checked on all label vectors. Beyond it, on as many of those in the sample."""
+_DECIMALS = 12
+"""Losses are compared to this many decimals, so that rounding errors break no tie."""
+_TINY = 1e-300
+"""A probability that is positive, but changes no sum."""
 
 
 @stored("model.cover_and_select")
@@ -51,7 +59,7 @@ class CoverAndSelect(Reduction):
     hypotheses : HypothesisClass
         The class to compete with; see `labelwise.theory`.
     loss : str, loss or callable, optional
-        What selects. By default Hamming loss, or linf if `alpha` is given.
+        The loss that selects a fit. By default Hamming loss; or, with `alpha`, linf, the largest error in a row.
     alpha : float, optional
         For a class of real values: they are rounded down to multiples of this, which makes the cover finite.
     n_cover : int, optional
@@ -81,6 +89,13 @@ class CoverAndSelect(Reduction):
     >>> len(model.cover_), model.predict([[4], [5]])
     (3, array([0, 1]))
     """
+
+    cover_: list[Predictor]
+    """The fits, one for each labeling of the first rows."""
+    losses_: Array
+    """Each fit's mean loss on the rows that select."""
+    selected_: Predictor
+    """The fit of least loss, which predicts."""
 
     def __init__(
         self,
@@ -127,7 +142,7 @@ class CoverAndSelect(Reduction):
 
         self.cover_ = fit_cover(self.learner, rows.X_cover, labelings, seed=self.random_state, n_jobs=self.n_jobs)
         answers = [candidate.predict(rows.X_select) for candidate in self.cover_]
-        self.losses_, best = select(answers, rows.y_select, self.loss_)
+        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_)
         self.selected_ = self.cover_[best]
         return self
 
@@ -139,7 +154,8 @@ class CoverAndSelect(Reduction):
         X : array-like of shape (n_rows,) or (n_rows, n_features)
             The points.
         """
-        if self._gives_values or self.classes_ is not self.single_classes_:
+        has_one_class_per_row = not self._gives_values and self.classes_ is self.single_classes_
+        if not has_one_class_per_row:
             return super().predict(X)
         return np.concatenate([self._classes(rows) for rows in self._chunks(X)])
 
@@ -151,7 +167,7 @@ class CoverAndSelect(Reduction):
         return labels.values()
 
     def _labelings(self, X: Any, spelling: Array) -> Array:
-        """Every way in which the class can label `X`. Binary labels are spelt as in `spelling`."""
+        """Labelings x rows: every way in which the class can label `X`. "Off" is 0 or -1, as it is in `spelling`."""
         if self.alpha is not None:
             cells = self.hypotheses.discretise(self.alpha).labelings(X, self.max_cover).table
             return cells * self.alpha
@@ -179,16 +195,17 @@ class CoverAndSelect(Reduction):
         return loss
 
     def _add_unseen_classes(self, labelings: Array, spelling: Array) -> None:
-        """Make room for the answers that the hypotheses can give, but that no training row had."""
+        """Add to the known classes those that a hypothesis can give, but that no training row had."""
         assert self.single_classes_ is not None
-        H = self.hypotheses
-        possible = label_array(H.labels) if isinstance(H, FiniteClass) else labelings.ravel()
+        hypotheses = self.hypotheses
+        possible = label_array(hypotheses.labels) if isinstance(hypotheses, FiniteClass) else labelings.ravel()
         together = from_classes(np.concatenate([self.single_classes_, spelt_like(possible, spelling)]))
         self.single_classes_ = together.classes
         self.label_names_ = list(together.names)
 
     @property
     def _gives_values(self) -> bool:
+        """Whether it predicts real values, and not labels."""
         if self.alpha is not None:
             return True
         return self.loss is not None and is_for_values(row_loss(self.loss))
@@ -197,21 +214,23 @@ class CoverAndSelect(Reduction):
         return self.learner
 
     def _values(self, X: Any) -> Array:
+        """The selected fit's answers, as rows x outputs."""
         return np.asarray(self.selected_.predict(X)).reshape(-1, len(self.label_names_))
 
     def _classes(self, X: Any) -> Array:
+        """The selected fit's class for each row, written as in the training data."""
         assert self.single_classes_ is not None
         return spelt_like(label_array(self.selected_.predict(X)), self.single_classes_).reshape(-1)
 
     def _predict(self, X: Any) -> Prediction:
-        """The selected fit is sure of its answers, so every probability is 0 or 1."""
+        """The selected fit's answers. It has no probabilities of its own, so each is given as 0 or 1."""
         if self._gives_values:
             return Prediction.of_values(self._values(X))
         if self.single_classes_ is None:
             return self._from_probabilities(lambda: (self._values(X) > 0).astype(float))
         chosen = self._classes(X)[:, None] == self.single_classes_
         # A row's probabilities are divided by their sum, which must not be 0 where the answer is no known class.
-        return self._from_probabilities(lambda: chosen + 1e-300, lambda: chosen)
+        return self._from_probabilities(lambda: chosen + _TINY, lambda: chosen)
 
 
 class SplitRows(NamedTuple):
@@ -224,7 +243,7 @@ class SplitRows(NamedTuple):
 
 
 def split_rows(X: Any, y: Array, n_cover: int | None) -> SplitRows:
-    """Split after the first `n_cover` rows, or after half of them if that is None."""
+    """The first `n_cover` rows, or the first half if that is None, and the rest, which must have no NaN in `y`."""
     n_rows = len(y)
     if n_cover is None:
         n_cover = n_rows // 2
@@ -250,7 +269,7 @@ def fit_cover(
     return run_tasks(fit_joint, ((learner, X, labeling, shared_seed) for labeling in labelings), n_jobs)
 
 
-def select(answers: Sequence[Any], truth: Array, loss: RowLoss) -> tuple[Array, int]:
-    """The mean loss of each candidate's answers, and the position of the least; the first on a tie."""
+def select_least_loss(answers: Sequence[Any], truth: Array, loss: RowLoss) -> tuple[Array, int]:
+    """Each candidate's mean loss, given its answers, and the position of the least; the first on a tie."""
     losses = np.array([costs(loss, truth, label_array(chosen)).mean() for chosen in answers])
-    return losses, int(losses.round(12).argmin())
+    return losses, int(losses.round(_DECIMALS).argmin())

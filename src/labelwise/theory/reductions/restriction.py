@@ -25,16 +25,16 @@ from labelwise.runtime.stored import stored
 from labelwise.scorers.wrapped import check_estimator
 from labelwise.theory.arguments import check_label, check_limit
 from labelwise.theory.classes.base import HypothesisClass, check_class
-from labelwise.theory.reductions.cover import MAX_COVER, fit_cover, select, split_rows
+from labelwise.theory.reductions.cover import MAX_COVER, fit_cover, select_least_loss, split_rows
 
 
 @stored("model.restriction")
 class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
     """A binary classifier made from a multilabel one, by filling the other labels with fair coins.
 
-    Under fair coins every hypothesis has the same risk on the other labels, so only the real label can decide. This
-    shows that if a class can be learned under Hamming loss, then so can each of its labels, from as many rows. It is
-    Algorithm 2 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
+    Every hypothesis gets half of the coins wrong on average, so only the real label can set one above another. This
+    shows that if a class of hypotheses can be learned under Hamming loss, then so can each of its labels, from as many
+    rows. It is Algorithm 2 of Raman, Subedi and Tewari, A Characterization of Multilabel Learnability.
 
     Parameters
     ----------
@@ -49,6 +49,8 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
     Attributes
     ----------
+    classes_ : ndarray
+        The two classes.
     estimator_ : estimator
         The fitted learner of all the labels.
 
@@ -61,6 +63,11 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
     >>> model.predict([[0], [5]])
     array([0, 1])
     """
+
+    classes_: Array
+    """The two classes. The estimator sees the first as 0, and the second as 1."""
+    estimator_: Predictor
+    """The fitted learner of all the labels."""
 
     def __init__(self, estimator: Any, *, n_labels: int, label: int = 0, random_state: RandomState = 0) -> None:
         self.estimator = estimator
@@ -96,6 +103,7 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
 
     @property
     def single_classes_(self) -> Array:  # type: ignore[override]
+        """The classes of which each row has exactly one, as every classifier of labelwise declares them."""
         return np.asarray(self.classes_)
 
     def predict(self, X: Any) -> Array:
@@ -110,6 +118,7 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         return np.asarray(self.classes_[chosen.argmax(axis=1)])
 
     def _predict(self, X: Any) -> Prediction:
+        """Rows x the two classes, with a score of 1 for the class chosen and 0 for the other."""
         vectors = np.reshape(self.estimator_.predict(X), (-1, self.n_labels))
         is_on = vectors[:, self.label] > 0
         chosen = np.column_stack([~is_on, is_on])
@@ -159,6 +168,8 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         Each fit's mean loss on the selecting rows.
     selected_ : estimator
         The fit that predicts.
+    n_targets_ : int
+        The number of targets that each fit predicts.
 
     Examples
     --------
@@ -169,6 +180,15 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
     >>> len(model.cover_), model.predict([[4]])
     (2, array([0.75]))
     """
+
+    cover_: list[Predictor]
+    """The fits, one for each way to fill in the other targets."""
+    losses_: Array
+    """Each fit's mean loss on the rows that select."""
+    selected_: Predictor
+    """The fit of least loss, which predicts."""
+    n_targets_: int
+    """The number of targets that each fit predicts, the real one included."""
 
     def __init__(
         self,
@@ -219,7 +239,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         self.n_targets_ = padded[0].shape[1]
         self.cover_ = fit_cover(self.estimator, rows.X_cover, padded, seed=self.random_state, n_jobs=self.n_jobs)
         answers = [self._wanted_target(candidate, rows.X_select) for candidate in self.cover_]
-        self.losses_, best = select(answers, rows.y_select, self.loss_)
+        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_)
         self.selected_ = self.cover_[best]
         return self
 
@@ -234,12 +254,12 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         return self._decisions(X)[:, 0]
 
     def _fillings(self, X: Any, n_rows: int) -> Array:
-        """Fillings x rows x other targets: all the rounded values that the class can give the other targets."""
+        """Every way in which the class can fill in the other targets of `X`, rounded: ways x rows x other targets."""
         cells = self.hypotheses.discretise(self.alpha)
         some_label = cells.labels_at(cells.points(X)[0])[0]
         n_targets = np.size(some_label)
         check_label(self.label, n_targets)
-        other_targets = [k for k in range(n_targets) if k != self.label]
+        other_targets = [target for target in range(n_targets) if target != self.label]
         if not other_targets:
             return np.zeros((1, n_rows, 0))
         return cells.restrict(other_targets).labelings(X, self.max_cover).table * float(self.alpha)
@@ -252,6 +272,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         return Prediction.of_values(self._wanted_target(self.selected_, X)[:, None])
 
     def _wanted_target(self, fitted: Predictor, X: Any) -> Array:
+        """For each row, the value that one fit of all the targets gives the real one."""
         return np.asarray(fitted.predict(X), float).reshape(-1, self.n_targets_)[:, self.label]
 
 
