@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import labelwise as lw
+from labelwise.bounds.sequence import RunningLoss
 from labelwise.workflow import streaming
 
 
@@ -173,3 +174,17 @@ def test_no_output_of_a_stream_may_overwrite_what_it_reads(cli, write):
         before = path.read_text()
         cli.error("stream", rows, "--labels", "tags", "--loss", f"{loss}:wrong", "--out", path)
         assert path.read_text() == before
+
+
+def test_the_progress_line_the_picture_and_the_result_all_use_the_asked_delta(cli, write, tmp_path, monkeypatch):
+    deltas, interval = set(), RunningLoss.interval
+
+    def noting_delta(running, delta):
+        deltas.add(delta)
+        return interval(running, delta)
+
+    monkeypatch.setattr(RunningLoss, "interval", noting_delta)
+    rows = write("rows.csv", "".join(lines_of("ab" * 20)))
+    shown = cli("stream", rows, "--labels", "tags", "--delta", 0.01, "--curve", tmp_path / "curve.svg").stdout
+    assert deltas == {0.01}
+    assert "With 99% confidence" in shown

@@ -14,6 +14,7 @@ from labelwise.features.tokeniser import LATEST_TOKENISER, words_of, words_of_ea
 from labelwise.online import BanditClassifier, OnlineClassifier
 from labelwise.online.hashing import term_buckets
 from labelwise.tables.inputs import TEXT_COLUMN
+from tests.released import samples
 
 RELEASE = Path(__file__).parents[1] / "released" / "format-1"
 HINDI = "मेरा खाता बंद है"
@@ -69,6 +70,19 @@ def test_a_released_stream_keeps_its_features_also_once_saved_again(name, tmp_pa
     assert buckets_of(model, HINDI) == RELEASED_BUCKETS
     lw.save(model, tmp_path / "again.lw")
     assert buckets_of(lw.load(tmp_path / "again.lw"), HINDI) == RELEASED_BUCKETS
+
+
+def test_a_released_stream_takes_no_short_text_as_a_whole():
+    assert len(buckets_of(lw.load(RELEASE / "stream.lw"), "yes, now")) == len(["yes", "now", "yes now"])
+
+
+@pytest.mark.parametrize("name", ["stream", "bandit"])
+def test_a_released_checkpoint_resumes_with_its_own_words(name, cli, write):
+    state = write("state.lw", (RELEASE / f"{name}.lw").read_bytes())
+    rows = write("rows.csv", samples.FIRST_TICKETS + f"T9999,{HINDI},team,web,5,billing\n")
+    command, *options = samples.COMMANDS[name].split()
+    cli(command, rows, *options, "--checkpoint", state, "--resume")
+    assert lw.load(state).linear_.slot_of[term_buckets("message", HINDI, tokeniser=1)].all()
 
 
 def test_a_released_stream_that_is_fitted_anew_takes_the_latest_tokeniser():

@@ -205,6 +205,7 @@ class OnlineClassifier(StreamLearner, Model):
 
     @property
     def classes_(self) -> list[Array]:
+        """The values 0 and 1 for each label, as scikit-learn asks of a classifier."""
         return BinaryClasses.of(len(self.label_names_))
 
     # Its parts
