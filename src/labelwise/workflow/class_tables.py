@@ -98,6 +98,7 @@ def _labels_by_text(texts: set[str], source: str) -> dict[str, Hashable]:
     """
 
     def all_match(pattern: str) -> bool:
+        """Whether every cell is wholly of this form."""
         return all(re.fullmatch(pattern, text) for text in texts)
 
     # 10 and 11 alone are numbers. Beside 01 they are bits.

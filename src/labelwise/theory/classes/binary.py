@@ -24,6 +24,7 @@ class BinaryClass(HypothesisClass):
         return (0, 1)
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Hypothesis | None:
+        # A hypothesis that gives the points exactly these labels, or None if there is none.
         if not is_binary(y) or y.size != len(X):
             return None
         is_on = y.reshape(-1) > 0
@@ -33,6 +34,7 @@ class BinaryClass(HypothesisClass):
         return hypothesis
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
+        # A hypothesis with no error if there is one, as that is quicker to find; or else the one that gains most.
         if not is_binary(y) or y.size != len(X):
             raise InputError(f"{type(self).__name__} takes one label of 0 or 1 per point. For more, use a Product.")
         gains = costs(loss, y, np.zeros(len(y))) - costs(loss, y, np.ones(len(y)))

@@ -63,9 +63,11 @@ class Thresholds(BinaryClass):
         check_count("feature", self.feature, least=0)
 
     def n_labelings(self, distinct: Array) -> int:
+        # The ways to label the points: the lowest that is 1 has any of their values, or none is 1.
         return len(np.unique(_column(distinct, self.feature))) + 1
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
+        """The threshold whose points have the largest sum of `gains`."""
         return _best_ray_up(X, gains, self.feature)
 
 
@@ -82,6 +84,7 @@ class Stumps(BinaryClass):
     """
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
+        """The stump, of any feature and either direction, whose points have the largest sum of `gains`."""
         rays = []
         for feature in range(X.shape[1]):
             rays += [_best_ray_up(X, gains, feature), _best_ray_down(X, gains, feature)]
@@ -110,10 +113,12 @@ class Intervals(BinaryClass):
         check_count("feature", self.feature, least=0)
 
     def n_labelings(self, distinct: Array) -> int:
+        # The ways to label the points: one for each choice of a lowest and a highest value to be 1, and one for none.
         n_values = len(np.unique(_column(distinct, self.feature)))
         return comb(n_values + 1, 2) + 1
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
+        """The interval whose points have the largest sum of `gains`."""
         low, high = _best_interval(_column(X, self.feature), gains)
         return Box((self.feature,), (low,), (high,))
 
@@ -134,11 +139,13 @@ class Rectangles(BinaryClass):
     """
 
     def _separating(self, X: Array, is_on: Array) -> Box:
+        """The smallest box around the points where `is_on`. If it holds any other point, so does every such box."""
         if not is_on.any():
             return _EMPTY
         return Box(tuple(range(X.shape[1])), low=tuple(X[is_on].min(axis=0)), high=tuple(X[is_on].max(axis=0)))
 
     def _most_gain(self, X: Array, gains: Array) -> Box:
+        """The rectangle whose points have the largest sum of `gains`."""
         # The last feature is scanned once for each choice of the box's sides in all the others.
         n_sides = [len(_possible_sides(column, gains)) for column in X.T[:-1]]
         n_scans = prod(comb(count + 1, 2) for count in n_sides)

@@ -39,16 +39,18 @@ class Constants(FiniteClass):
         super().__init__(checked_labels("labels", labels)[:, None])
 
     def points(self, X: Any) -> Array:
-        # The table has a single column, which stands for every point.
+        # Every point becomes the number 0, as the table has a single column, which stands for them all.
         try:
             return np.zeros((count_rows(X), 1), np.int64)
         except (TypeError, IndexError):
             raise wrong_type("X", X, "a list of points") from None
 
     def restrict(self, label: int | Sequence[int]) -> "Constants":
+        # The constants made of one coordinate of each label vector, or of several.
         return Constants(super().restrict(label).table[:, 0])
 
     def discretise(self, alpha: float) -> "Constants":
+        # The constants with floor(value / alpha) in place of each value.
         return Constants(super().discretise(alpha).table[:, 0])
 
 
@@ -101,34 +103,41 @@ class Product(HypothesisClass):
                 raise InputError("Each class in a Product gives one coordinate. For tables of vectors use product().")
 
     def labels_at(self, point: Array) -> Sequence[Any]:
+        # Every vector of labels that the coordinates' classes can give the point.
         choices = [factor.labels_at(factor.points(point[None])[0]) for factor in self.classes]
         return list(itertools.product(*choices))
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Stacked | None:
+        # A hypothesis that gives the points exactly these labels, or None if there is none.
         parts = [factor.consistent(points, labels, rng) for factor, points, labels in self._by_coordinate(X, y)]
         found = tuple(part for part in parts if part is not None)
         return Stacked(found, self.classes) if len(found) == len(parts) else None
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Hypothesis:
+        # A hypothesis of least loss. Only if the loss is a mean over the coordinates can each be chosen alone.
         if not is_mean_over_outputs(loss):
             return super().least_loss(X, y, loss, rng)
         parts = [factor.least_loss(points, labels, loss, rng) for factor, points, labels in self._by_coordinate(X, y)]
         return Stacked(tuple(parts), self.classes)
 
     def n_labelings(self, distinct: Array) -> int | None:
+        # In how many ways the class can label these points, or None if some coordinate's class cannot tell.
         counts = [factor.n_labelings(factor.points(distinct)) for factor in self.classes]
         known = [count for count in counts if count is not None]
         return prod(known) if len(known) == len(counts) else None
 
     def restrict(self, label: int | Sequence[int]) -> HypothesisClass:
+        # The class of one coordinate, or the product of those of several.
         factors = [self.classes[coordinate] for coordinate in checked_coordinates(label, len(self.classes))]
         return factors[0] if isinstance(label, Integral) else Product(factors)
 
     def discretise(self, alpha: float) -> "Product":
+        # The product with floor(value / alpha) in place of each value.
         return Product([factor.discretise(alpha) for factor in self.classes])
 
     @property
     def _spelling(self) -> Array:
+        """Some labels of every coordinate, which show whether "off" is written as 0 or as -1."""
         return np.concatenate([factor._spelling for factor in self.classes])
 
     def _by_coordinate(self, X: Array, y: Array) -> list[_Coordinate]:

@@ -91,13 +91,15 @@ class SetClass(HypothesisClass):
         return self.hypothesis(map(int, members)) if all(member.isdecimal() for member in members) else None
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> SetHypothesis | None:
+        # A hypothesis that gives the points exactly these labels, or None if there is none.
         hypothesis = self.named(y) or self.hypothesis(self._guessed_set(X, y, rng))
         if hypothesis is None or (hypothesis(X) != y).any():
             return None
         return hypothesis
 
     def labelings(self, X: Any, most: int = MOST_LABELINGS) -> Labelings:
-        # Each set has a label of its own, so there is nothing to prune: every hypothesis is listed.
+        # Every way in which the class can label the points; more than `most` are refused.
+        # Each set has a label of its own, so a search could skip nothing, and every hypothesis is listed.
         check_limit("most", most)
         n_hypotheses = sum(comb(len(block), size) for size, block in self._sizes_and_blocks())
         refuse_over(n_hypotheses, max(most, MOST_LABELINGS), "up to ")
@@ -106,9 +108,11 @@ class SetClass(HypothesisClass):
         return table.labelings(np.arange(len(points)), most)
 
     def labels_at(self, point: Array) -> Sequence[str]:
+        # Every label that some hypothesis gives the point.
         return list(self.labelings(point).table[:, 0])
 
     def points(self, X: Any) -> Array:
+        # The points' numbers, checked, as one column.
         return point_numbers(X, self.n_points)
 
     def _all_hypotheses(self) -> Iterator[SetHypothesis]:
@@ -167,6 +171,7 @@ class CantorClass(SetClass):
         return Distribution(np.arange(self.n_points), [STAR] * self.n_points)
 
     def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
+        """The hypothesis that names the set on its members, and is "*" elsewhere; None for over `d` points."""
         if not all(0 <= point < self.n_points for point in members) or len(members) > self.d:
             return None
         return SetHypothesis(members, inside=set_label(members), outside=STAR, block=range(self.n_points))
@@ -178,6 +183,7 @@ class CantorClass(SetClass):
         return [int(point) for point in unseen[: self.d]]
 
     def _sizes_and_blocks(self) -> list[tuple[int, range]]:
+        """Every size up to `d`, each with all the points as its block."""
         return [(size, range(self.n_points)) for size in range(self.d + 1)]
 
 
@@ -236,6 +242,7 @@ class HardClass(SetClass):
         return Distribution(points.start + np.sort(offsets), [STAR] * size)
 
     def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
+        """The hypothesis that is "*" on these sorted points. None unless they lie in one block, and are of its size."""
         for size, block in self.blocks:
             if len(members) == size and members[0] in block and members[-1] in block:
                 return SetHypothesis(members, inside=STAR, outside=set_label(members), block=block)

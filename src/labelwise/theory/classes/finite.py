@@ -32,6 +32,8 @@ NO_CODE = -1
 """The code of a label that the table does not have."""
 _MOST_CELLS = 100_000_000
 """The largest table that combining two classes may make."""
+_ROUNDING = 1e-9
+"""It is added before rounding down, as in floating point 0.3 / 0.1 is a shade under 3."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class FiniteClass(HypothesisClass):
         return _first_of_each(self.codes)
 
     def restrict(self, label: int | Sequence[int]) -> "FiniteClass":
+        # The class of one coordinate of the label vectors, or of several, without the rows that then repeat.
         if self.table.ndim != 3:
             raise InputError("The class has no label vectors to restrict. Give a table of hypotheses x points x K.")
         coordinates = checked_coordinates(label, self.table.shape[2])
@@ -152,10 +155,11 @@ class FiniteClass(HypothesisClass):
         return FiniteClass(_all_pairs(self.table, other.table, axis=1))
 
     def discretise(self, alpha: float) -> "FiniteClass":
+        # The class with the integer floor(value / alpha) in place of each value.
         if self.table.dtype == object:
             raise InputError("Only a table of numbers can be discretised. Leave alpha out.")
         check_positive("alpha", alpha, hint="It is the width of a cell.")
-        cells = np.floor(self.table / alpha + 1e-9)  # 0.3 / 0.1 is a shade under 3.
+        cells = np.floor(self.table / alpha + _ROUNDING)
         return FiniteClass(cells.astype(np.int64))
 
     def graph_class(self) -> "FiniteClass":
@@ -168,20 +172,24 @@ class FiniteClass(HypothesisClass):
         return FiniteClass(gives_label.reshape(len(self), -1).astype(np.int8))
 
     def points(self, X: Any) -> Array:
+        # The numbers of the points' columns, checked, as rows x 1.
         return point_numbers(X, self.n_points)
 
     def labels_at(self, point: Array) -> Sequence[Any]:
+        # All the table's labels. It does no harm to list some that this point never has.
         return self.labels
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Row | None:
+        # The first row that gives the points exactly these labels, or None if there is none.
         rows = np.arange(len(self))
         for point, label in set(zip(X[:, 0].tolist(), label_keys(y), strict=True)):
             rows = rows[self.codes[rows, point] == self.positions.get(label, NO_CODE)]
         return self._row(int(rows[0])) if len(rows) else None
 
     def least_loss(self, X: Array, y: Array, loss: RowLoss, rng: np.random.Generator | None = None) -> Row:
+        # The first row with the least loss against `y`.
         columns = X[:, 0]
-        # By chunks, as the whole table on a long sample's columns may not fit in memory.
+        # The best of each chunk of rows is found first, as all rows on a long sample may not fit in memory.
         chunks = row_chunks(len(self), y.size)
         finalists = [rows.start + best_labeling(self.table[rows, columns], y, loss) for rows in chunks]
         if len(finalists) == 1:
@@ -189,7 +197,7 @@ class FiniteClass(HypothesisClass):
         return self._row(finalists[best_labeling(self.table[finalists][:, columns], y, loss)])
 
     def labelings(self, X: Any, most: int = MOST_LABELINGS) -> Labelings:
-        # A table needs no search: its labelings are its distinct rows on the points.
+        # Every way to label the points. A table needs no search: those are its distinct rows on their columns.
         check_limit("most", most)
         columns = self.points(X)[:, 0]
         rows = _first_of_each(self.codes[:, np.unique(columns)])
@@ -197,6 +205,7 @@ class FiniteClass(HypothesisClass):
         return Labelings(self.table[rows][:, columns], queries=0)
 
     def n_labelings(self, distinct: Array) -> int:
+        # In how many ways the class can label these points.
         return len(np.unique(self.codes[:, distinct[:, 0]], axis=0))
 
     @property
@@ -206,6 +215,7 @@ class FiniteClass(HypothesisClass):
 
     @cached_property
     def _spelling(self) -> Array:
+        """The distinct labels as an array. They show whether "off" is written as 0 or as -1."""
         return label_array(self.labels)
 
     def _row(self, index: int) -> Row:

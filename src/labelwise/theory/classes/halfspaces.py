@@ -57,6 +57,7 @@ class Halfspaces(BinaryClass):
         check_count("max_nodes", self.max_nodes, least=0)
 
     def n_labelings(self, distinct: Array) -> int | None:
+        # In how many ways the class can label these points, or None if the formula may not apply.
         # Thomas Cover's formula is exact for points in general position. Points that share a coordinate seldom are.
         n_points = len(distinct)
         if n_points == 0 or any(len(np.unique(column)) < n_points for column in distinct.T):

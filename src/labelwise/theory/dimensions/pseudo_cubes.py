@@ -56,6 +56,7 @@ def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     n_values = int(columns.max()) + 1
 
     def search(size: int, steps_left: Array) -> Shattered | None:
+        """`size` points with a pseudo-cube, and a row for each of its patterns; or None if none are found."""
         points = np.zeros(size, np.int64)
         rows = _search(columns, n_values, points, steps_left)
         if len(rows) == 0:

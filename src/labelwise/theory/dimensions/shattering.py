@@ -126,6 +126,7 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
     first_pivot = 0
 
     def search(size: int, steps_left: Array) -> Shattered | None:
+        """`size` shattered points, with each row in turn tried as the pivots; or None if none are found."""
         nonlocal first_pivot
         for pivot in range(first_pivot, n_pivots):
             steps_left -= codes.size

@@ -81,12 +81,12 @@ class Experts(ABC):
         """Set the states before the first round. `new_learner(batch)` gives a fresh copy of the learner."""
 
     @abstractmethod
-    def step(self, x: Any, t: int) -> Step:
-        """The moves on the point `x` in round `t`. Call it once a round, as it may train the copies in place."""
+    def step(self, x: Any, round_number: int) -> Step:
+        """The moves on the point `x` in this round. Call it once a round, as it may train the copies in place."""
 
     @abstractmethod
-    def log_futures(self, step: Step, t: int) -> Array | float:
-        """For each move of round `t`, the log of the number of ways in which its scripts can go on.
+    def log_futures(self, step: Step, round_number: int) -> Array | float:
+        """For each move of this round, the log of the number of ways in which its scripts can go on.
 
         A merged weight counts scripts only up to this round, so it must be multiplied by that number. A listed expert
         has one way.
@@ -97,14 +97,16 @@ class LiteralExperts(Experts):
     """Experts listed one by one. Each state is a pair of a script and its own copy of the learner."""
 
     def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
+        """Give every script of every batch a fresh copy of the learner."""
         self.states = [(script, new_learner(batch)) for batch in range(n_batches) for script in self._scripts()]
 
-    def step(self, x: Any, t: int) -> Step:
+    def step(self, x: Any, round_number: int) -> Step:
+        """One move for each expert: it says its script's label or else its copy's, and trains its copy on that."""
         said = []
         is_kept = []
         for script, learner in self.states:
             prediction = learner.predict_one(x)
-            code = script[t] if t in script else self.code(prediction)
+            code = script[round_number] if round_number in script else self.code(prediction)
             learner.learn_one(x, self.labels[code])
             said.append(code)
             is_kept.append(not self.drop or learner.realizable)
@@ -116,7 +118,8 @@ class LiteralExperts(Experts):
             states=list(compress(self.states, is_kept)),
         )
 
-    def log_futures(self, step: Step, t: int) -> float:
+    def log_futures(self, step: Step, round_number: int) -> float:
+        """Log 1, as a listed expert's script is whole, and can go on in just one way."""
         return 0.0
 
     def _scripts(self) -> Iterator[Script]:
@@ -156,13 +159,15 @@ class MergedExperts(Experts):
     """
 
     def start(self, new_learner: Callable[[int], Any], n_batches: int) -> None:
+        """Begin with one state for each batch: a fresh learner, with no override spent."""
         learners = [new_learner(batch) for batch in range(n_batches)]
         self.states = _States({(batch, learner.state, 0): learner for batch, learner in enumerate(learners)})
         # The states soon settle, and then a point that comes back needs no new work.
         self._known: dict[frozenset[StateKey], _States] = {}
         self._steps: dict[tuple[_States, Any], Step] = {}
 
-    def step(self, x: Any, t: int) -> Step:
+    def step(self, x: Any, round_number: int) -> Step:
+        """The moves from the present states on the point `x`. They are reused if both were met together before."""
         point = x if isinstance(x, int) else object()  # Any other kind of point is taken to be new.
         key = self.states, point
         if key not in self._steps:
@@ -172,8 +177,9 @@ class MergedExperts(Experts):
             self._steps[key] = self._new_step(x)
         return self._steps[key]
 
-    def log_futures(self, step: Step, t: int) -> Array:
-        rounds_left = self.horizon - t - 1
+    def log_futures(self, step: Step, round_number: int) -> Array:
+        """For each move, the log of the number of ways to spend its remaining overrides in the remaining rounds."""
+        rounds_left = self.horizon - round_number - 1
         by_overrides_spent = [
             log(n_scripts(rounds_left, self.overrides - spent, len(self.labels))) for spent in range(self.overrides + 1)
         ]

@@ -269,6 +269,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         return True
 
     def _predict(self, X: Any) -> Prediction:
+        """The selected fit's values for the one target, as a single column."""
         return Prediction.of_values(self._wanted_target(self.selected_, X)[:, None])
 
     def _wanted_target(self, fitted: Predictor, X: Any) -> Array:
