@@ -106,6 +106,6 @@ def _draw(all_curves: list[Curves], figure: Any) -> None:
         axis.semilogx(curves.sizes, curves.algorithm_excess.mean(axis=1), "o-", label=setting.name)
         axis.semilogx(curves.sizes, curves.shortcut_excess.mean(axis=1), "s--", label=setting.shortcut_name)
         axis.axhline(setting.epsilon, color="grey", linewidth=1, label="epsilon")
-        summed = f", summed over {setting.n_summed} outputs" if setting.n_summed > 1 else ""
-        axis.set(xlabel="rows, up to the theorem's number", ylabel=f"excess {setting.loss} risk{summed}")
+        summed = f",\nsummed over {setting.n_summed} outputs" if setting.n_summed > 1 else ""
+        axis.set(xlabel="rows, up to the theorem's number", ylabel=f"mean excess {setting.loss} risk{summed}")
         axis.legend()
