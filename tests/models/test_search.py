@@ -4,11 +4,13 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.tree import DecisionTreeRegressor
 
+import labelwise as lw
 from labelwise.decisions.recipes import Recipe
 from labelwise.decisions.rules import Threshold
+from labelwise.errors import LabelwiseWarning, WrongTypeError
 from labelwise.features.encoder import Features
 from labelwise.losses.label_sets import Hamming
 from labelwise.models.search import roster
@@ -173,3 +175,83 @@ def test_the_search_acts_on_what_a_method_declares(method, work, tried, note, mo
     assert [each[: len(note or "")] for each in notes] == ([note] if note else [])
     if tried:
         assert len(trials[-1].finish().trained_on) == N_ROWS
+
+
+class NotFinite(Declared):
+    def fit(self, rows):
+        return RowNumbers([], offset=np.where(rows.features.matrix.min() > 0, np.nan, 0))
+
+
+def test_a_method_with_any_score_that_is_not_finite_is_dropped_with_a_warning(monkeypatch):
+    monkeypatch.setattr(roster, "_METHODS", [Logistic(), NotFinite()])
+    with pytest.warns(LabelwiseWarning, match="declared scorer failed.*not all finite"):
+        trials, _ = try_scorers(numbered_rows(), [])
+    assert [trial.name for trial in trials] == ["logistic"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("n_rows", "n_groups", "tried"), [(20, None, True), (19, None, False), (40, 5, True), (40, 4, False)]
+)
+def test_scorers_are_compared_only_on_enough_rows_and_groups(n_rows, n_groups, tried, monkeypatch):
+    monkeypatch.setattr(roster, "_METHODS", [Logistic(), Declared()])
+    numbers = np.arange(n_rows)
+    features = Features(numbers[:, None].astype(np.float32), 1)
+    groups = None if n_groups is None else numbers % n_groups
+    options = SearchOptions(effort=Effort.named("balanced"))
+    training = in_folds(features, as_labels(numbers[:, None] % 2), Hamming(), options, groups=groups)
+    trials, notes = try_scorers(training, [])
+    assert (len(trials), len(notes)) == ((2, 0) if tried else (1, 1))
+
+
+@pytest.mark.parametrize(("share_of_memory", "tried"), [(0.49, True), (0.51, False)])
+def test_a_method_may_take_half_the_memory(share_of_memory, tried, monkeypatch):
+    monkeypatch.setattr(roster, "memory_limit", lambda: 100 * 2**30)
+    monkeypatch.setattr(roster, "_METHODS", [Declared(n_bytes=share_of_memory * 100 * 2**30)])
+    _, notes = try_scorers(numbered_rows(), [])
+    note = "The declared scorer was left out: it needs about 51.0 GB, over half of this machine's 100.0 GB."
+    assert notes == ([] if tried else [note])
+
+
+def test_the_baselines_runners_up_compete_only_if_no_other_method_does(monkeypatch):
+    monkeypatch.setattr(roster, "_METHODS", [Logistic(), Declared()])
+    alone, _ = try_scorers(numbered_rows(work=0), [])
+    in_company, _ = try_scorers(numbered_rows(work=1), [])
+    assert [trial.runner_up for trial in alone[:2]] == [False, True]
+    assert [trial.title for trial in in_company] == [alone[0].title, Declared.name]
+
+
+def test_a_rule_is_tuned_and_judged_only_on_known_labels():
+    rng = np.random.default_rng(0)
+    Y = np.where(rng.random((N_ROWS, 3)) < 0.3, np.nan, noise(rng))
+    training = training_on(Features(np.zeros((N_ROWS, 0)), 0), as_labels(Y))
+    everything = Recipe.fixed(Threshold(np.array([0.0])))
+    winner, (listed,) = choose(LabelJudge(training, Hamming(), [everything]), [trial_of("coins", rng.random(Y.shape))])
+    assert listed.loss == pytest.approx(np.mean(Y == 0))
+    np.testing.assert_array_equal(winner.out_of_fold.unknown, np.isnan(training.truth))
+    np.testing.assert_array_equal(winner.out_of_fold.truth, training.truth == 1)
+    assert len(winner.out_of_fold.probabilities) == N_ROWS
+
+
+def test_on_few_rows_only_theorys_rule_is_tried_on_the_scores_as_they_are():
+    Y = np.array([[1, 0]] * 14 + [[0, np.nan]] * 5)
+    training = training_on(Features(np.zeros((19, 0)), 0), as_labels(Y))
+    judge = LabelJudge(training, Hamming(), [HALF, Recipe(Memory, tuned=True)])
+    winner, candidates = choose(judge, [trial_of("flat", np.full(Y.shape, 0.3))])
+    assert len(candidates) == 1
+    np.testing.assert_allclose(winner.out_of_fold.probabilities, 0.3, atol=1e-3)
+    np.testing.assert_allclose(special.expit(winner.calibration.base_logits), [14.5 / 20, 0.5 / 15], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda X, Y: lw.MultitargetRegressor(standardize="no").fit(X, Y), "standardize is of the type str"),
+        (lambda X, Y: lw.MultilabelLogistic().path(X, Y, 3.0), "Cs is of the type float"),
+        (lambda X, Y: lw.MultilabelLogistic().fit(X, Y, sample_weight="even"), "sample_weight is of the type str"),
+    ],
+    ids=["standardize", "Cs", "sample_weight"],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, words):
+    with pytest.raises(WrongTypeError, match=words):
+        call(np.eye(3), np.eye(3))
