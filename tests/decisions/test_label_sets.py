@@ -43,3 +43,9 @@ def test_the_sets_chances_are_tilted_one_step_toward_the_labels_probabilities(we
     (numbers,), (log_weights,) = seen.likeliest(Scores(P[None], weights), 2)
     assert numbers.tolist() == np.argsort(-expected)[:2].tolist()
     np.testing.assert_allclose(log_weights, expected[numbers], atol=1e-4)
+
+
+def test_a_label_that_is_certain_leaves_the_weights_finite():
+    seen = seen_sets(as_labels([[1, 0], [1, 1]]))
+    _, log_weights = seen.likeliest(Scores(np.array([[1.0, 0.0]])), 2)
+    assert np.isfinite(log_weights).all()

@@ -1,5 +1,7 @@
 """Each tuned rule beside a search over all its settings, on scores that need tuning and a truth with gaps."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -98,3 +100,47 @@ def test_classes_priced_for_macro_f1_do_as_well_as_any_prices_tried():
     scores = Scores(P)
     tried = [PricedClass(np.exp(rng.normal(size=3)), rng.random(3) / 3) for _ in range(500)]
     assert expected_score(PricedClass.for_macro_f1(scores)) > max(map(expected_score, tried)) - 0.001
+
+
+def test_each_rule_that_is_tried_has_its_own_description():
+    found = [recipe.make(SKEWED).describe() for recipe in recipes(as_loss("f1"), 4, seen_sets(as_labels(TRUTH)))]
+    assert [re.sub(r"\d[\d.]*", "N", words) for words in found] == [
+        "least expected loss (partly joint)",
+        "least expected loss (joint)",
+        "least expected loss (independent)",
+        "probability over N",
+        "probability over N, at least one label",
+        "a threshold per label",
+        "the N likeliest labels",
+    ]
+    assert TopK(1).describe() == "the likeliest label"
+
+
+def sure_evidence(truth):
+    return tuning.Evidence(Scores(np.where(truth, 0.999, 0.001)), truth, np.ones(truth.shape, bool))
+
+
+def test_among_equally_good_thresholds_a_half_is_taken():
+    assert tuning.one_threshold(as_loss("f1"), sure_evidence(TRUTH)).levels == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize(("n_true", "k"), [(10, 10), (90, 64)])
+def test_top_k_reaches_as_many_labels_as_rows_have_up_to_its_limit(n_true, k):
+    truth = np.tile(np.arange(100) < n_true, (5, 1))
+    assert tuning.top_k(as_loss("f1"), sure_evidence(truth)) == TopK(k)
+
+
+@pytest.mark.parametrize(("support", "trust"), [(50, 1 / 2), (450, 9 / 10)])
+def test_a_labels_threshold_moves_toward_its_observed_best_by_its_support(support, trust):
+    """The positives score 0.9 and as many negatives 0.5, which 1.25 times the expected threshold just leaves out."""
+    P = np.repeat([0.9, 0.5], support)[:, None]
+    evidence = tuning.Evidence(Scores(P), truth=P > 0.5, known=P > 0)
+    expected = tuning.expected_f1_thresholds(evidence).levels
+    assert tuning.observed_f1_thresholds(evidence).levels == pytest.approx(expected * 1.25**trust)
+
+
+def test_unknown_cells_do_not_raise_a_labels_threshold():
+    P = np.repeat([0.9, 0.5, 0.5], [100, 100, 5000])[:, None]
+    known = np.arange(len(P))[:, None] < 200
+    evidence = tuning.Evidence(Scores(P), truth=known, known=known)
+    assert tuning.observed_f1_thresholds(evidence).levels == tuning.expected_f1_thresholds(evidence).levels

@@ -10,6 +10,7 @@ from labelwise.losses.names import as_loss
 from labelwise.models.search.folds import in_folds, label_strata
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
+from labelwise.models.search.roster import try_scorers
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.parts import Parts
@@ -54,9 +55,10 @@ def users_function(truth, chosen):
         (30_000, 2, {}, 24_000, 3984),
         (30_000, 2, {"effort": "best"}, 30_000, 9758),
         (30_000, 2, {"loss": users_function}, 24_000, 1500),
+        (30_000, 400, {"loss": users_function}, 24_000, 500),
         (30_000, 20_000, {}, 2000, 200),
     ],
-    ids=["small", "fast", "balanced", "best", "slow loss", "many labels"],
+    ids=["small", "fast", "balanced", "best", "slow loss", "slow loss on many labels", "many labels"],
 )
 def test_the_effort_and_the_shape_limit_the_rows_that_judge(n_rows, n_labels, options, n_judged, n_compared):
     training = folded(one_label_each(n_rows, n_labels), **options)
@@ -92,3 +94,9 @@ def test_a_partition_holds_out_the_same_rows_in_whatever_order_they_come():
     forward = held_out_rows(partitioned([np.arange(100)], 1000))
     backward = held_out_rows(partitioned([np.arange(100)[::-1]], 1000))
     assert forward.scores.tolist() == backward.scores.tolist()
+
+
+def test_on_partitions_only_the_linear_scorer_is_tried_and_a_note_says_so():
+    (trial,), (note,) = try_scorers(partitioned([np.arange(100)], 1000), [])
+    assert trial.name == "logistic"
+    assert "only the linear scorer" in note

@@ -1,11 +1,13 @@
 """Nothing is judged on the rows that made it. On pure noise, that shows as a score no better than chance."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 from scipy import sparse, special
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import get_tags
 
 import labelwise as lw
 from labelwise.decisions.recipes import Recipe
@@ -178,8 +180,10 @@ def test_the_search_acts_on_what_a_method_declares(method, work, tried, note, mo
 
 
 class NotFinite(Declared):
-    def fit(self, rows):
-        return RowNumbers([], offset=np.where(rows.features.matrix.min() > 0, np.nan, 0))
+    def trials(self, training):
+        spoilt = training.truth.copy()
+        spoilt[7] = np.nan
+        return [trial_of("sound", training.truth), trial_of("spoilt", spoilt)]
 
 
 def test_a_method_with_any_score_that_is_not_finite_is_dropped_with_a_warning(monkeypatch):
@@ -255,3 +259,40 @@ def test_on_few_rows_only_theorys_rule_is_tried_on_the_scores_as_they_are():
 def test_an_argument_of_the_wrong_type_is_named(call, words):
     with pytest.raises(WrongTypeError, match=words):
         call(np.eye(3), np.eye(3))
+
+
+def test_scores_from_partitions_are_judged_by_the_truth_that_came_with_them():
+    training = numbered_rows()
+    reordered = training.truth[::-1]
+    trial = replace(trial_of("perfect", reordered), truth=reordered)
+    _, (listed,) = choose(LabelJudge(training, Hamming(), [HALF]), [trial])
+    assert listed.loss == 0
+
+
+@pytest.mark.parametrize(("n_labels", "n_kept"), [(3, 600), (600, 500)])
+def test_the_sample_that_a_model_keeps_shrinks_as_labels_grow(n_labels, n_kept):
+    Y = np.random.default_rng(0).random((600, n_labels)) < 0.1
+    training = training_on(Features(np.zeros((600, 0)), 0), as_labels(Y), judged_rows=600)
+    winner, _ = choose(LabelJudge(training, Hamming(), [HALF]), [trial_of("perfect", training.truth)])
+    assert winner.out_of_fold.chosen.shape == (n_kept, n_labels)
+
+
+@pytest.mark.parametrize("client", [None, "a client"])
+def test_only_on_a_cluster_does_a_single_task_go_to_a_worker_and_it_runs_once(client, monkeypatch):
+    def run_tasks(function, tasks, n_jobs):
+        return [function(*task)._replace(note=f"{task[0].name} ran on a worker") for task in tasks]
+
+    single = Declared()
+    single.single_task = True
+    single.name = "single"
+    monkeypatch.setattr(roster, "_METHODS", [Declared(), single])
+    monkeypatch.setattr(roster, "cluster_client", lambda: client)
+    monkeypatch.setattr(roster, "run_tasks", run_tasks)
+    trials, notes = try_scorers(numbered_rows(), [])
+    assert [trial.name for trial in trials] == [Declared.name, "single"]
+    assert notes == (["single ran on a worker"] if client else [])
+
+
+@pytest.mark.parametrize("estimator", [lw.MultilabelClassifier(), lw.MultitargetRegressor()])
+def test_scikit_learn_is_told_that_gaps_are_taken(estimator):
+    assert get_tags(estimator).input_tags.allow_nan
