@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import labelwise as lw
 from labelwise.errors import ModelFileError
+from labelwise.features import terms, tokeniser
 from labelwise.features.tokeniser import LATEST_TOKENISER, words_of, words_of_each
 from labelwise.online import BanditClassifier, OnlineClassifier
 from labelwise.online.hashing import term_buckets
@@ -102,3 +104,17 @@ def test_a_file_that_names_an_unknown_tokeniser_is_refused(tmp_path):
     lw.save(model, tmp_path / "model.lw")
     with pytest.raises(ModelFileError, match="tokeniser"):
         lw.load(tmp_path / "model.lw")
+
+
+@pytest.mark.filterwarnings("ignore:A feature all but gives")
+def test_a_batch_model_keeps_its_words_when_a_later_tokeniser_comes(tmp_path, monkeypatch):
+    texts = 15 * ["card declined", "cannot log in"]
+    model = lw.MultilabelClassifier(effort="fast").fit(texts, 15 * [{"billing"}, {"login"}])
+    lw.save(model, tmp_path / "model.lw")
+    released_rows = samples.rows_for("classifier")
+    before = model.predict_proba(texts), lw.load(RELEASE / "classifier.lw").predict_proba(released_rows)
+
+    monkeypatch.setitem(tokeniser._PATTERNS, LATEST_TOKENISER + 1, re.compile(r"\w"))
+    monkeypatch.setattr(terms, "LATEST_TOKENISER", LATEST_TOKENISER + 1)
+    np.testing.assert_array_equal(lw.load(tmp_path / "model.lw").predict_proba(texts), before[0])
+    np.testing.assert_array_equal(lw.load(RELEASE / "classifier.lw").predict_proba(released_rows), before[1])

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.errors import require
-from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, words_of_each
+from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, check_tokeniser, words_of_each
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
@@ -31,10 +31,13 @@ class Vocabulary:
     terms: tuple[str, ...]
     rarity: Array
     """Each term's inverse document frequency."""
+    tokeniser: int = 2
+    """The version that cuts its texts into words. Files of format 1 name none, and were all made with this one."""
 
     def __post_init__(self) -> None:
         require(self.rarity.shape == (len(self.terms),), "one weight per term")
         require(len(set(self.terms)) == len(self.terms), "distinct terms")
+        check_tokeniser(self.tokeniser)
 
     @classmethod
     def fit(cls, column: Column, tables: Pieces[Table]) -> "Vocabulary":
@@ -47,11 +50,11 @@ class Vocabulary:
         counts = counts.filter(pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2))
         kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
         idf = inverse_frequency(kept["len"].to_numpy(), n_rows)
-        return cls(column, tuple(kept["term"]), idf)
+        return cls(column, tuple(kept["term"]), idf, LATEST_TOKENISER)
 
     def transform(self, table: Table) -> Matrix:
         """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""
-        found = term_rows(self.column, table, LATEST_TOKENISER).join(self._positions, on="term")
+        found = term_rows(self.column, table, self.tokeniser).join(self._positions, on="term")
         entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
         counts = sparse.csr_array(entries, shape=(len(table), len(self.terms)))
         return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.rarity))
