@@ -22,20 +22,20 @@ _FEW_ROWS = 50
 """A term must occur in two rows to be kept, unless there are fewer rows than this."""
 
 
-@stored("table.vocabulary")
+@stored("table.vocabulary", renamed={"rarity": "idf"})
 @dataclass(frozen=True)
 class Vocabulary:
     """The terms of one column that become features, the commonest first."""
 
     column: Column
     terms: tuple[str, ...]
-    rarity: Array
+    idf: Array
     """Each term's inverse document frequency."""
     tokeniser: int = 2
     """The version that cuts its texts into words. Files of format 1 name none, and were all made with this one."""
 
     def __post_init__(self) -> None:
-        require(self.rarity.shape == (len(self.terms),), "one weight per term")
+        require(self.idf.shape == (len(self.terms),), "one weight per term")
         require(len(set(self.terms)) == len(self.terms), "distinct terms")
         check_tokeniser(self.tokeniser)
 
@@ -57,7 +57,7 @@ class Vocabulary:
         found = term_rows(self.column, table, self.tokeniser).join(self._positions, on="term")
         entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
         counts = sparse.csr_array(entries, shape=(len(table), len(self.terms)))
-        return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.rarity))
+        return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.idf))
 
     @cached_property
     def _positions(self) -> pl.DataFrame:
