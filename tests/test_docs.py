@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -23,6 +24,27 @@ def test_docstring_examples_hold():
     results = [doctest.testmod(importlib.import_module(name)) for name in names if "__main__" not in name]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
+
+
+def public_names(module):
+    """The functions and classes in a module's `__all__` and in its submodules', but for exceptions."""
+    for name in module.__all__:
+        member = getattr(module, name)
+        if inspect.ismodule(member):
+            yield from public_names(member)
+        elif not (inspect.isclass(member) and issubclass(member, Exception)):
+            yield f"{module.__name__}:{name}"
+
+
+@pytest.mark.parametrize("name", list(public_names(labelwise)))
+def test_a_public_name_describes_each_parameter_and_has_an_example(name):
+    member = pkgutil.resolve_name(name)
+    docstring = inspect.cleandoc(member.__doc__)
+    _, *titles_and_bodies = re.split(r"^(\w+)\n-+\n", docstring, flags=re.MULTILINE)
+    sections = dict(zip(titles_and_bodies[::2], titles_and_bodies[1::2], strict=True))
+    entries = re.findall(r"^\S[^:\n]*", sections.get("Parameters", ""), re.MULTILINE)
+    assert set(re.findall(r"\w+", " ".join(entries))) == set(inspect.signature(member).parameters)
+    assert ">>>" in sections["Examples"]
 
 
 FIGURE = r"\d+\.\d+"

@@ -1,6 +1,7 @@
 """Every kind of model, found by discovery, goes through the same checks."""
 
 import copy
+import inspect
 import io
 import pickle
 from functools import cache
@@ -15,6 +16,7 @@ from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.errors import InputError
 from labelwise.models.contract import Model
 from labelwise.outputs.prediction import gathered
+from labelwise.store.codec import is_state
 from labelwise.store.kinds import all_kinds
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
@@ -101,6 +103,13 @@ def assert_same(found, expected):
 
 def test_every_kind_of_model_is_sampled():
     assert {type(fitted(name)) for name in SAMPLES} == {cls for cls in all_kinds().values() if issubclass(cls, Model)}
+
+
+@each_model
+def test_all_that_a_model_stores_is_declared_by_its_class(name):
+    model = fitted(name)
+    declared = {part for cls in type(model).__mro__ for part in (*vars(cls), *inspect.get_annotations(cls))}
+    assert set(filter(is_state, vars(model))) - declared == set()
 
 
 @each_model

@@ -1,13 +1,7 @@
 """A new scorer takes one new file and one line in the roster. This adds `nearest_row.py` to a copy of the package."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
-
-import labelwise
 
 LAST_LINE = '    "embedded:KernelOnEmbeddings",\n'
 NEW_LINE = '    "nearest_row:NearestRow",\n'
@@ -33,21 +27,12 @@ print(json.dumps({name: lw.load(f"{name}.lw").predict(-X).tolist() for name in (
 """
 
 
-def test_a_scorer_in_one_file_and_one_line_is_tried_chosen_saved_and_loaded(tmp_path):
-    def run(script):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path), "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, "-c", ROWS + script]
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+def test_a_scorer_in_one_file_and_one_line_is_tried_chosen_saved_and_loaded(package_copy):
+    package_copy.add(Path(__file__).with_name("nearest_row.py"), "scorers")
+    package_copy.insert("models/search/roster.py", NEW_LINE, after=LAST_LINE)
 
-    package = shutil.copytree(Path(labelwise.__file__).parent, tmp_path / "labelwise")
-    shutil.copy(Path(__file__).with_name("nearest_row.py"), package / "scorers")
-    roster = package / "models" / "search" / "roster.py"
-    roster.write_text(roster.read_text().replace(LAST_LINE, LAST_LINE + NEW_LINE))
-
-    trained = run(TRAIN)
-    loaded = run(LOAD)
+    trained = json.loads(package_copy.python("-c", ROWS + TRAIN))
+    loaded = json.loads(package_copy.python("-c", ROWS + LOAD))
     for name, ((chosen,), predictions) in trained.items():
         assert "nearest row" in chosen
         assert loaded[name] == predictions

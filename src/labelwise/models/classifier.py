@@ -12,7 +12,7 @@ from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.labels import LabelJudge
+from labelwise.models.search.labels import LabelJudge, OutOfFold
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.outputs.labels import Labels
@@ -22,6 +22,7 @@ from labelwise.runtime import progress
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
+from labelwise.scorers.calibration import Calibration
 from labelwise.scorers.training import Training
 from labelwise.tables.inputs import as_table
 from labelwise.tables.partitions import is_partitioned
@@ -72,6 +73,11 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     >>> MultilabelClassifier(loss="f1").fit(texts, tags).predict_labels(["cannot log in today"])
     [['login']]
     """
+
+    calibration_: Calibration
+    """From the scorer's scores to probabilities."""
+    out_of_fold_: OutOfFold
+    """A sample of the training rows' answers, each from a model that did not see the row. A guarantee plans on them."""
 
     def __init__(
         self,

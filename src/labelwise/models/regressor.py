@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,10 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     array([[  2., -10.]])
     """
 
+    means_: Array
+    scales_: Array
+    """The scorers are trained on (targets - means_) / scales_."""
+
     def __init__(
         self,
         loss: LossLike = "l2",
@@ -114,7 +118,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         >>> MultitargetRegressor().fit([[1], [2], [3], [4]], [10, 20, 30, 40]).predict([[2.5]]).round()
         array([25.])
         """
-        check_type("standardize", self.standardize, Integral | np.bool_, "True or False")
+        check_type("standardize", self.standardize, Real | np.bool_ | None, "True or False")
         options = self._search_options()
         loss = as_target_loss(self.loss)
         targets = as_targets(y)
@@ -135,7 +139,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         return self
 
     def _remember_scales(self, targets: Targets) -> None:
-        """The scorers are trained on (targets - means_) / scales_. The named losses count errors in units_."""
+        """Set the scales that the scorers are trained on, and the units in which the named losses count errors."""
         self.means_, deviations = self._remember_targets(targets)
         if self.standardize:
             self.scales_ = deviations

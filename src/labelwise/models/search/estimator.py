@@ -17,7 +17,7 @@ from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Matrix
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.scorers.base import Scorer
@@ -38,6 +38,8 @@ class SearchingEstimator(TableEstimator, ABC):
     encoder_: Encoder
     scorer_: Scorer
     rule_: Rule
+    constant_: Array
+    """The best answer that ignores the features."""
 
     def _search_options(self) -> SearchOptions:
         return SearchOptions(
