@@ -18,9 +18,11 @@ default_role = "literal"  # Docstrings put code between single backticks.
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
 napoleon_google_docstring = False
-napoleon_use_ivar = True
 napoleon_use_param = False  # It would repeat a description for each of the parameters that share it.
-napoleon_custom_sections = ["Returns"]  # It holds a sentence, which would otherwise be set as a type.
+napoleon_custom_sections = [
+    "Returns",  # It holds a sentence, which would otherwise be set as a type.
+    ("Attributes", "params_style"),  # Otherwise a name loses its last underscore, and words in a type become links.
+]
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

@@ -15,7 +15,7 @@ import typer
 from sphinx.application import Sphinx
 
 import labelwise
-from labelwise.assess.diagnosis import Confusion, Diagnosis, Record, Suspect
+from labelwise.assess.findings import Confusion, Diagnosis, Record, Suspect
 from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.cli.app import app as typer_app
 from labelwise.models.certificate import Certificate
