@@ -72,11 +72,10 @@ def indicator_labels(
             pass  # A cell is wrong. The slower way below says on which line.
     raw_columns = [table.column(name) for name in columns]
     values = np.column_stack([_indicator(table, column) for column in raw_columns])
-    if any(_is_ticked(_lower_text(column)) for column in raw_columns):
-        values[:, np.isnan(values).all(0)] = 0  # Among ticked columns, a blank one has no tick.
+    has_ticks = any(_is_ticked(_lower_text(column)) for column in raw_columns)
     for position, column in enumerate(raw_columns):
-        if column.name in ticked and _is_blank(column):
-            values[:, position] = 0
+        if (has_ticks or column.name in ticked) and _is_blank(column):
+            values[:, position] = 0  # No row has a tick for this label.
     return from_indicators(values, columns)
 
 
@@ -87,11 +86,23 @@ def _indicator(table: Table, column: pl.Series) -> Array:
         return text.is_not_null().to_numpy().astype(np.float32)
     values, wrong = _on_or_off(text)
     if wrong.any():
+        _refuse_mixed_ticks(table, column, text)
         complaint = (
             "but a label column takes 0/1, yes/no or true/false. Leave the cell empty if the label is not known."
         )
         raise table.bad_cell(column, wrong, complaint)
     return values
+
+
+def _refuse_mixed_ticks(table: Table, column: pl.Series, text: pl.Series) -> None:
+    """If the column is mostly of one tick, name the first cell that holds anything else. `text` is in lower case."""
+    commonest = text.drop_nulls().mode().sort()[-1]
+    if commonest in _TICKS:
+        complaint = (
+            f"among cells ticked with {quoted(commonest)}. Use that one tick, and leave the other cells empty. "
+            "To mark a label as not known, write the column as 0/1 with empty cells."
+        )
+        raise table.bad_cell(column, text.ne(commonest).fill_null(False).to_numpy(), complaint)
 
 
 def _on_or_off(text: pl.Series) -> tuple[Array, Array]:
