@@ -209,3 +209,9 @@ def test_a_loss_that_overflows_is_null_beside_a_clipped_bound(cli, write, tmp_pa
     assert "line 102" in cli.error(
         "fit", write("huge.csv", table(100, 0) + "0,1e308,a\n"), "--targets", "y", "--holdout", 0
     )
+
+
+def test_a_refusal_beside_a_bound_on_new_rows_says_which_rows_it_is_on(cli, tickets, tmp_path):
+    cli("fit", tickets, "--labels", "tags", "--effort", "fast", "--out", tmp_path / "model.lw")
+    printed = cli("evaluate", tmp_path / "model.lw", tickets).stdout
+    assert "with no near copy among the training rows.\nNo bound is given on all the rows together: " in printed

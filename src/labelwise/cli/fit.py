@@ -183,6 +183,8 @@ def _show_candidates(model: "Model") -> None:
         mark = "chosen" if candidate.chosen else ""
         lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, f"{candidate.loss:.4f}"])
     show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], lines.values(), numeric=(3,))
+    if not min(model.candidates_, key=lambda candidate: (candidate.loss, not candidate.chosen)).chosen:
+        say("  A lower loss is chosen only if it is lower by more than the folds' noise.")
     for note in model.notes_:
         say(f"  {note}")
 

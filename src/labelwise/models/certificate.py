@@ -59,7 +59,9 @@ class Certificate:
     def sentence(self) -> str:
         """The sentence that states the bound, or why there is none."""
         if self.upper is None:
-            return f"No bound is given: {self.reason}."
+            has_bound_on_new_rows = self.new_rows is not None and self.new_rows.upper is not None
+            where = " on all the rows together" if has_bound_on_new_rows else ""
+            return f"No bound is given{where}: {self.reason}."
         claim = f"With {confidence(self.delta)} the true {self._loss_in_words()} is at most {_rounded_up(self.upper)}"
         return ", ".join([claim, *self.scope]) + "."
 
