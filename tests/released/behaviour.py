@@ -48,6 +48,11 @@ def behaviour_of(model, rows):
     return plain(found)
 
 
+def fields_of(result):
+    """A result's fields as plain values. Of a data set's rows, only the shape is kept."""
+    return plain(dataclasses.replace(result, X=result.X.shape) if hasattr(result, "X") else result)
+
+
 def plain(value):
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}

@@ -17,7 +17,7 @@ import labelwise as lw
 from labelwise.cli.app import app
 from labelwise.store.kinds import FORMAT_VERSION, all_kinds
 from tests.released import interface, samples
-from tests.released.behaviour import behaviour_of, kinds_in
+from tests.released.behaviour import behaviour_of, fields_of, kinds_in
 
 FOLDER = Path(__file__).resolve().parent / f"format-{FORMAT_VERSION}"
 SMALL_COMMANDS = ("grouped", "guaranteed", "vote")
@@ -59,6 +59,12 @@ def record_pickle(name, model):
     return {f"{name}.pickle.gz": behaviour_of(pickle.loads(pickled), samples.rows_for(name))}
 
 
+def record_results():
+    """Each result, beside its fields as plain values."""
+    results = {name: (result, fields_of(result)) for name, result in samples.results().items()}
+    (FOLDER / "results.gz").write_bytes(gzip.compress(pickle.dumps(results), mtime=0))
+
+
 def write(name, entries):
     """An entry a line, so that a change can be read."""
     lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
@@ -68,6 +74,7 @@ def write(name, entries):
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write("behaviour.json", record_commands() | record_models())
+    record_results()
     write("modules.json", {kind: f"{cls.__module__}:{cls.__qualname__}" for kind, cls in all_kinds().items()})
     write("signatures.json", interface.signatures())
     write("flags.json", interface.flags())

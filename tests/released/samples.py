@@ -178,6 +178,23 @@ _TRUSTED = [
 """A file names these types by their modules, as a pickle does."""
 
 
+def results():
+    """What the public functions return, other than models. A user may have pickled any of them."""
+    labelled = NEW_X, labels_of(NEW_X)
+    classifier = on_labels(lw.MultilabelLogistic())
+    regressor = on_targets(lw.MultitargetRegressor(effort="fast"))
+    return {
+        "certificate": lw.certify(classifier, *labelled),
+        "diagnosis": lw.diagnose(classifier, *labelled),
+        "diagnosis of targets": lw.diagnose(regressor, NEW_X, targets_of(NEW_X)),
+        "data set": lw.read(ROWS / "numbers.csv"),
+        "decision": bandit().choose(NEW_X[0]),
+        "shattered": lw.theory.vc_dimension(steps()),
+        "tree": lw.theory.littlestone_dimension(steps()),
+        "loss constants": lw.theory.loss_constants("f1", 2),
+    }
+
+
 def models(version):
     added = (samples for first, samples in _ADDED_IN.items() if first <= version)
     return _MODELS | {name: build for samples in added for name, build in samples.items()}

@@ -13,7 +13,7 @@ import labelwise as lw
 from labelwise.errors import ModelFileError
 from labelwise.store.kinds import FORMAT_VERSION, all_kinds
 from tests.released import samples
-from tests.released.behaviour import behaviour_of, differences, kinds_in, stored_tree
+from tests.released.behaviour import behaviour_of, differences, fields_of, kinds_in, stored_tree
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
 
@@ -62,6 +62,12 @@ def test_a_stored_model_answers_and_promises_as_it_did_also_once_saved_again(pat
 def test_an_unpickled_model_can_be_saved(path, tmp_path):
     lw.save(opened(path), tmp_path / "saved.lw")
     assert kinds_in(tmp_path / "saved.lw") >= kinds_in(path.with_name(f"{name_of(path)}.lw"))
+
+
+@each_release
+def test_pickled_results_open_whole(folder):
+    for result, fields in opened(folder / "results.gz").values():
+        assert list(differences(fields, fields_of(result))) == []
 
 
 def test_every_kind_of_part_has_a_sample():

@@ -36,7 +36,7 @@ NO_ESTIMATOR = (None, "tree", [3], ERM)
 NO_LEARNER = (None, "optimal", 3, STEPS)
 NO_LOSS = (3, ["f1"], "", lw.losses.FBeta)
 NO_SEED = ("0", 2.5, [0])
-NO_FLAG = ("no", [True], 0.5)
+NO_FLAG = ("no", [True])
 
 
 def unless_none(values):
@@ -46,10 +46,10 @@ def unless_none(values):
 
 WRONG = {
     **dict.fromkeys(["n", "n_points", "n_labels", "n_values", "d", "dimension", "feature", "horizon"], NO_COUNT),
-    **dict.fromkeys(["max_nodes", "max_size", "block"], NO_COUNT),
+    **dict.fromkeys(["max_size", "block"], NO_COUNT),
     **dict.fromkeys(["epsilon", "delta", "gamma", "alpha", "c", "largest", "p"], NO_NUMBER),
-    **dict.fromkeys(["most", "max_cover", "max_experts"], NO_NUMBER),
-    **dict.fromkeys(["budget", "mistake_bound"], unless_none(NO_NUMBER)),
+    **dict.fromkeys(["most", "max_cover"], NO_NUMBER),
+    **dict.fromkeys(["budget", "mistake_bound", "max_nodes", "max_experts"], unless_none(NO_NUMBER)),
     **dict.fromkeys(["realizable", "merge", "shared_tape", "drop_unrealizable"], NO_FLAG),
     **dict.fromkeys(["y", "f", "labels", "members", "classes"], NO_LIST),
     **dict.fromkeys(["rows", "size", "predict", "result", "feedback"], NO_FUNCTION),
@@ -148,7 +148,7 @@ CALLS = [
     Call(HARD.hypothesis, [0, 1]),
     Call(HARD.hard_distribution),
     Call(theory.Distribution, [0, 1], [0, 1], wrong={"points": (*NO_POINTS, [])}),
-    Call(NOISY.sample, 3),
+    Call(NOISY.sample, 3, wrong={"n": unless_none(NO_COUNT)}),
     Call(NOISY.risk, ERM(STEPS).fit(X, Y).predict),
     Call(ERM, STEPS, fit=(X, Y)),
     Call(theory.OneInclusion, STEPS, fit=(X, Y)),
@@ -174,8 +174,8 @@ CALLS = [
     Call(theory.learner_properness_number, STEPS, ERM(STEPS), 1),
     Call(theory.verify, STEPS, theory.vc_dimension(STEPS)),
     Call(theory.loss_constants, "f1", 2, wrong={"loss": (None, *NO_LOSS)}),
-    Call(sample_sizes.finite_class, 9, wrong={"size": NO_COUNT}),
-    Call(sample_sizes.vc_class, 3),
+    Call(sample_sizes.finite_class, 9, wrong={"size": NO_NUMBER}),
+    Call(sample_sizes.vc_class, 3, wrong={"dimension": NO_NUMBER}),
     Call(ROWS, 0.1, 0.1),
     Call(sample_sizes.vc_class(3), 0.1, 0.1),
     Call(sample_sizes.sauer, 9, 3),
@@ -184,7 +184,12 @@ CALLS = [
     Call(sample_sizes.regression_restriction, ROWS, lambda m: 9, 0.1, 0.1, 3),
     Call(sample_sizes.linf_cover, ROWS, lambda m: 9, 0.1, 0.1, 3),
     Call(online.StandardOptimal, STEPS, wrong={"hypotheses": NO_TABLE}),
-    Call(online.AgnosticOnline, OPTIMAL, 10, wrong={"learner": NO_LEARNER, "labels": (*NO_LIST, "any", [], [{}])}),
+    Call(
+        online.AgnosticOnline,
+        OPTIMAL,
+        10,
+        wrong={"delta": unless_none(NO_NUMBER), "learner": NO_LEARNER, "labels": (*NO_LIST, "any", [], [{}])},
+    ),
     Call(online.PerLabelOnline, OPTIMAL, n_labels=2),
     Call(online.OnlineRestriction, per_label(), n_labels=2, wrong={"learner": NO_LEARNER}),
     *(Call(learner.predict_one, 0) for learner in (OPTIMAL, agnostic(), per_label(), restriction())),

@@ -15,6 +15,7 @@ def clip_level(answers: TargetAnswers, loss: RowLoss, given: float | None) -> fl
     """
     if given is not None:
         check_positive("clip", given, hint="Choose it without looking at these rows.")
+        given = float(given)
     if loss.traits.reads is not Reads.VALUES:
         return 1.0
     if given is not None or answers.training_errors is None:

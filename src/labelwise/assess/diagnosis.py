@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.answers import TargetAnswers, answers_of, batch_loss
-from labelwise.assess.findings import Diagnosis
+from labelwise.assess.findings import Confusion, Diagnosis, Record, Suspect
 from labelwise.assess.label_diagnosis import diagnose_labels
 from labelwise.assess.provenance import Provenance
 from labelwise.assess.signal import strongest_features
@@ -18,6 +18,9 @@ from labelwise.models.contract import Predictor
 from labelwise.models.foreign import check_model, unwrapped
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
+
+__all__ = ["Confusion", "Diagnosis", "Record", "Suspect", "diagnose"]
+"""Pickles from the first release look for the classes here."""
 
 
 def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: Any = None) -> Diagnosis:

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from labelwise.decisions.constants import best_values
-from labelwise.errors import check_type
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
@@ -18,6 +16,7 @@ from labelwise.models.search.targets import TargetJudge
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_flag
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
@@ -118,7 +117,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         >>> MultitargetRegressor().fit([[1], [2], [3], [4]], [10, 20, 30, 40]).predict([[2.5]]).round()
         array([25.])
         """
-        check_type("standardize", self.standardize, Real | np.bool_ | None, "True or False")
+        check_flag("standardize", self.standardize)
         options = self._search_options()
         loss = as_target_loss(self.loss)
         targets = as_targets(y)

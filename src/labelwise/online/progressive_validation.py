@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from labelwise.errors import check_type
+from labelwise.errors import wrong_type
 from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.row_by_row import OnlineLearner, answer_and_learn_each, stacked
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import implements
 
 
 def progressive(model: OnlineLearner, X: Any, Y: Any) -> Array:
@@ -39,5 +40,6 @@ def progressive(model: OnlineLearner, X: Any, Y: Any) -> Array:
     """
     if isinstance(model, OnlineClassifier):
         return model._answer_and_learn(X, Y)
-    check_type("model", model, OnlineLearner, "a learner with predict_one and learn_one, such as OnlineClassifier()")
+    if not implements(model, OnlineLearner):
+        raise wrong_type("model", model, "a learner with predict_one and learn_one, such as OnlineClassifier()")
     return stacked(answer_and_learn_each(model, X, Y))

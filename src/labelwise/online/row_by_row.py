@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import zip_longest
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from labelwise.runtime.arrays import Array
 _ENDED = object()
 
 
-@runtime_checkable
 class OnlineLearner(Protocol):
+    """A learner that answers for one row, and is then shown the truth."""
+
     def predict_one(self, x: Any, /) -> Any: ...
 
     def learn_one(self, x: Any, y: Any, /) -> Any: ...

@@ -1,19 +1,23 @@
 """The report's plots. Each takes a diagnosis and a Matplotlib axis, and returns the axis."""
 
-from typing import Any
-
-from matplotlib.axes import Axes
+from typing import Any, Protocol, SupportsIndex
 
 from labelwise.assess.curves import Curves
 from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis
-from labelwise.errors import InputError, check_type, visible
-from labelwise.runtime.checks import check_count
+from labelwise.errors import InputError, check_type, visible, wrong_type
+from labelwise.runtime.checks import implements
 
 _LOOKS = {LEARNED: ("#0072B2", ""), TOO_FEW: ("#E69F00", "///"), NO_SIGNAL: ("#CC79A7", "xxx")}
 """A hatch beside each colour, for readers who cannot tell the colours apart."""
 
 
-def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int = 15) -> Any:
+class _Axis(Protocol):
+    """What tells a Matplotlib axis, or a stand-in for one, from a figure or an array of axes."""
+
+    def set_xlabel(self, text: str, /) -> Any: ...
+
+
+def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int | None = 15) -> Any:
     """Draw each label's or target's share of the loss as a bar, marked by its verdict.
 
     Parameters
@@ -22,7 +26,7 @@ def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int = 15) -> Any:
         What `labelwise.diagnose` returned.
     ax : matplotlib.axes.Axes
         Where to draw. It is also returned.
-    top : int, default 15
+    top : int or None, default 15
         Show only so many, those with the largest shares.
 
     Examples
@@ -36,7 +40,7 @@ def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int = 15) -> Any:
     >>> ax = lw.plots.loss_by_label(diagnosis, Figure().subplots())
     """
     _check(diagnosis, ax)
-    check_count("top", top)
+    check_type("top", top, SupportsIndex | None, "a number of labels, or None for all")
     records = diagnosis.worst_first()[:top]
     for verdict, (colour, hatch) in _LOOKS.items():
         places = [at for at, record in enumerate(records) if record.verdict == verdict]
@@ -141,7 +145,8 @@ def coverage(diagnosis: Diagnosis, ax: Any) -> Any:
 
 def _check(diagnosis: object, ax: object) -> None:
     check_type("diagnosis", diagnosis, Diagnosis, "what labelwise.diagnose returns")
-    check_type("ax", ax, Axes, "a Matplotlib axis, such as the second result of pyplot.subplots()")
+    if not implements(ax, _Axis):
+        raise wrong_type("ax", ax, "a Matplotlib axis, such as the second result of pyplot.subplots()")
 
 
 def _curves(diagnosis: Diagnosis) -> Curves:

@@ -152,6 +152,8 @@ def load(
     """
     if loss is not None and not callable(loss):
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
+    if isinstance(path, bytes):
+        path = os.fsdecode(path)
     with _opened(path) as file:
         path = path if is_path(path) else name_of(path)
         contents = _read(file, path)

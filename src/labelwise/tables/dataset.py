@@ -154,6 +154,7 @@ def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
         raise WrongTypeError(f"There is no option {quoted(unknown[0])}.{suggestion(unknown[0], known)}")
     given = {name: value for name, value in keywords.items() if value is not None}
     roles = {field.name: given.pop(field.name) for field in fields(Roles) if field.name in given}
+    given["kinds"] = given.get("kinds") or {}
     limits = Limits.of(given.pop("limits", None))
     return Roles(**roles), ReadOptions(**given, limits=limits)
 

@@ -1,15 +1,15 @@
 """Checks of the kinds of argument that recur in this package. Each names the argument in its error."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from labelwise.errors import InputError, check_type, wrong_type
+from labelwise.errors import InputError, wrong_type
 from labelwise.outputs.spellings import label_array
 from labelwise.runtime.arrays import Array
-from labelwise.runtime.checks import check_count
+from labelwise.runtime.checks import check_at_least, check_count
 
 
 def checked_labels(argument: str, labels: Any) -> Array:
@@ -37,10 +37,4 @@ def checked_coordinates(label: Any, n_labels: int) -> list[int]:
 
 def check_limit(argument: str, limit: object) -> None:
     """Refuse all but a number of 0 or more. Unlike a count, a limit may be written 1e6, or be infinite."""
-    if not isinstance(limit, Real) or not limit >= 0:  # type: ignore[operator]
-        raise InputError(f"{argument} is {limit!r}. Give a number, 0 or more.")
-
-
-def check_flag(argument: str, flag: object) -> None:
-    """Refuse all but True or False, or an integer that stands for one."""
-    check_type(argument, flag, Integral | np.bool_, "True or False")
+    check_at_least(argument, limit, 0, may_be_infinite=True)

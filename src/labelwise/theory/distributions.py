@@ -63,7 +63,8 @@ class Distribution:
         random_state : int, numpy.random.Generator or None
             Give a number to draw the same examples every time.
         """
-        check_count("n", n, least=0)
+        if not isinstance(n, tuple | None):  # As in NumPy, it may also be a shape, or None for one bare example.
+            check_count("n", n, least=0)
         rng = np.random.default_rng(as_seed(random_state))
         drawn = rng.choice(len(self.points), n, p=self.probabilities)
         return self.points[drawn], self.labels[drawn]

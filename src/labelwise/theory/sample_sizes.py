@@ -18,8 +18,7 @@ from math import ceil, comb, e, log, log2
 from typing import TypeAlias
 
 from labelwise.errors import check_type
-from labelwise.runtime.checks import check_count, check_positive
-from labelwise.theory.arguments import check_flag
+from labelwise.runtime.checks import check_at_least, check_count, check_flag, check_positive
 
 __all__ = ["cover", "finite_class", "linf_cover", "per_label", "regression_restriction", "sauer", "vc_class"]
 
@@ -61,7 +60,7 @@ def finite_class(size: int, *, realizable: bool = False) -> Complexity:
     >>> rows(0.1, 0.05)
     1659
     """
-    _check_whole("size", size)
+    check_at_least("size", size, 1)
     check_flag("realizable", realizable)
 
     def rows(epsilon: float, delta: float) -> int:
@@ -95,7 +94,7 @@ def vc_class(dimension: int, *, realizable: bool = False) -> Complexity:
     >>> rows(0.1, 0.05)
     1124
     """
-    _check_whole("dimension", dimension, least=0)
+    check_at_least("dimension", dimension, 0)
     check_flag("realizable", realizable)
 
     def rows(epsilon: float, delta: float) -> int:
@@ -318,7 +317,7 @@ def _check_goal(epsilon: float, delta: float) -> None:
     check_positive("delta", delta, below=1)
 
 
-def _check_whole(argument: str, count: float, *, least: int = 1) -> None:
+def _check_whole(argument: str, count: float) -> None:
     """Refuse all but a count. In a formula it may be written as a float, such as 1e6."""
     is_whole_float = isinstance(count, float) and count.is_integer()
-    check_count(argument, int(count) if is_whole_float else count, least=least)
+    check_count(argument, int(count) if is_whole_float else count)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
 from labelwise.outputs.spellings import label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array, row_chunks
-from labelwise.runtime.checks import check_positive
+from labelwise.runtime.checks import check_positive, implements
 from labelwise.theory.arguments import check_limit, checked_coordinates
 from labelwise.theory.classes.base import (
     MOST_LABELINGS,
@@ -227,12 +227,13 @@ class FiniteClass(HypothesisClass):
         return FiniteClass(self.table[self.distinct_rows])
 
 
-@runtime_checkable
 class _OnNumberedPoints(Protocol):
     """A class whose points are 0 to `n_points` - 1."""
 
     @property
     def n_points(self) -> int: ...
+
+    def labelings(self, X: Any, /) -> FiniteClass: ...
 
 
 def as_finite(hypotheses: Any) -> FiniteClass:
@@ -241,7 +242,7 @@ def as_finite(hypotheses: Any) -> FiniteClass:
         return hypotheses
     if not isinstance(hypotheses, HypothesisClass):
         return FiniteClass(hypotheses)
-    if isinstance(hypotheses, _OnNumberedPoints):
+    if implements(hypotheses, _OnNumberedPoints):
         return FiniteClass(hypotheses.labelings(np.arange(hypotheses.n_points)).table)
     raise InputError("This class has infinitely many points. Choose some: FiniteClass(H.labelings(points).table).")
 

@@ -13,7 +13,7 @@ from scipy import optimize, sparse
 
 from labelwise.errors import warn
 from labelwise.runtime.arrays import Array
-from labelwise.runtime.checks import check_count
+from labelwise.theory.arguments import check_limit
 from labelwise.theory.classes.binary import BinaryClass
 
 _MARGIN = 1e-4
@@ -40,8 +40,8 @@ class Halfspaces(BinaryClass):
 
     Parameters
     ----------
-    max_nodes : int
-        After this many nodes of the integer program, ERM warns and gives the best halfspace found.
+    max_nodes : int or None
+        After this many nodes of the integer program, ERM warns and gives the best halfspace found. None is no limit.
 
     Examples
     --------
@@ -51,10 +51,16 @@ class Halfspaces(BinaryClass):
     (True, False)
     """
 
-    max_nodes: int = 20_000
+    max_nodes: float | None = 20_000
 
     def __post_init__(self) -> None:
-        check_count("max_nodes", self.max_nodes, least=0)
+        if self.max_nodes is not None:
+            check_limit("max_nodes", self.max_nodes)
+
+    @property
+    def _node_limit(self) -> int | None:
+        """`max_nodes` as the solver takes it, with None for no limit."""
+        return None if self.max_nodes is None or self.max_nodes == np.inf else int(self.max_nodes)
 
     def n_labelings(self, distinct: Array) -> int | None:
         # In how many ways the class can label these points, or None if the formula may not apply.
@@ -90,7 +96,7 @@ class Halfspaces(BinaryClass):
             integrality=np.append(np.zeros(n_weights), np.ones(n_points)),
             bounds=optimize.Bounds(lb=np.append(-np.ones(n_weights), np.zeros(n_points)), ub=1),
             constraints=optimize.LinearConstraint(sparse.hstack([signed_rows, loosening]), lb=_MARGIN),
-            options={"node_limit": self.max_nodes, "mip_rel_gap": 0},
+            options={"node_limit": self._node_limit, "mip_rel_gap": 0},
         )
         if not solution.success:
             warn(

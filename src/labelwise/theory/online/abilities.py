@@ -1,21 +1,13 @@
-"""What an online learner must be able to do, and what more it may declare. A user's learner inherits from nothing."""
+"""What an online learner may declare of itself. A user's learner inherits from nothing, so `implements` tells."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from labelwise.errors import WrongTypeError
+from labelwise.online.row_by_row import OnlineLearner
+from labelwise.runtime.checks import implements
 
 
-@runtime_checkable
-class OnlineLearner(Protocol):
-    """A learner that predicts one point's label, and is then shown the true one."""
-
-    def predict_one(self, x: Any, /) -> Any: ...
-
-    def learn_one(self, x: Any, y: Any, /) -> Any: ...
-
-
-@runtime_checkable
 class HasMistakeBound(Protocol):
     """A learner that bounds its mistakes on streams with no noise."""
 
@@ -24,7 +16,6 @@ class HasMistakeBound(Protocol):
         """Its most mistakes on a stream that some hypothesis labels exactly."""
 
 
-@runtime_checkable
 class HasRegretBound(Protocol):
     """A learner that bounds its loss on any stream, relative to the best hypothesis of its class."""
 
@@ -32,7 +23,6 @@ class HasRegretBound(Protocol):
         """The most by which its total loss can exceed the best hypothesis's; with probability 1 - `delta`, if given."""
 
 
-@runtime_checkable
 class HasState(Protocol):
     """A learner whose copies can be compared, so that equal ones need be run only once."""
 
@@ -41,7 +31,6 @@ class HasState(Protocol):
         """Two copies with equal states behave alike from then on."""
 
 
-@runtime_checkable
 class KnowsIfRealizable(Protocol):
     """A learner that can tell when its stream has turned out to be noisy."""
 
@@ -50,7 +39,6 @@ class KnowsIfRealizable(Protocol):
         """Whether some hypothesis fits all that it has seen."""
 
 
-@runtime_checkable
 class ListsLabels(Protocol):
     """A learner that says which answers it can give."""
 
@@ -59,7 +47,6 @@ class ListsLabels(Protocol):
         """Every label, or label vector, that it can predict."""
 
 
-@runtime_checkable
 class PredictsVectors(Protocol):
     """A learner whose answers are vectors of 0/1 labels."""
 
@@ -68,7 +55,6 @@ class PredictsVectors(Protocol):
         """The length of the 0/1 vectors that it predicts."""
 
 
-@runtime_checkable
 class SaysIfRandomized(Protocol):
     """A learner that says whether its answers are random."""
 
@@ -77,7 +63,6 @@ class SaysIfRandomized(Protocol):
         """Whether it tosses coins."""
 
 
-@runtime_checkable
 class HasLoss(Protocol):
     """A learner that says which loss it learns under."""
 
@@ -86,7 +71,6 @@ class HasLoss(Protocol):
         """The loss that its regret is counted in."""
 
 
-@runtime_checkable
 class HasMaster(Protocol):
     """A learner that follows experts by their weights. The algorithm that keeps the weights is called its master."""
 
@@ -97,6 +81,6 @@ class HasMaster(Protocol):
 
 def checked_learner(learner: object) -> OnlineLearner:
     """The learner itself, if it is an object with `predict_one` and `learn_one`. Anything else is refused."""
-    if isinstance(learner, type) or not isinstance(learner, OnlineLearner):
+    if isinstance(learner, type) or not implements(learner, OnlineLearner):
         raise WrongTypeError(f"The learner is {learner!r}. Give an object with predict_one(x) and learn_one(x, y).")
     return learner

@@ -16,12 +16,13 @@ import numpy as np
 
 from labelwise.errors import InputError, check_choice, check_type
 from labelwise.losses.names import LossLike, row_loss
+from labelwise.online.row_by_row import OnlineLearner
 from labelwise.online.weights import Exp4IX, ExponentialWeights, draw, reweigh, shares_of
 from labelwise.outputs.spellings import all_vectors, is_binary, label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
-from labelwise.runtime.checks import check_count, check_positive
+from labelwise.runtime.checks import check_count, check_flag, check_positive, implements
 from labelwise.runtime.seeds import RandomState, as_seed, coins
-from labelwise.theory.arguments import check_flag, check_limit, checked_labels
+from labelwise.theory.arguments import check_limit, checked_labels
 from labelwise.theory.classes.finite import label_key_like
 from labelwise.theory.costs import costs
 from labelwise.theory.loss_constants import checked_loss_table
@@ -30,7 +31,6 @@ from labelwise.theory.online.abilities import (
     HasState,
     KnowsIfRealizable,
     ListsLabels,
-    OnlineLearner,
     PredictsVectors,
     SaysIfRandomized,
     checked_learner,
@@ -113,13 +113,14 @@ class AgnosticOnline:
         random_state: RandomState = 0,
     ) -> None:
         check_count("horizon", horizon)
+        horizon = int(horizon)
         check_choice("feedback", feedback, ("full", "bandit"))
-        check_positive("delta", delta, below=1)
         check_flag("shared_tape", shared_tape)
         check_flag("drop_unrealizable", drop_unrealizable)
-        check_limit("max_experts", max_experts)
         seeds = coins(as_seed(random_state), "experts")
         self.randomized = _is_function_of_a_seed(learner)
+        if delta is not None or self.randomized or feedback == "bandit":  # Otherwise nothing needs a delta.
+            check_positive("delta", delta, below=1)
         one_copy = checked_learner(learner(0)) if self.randomized else _checked_deterministic(learner)
         if drop_unrealizable and not _offers(one_copy, KnowsIfRealizable):
             raise InputError("drop_unrealizable needs a learner with an attribute `realizable`. Leave it out.")
@@ -143,6 +144,8 @@ class AgnosticOnline:
         self.n_experts = n_batches * n_scripts(horizon, overrides, len(self.labels))
 
         merged = _should_merge(one_copy, merge, is_deterministic=shared_tape or not self.randomized)
+        if max_experts is not None or not merged:  # Merged experts need no limit.
+            check_limit("max_experts", max_experts)
         if not merged and self.n_experts > max_experts:
             raise InputError(
                 f"There would be about 10^{log10(self.n_experts):.1f} experts, over max_experts ({max_experts:,}). "
@@ -318,12 +321,12 @@ class AgnosticOnline:
 
 def _is_function_of_a_seed(learner: object) -> bool:
     """Whether it is something to call for a learner, and not a learner itself. A class counts as such."""
-    return isinstance(learner, type) or (callable(learner) and not isinstance(learner, OnlineLearner))
+    return isinstance(learner, type) or (callable(learner) and not implements(learner, OnlineLearner))
 
 
 def _checked_deterministic(learner: object) -> OnlineLearner:
     """The learner itself. One that says it is randomised is refused, as its copies would all toss the same coins."""
-    if isinstance(learner, SaysIfRandomized) and learner.randomized:
+    if implements(learner, SaysIfRandomized) and learner.randomized:
         raise InputError("The learner is randomised, and copies would share its coins. Give a function of a seed.")
     return checked_learner(learner)
 
@@ -332,7 +335,7 @@ def _offers(learner: object, ability: type) -> bool:
     """Whether the learner meets the protocol `ability`. `PerLabelOnline` does only if all its learners do."""
     if isinstance(learner, PerLabelOnline):
         return all(_offers(part, ability) for part in learner.learners)
-    return isinstance(learner, ability)
+    return implements(learner, ability)
 
 
 def _checked_mistake_bound(learner: Any, given: float | None) -> float:
@@ -366,9 +369,9 @@ def _playable_labels(learner: OnlineLearner, labels: Sequence[Any] | str) -> lis
             raise InputError("labels must list at least one label: numbers, texts, or vectors of one length.")
         return list(dict.fromkeys(listed))
     check_choice("labels", labels, ("all", "class"))
-    if isinstance(learner, ListsLabels):
+    if implements(learner, ListsLabels):
         declared = label_array(learner.labels)
-    elif isinstance(learner, PredictsVectors):
+    elif implements(learner, PredictsVectors):
         declared = all_vectors(learner.n_labels)
     else:
         raise InputError("The learner does not say which labels there are. List them in `labels`.")

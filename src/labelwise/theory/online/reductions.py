@@ -15,7 +15,7 @@ from labelwise.losses.base import Loss
 from labelwise.online.inputs import UNKNOWN, label_vector
 from labelwise.online.weights import Exp4IX
 from labelwise.runtime.arrays import Array
-from labelwise.runtime.checks import check_count, check_positive
+from labelwise.runtime.checks import check_count, check_positive, implements
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.arguments import check_label
 from labelwise.theory.costs import is_hamming
@@ -195,16 +195,16 @@ class OnlineRestriction:
 
 def _with_regret_bound(learner: object) -> HasRegretBound:
     """The learner itself, which is refused unless it has a `regret_bound`."""
-    if not isinstance(learner, HasRegretBound):
+    if not implements(learner, HasRegretBound):
         raise InputError(f"The learner, a {type(learner).__name__}, has no regret_bound. Wrap it in AgnosticOnline.")
     return learner
 
 
 def _has_other_loss(learner: object) -> bool:
     """Whether the learner declares one of our losses, and that is not Hamming loss."""
-    return isinstance(learner, HasLoss) and isinstance(learner.loss, Loss) and not is_hamming(learner.loss)
+    return implements(learner, HasLoss) and isinstance(learner.loss, Loss) and not is_hamming(learner.loss)
 
 
 def _has_bandit_feedback(learner: object) -> bool:
     """Whether the learner is told only the loss of its own answers, and not the true labels."""
-    return isinstance(learner, HasMaster) and isinstance(learner.master, Exp4IX)
+    return implements(learner, HasMaster) and isinstance(learner.master, Exp4IX)
