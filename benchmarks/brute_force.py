@@ -18,7 +18,7 @@ def values(patterns, d):
 
 
 def natarajan(patterns, d):
-    choices = product(*(combinations(own, 2) for own in values(patterns, d)))
+    choices = product(*(combinations(labels, 2) for labels in values(patterns, d)))
     return any(all(corner in patterns for corner in product(*pairs)) for pairs in choices)
 
 
@@ -41,10 +41,10 @@ def fat(gamma, levels):
     def shatters(patterns, d):
         return any(
             all(
-                any(all(s * (v - r) >= gamma for s, v, r in zip(signs, p, own, strict=True)) for p in patterns)
+                any(all(s * (v - r) >= gamma for s, v, r in zip(signs, p, thresholds, strict=True)) for p in patterns)
                 for signs in product((-1, 1), repeat=d)
             )
-            for own in product(levels, repeat=d)
+            for thresholds in product(levels, repeat=d)
         )
 
     return shatters

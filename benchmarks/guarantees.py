@@ -23,11 +23,15 @@ if __name__ == "__main__":
     for name in ("yeast", "scene", "bibtex"):
         X, Y, X_test, Y_test = labelled(name)
         model = lw.MultilabelClassifier(effort="fast").fit(X, Y)
-        own, new = np.array_split(np.random.default_rng(0).permutation(len(Y_test)), 2)
+        testing, new = np.array_split(np.random.default_rng(0).permutation(len(Y_test)), 2)
         P = model.predict_proba(X_test)
         for level in (0.8, 0.9):
-            ours = lw.guarantee(model, X_test[own], Y_test[own], f"recall>={level}", delta=0.1).predict(X_test[new])
-            theirs = {bound: mapie(P[own], Y_test[own], P[new], level, bound) for bound in ("hoeffding", "bernstein")}
+            ours = lw.guarantee(model, X_test[testing], Y_test[testing], f"recall>={level}", delta=0.1).predict(
+                X_test[new]
+            )
+            theirs = {
+                bound: mapie(P[testing], Y_test[testing], P[new], level, bound) for bound in ("hoeffding", "bernstein")
+            }
             cells = (
                 f"{who} {chosen.sum(1).mean():.2f} (recall {recall(chosen, Y_test[new]):.3f})"
                 for who, chosen in {"ours": ours, **theirs}.items()

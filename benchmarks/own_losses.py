@@ -19,6 +19,6 @@ if __name__ == "__main__":
         X, Y, X_test, Y_test = labelled(name)
         plain, cells = lw.MultilabelClassifier("hamming", n_jobs=-1).fit(X, Y).predict(X_test), []
         for title, loss in (("a miss costs five", lw.losses.Costs(5, 1)), ("any_miss", any_miss)):
-            own = lw.MultilabelClassifier(loss, n_jobs=-1).fit(X, Y).predict(X_test)
-            cells.append(f"{title} {loss(Y_test, own).mean() / loss(Y_test, plain).mean():.3f}")
+            for_the_loss = lw.MultilabelClassifier(loss, n_jobs=-1).fit(X, Y).predict(X_test)
+            cells.append(f"{title} {loss(Y_test, for_the_loss).mean() / loss(Y_test, plain).mean():.3f}")
         print(f"{name:12}" + "  ".join(cells), flush=True)

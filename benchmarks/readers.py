@@ -46,7 +46,7 @@ def against_peers(scratch):
     ]:
         path = scratch / Path(name).name
         path.write_bytes(gzip.decompress((folder() / f"{name}.gz").read_bytes()))
-        ours, theirs = (timed(lambda own=own, path=path: own(path), 5)[1] for own in (lw.read, load))
+        ours, theirs = (timed(lambda read=read, path=path: read(path), 5)[1] for read in (lw.read, load))
         print(f"{path.name:22} {ours:.3f} s; {peer} {theirs:.3f} s; {theirs / ours:.1f} times as fast", flush=True)
 
 

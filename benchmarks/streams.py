@@ -52,11 +52,11 @@ def speeds(name):
             model.predict(line)
             model.learn(labelled_line)
 
-    own, named = list(X), [dict(enumerate(y)) for y in (Y > 0).tolist()]
+    arrays, named = list(X), [dict(enumerate(y)) for y in (Y > 0).tolist()]
     runs = {
         "River": lambda: one_by_one(multioutput.PerOutputClassifier(linear_model.LogisticRegression()), rows, named),
         "Vowpal Wabbit": wabbit,
-        "one by one": lambda: one_by_one(lw.online.OnlineClassifier(), own, Y),
+        "one by one": lambda: one_by_one(lw.online.OnlineClassifier(), arrays, Y),
         "from dictionaries": lambda: one_by_one(lw.online.OnlineClassifier(), rows, named),
         "progressive": lambda: lw.online.progressive(lw.online.OnlineClassifier(), X, Y),
     }

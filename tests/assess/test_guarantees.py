@@ -114,16 +114,16 @@ def test_a_refusal_gives_a_level_that_passes_and_the_rows_it_would_take():
 
 
 def test_training_guarantee_and_certifying_rows_must_differ_and_a_loose_demand_changes_nothing(logistic_rows, tmp_path):
-    train, own, new = (logistic_rows(n=500, seed=seed)[:2] for seed in range(3))
+    train, testing, new = (logistic_rows(n=500, seed=seed)[:2] for seed in range(3))
     model = lw.MultilabelClassifier(effort="fast").fit(*train)
     with pytest.raises(InputError, match="has not seen"):
         lw.guarantee(model, *train, "recall>=0.9")
-    np.testing.assert_array_equal(lw.guarantee(model, *own, "recall>=0.3").predict(new[0]), model.predict(new[0]))
-    lw.save(strict := lw.guarantee(model, *own, ["recall>=0.9", "recall[2]>=97%"]), tmp_path / "m.lw")
+    np.testing.assert_array_equal(lw.guarantee(model, *testing, "recall>=0.3").predict(new[0]), model.predict(new[0]))
+    lw.save(strict := lw.guarantee(model, *testing, ["recall>=0.9", "recall[2]>=97%"]), tmp_path / "m.lw")
     np.testing.assert_array_equal(lw.load(tmp_path / "m.lw").predict(new[0]), strict.predict(new[0]))
     assert lw.certify(strict, *new).upper is not None
     with pytest.warns(lw.errors.LabelwiseWarning):
-        assert lw.certify(strict, *own).upper is None
+        assert lw.certify(strict, *testing).upper is None
 
 
 def test_review_works_on_the_shares_of_a_vote():
