@@ -45,7 +45,7 @@ def test_nan_and_null_mean_not_known():
         (pd.DataFrame({"a": [0, 1], "urgent": [1, 2]}), 'column "urgent" holds 2.0 in row 1'),
         ([[0, np.inf]], 'column "1" holds inf'),
         (["a,b", "a"], "list of sets"),
-        ([{"a"}, None], "row 1"),
+        ([{"a"}, 3], "row 1"),
         ([[0, 1, 1], [0, 1]], "different lengths"),
         ([0.5, 1.5], "continuous"),
     ],

@@ -110,7 +110,7 @@ def test_label_columns_may_be_named_by_numbers(write):
 
 
 def test_a_stray_full_stop_is_pointed_out(column):
-    with pytest.warns(LabelwiseWarning, match="full stop"):
+    with pytest.warns(LabelwiseWarning, match='"login." beside "login"'):
         lw.read(column("tags", ["login", "login."]), "tags")
 
 

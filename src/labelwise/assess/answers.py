@@ -39,6 +39,8 @@ class LabelAnswers:
     """Rows x labels, if they were asked for and the model gives any."""
     needs_review: Array | None = None
     """Per row, if the model marks rows for review."""
+    outside_names: tuple[str, ...] = ()
+    """The true labels that `outside` counts."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -180,11 +182,13 @@ def _of_foreign_model(model: Foreign, X: Any, given: Labels, with_scores: bool) 
 def _lined_up(predicted: Gathered, given: Labels, names: tuple[str, ...], *, names_from_rows: bool) -> LabelAnswers:
     check_lengths(len(predicted.decision), len(given))
     labels, outside = given.aligned(names)
+    occurring = [name for name, count in zip(given.names, given.support, strict=True) if count]
     return LabelAnswers(
         truth=labels.positive.toarray(),
         chosen=predicted.decision,
         unknown=labels.unknown.toarray(),
         outside=outside,
+        outside_names=tuple(sorted(set(occurring).difference(names))) if outside.any() else (),
         names=names,
         single_class=given.classes is not None,
         names_from_rows=names_from_rows,

@@ -11,7 +11,7 @@ from labelwise.assess.answers import answers_of, usual_loss
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, measure
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
 from labelwise.bounds.terms import Terms, group_means
-from labelwise.errors import counted, percent, warn
+from labelwise.errors import counted, listed, percent, warn
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
 from labelwise.losses.base import Loss
@@ -261,4 +261,5 @@ def _notes(measured: Measured, codes: Array | None) -> Iterator[str]:
         yield f"The truth is not known for {counted(unknown, 'label')}; each is counted at its worst."
     if outside := measured.n_outside:
         fate = "count as missed" if measured.by_row else f"are no part of {measured.loss.name}"
-        yield f"Labels that the model never saw occur in {counted(outside, 'row')}, and {fate}."
+        names = listed(measured.outside_names, 5)
+        yield f"Labels that the model never saw occur in {counted(outside, 'row')}, and {fate}: {names}."

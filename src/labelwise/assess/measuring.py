@@ -65,6 +65,7 @@ class Measured:
     """The number of labels whose truth is not known."""
     n_outside: int = 0
     """The number of rows with a true label that the model has no column for."""
+    outside_names: tuple[str, ...] = ()
     unseen_cap: UnseenCap = UnseenCap()
     names_from_rows: bool = False
 
@@ -78,6 +79,7 @@ class Measured:
             lacks_a_target=joined_arrays(part.lacks_a_target for part in parts),
             n_unknown=sum(part.n_unknown for part in parts),
             n_outside=sum(part.n_outside for part in parts),
+            outside_names=tuple(sorted({name for part in parts for name in part.outside_names})),
             unseen_cap=max((part.unseen_cap for part in parts), key=lambda cap: cap.most),
         )
 
@@ -149,6 +151,7 @@ def _of_labels(answers: LabelAnswers, loss: Loss) -> Measured:
         denominators=denominators,
         n_unknown=int(answers.unknown.sum()),
         n_outside=int(np.count_nonzero(answers.outside)),
+        outside_names=answers.outside_names,
         unseen_cap=UnseenCap.of(answers),
         names_from_rows=answers.names_from_rows,
     )

@@ -21,7 +21,8 @@ from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
-from labelwise.outputs.labels import Labels, as_labels, names_per_row
+from labelwise.outputs.labels import Labels, NamedColumns, as_labels, names_per_row
+from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
@@ -167,6 +168,9 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         labels = as_labels(y)
+        is_from_a_file = isinstance(y, Labels | NamedColumns)  # Its names were checked as it was read.
+        if labels.form == "sets" and not is_from_a_file:
+            warn_of_odd_names(labels.names, one_per_row=labels.positive.nnz <= len(labels), place="Y", in_file=False)
         table = self._training_table(X, y, len(labels))
         self._remember_labels(labels)
         return table, labels

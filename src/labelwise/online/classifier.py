@@ -16,7 +16,7 @@ from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.estimator import LabelEstimator
 from labelwise.online import kinds, rounds
 from labelwise.online.hashing import column_bucket
-from labelwise.online.inputs import UNKNOWN, as_row, as_rows, check_label_count, is_list_of_dictionaries
+from labelwise.online.inputs import UNKNOWN, as_row, as_rows, check_label_count
 from labelwise.online.learner import StreamLearner
 from labelwise.online.linear import Linear
 from labelwise.online.mixture import N_RATES, Mixture
@@ -32,7 +32,7 @@ from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.stored import stored
-from labelwise.tables.inputs import as_table, check_lengths, warn_of_other_index
+from labelwise.tables.inputs import as_table, check_lengths, is_list_of_dictionaries, warn_of_other_index
 from labelwise.tables.table import Table
 
 _MOST_LABELS = 20_000

@@ -15,7 +15,7 @@ from labelwise.online.hashing import array_buckets, column_buckets, term_buckets
 from labelwise.online.rows import Row, Rows, unusable_value_error
 from labelwise.runtime.arrays import Array, Matrix, canonical, dense
 from labelwise.tables import cells
-from labelwise.tables.inputs import TEXT_COLUMN, FromOne, as_table
+from labelwise.tables.inputs import TEXT_COLUMN, FromOne, as_table, is_list_of_dictionaries
 from labelwise.tables.table import Table
 
 UNKNOWN = -1
@@ -62,10 +62,6 @@ def as_rows(X: Any, schema_for: Callable[[Table], Schema], tokeniser: int, *, nu
     given_names = {str(name): name for name in column_names(X)} if numbered else {}
     rows = _from_matrix(numbers, column_buckets(tuple(given_names.get(name, name) for name in names)))
     return _with_worded_columns(rows, table, schema, tokeniser) if schema.worded else rows
-
-
-def is_list_of_dictionaries(given: Any) -> bool:
-    return isinstance(given, list | tuple) and len(given) > 0 and isinstance(given[0], Mapping)
 
 
 def column_names(X: Any) -> list[Hashable]:

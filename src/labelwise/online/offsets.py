@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 from scipy import sparse, special
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, check_type
 from labelwise.models.estimator import LabelEstimator
-from labelwise.online.inputs import is_list_of_dictionaries
 from labelwise.runtime.arrays import Array
 
 _NO_OFFSETS = np.zeros(0, np.float32)
@@ -33,7 +31,7 @@ def offsets_of_rows(start: LabelEstimator | None, X: Any, n_rows: int) -> Array:
     """Rows x the start's labels, of float32 log odds. With no start it has no columns."""
     if start is None:
         return np.zeros((n_rows, 0), np.float32)
-    probabilities = start.predict_proba(pl.DataFrame(X) if is_list_of_dictionaries(X) else X)
+    probabilities = start.predict_proba(X)
     if len(probabilities) != n_rows:  # The kernels check no bounds.
         raise InputError("The starting model reads X as another number of rows. Give a matrix, a frame or a list.")
     log_odds = special.logit(probabilities.clip(1e-4, 1 - 1e-4))

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from labelwise.errors import InputError, quoted
 from labelwise.online.inputs import UNKNOWN, label_vector
 from labelwise.outputs.labels import Labels, natural_order
+from labelwise.outputs.mentions import COLLECTIONS, UnclearValueError, mentions_of, vector_of
+from labelwise.outputs.printed import printed_value
 from labelwise.runtime.arrays import Array, row_chunks
 
 
@@ -19,21 +22,42 @@ class Truth(NamedTuple):
 
 
 def truth_of_row(y: Any, known: Sequence[str]) -> Truth:
-    """From 0/1 values, a dictionary of them, or a set of names. Each `known` label that a set lacks is 0."""
-    if isinstance(y, Mapping):
+    """From 0/1 values, a dictionary of them, or any other form that a row of a batch's `Y` may have.
+
+    Each `known` label that a set of names lacks is 0. One that a dictionary of 0/1 lacks is not known.
+    """
+    if isinstance(y, str) and (printed := printed_value(y.strip(), allow_words=False)) is not None:
+        y = printed
+    if isinstance(y, Mapping) and not any(isinstance(value, (*COLLECTIONS, Mapping, str)) for value in y.values()):
         values = label_vector(list(y.values()), None) if y else np.zeros(0, np.int8)
         return Truth(list(map(str, y)), values[None])
-    if _is_set_of_names(y):
-        present = set(map(str, y))
-        names = [*known, *sorted(present.difference(known), key=natural_order)]
-        return Truth(names, np.array([[name in present for name in names]], np.int8))
+    if isinstance(y, list | tuple) and _is_vector_of_texts(y):
+        y = vector_of(y)
+    if _names_its_labels(y):
+        return _truth_by_name(y, known)
     return Truth(None, label_vector(y, None)[None])
 
 
-def _is_set_of_names(y: Any) -> bool:
+def _is_vector_of_texts(y: Sequence[Any]) -> bool:
+    """Whether a row is like ["1", "0", "1"]. With no repeat, it may be the names of two labels."""
+    return all(isinstance(item, str) for item in y) and len(set(y)) < len(y) and vector_of(y) is not None
+
+
+def _names_its_labels(y: Any) -> bool:
     if isinstance(y, list | tuple):
-        return all(isinstance(name, str) for name in y)
-    return isinstance(y, set | frozenset)
+        return all(isinstance(item, str | Mapping) for item in y)
+    return isinstance(y, set | frozenset | Mapping)
+
+
+def _truth_by_name(y: Any, known: Sequence[str]) -> Truth:
+    try:
+        row = mentions_of(y)
+    except UnclearValueError as error:
+        raise InputError(f"y is {quoted(y)}, {error}") from None
+    states = dict.fromkeys(row.unknown, UNKNOWN) | dict.fromkeys(row.off, 0) | dict.fromkeys(row.on, 1)
+    names = [*known, *sorted(set(states).difference(known), key=natural_order)]
+    otherwise = 0 if row.others_are_off else UNKNOWN
+    return Truth(names, np.array([[states.get(name, otherwise) for name in names]], np.int8))
 
 
 def in_stretches(labels: Labels, known: Sequence[str]) -> Iterator[tuple[slice, Truth]]:

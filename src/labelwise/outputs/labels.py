@@ -2,9 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from numbers import Real
 from typing import Any, Self
 
@@ -12,12 +14,22 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from labelwise.errors import InputError, counted, listed, quoted
+from labelwise.errors import InputError, counted, listed, quoted, warn
+from labelwise.outputs.mentions import (
+    COLLECTIONS,
+    NOT_KNOWN,
+    Mentions,
+    UnclearValueError,
+    is_gap,
+    mentions_of,
+    value_of,
+    vector_of,
+)
+from labelwise.outputs.printed import printed_value
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
-_COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
 
 
 class NamedColumns(np.ndarray[Any, Any]):
@@ -146,10 +158,11 @@ class Labels:
         to_model = _matching(self.names, names)
         positive = canonical(self.positive @ to_model)
         n_outside = np.diff(self.positive.indptr) - np.diff(positive.indptr)
-        if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known may have any label.
-            unknown = whole_rows(np.diff(self.unknown.indptr) > 0, len(names))
-        else:
-            unknown = self.unknown @ to_model
+        unknown = self.unknown @ to_model
+        if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known in full may have any other label.
+            has_unknown = np.diff(self.unknown.indptr) > 0
+            unnamed = to_model.sum(0) == 0
+            unknown = unknown + sparse.csr_array(has_unknown[:, None]) @ sparse.csr_array(unnamed[None])
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
     def _match_by_position(self, model_names: Sequence[str]) -> bool:
@@ -173,7 +186,10 @@ def whole_rows(marked: Array, n_labels: int) -> Matrix:
 
 
 def as_labels(Y: Any) -> Labels:
-    """Accept a matrix of 0/1 (or -1/+1, with NaN for not known), a frame, sets of names, or one class per row."""
+    """Accept a matrix of 0/1 (or -1/+1, with NaN for not known), a frame, or one class per row.
+
+    Or for each row a set of names, an object such as {"billing": True}, or the text that either prints as.
+    """
     if isinstance(Y, Labels):
         return Y
     if Y is None:
@@ -189,10 +205,12 @@ def as_labels(Y: Any) -> Labels:
         remedy = 'For a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'
         return from_indicators(*frame_values(native, remedy))
     if isinstance(native, nw.Series):
-        Y = native.to_list() if native.dtype in (nw.List, nw.Array, nw.Object) else native.to_numpy()
+        Y = native.to_list() if native.dtype in (nw.List, nw.Array, nw.Object, nw.Struct) else native.to_numpy()
     if isinstance(Y, list | tuple) or (isinstance(Y, np.ndarray) and Y.dtype == object and Y.ndim == 1):
-        if any(isinstance(row, _COLLECTIONS) for row in Y):
+        if any(isinstance(row, (*COLLECTIONS, Mapping)) for row in Y):
             return _from_collections(Y)
+        if _are_printed_lists(Y):
+            return _from_collections([value_of(row) if isinstance(row, str) else row for row in Y])
         Y = np.asarray(Y, dtype=object if any(isinstance(value, str) for value in Y) else None)
     return _from_array(np.asarray(Y))
 
@@ -257,6 +275,20 @@ def from_sets(sets: Sequence[Iterable[str]], names: Sequence[str] | None = None)
     return Labels(positive, sparse.csr_array(shape, dtype=bool), tuple(names), "sets")
 
 
+def from_mentions(rows: Sequence[Mentions], names: Sequence[str] | None = None) -> Labels:
+    """Labels from what each row says of them. `names` is as for `from_sets`."""
+    if names is None:
+        names = sorted({name for row in rows for name in row.names}, key=natural_order)
+    labels = from_sets([row.on for row in rows], names)
+    if all(row.others_are_off and not row.unknown for row in rows):
+        return labels
+    are_open = np.array([not row.others_are_off for row in rows])
+    stated_unknown = from_sets([row.unknown for row in rows], names).positive
+    stated_off = from_sets([row.off for row in rows], names).positive
+    unknown = (whole_rows(are_open, len(names)) + stated_unknown) > (labels.positive + stated_off)
+    return replace(labels, unknown=canonical(unknown))
+
+
 def from_classes(y: Array, declared: bool = False) -> Labels:
     """Labels from one class per row.
 
@@ -302,19 +334,52 @@ def names_per_row(chosen: Array, names: Sequence[str]) -> list[list[str]]:
     return [[names[k] for k in np.flatnonzero(row).tolist()] for row in chosen]
 
 
+def _are_printed_lists(rows: Collection[Any]) -> bool:
+    """Whether the rows are texts such as "['a', 'b']", which is how a frame's lists come back from a CSV file."""
+    texts = Counter(row for row in rows if isinstance(row, str))
+    values = {text: printed_value(text.strip(), allow_words=False) for text in texts}
+    has_object = any(isinstance(value, dict) for value in values.values())
+    return has_object or sum(texts[text] for text in texts if values[text] is not None) > texts.total() / 2
+
+
 def _from_collections(rows: Collection[Any]) -> Labels:
-    """Labels from a collection a row. Lists of numbers of one length are a matrix's rows; all others hold names."""
+    """Labels from a collection, an object or a gap a row. Lists of 0/1 of one length are a matrix's rows."""
     for number, row in enumerate(rows):
-        if not isinstance(row, _COLLECTIONS):
+        if not isinstance(row, (*COLLECTIONS, Mapping)) and not is_gap(row):
             raise InputError(f"Y's row {number} is {row!r}, but others are sets. Use set() for a row with no label.")
-    has_sets = any(isinstance(row, set | frozenset) for row in rows)
-    if not has_sets and all(isinstance(value, Real | np.bool_) for row in rows for value in row):
-        lengths = set(map(len, rows))
-        if len(lengths) == 1 and min(lengths) > 0:
-            return as_labels(np.array(list(rows)))
-        if min(lengths) > 1 and all(value in (0, 1) for row in rows for value in row):
-            raise InputError("Y's rows are lists of 0/1 of different lengths. Give each row one value per label.")
-    return from_sets([[str(name) for name in row] for row in rows])
+    matrix = _as_matrix(rows)
+    if matrix is not None:
+        return as_labels(matrix)
+    mentions = []
+    for number, row in enumerate(rows):
+        try:
+            mentions.append(mentions_of(row))
+        except UnclearValueError as error:
+            raise InputError(f"Y's row {number} is {quoted(row)}, {error}") from None
+    if n_gaps := mentions.count(NOT_KNOWN):
+        warn(f"Y has a gap in {counted(n_gaps, 'row')}, where no label is known. Use set() for a row with no label.")
+    return from_mentions(mentions)
+
+
+def _as_matrix(rows: Collection[Any]) -> Array | None:
+    """The rows as a matrix, with NaN for a row that is a gap; or None if they hold names."""
+    given = [row for row in rows if not is_gap(row)]
+    if any(isinstance(row, set | frozenset | Mapping) for row in given):
+        return None
+    lengths = set(map(len, given))
+    are_numbers = all(isinstance(value, Real | np.bool_) for row in given for value in row)
+    if len(lengths) > 1 and min(lengths) > 1 and are_numbers and all(value in (0, 1) for row in given for value in row):
+        raise InputError("Y's rows are lists of 0/1 of different lengths. Give each row one value per label.")
+    if len(lengths) > 1 or min(lengths) < (1 if are_numbers else 2):  # A lone "0" or "1" is a name.
+        return None
+    vectors = given if are_numbers else list(takewhile(bool, map(vector_of, given)))
+    if len(vectors) < len(given):
+        return None
+    if len(given) == len(rows):
+        return np.array(vectors)
+    matrix = np.full((len(rows), min(lengths)), np.nan)
+    matrix[[not is_gap(row) for row in rows]] = vectors
+    return matrix
 
 
 def _is_column_of_classes(column: Array) -> bool:

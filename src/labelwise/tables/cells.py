@@ -1,31 +1,27 @@
 """The text in a cell, and the list of names that it may stand for. A mark is a character that may separate them."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import polars as pl
 
+from labelwise.outputs.printed import IN_BRACKETS, PRINTED, printed_value
 from labelwise.tables.inputs import cell_text
 
 LIST_SEPARATORS = ("\n", "|", ";", ",")
 """The marks that are looked for, in order of preference."""
 BRACKETS = "[]"
-"""Stands for the separator where each cell is a JSON or Python list."""
+"""Stands for the separator where each cell is a printed list, such as JSON's or Python's."""
 WHOLE = "\0"
 """Stands for the separator where no cell is to be split."""
+LISTS_OR_NAMES = f"[{WHOLE}]"
+"""Stands for the separator where each cell of labels is a printed list or else one name, which is not to be split."""
 Separators: TypeAlias = str | pl.Series | None
 """The mark between the names in all cells, or a mark for each cell."""
 MarkTest: TypeAlias = Callable[[str, str, list[str]], bool]
 """Given a cell, a mark in it and the parts that the mark would make: whether it is indeed the cell's separator."""
-_ENCLOSED = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
-"""A cell that may be a list, a set or a tuple."""
-_QUOTED = re.compile(r"""'([^'\\]*)'|"([^"\\]*)\"""")
-_LONGEST_LITERAL = 100_000
-"""A longer cell is not parsed as Python, whose parser takes far more memory than the text that it reads."""
 _CHECKED_BRACKETS = 100
 """So many cells in brackets are parsed, to see whether they are lists."""
 _STRAY_RATIO = 20
@@ -50,12 +46,27 @@ def _converted(column: pl.Series, to_text: Callable[[Any], str | None]) -> pl.Se
     return pl.Series(column.name, [None if cell is None else to_text(cell) for cell in column.to_list()], pl.String)
 
 
-def guess_separator(text: pl.Series) -> str | None:
-    """The mark that the column's lists use, or `BRACKETS`, or None. A comma comes last, as names often hold one."""
+def in_brackets(mark: str) -> str:
+    """The separator of a column whose cells are like [a b] or [a;b]."""
+    return f"[{mark}]"
+
+
+def mark_in_brackets(separator: str | None) -> str | None:
+    """The mark from which `in_brackets` made this separator, or None."""
+    found = re.fullmatch(r"(?s)\[(.+)\]", separator or "")
+    return found[1] if found else None
+
+
+def guess_separator(text: pl.Series, objects: bool = False) -> str | None:
+    """The mark that the column's lists use, or `BRACKETS`, or None. A comma comes last, as names often hold one.
+
+    With `objects`, a printed object counts as a list, as it does among labels.
+    """
     filled = text.drop_nulls()
-    enclosed = filled.str.contains(_ENCLOSED)
+    enclosed = filled.str.contains(PRINTED)
     checked = filled.filter(enclosed).head(_CHECKED_BRACKETS)
-    enclosed_are_lists = all(_bracketed_names(cell, allow_words=True) is not None for cell in checked)
+    values = (printed_value(cell, allow_words=True) for cell in checked)
+    enclosed_are_lists = all(isinstance(value, list | dict if objects else list) for value in values)
     if enclosed_are_lists and enclosed.sum() > len(filled) / 2:
         return BRACKETS
     plain = filled.filter(~enclosed) if enclosed_are_lists else filled
@@ -72,9 +83,9 @@ def separator_per_cell(column: pl.Series, usual: str | None, accepts: MarkTest |
     if column.dtype.is_nested() or usual == WHOLE:
         return usual
     text = as_text(column)
-    enclosed = text.str.contains(_ENCLOSED)
+    enclosed = text.str.contains(PRINTED)
     doubtful = enclosed | text.str.contains_any([*LIST_SEPARATORS, "\r"])
-    if usual == BRACKETS:
+    if usual == BRACKETS or mark_in_brackets(usual):
         doubtful &= ~enclosed
     elif usual not in (None, " "):
         doubtful &= ~text.str.contains(str(usual), literal=True)
@@ -88,12 +99,12 @@ def separator_per_cell(column: pl.Series, usual: str | None, accepts: MarkTest |
 def may_be_split(names: pl.Series) -> pl.Series:
     """Which names look like lists themselves: they stand in brackets, or hold a mark other than a comma."""
     marks = [mark for mark in LIST_SEPARATORS if mark != ","]
-    return names.str.contains(_ENCLOSED) | names.str.contains_any(marks)
+    return names.str.contains(IN_BRACKETS) | names.str.contains_any(marks)
 
 
 def _accepted_mark(cell: str, accepts: MarkTest | None) -> str | None:
     """The first mark that the cell has and `accepts` approves; or None. A list in brackets can have only `BRACKETS`."""
-    items = _bracketed_names(cell, allow_words=True) if re.match(_ENCLOSED, cell) else None
+    items = _bracketed_names(cell, allow_words=True)
     if items is not None:
         return BRACKETS if accepts is None or accepts(cell, BRACKETS, items) else None
     cell = re.sub("\r\n?", "\n", cell)
@@ -107,7 +118,7 @@ def split(column: pl.Series, separator: Separators) -> pl.Series:
     """Each cell as a list of trimmed strings, empty ones included. A list in brackets is parsed unless `WHOLE`."""
     if isinstance(separator, pl.Series):
         return _split_each_by_its_mark(column, separator)
-    lists = column.cast(pl.List(pl.String)) if _holds_lists_of_names(column) else _split_text(column, separator)
+    lists = column.cast(pl.List(pl.String)) if holds_lists_of_names(column) else _split_text(column, separator)
     return lists.list.eval(pl.element().str.strip_chars().fill_null(""))
 
 
@@ -122,7 +133,7 @@ def _split_each_by_its_mark(column: pl.Series, marks: pl.Series) -> pl.Series:
     return pl.concat(lists).gather(pl.concat(rows).arg_sort())
 
 
-def _holds_lists_of_names(column: pl.Series) -> bool:
+def holds_lists_of_names(column: pl.Series) -> bool:
     """Whether its type is a list whose items can be cast to text as they are."""
     dtype = column.dtype
     return isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested() and not dtype.inner.is_float()
@@ -137,7 +148,8 @@ def _split_text(column: pl.Series, separator: str | None) -> pl.Series:
         lists = text.str.split(WHOLE if separator is None or separator == BRACKETS else separator)
     if separator == WHOLE:
         return lists
-    enclosed = text.filter(text.str.contains(_ENCLOSED))
+    # Where a plain mark parts the names, a cell such as (1, 2) is cut at it like any other.
+    enclosed = text.filter(text.str.contains(PRINTED if separator in (None, BRACKETS) else IN_BRACKETS))
     if enclosed.is_empty():
         return lists
     items = {cell: _bracketed_names(cell, allow_words=separator == BRACKETS) for cell in enclosed.unique()}
@@ -151,47 +163,14 @@ def to_lists(column: pl.Series, separator: Separators) -> pl.Series:
 
 
 def _bracketed_names(cell: str, allow_words: bool) -> list[str] | None:
-    """The names in a cell in brackets, or None if it is no list.
-
-    A list is JSON, Python, or NumPy's ['a' 'b'] and [0 1]. Words without quotes, as in [a, b] and {a,b}, count only
-    if `allow_words`: otherwise [WIP] is a name.
-    """
-    inside = "" if cell == "set()" else cell[1:-1].strip()
-    strings = _QUOTED.findall(inside)
-    if len(strings) > 1 and not _QUOTED.sub("", inside).strip():  # NumPy writes no commas.
-        return [single or double for single, double in strings]
-    try:
-        items = json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: "")
-    except (ValueError, RecursionError):
-        if not re.search("""['"{\\[:]""", inside):
-            return _unquoted_items(inside, allow_words)
-        items = _python_literal(cell)
-    if not isinstance(items, list | tuple | set):
-        return None if inside else []
+    """The names in a printed list, or None if the cell is no list. `allow_words` is as for `printed_value`."""
+    items = printed_value(cell, allow_words)
+    if not isinstance(items, list):
+        return None
+    while len(items) == 1 and isinstance(items[0], list):  # A matrix of one row.
+        items = items[0]
     # An escape can spell half of a character, which no table can hold.
     return [_name(item).encode(errors="replace").decode() for item in items]
-
-
-def _unquoted_items(inside: str, allow_words: bool) -> list[str] | None:
-    """The items between a cell's brackets, where none is quoted; None if there are words and they are not allowed.
-
-    Numbers are parted by commas or else by spaces; words only by commas.
-    """
-    has_words = re.search("[a-df-zA-DF-Z]", inside)  # An e may be a number's exponent.
-    if has_words:
-        return inside.split(",") if allow_words else None
-    return inside.split(",") if "," in inside else inside.split()
-
-
-def _python_literal(cell: str) -> object:
-    """The value that the cell spells in Python, or None."""
-    if len(cell) >= _LONGEST_LITERAL:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
 
 
 def _name(item: Any) -> str:

@@ -1,5 +1,7 @@
 """Every accepted form of `X`, turned into a table."""
 
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -10,6 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from labelwise.errors import InputError, WrongTypeError, quoted, warn, wrong_type
+from labelwise.outputs.mentions import is_gap
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
@@ -33,7 +36,7 @@ FROM_INDEX = (FromZero, FromOne)
 
 
 def as_table(X: Any) -> Table:
-    """Accept an array, a sparse matrix, a data frame or a list of texts."""
+    """Accept an array, a sparse matrix, a data frame, a list of texts or a list of dictionaries."""
     if isinstance(X, Table):
         return X
     if isinstance(X, str | bytes):
@@ -50,6 +53,8 @@ def as_table(X: Any) -> Table:
         return _from_frame(native)
     if isinstance(native, nw.Series):
         X = _cells(native)
+    if is_list_of_dictionaries(X):
+        return _from_dictionaries(X)
     if _is_texts(X):
         texts = [str(text) if isinstance(text, str) else None for text in X]
         frame = pl.DataFrame([pl.Series(TEXT_COLUMN, texts, pl.String)])
@@ -146,8 +151,32 @@ def _is_texts(X: Any) -> bool:
     is_flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT")
     if not is_flat or len(X) == 0:
         return False
-    filled = [cell for cell in X if not (cell is None or (isinstance(cell, float) and cell != cell))]
+    filled = [cell for cell in X if not is_gap(cell)]
     return all(isinstance(cell, str) for cell in filled)
+
+
+def is_list_of_dictionaries(given: Any) -> bool:
+    return isinstance(given, list | tuple) and len(given) > 0 and isinstance(given[0], Mapping)
+
+
+def _from_dictionaries(rows: Sequence[Any]) -> Table:
+    """A column for each key. A key that a row lacks is a gap there."""
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise InputError(f"X's row {number} is {quoted(row)}, but row 0 is a dictionary. Give one for each row.")
+    keys = dict.fromkeys(key for row in rows for key in row)
+    names = tuple(map(str, keys))
+    if not names or len(set(names)) < len(names):
+        raise InputError("X's dictionaries have no keys, or two that read alike. Give each column a name of its own.")
+    columns = [_series(str(key), [_plain(row.get(key)) for row in rows]) for key in keys]
+    return Table(len(rows), pl.DataFrame(columns), names=names)
+
+
+def _plain(value: Any) -> Any:
+    """A value as Python's own type, with None for every kind of gap."""
+    if is_gap(value):
+        return None
+    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
 def _from_frame(frame: nw.DataFrame[Any]) -> Table:
@@ -166,16 +195,35 @@ def _to_polars(name: str, column: nw.Series[Any]) -> pl.Series:
     if column.dtype.is_numeric():
         values = column.to_numpy()
         return pl.Series(name, values if values.dtype.kind in "iuf" else _cells(column), nan_to_null=True)
-    cells = [sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell for cell in _cells(column)]
     if column.dtype in (nw.Categorical, nw.Enum):
-        return pl.Series(name, _texts(cells), pl.Categorical)
+        return pl.Series(name, _texts(_cells(column)), pl.Categorical)
+    return _series(name, _cells(column))
+
+
+def _series(name: str, values: list[Any]) -> pl.Series:
+    """A column of these values. It is text if they are of several types, or hold objects, whose keys may differ."""
+    cells = [sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell for cell in values]
+    if any(map(_holds_objects, cells)):
+        return pl.Series(name, [_as_json(cell) for cell in cells], pl.String)
     try:
         with_lists = [list(cell) if isinstance(cell, tuple | np.ndarray) else cell for cell in cells]
         return pl.Series(name, with_lists, strict=True)
     except (TypeError, pl.exceptions.PolarsError):
-        if any(isinstance(cell, list | tuple | np.ndarray | dict) for cell in cells):
+        if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
             raise InputError(f"X's column {quoted(name)} mixes lists with other values. Keep to one kind.") from None
         return pl.Series(name, _texts(cells), pl.String)
+
+
+def _holds_objects(cell: Any) -> bool:
+    first = cell[0] if isinstance(cell, list | tuple | np.ndarray) and len(cell) else cell
+    return isinstance(first, dict)
+
+
+def _as_json(cell: Any) -> str | None:
+    def plain(value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+    return cell if cell is None or isinstance(cell, str) else json.dumps(cell, default=plain, ensure_ascii=False)
 
 
 def _texts(cells: list[Any]) -> list[str | None]:

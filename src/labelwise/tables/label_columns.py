@@ -10,19 +10,21 @@ import polars as pl
 
 from labelwise.errors import InputError, quoted
 from labelwise.outputs.labels import Labels, from_classes, from_indicators, position_names
+from labelwise.outputs.mentions import cut_short_error
+from labelwise.outputs.printed import ELLIPSIS
 from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
 from labelwise.tables.numerals import is_gap
 from labelwise.tables.table import Table, loosely
 
-_ON_IN_VECTORS = ["1", "+1", "1.0", "true"]
-_OFF_IN_VECTORS = ["0", "-1", "0.0", "-1.0", "false"]
+_ONE = r"\+?1(?:\.0*)?(?:e\+?0+)?"
+_ZERO = r"-1(?:\.0*)?(?:e\+?0+)?|-?0(?:\.0*)?(?:e\+?0+)?"
+_IN_VECTORS = rf"^(?:{_ONE}|{_ZERO}|true|false|t|f)$"
 """What the items of a vector of labels may be."""
-_PLAINLY_ON = [*_ON_IN_VECTORS, "yes", "y", "t"]
-_PLAINLY_OFF = [*_OFF_IN_VECTORS, "no", "n", "f"]
+_PLAINLY_ON_OR_OFF = rf"{_IN_VECTORS}|^(?:yes|no|y|n)$"
 """A column of only these is guessed to hold a label."""
-_ON = [*_PLAINLY_ON, "1,0", "1.00"]
-_OFF = [*_PLAINLY_OFF, "0,0", "0.00"]
+_ON = rf"^(?:{_ONE}|1,0+|true|t|yes|y)$"
+_OFF = rf"^(?:{_ZERO}|0,0+|false|f|no|n)$"
 """What a column may hold once it is known to hold a label. In a guess, "1,0" could be a list."""
 _TICKS = ("x", "\u2713", "\u2714")
 _SAMPLE_VECTORS = 5000
@@ -31,7 +33,7 @@ _SAMPLE_VECTORS = 5000
 _SAMPLE_ROWS = 2000
 _LAST_COLUMNS = 2000
 """Of a wider table only so many are looked at, as labels tend to come last."""
-_USUAL_NAMES = ("label", "tag", "genre", "topic")
+_USUAL_NAMES = ("label", "tag", "genre", "topic", "annotation", "cat", "accept")
 _MOST_VARIETY = 1 / 3
 """Lists may be of labels if the distinct names are less than this share of all the names in them."""
 _MOST_SPELT_OUT = 6
@@ -44,7 +46,17 @@ def is_indicator(column: pl.Series) -> bool:
         return False
     text = _lower_text(column)
     given = text.filter(~is_gap(text))
-    return len(given) > 0 and (given.is_in(_PLAINLY_ON + _PLAINLY_OFF).all() or _is_ticked(text))
+    return len(given) > 0 and (given.str.contains(_PLAINLY_ON_OR_OFF).all() or _is_ticked(text))
+
+
+def says_on_or_off(text: pl.Series) -> pl.Series:
+    """Which cells are 0/1, yes/no and the like, or a tick."""
+    lower = text.str.to_lowercase()
+    return lower.str.contains(f"{_ON}|{_OFF}") | lower.is_in(_TICKS)
+
+
+def has_an_off(column: pl.Series) -> bool:
+    return _lower_text(column).str.contains(_OFF).any()
 
 
 def ticked_columns(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
@@ -53,7 +65,7 @@ def ticked_columns(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     ticked = {column.name for column in candidates if not column.dtype.is_numeric() and _is_ticked(_lower_text(column))}
     if not ticked:
         return ()
-    return tuple(column.name for column in candidates if column.name in ticked or _is_blank(column))
+    return tuple(column.name for column in candidates if column.name in ticked or is_blank(column))
 
 
 def indicator_labels(
@@ -74,7 +86,7 @@ def indicator_labels(
     values = np.column_stack([_indicator(table, column) for column in raw_columns])
     has_ticks = any(_is_ticked(_lower_text(column)) for column in raw_columns)
     for position, column in enumerate(raw_columns):
-        if (has_ticks or column.name in ticked) and _is_blank(column):
+        if (has_ticks or column.name in ticked) and is_blank(column):
             values[:, position] = 0  # No row has a tick for this label.
     return from_indicators(values, columns)
 
@@ -87,10 +99,14 @@ def _indicator(table: Table, column: pl.Series) -> Array:
     values, wrong = _on_or_off(text)
     if wrong.any():
         _refuse_mixed_ticks(table, column, text)
-        complaint = (
-            "but a label column takes 0/1, yes/no or true/false. Leave the cell empty if the label is not known."
-        )
-        raise table.bad_cell(column, wrong, complaint)
+        if text.filter(wrong).str.contains(r"^[-+]?[\d.,]+%?$").all():
+            remedy = (
+                "To predict shares of votes, counts or scores, use --targets. If the cells are the labels' names, "
+                "use --label-separator none."
+            )
+        else:
+            remedy = "Leave the cell empty if the label is not known."
+        raise table.bad_cell(column, wrong, f"but a label column takes 0/1, yes/no or true/false. {remedy}")
     return values
 
 
@@ -107,8 +123,8 @@ def _refuse_mixed_ticks(table: Table, column: pl.Series, text: pl.Series) -> Non
 
 def _on_or_off(text: pl.Series) -> tuple[Array, Array]:
     """For texts in lower case: 1, 0 or NaN for each, and which of them are neither on, nor off, nor a gap."""
-    on = text.is_in(_ON).fill_null(False).to_numpy()
-    off = text.is_in(_OFF).fill_null(False).to_numpy()
+    on = text.str.contains(_ON).fill_null(False).to_numpy()
+    off = text.str.contains(_OFF).fill_null(False).to_numpy()
     values = np.where(on | off, on, np.nan).astype(np.float32)
     return values, ~(on | off | is_gap(text).to_numpy())
 
@@ -118,7 +134,7 @@ def _lower_text(column: pl.Series) -> pl.Series:
     return cells.as_text(column).str.to_lowercase()
 
 
-def _is_blank(column: pl.Series) -> bool:
+def is_blank(column: pl.Series) -> bool:
     return cells.as_text(column).is_null().all()
 
 
@@ -144,12 +160,13 @@ def vector_width(column: pl.Series) -> int:
     A cell such as "0,1" could also list the labels named 0 and 1. So lists of one or two items count as vectors only if
     all have the same length, and one item only if it stands in brackets.
     """
-    text = cells.as_text(column.head(_SAMPLE_VECTORS)).drop_nulls()
+    text = cells.as_text(column.head(_SAMPLE_VECTORS))
+    text = text.filter(~is_gap(text))
     separator = cells.guess_separator(text)
     lists = cells.split(text, separator or " ")
     items = lists.explode().str.to_lowercase()
     gaps = is_gap(items)
-    if gaps.all() or not (items.is_in(_ON_IN_VECTORS + _OFF_IN_VECTORS) | gaps).all():
+    if gaps.all() or not (items.str.contains(_IN_VECTORS) | gaps | (items == ELLIPSIS)).all():
         return 0
     sizes = lists.list.len().to_numpy()
     usual = int(np.bincount(sizes).argmax())
@@ -159,13 +176,33 @@ def vector_width(column: pl.Series) -> int:
     return usual if are_lists and (sizes == usual).all() else 0
 
 
+def refuse_scores(table: Table, name: str) -> None:
+    """Refuse a column of vectors such as [0.2, 0.9, 0.0], whose numbers would otherwise be taken for names."""
+    text = cells.as_text(table.column(name).head(_SAMPLE_VECTORS))
+    filled = text.drop_nulls()
+    lists = cells.split(filled, cells.guess_separator(filled) or " ")
+    numbers = lists.explode().cast(pl.Float64, strict=False)
+    sizes = lists.list.len()
+    if len(filled) < 2 or numbers.has_nulls() or sizes.n_unique() > 1 or sizes[0] < 2:
+        return
+    if numbers.is_between(0, 1).all():
+        complaint = (
+            "but a vector of labels takes 0 or 1. To predict scores or shares of votes, give each a column and use "
+            "--targets. If the numbers are the labels' names, say what parts them with --label-separator."
+        )
+        raise table.bad_cell(text, text.str.contains(r"\.0*[1-9]").fill_null(False), complaint)
+
+
 def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()) -> Labels:
     """The labels in a column of 0/1 vectors, named by position from 0. A row with no vector has no known label."""
     table.limits.check_labels(f"{table.source}: column {quoted(name)}", position_names(width), known)
     text = cells.as_text(table.column(name))
+    is_cut_short = text.str.contains(ELLIPSIS, literal=True).fill_null(False)
+    if is_cut_short.any():
+        raise table.bad_cell(text, is_cut_short, str(cut_short_error()))
     separators = cells.separator_per_cell(text, usual=" ")  # No item holds a mark, so any mark separates.
     lists = cells.split(text, separators)
-    given = text.is_not_null().to_numpy()
+    given = ~is_gap(text).to_numpy()
     values = np.full((len(table), width), np.nan, np.float32)
     wrong = given & (lists.list.len().fill_null(0).to_numpy() != width)
     if given.any() and not wrong.any():

@@ -10,20 +10,29 @@ import polars as pl
 
 from labelwise.errors import InputError, check_type, listed, quoted, warn
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.mentions import Mentions
+from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.targets import LARGEST_TARGET, Targets
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.columns import Column, infer_column
+from labelwise.tables.exports import without_bookkeeping
+from labelwise.tables.label_cells import object_columns
 from labelwise.tables.label_columns import (
     class_labels,
+    has_an_off,
     indicator_labels,
+    is_blank,
     is_indicator,
     likely_label_columns,
+    refuse_scores,
     ticked_columns,
     vector_labels,
     vector_width,
 )
-from labelwise.tables.label_lists import find_separator, gathered, later_separator, listed_labels
+from labelwise.tables.label_lists import gathered, listed_labels, listed_rows
+from labelwise.tables.label_separators import find_separator
+from labelwise.tables.label_slots import are_slots, slot_rows
 from labelwise.tables.table import Table
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
@@ -84,6 +93,8 @@ class Roles:
         given = {role: table.match(choice, f"--{role}") for role, choice in choices.items() if choice is not None}
         if not given:
             return "labels", list(table.label_columns)
+        if len(given.get("labels", [])) == 1:  # Some rows may have a bare name there, and others an object.
+            given["labels"] += object_columns(table, given["labels"][0])
         if len(given) > 1 or len(given.get("classes", [])) > 1:
             raise InputError("Name the outputs once: with --labels, with --targets, or as one column with --classes.")
         return given.popitem()
@@ -167,16 +178,22 @@ class Layout:
 
     def _all_labels(self, table: Table, known: Sequence[str]) -> Labels:
         """The table's labels, the rare ones included."""
+        if self.form == "list":
+            place = f"column {listed(self.outputs)}"
+            return listed_labels(table, self._mentions(table, known), place, known, keep_case=self.keep_case)
         columns = [table.require(name, "for the labels") for name in self.outputs]
         if self.form == "classes":
             return class_labels(table, columns[0], known)
         if self.form == "indicators":
             ticked = {table.require(name, "for the labels") for name in self.ticked}
             return replace(indicator_labels(table, columns, known, ticked), names=self.outputs)
-        if self.form == "vector":
-            return vector_labels(table, columns[0], self.vector_width, known)
-        mark = later_separator(table.column(columns[0]), self.label_separator, known)
-        return listed_labels(table, columns[0], mark, known, keep_case=self.keep_case, empty_unknown=self.empty_unknown)
+        return vector_labels(table, columns[0], self.vector_width, known)
+
+    def _mentions(self, table: Table, known: Sequence[str]) -> list[Mentions]:
+        """What each row says of its labels, where they are given by name."""
+        if len(self.outputs) > 1:
+            return slot_rows(table, self.outputs, self.label_separator, known, empty_unknown=self.empty_unknown)
+        return listed_rows(table, self.outputs[0], self.label_separator, known, empty_unknown=self.empty_unknown)
 
     def prepared(self, table: Table) -> Table:
         """A later table with one row for each id, if the training file's rows were joined so; or else as it is."""
@@ -232,7 +249,7 @@ def _ids_and_features(
         return ids, [name for name in wanted if name not in excluded]
 
     taken = {*excluded, *splitting_columns, *unused_labels}
-    features = [name for name in table.names if name not in taken]
+    features = without_bookkeeping(table, [name for name in table.names if name not in taken])
     if ids:
         return ids, features
     guessed_ids = [name for name in features if _is_identifier(table, name)]
@@ -262,25 +279,62 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
         return replace(layout, form="list", label_separator=mark)
     name = layout.outputs[0]
     if name in table.label_columns and table.column(name).dtype.is_nested():
+        warn_of_odd_names(_names_in(table, [name], None), one_per_row=False, place=table.source, in_file=True)
         return replace(layout, form="list")
-    if name in table.label_columns or len(layout.outputs) > 1:
-        return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
-    if separator is not None:
+    if name not in table.label_columns and (key := _key_of_objects(table, layout.outputs)):
+        return replace(layout, outputs=(key,), form="list", label_separator=find_separator(table, key, separator))
+    if name not in table.label_columns and len(layout.outputs) > 1 and _hold_names(table, layout.outputs, separator):
+        if separator is None:
+            names = _names_in(table, layout.outputs, separator)
+            warn_of_odd_names(names, one_per_row=False, place=table.source, in_file=True)
         return replace(layout, form="list", label_separator=separator)
-    if is_indicator(table.column(name)):
+    is_one_column = name not in table.label_columns and len(layout.outputs) == 1
+    if not is_one_column or (separator is None and is_indicator(table.column(name))):
         return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
-    if width := vector_width(table.column(name)):
-        return replace(layout, form="vector", vector_width=width)
-    separator = find_separator(table, name)
     if separator is None:
+        if width := vector_width(table.column(name)):
+            return replace(layout, form="vector", vector_width=width)
+        refuse_scores(table, name)
+    found = find_separator(table, name, separator)
+    if found is None:
         _warn_of_repeated_ids(table, layout.features)
-    return replace(layout, form="list", label_separator=separator)
+    return replace(layout, form="list", label_separator=found)
+
+
+def _hold_names(table: Table, columns: Sequence[str], separator: str | None) -> bool:
+    """Whether several columns hold names, and not 0/1. A separator from the user says so, unless they plainly are."""
+    if separator is None:
+        return are_slots(table, columns)
+    return not all(is_indicator(column) or is_blank(column) for column in map(table.column, columns))
+
+
+def _names_in(table: Table, columns: Sequence[str], separator: str | None) -> set[str]:
+    return {name for column in columns for name in cells.to_lists(table.column(column), separator).explode() if name}
+
+
+def _key_of_objects(table: Table, outputs: Sequence[str]) -> str | None:
+    """The key whose objects a reader took apart into just these columns, if they are to be read as whole objects.
+
+    Columns such as cats.billing and cats.login that say both on and off are a label each, as any others are.
+    """
+    key = outputs[0].partition(".")[0] if table.find(outputs[0].partition(".")[0]) else outputs[0].rpartition(".")[0]
+    parts = object_columns(table, key)
+    if not parts or set(outputs) - {key} != set(parts):
+        return None
+    columns = [table.column(name) for name in outputs]
+    are_indicators = all(is_indicator(column) or is_blank(column) for column in columns)
+    return None if are_indicators and any(map(has_an_off, columns)) else key
 
 
 def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
-    """Suggest --gather if a feature is named like an id and repeats, as in a table with a row for each label."""
-    for name in features:
-        if _ID_NAME.fullmatch(name) and name in table.frame.columns and table.frame[name].is_duplicated().any():
+    """Suggest --gather if rows repeat a feature that is named like an id, and all the others with it."""
+    columns = [name for name in features if name in table.frame.columns]
+    ids = [name for name in columns if _ID_NAME.fullmatch(name)]
+    if not ids:
+        return
+    n_distinct = pl.DataFrame([cells.as_text(table.frame[name]) for name in columns]).n_unique()
+    for name in ids:
+        if n_distinct == table.frame[name].n_unique() < len(table):
             key = quoted(name)
             warn(f"Rows share values of {key}. If the table has a row for each label, use --gather {key}.")
             return

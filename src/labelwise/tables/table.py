@@ -200,21 +200,44 @@ class Table:
         text = str(wanted)
         if found := self.find(text):
             return [found]
+        if ends := self._ends(text):
+            return self._span(*ends, option)
         if "," in text:
-            return self.match([part.strip() for part in text.split(",") if part.strip()], option)
+            return self.match(self._parts(text), option)
         if text.count(":") == 1:
-            return self._span(text, option)
+            first, last = text.split(":")
+            return self._span(first.strip(), last.strip(), option)
         globbed = [name for name in self.names if fnmatchcase(name.casefold(), text.casefold())]
         nested = [name for name in self.names if name.casefold().startswith(f"{text.casefold()}.")]
         return globbed or nested or [self.require(text, f"for {option}")]
 
-    def _span(self, text: str, option: str) -> list[str]:
-        """The columns meant by `first:last`, both included. Either may be left out."""
-        first, last = (end.strip() for end in text.split(":"))
+    def _ends(self, text: str) -> tuple[str, str] | None:
+        """The two columns of `first:last`, whatever commas and colons their own names hold; or None."""
+        for colon in re.finditer(":", text):
+            first = text[: colon.start()].strip()
+            last = text[colon.end() :].strip()
+            if all(not end or self.find(end) for end in (first, last)):
+                return first, last
+        return None
+
+    def _parts(self, text: str) -> list[str]:
+        """The parts of a comma list. A comma within a column's name does not end one."""
+        pieces = text.split(",")
+        most_pieces = 1 + 2 * max((name.count(",") for name in self.names), default=0)
+        parts = []
+        while pieces:
+            runs = (",".join(pieces[:size]) for size in range(most_pieces, 1, -1))
+            part = next((run for run in runs if self.find(run) or self._ends(run)), pieces[0])
+            parts.append(part.strip())
+            del pieces[: 1 + part.count(",")]
+        return [part for part in parts if part]
+
+    def _span(self, first: str, last: str, option: str) -> list[str]:
+        """The columns from `first` to `last`, both included. Either may be empty."""
         start = self.names.index(self.require(first, f"for {option}")) if first else 0
         stop = self.names.index(self.require(last, f"for {option}")) if last else len(self.names) - 1
         if start > stop:
-            raise InputError(f"{option} {text}: {quoted(last)} comes before {quoted(first)}. Swap them.")
+            raise InputError(f"{option} {first}:{last}: {quoted(last)} comes before {quoted(first)}. Swap them.")
         return list(self.names[start : stop + 1])
 
     @cached_property

@@ -18,6 +18,7 @@ from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Array
 from labelwise.tables.cells import as_text
 from labelwise.tables.formats.chunks import BadRow, sifted_rows
+from labelwise.tables.label_cells import label_column
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import features
 from labelwise.workflow.stream_setup import Stream
@@ -59,9 +60,10 @@ def _as_batch(stream: Stream, table: Table) -> Batch:
     labels = stream.layout.labels(table, stream.model.label_names_)
     if stream.layout.form == "list" and len(without_features):
         # An empty list means that a row has no label, but a row with nothing in any cell says nothing.
-        label_cells = table.column(table.require(stream.layout.outputs[0], "for the labels"))
         blank = np.zeros(len(table), bool)
-        blank[without_features] = as_text(label_cells.gather(without_features)).is_null().to_numpy()
+        blank[without_features] = True
+        for name in stream.layout.outputs:
+            blank &= as_text(label_column(table, name)).is_null().to_numpy()
         labels = _with_unknown_rows(labels, blank, stream.model.label_names_)
     return Batch(table, rows, labels)
 

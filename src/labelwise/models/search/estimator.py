@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from labelwise.decisions.rules import Rule
+from labelwise.features.categories import warn_of_distinct_categories
 from labelwise.features.encoder import Encoder
 from labelwise.features.leaks import warn_of_leaks
 from labelwise.losses.base import Loss
@@ -14,6 +15,7 @@ from labelwise.models.search.folds import in_folds
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.roster import try_scorers
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.misreadings import warn_of_constant_labels
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
@@ -64,6 +66,9 @@ class SearchingEstimator(TableEstimator, ABC):
         self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values)
         features = self.encoder_.transform(table)
         warn_of_leaks(self.encoder_, features, outputs)
+        warn_of_distinct_categories(table, self.schema_)
+        if isinstance(outputs, Labels):
+            warn_of_constant_labels(outputs)
         training = in_folds(features, outputs, loss, options, groups=groups, sets=sets)
         self._remember_groups(groups)
         return training
