@@ -7,17 +7,21 @@ import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
-from labelwise.cli.terminal import on_cluster, running, show_csv, show_json
+from labelwise.cli.terminal import on_cluster, running, show_json
 from labelwise.errors import counted
 from labelwise.runtime import progress
-from labelwise.runtime.files import replacing
 
 
 def predict(
     model: o.Model,
     data: o.Data,
     reading: Reading,
-    out: Annotated[str | None, typer.Option(help="Write the CSV here, not to standard output.", metavar="FILE")] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            help="Write here, as the name says: .csv, .tsv, .json, .jsonl, .parquet, .csv.gz.", metavar="FILE"
+        ),
+    ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each label's probability.")] = False,
     top: Annotated[int | None, typer.Option(help="Give each row's K likeliest labels.", min=1, metavar="K")] = None,
     loss: Annotated[
@@ -28,10 +32,12 @@ def predict(
     embed: o.EmbedAgain = None,
     json: o.Json = False,
 ) -> None:
-    """Predict for new rows: a CSV with one row for each row of DATA, in order."""
-    with running() as warned, on_cluster(scheduler):
+    """Predict for new rows: a table with one row for each row of DATA, in order."""
+    if out is None and not json:
+        out = "-"
+    with running(text={"--out": out}, json=json) as warned, on_cluster(scheduler):
         from labelwise.workflow.predicting import Wanted
-        from labelwise.workflow.prediction_formats import JsonPredictions, as_csv
+        from labelwise.workflow.prediction_formats import JsonPredictions, as_columns, prediction_writer
         from labelwise.workflow.saved_models import SavedJob, predict_saved
 
         job = SavedJob(
@@ -47,16 +53,14 @@ def predict(
         loaded, chunks = predict_saved(job, Wanted(scores=scores, top=top), out)
         as_json = JsonPredictions(loaded)
         n_rows = 0
-        with nullcontext() if out is None else replacing(out) as file:
+        with nullcontext() if out is None else prediction_writer(loaded, out) as write:
             for chunk in chunks:
-                if file is not None:
-                    file.write(as_csv(loaded, chunk, with_header=n_rows == 0).encode())
-                elif not json:
-                    show_csv(as_csv(loaded, chunk, with_header=n_rows == 0))
+                if write is not None:
+                    write(as_columns(loaded, chunk))
                 if json:
                     as_json.add(chunk)
                 n_rows += len(chunk.answers)
         if json:
             show_json(as_json.fields, warned)
-        elif out is not None:
+        elif out != "-":
             progress.notice(f"Wrote {counted(n_rows, 'row')} to {out}")

@@ -24,7 +24,7 @@ def reproduce(
     json: o.Json = False,
 ) -> None:
     """Rerun one of the papers' results: print measured beside predicted, and draw it."""
-    with running() as warned:
+    with running(binary={"--out": out}, json=json) as warned:
         if name is None:
             if json:
                 show_json({"names": reproducing.EXPERIMENTS}, warned)
@@ -67,7 +67,7 @@ def _show_result(result: "Result", plot: str) -> None:
     say(result.remark)
     verdict = "agree" if result.agrees else "DO NOT agree"
     say(f"The measured figures {verdict} with the predicted ones.", "bold")
-    say(f"Drew {plot}")
+    say("Wrote the plot to standard output" if plot == "-" else f"Drew {plot}")
 
 
 def _as_text(cell: str | float | None) -> str:

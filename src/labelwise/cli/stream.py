@@ -6,8 +6,8 @@ import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
-from labelwise.cli.terminal import heading, running, say, show_csv, show_json, show_table
-from labelwise.errors import InputError, confidence, counted
+from labelwise.cli.terminal import heading, running, say, show_json, show_table
+from labelwise.errors import confidence, counted
 from labelwise.runtime import progress
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def stream(
     ] = None,
     out: Annotated[
         str | None,
-        typer.Option(help="Write each prediction here as it is made; - for standard output.", metavar="FILE"),
+        typer.Option(help="Write the predictions here, as for predict; - for standard output.", metavar="FILE"),
     ] = None,
     curve: Annotated[str | None, typer.Option(help="Draw the loss over time: PNG, SVG or PDF.", metavar="FILE")] = None,
     start: Annotated[str | None, typer.Option(help="Start from this model or checkpoint.", metavar="MODEL")] = None,
@@ -50,24 +50,20 @@ def stream(
     json: o.Json = False,
 ) -> None:
     """Predict each row, then learn from it, in constant memory."""
-    with running() as warned:
+    with running(text={"--out": out}, binary={"--curve": curve, "--checkpoint": checkpoint}, json=json) as warned:
         from labelwise.workflow.stream_job import StreamJob
         from labelwise.workflow.streaming import run_stream
 
-        if out == "-" and (json or checkpoint):
-            raise InputError("--out - goes with neither --json nor --checkpoint: what is printed cannot be taken back.")
-        out_file = None if out == "-" else out
         job = StreamJob(
             data=data,
             roles=reading.roles(),
             options=reading.options(),
             feedback=feedback,
-            loss=o.loss_option(loss, outputs=[out_file, checkpoint, curve]),
+            loss=o.loss_option(loss, outputs=[out, checkpoint, curve]),
             start=start,
             label_names=label_names.split(",") if label_names else None,
             skip_bad=skip_bad,
-            out=out_file,
-            show=show_csv if out == "-" else None,
+            out=out,
             curve=curve,
             checkpoint=checkpoint,
             every=every,

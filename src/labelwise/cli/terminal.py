@@ -1,4 +1,7 @@
-"""Results go to standard output; progress, warnings and errors to standard error. Users' text stays text."""
+"""Results go to standard output; progress, warnings and errors to standard error. Users' text stays text.
+
+If an output is called "-", it has standard output to itself, and the results go to standard error too.
+"""
 
 import errno
 import io
@@ -7,9 +10,9 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, NoReturn
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any, BinaryIO, NoReturn, TextIO, TypeAlias, cast
 
 import typer
 from rich import box
@@ -18,8 +21,12 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from labelwise.errors import LabelwiseError, LabelwiseWarning, visible
+from labelwise.errors import InputError, LabelwiseError, LabelwiseWarning, visible
 from labelwise.runtime import progress
+from labelwise.runtime.files import dash_writing_to
+
+Outputs: TypeAlias = Mapping[str, str | None]
+"""By the option's name, such as --out, the path that the user gave it."""
 
 _QUIET_SECONDS = 3
 _MOST_WARNINGS = 1000
@@ -44,17 +51,6 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], numeric
     _console().print(Padding.indent(table, 2))
 
 
-def show_csv(text: str) -> None:
-    """As UTF-8 whatever the locale, unless a person is watching."""
-    progress.step("")
-    if sys.stdout.isatty():
-        sys.stdout.write("\n".join(map(visible, text.split("\n"))))
-    else:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
-    sys.stdout.flush()
-
-
 def show_json(value: dict[str, Any], warned: Sequence[str]) -> None:
     """A figure that overflowed is null, as JSON has no infinity."""
     whole = value | {"warnings": list(warned)}
@@ -66,14 +62,16 @@ def show_json(value: dict[str, Any], warned: Sequence[str]) -> None:
 
 
 @contextmanager
-def running() -> Iterator[list[str]]:
+def running(*, text: Outputs | None = None, binary: Outputs | None = None, json: bool = False) -> Iterator[list[str]]:
     """Around every command: show progress and warnings, and turn our errors into a message and exit code 2.
 
-    It gives the list of the warnings so far.
+    It gives the list of the warnings so far. A command that writes files names its `text` and `binary` outputs, and
+    says whether it prints `json`. One of those outputs may then be "-", wherever `runtime.files` takes a path.
     """
     reporter = _Reporter()
+    sharing = _sharing_standard_output(text or {}, binary or {}, json=json)
     try:
-        with writing(), warnings.catch_warnings(), progress.listening(reporter):
+        with writing(), sharing, warnings.catch_warnings(), progress.listening(reporter):
             warnings.simplefilter("always", LabelwiseWarning)
             warnings.showwarning = lambda message, *_, **__: reporter.warning(str(message))
             try:
@@ -86,6 +84,47 @@ def running() -> Iterator[list[str]]:
         _fail("the memory ran out. Use fewer rows or labels (--min-support), or --effort fast.")
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
+
+
+@contextmanager
+def _sharing_standard_output(text: Outputs, binary: Outputs, *, json: bool) -> Iterator[None]:
+    """Give standard output to the one output called "-", if there is one, and send all that is printed elsewhere."""
+    options = [option for option, path in {**text, **binary}.items() if path == "-"]
+    if not options:
+        yield
+        return
+    option, *others = options
+    if others:
+        raise InputError(f"{option} - and {others[0]} - would both write to standard output. Give one of them a file.")
+    if json:
+        raise InputError(
+            f"{option} - and --json would both write to standard output. Give {option} a file, or leave out --json."
+        )
+    if option in binary and sys.stdout.isatty():
+        raise InputError(
+            f"{option} - would write a binary file to the terminal. Give {option} a file, or redirect standard output."
+        )
+    with dash_writing_to(cast(BinaryIO, _StandardOutput(sys.stdout))), redirect_stdout(sys.stderr):
+        yield
+
+
+class _StandardOutput(io.RawIOBase):
+    """Passes bytes on at once, whatever the locale. A terminal is sent only text, and is shown its control codes."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        progress.step("")
+        if self.stream.isatty():
+            self.stream.write("\n".join(map(visible, bytes(content).decode().split("\n"))))
+        else:
+            self.stream.buffer.write(content)
+        self.stream.flush()
+        return len(content)
 
 
 @contextmanager

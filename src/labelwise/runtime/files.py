@@ -5,9 +5,11 @@ import os
 import secrets
 import shutil
 import stat
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, BinaryIO, TypeAlias, TypeGuard
@@ -18,10 +20,35 @@ from labelwise.runtime.interrupts import tidily
 PathLike: TypeAlias = str | os.PathLike[str]
 _NAME_LETTERS = 50
 """So many letters of a file's name go into that of a hidden file beside it, which must fit in 255 bytes."""
+_STANDARD_OUTPUT: ContextVar[BinaryIO | None] = ContextVar("standard_output", default=None)
 
 
 def is_path(given: object) -> TypeGuard[PathLike]:
     return isinstance(given, str | os.PathLike)
+
+
+@contextmanager
+def dash_writing_to(standard_output: BinaryIO) -> Iterator[None]:
+    """Inside this, an output called "-" is `standard_output`. Only commands enter it: in Python, "-" is a file."""
+    token = _STANDARD_OUTPUT.set(standard_output)
+    try:
+        yield
+    finally:
+        _STANDARD_OUTPUT.reset(token)
+
+
+def is_standard_output(path: PathLike | None) -> bool:
+    return path == "-" and _STANDARD_OUTPUT.get() is not None
+
+
+def output_name(path: PathLike) -> str:
+    """What a message calls an output."""
+    return "standard output" if is_standard_output(path) else os.fspath(path)
+
+
+def _files_among(outputs: Iterable[PathLike | None]) -> list[PathLike]:
+    """The outputs that were asked for, but for standard output."""
+    return [path for path in outputs if path is not None and not is_standard_output(path)]
 
 
 def name_of(file: object) -> str:
@@ -80,7 +107,7 @@ def open_for_reading(path: PathLike) -> BinaryIO:
 
 def check_writable(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse any output that cannot be written or would overwrite an input, before work is lost on it."""
-    given = [path for path in outputs if path is not None]
+    given = _files_among(outputs)
     inputs = list(inputs)
     if len({os.path.realpath(path) for path in given}) < len(given):
         raise InputError(f"Two of the outputs {listed(given)} are one file. Give each its own name.")
@@ -133,7 +160,7 @@ def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     with ExitStack() as stack:
-        for path in (path for path in paths if path is not None and not _is_device(Path(path))):
+        for path in (path for path in _files_among(paths) if not _is_device(Path(path))):
             lock = FileLock(_lock_file(Path(path)))
             with _reporting_failure(path):
                 try:
@@ -147,7 +174,10 @@ def exclusively(paths: Iterable[PathLike | None]) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the name `path` only once it is complete and on disk."""
+    """A file that takes the name `path` only once it is complete and on disk. Standard output is not held back."""
+    if path == "-" and (standard_output := _STANDARD_OUTPUT.get()) is not None:
+        yield standard_output
+        return
     if _is_device(Path(path)):
         with _reporting_failure(path), open(path, "wb") as device:
             yield device
@@ -165,6 +195,15 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             os.replace(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_beside(path: PathLike) -> Iterator[Path]:
+    """A hidden folder that lasts for the block. It is on the output's disk, as the system's own may be in memory."""
+    target = Path(path).resolve()
+    folder = None if _is_device(target) else target.parent
+    with tempfile.TemporaryDirectory(".part", f".{target.name[:_NAME_LETTERS]}.", folder) as scratch:
+        yield Path(scratch)
 
 
 def _lock_file(path: Path) -> Path:
@@ -233,8 +272,8 @@ class Appender(AbstractContextManager["Appender"]):
             file.truncate(self.length)
         return file
 
-    def write(self, text: str) -> None:
-        data = memoryview(text.encode())
+    def write(self, content: bytes) -> None:
+        data = memoryview(content)
         self.digest = zlib.crc32(data, self.digest)
         with _reporting_failure(self.path, reassurance=""):
             while data:

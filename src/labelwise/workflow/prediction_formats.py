@@ -1,40 +1,47 @@
-"""A model's answers for a file, as rows of a CSV file or as one JSON object."""
+"""A model's answers for a file, as the columns of a table or as one JSON object."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
+import polars as pl
+
 from labelwise.models.contract import Model
-from labelwise.tables.writing import csv_text, list_cell, list_separator
+from labelwise.runtime.files import PathLike
+from labelwise.tables.writing import WriteChunk, table_writer
+from labelwise.tables.written_text import list_separator
 from labelwise.workflow.predicting import Predictions
 
 
-def as_csv(model: Model, chunk: Predictions, *, with_header: bool) -> str:
-    header = [_header(model, chunk)] if with_header else []
-    return csv_text([*header, *_rows(model, chunk)])
+def prediction_writer(model: Model, destination: PathLike) -> AbstractContextManager[WriteChunk]:
+    """A writer that separates labels as the training file did, if their names allow it."""
+    preferred = None if model.layout_ is None else model.layout_.label_separator
+    return table_writer(destination, separator=list_separator(model.label_names_, preferred))
 
 
-def _header(model: Model, chunk: Predictions) -> list[str]:
-    names = list(chunk.ids)
-    names += model.label_names_ if model._gives_values else ["labels"]
+def as_columns(model: Model, chunk: Predictions) -> list[pl.Series]:
+    names = model.label_names_
+    columns = id_columns(chunk.ids, numbered=chunk.numbered)
+    if model._gives_values:
+        columns += [pl.Series(name, [row[at] for row in chunk.answers], pl.Float64) for at, name in enumerate(names)]
+    else:
+        columns.append(list_column("labels", chunk.answers))
     if chunk.review:
-        names += ["review", "candidates"]
+        columns.append(pl.Series("review", [candidates is not None for candidates in chunk.review]))
+        columns.append(list_column("candidates", [candidates or [] for candidates in chunk.review]))
     if chunk.scores is not None:
-        names += [f"p({name})" for name in model.label_names_]
-    return names
+        scores = chunk.scores.astype("float32")
+        columns += [pl.Series(f"p({name})", scores[:, at]) for at, name in enumerate(names)]
+    return columns
 
 
-def _rows(model: Model, chunk: Predictions) -> Iterator[list[str]]:
-    separator = list_separator(model.label_names_, None if model.layout_ is None else model.layout_.label_separator)
-    gives_values = model._gives_values
-    for row, answer in enumerate(chunk.answers):
-        cells = [column[row] for column in chunk.ids.values()]
-        cells += map(repr, answer) if gives_values else [list_cell(answer, separator)]
-        if chunk.review:
-            candidates = chunk.review[row]
-            cells += ["no" if candidates is None else "yes", list_cell(candidates or [], separator)]
-        if chunk.scores is not None:
-            cells += map(str, chunk.scores[row].astype("float32"))
-        yield cells
+def id_columns(ids: dict[str, list[str]], *, numbered: bool) -> list[pl.Series]:
+    """Identifiers stay text, so that 007 is not 7. Our own row numbers are numbers."""
+    return [pl.Series(name, cells, pl.String).cast(pl.Int64 if numbered else pl.String) for name, cells in ids.items()]
+
+
+def list_column(name: str, rows: Sequence[Sequence[str]]) -> pl.Series:
+    return pl.Series(name, rows, pl.List(pl.String))
 
 
 class JsonPredictions:

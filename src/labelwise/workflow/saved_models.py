@@ -14,6 +14,7 @@ from labelwise.store.archive import load
 from labelwise.tables.formats.detect import read_table
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Roles, no_labels_error
+from labelwise.tables.writing import table_format
 from labelwise.workflow.bandit_choices import BanditChoices
 from labelwise.workflow.evaluating import Evaluation, evaluate
 from labelwise.workflow.later_files import layout_for, options_like
@@ -71,6 +72,8 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
 def predict_saved(job: SavedJob, wanted: Wanted, out: str | None) -> tuple[Model, Iterator[Predictions]]:
     """The model, and its answers for the rows, a chunk at a time. `out` is where the caller will write them."""
     job.check_output(out)
+    if out is not None:
+        table_format(out)
     if isinstance(job.loss, str):
         raise InputError(f"--loss is {job.loss!r}, but predict takes only the function that the model was trained for.")
     model = job.loaded()

@@ -1,6 +1,6 @@
 """What the command `stream` is asked for, and what it reports."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labelwise.errors import check_choice
@@ -27,9 +27,7 @@ class StreamJob:
     """All the labels, for a bandit. If None they are found by reading the file once before."""
     skip_bad: bool
     out: str | None
-    """The file for the predictions."""
-    show: Callable[[str], None] | None
-    """What to hand the predictions to, as CSV text, if there is no such file."""
+    """Where to write the predictions."""
     curve: str | None
     """The file for a picture of the loss over time."""
     checkpoint: str | None

@@ -15,6 +15,7 @@ from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.history import History
 from labelwise.outputs.labels import natural_order
+from labelwise.runtime.files import is_standard_output
 from labelwise.store.archive import load
 from labelwise.tables.cells import as_text
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
@@ -44,7 +45,9 @@ def open_stream(job: StreamJob) -> Stream:
     """Go on from the job's checkpoint, or begin anew. A run killed before its first checkpoint simply starts again."""
     if job.resume and job.checkpoint is None:
         raise InputError("--resume needs --checkpoint FILE, to say what to go on from.")
-    if job.checkpoint is None or not os.path.exists(job.checkpoint):
+    if job.resume and is_standard_output(job.checkpoint):
+        raise InputError("--resume cannot read --checkpoint -, which is standard output. Give the checkpoint's file.")
+    if job.checkpoint is None or is_standard_output(job.checkpoint) or not os.path.exists(job.checkpoint):
         return _new_stream(job)
     if not job.resume:
         raise InputError(f"{job.checkpoint} exists, and would be overwritten. Add --resume, or choose another name.")

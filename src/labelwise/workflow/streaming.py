@@ -5,23 +5,28 @@ beyond that count is cut off, and made again.
 """
 
 import time
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
 
 from labelwise.errors import InputError, warn
-from labelwise.online.history import History
 from labelwise.online.odd_rows import warn_of_far_values
 from labelwise.outputs.labels import names_per_row
 from labelwise.report.curves import draw_running_loss
 from labelwise.runtime import progress
-from labelwise.runtime.files import Appender, check_writable, exclusively
+from labelwise.runtime.files import Appender, check_writable, exclusively, is_standard_output, output_name
 from labelwise.runtime.interrupts import tidily, uninterrupted
 from labelwise.store.archive import save
 from labelwise.tables.formats.chunks import BadRow
 from labelwise.tables.table import Table
-from labelwise.tables.writing import csv_text, list_cell, list_separator
+from labelwise.tables.writing import WriteChunk, table_appender, table_format, table_writer
+from labelwise.tables.written_text import list_separator
 from labelwise.workflow.partitioned import files_behind
 from labelwise.workflow.predicting import identifiers
+from labelwise.workflow.prediction_formats import id_columns, list_column
 from labelwise.workflow.stream_batches import Batch, batches_of, digested, unread
 from labelwise.workflow.stream_job import StreamJob, StreamResult
 from labelwise.workflow.stream_scoring import answer_and_learn, scored
@@ -34,13 +39,14 @@ _MOST_SKIP_WARNINGS = 10
 def run_stream(job: StreamJob) -> StreamResult:
     """The whole job of the command `stream`. Ctrl-C stops it between batches, with the state saved."""
     check_writable([job.out, job.checkpoint, job.curve], files_behind(job.data, job.start))
+    _check_resumable(job)
     if job.curve is not None:
         from labelwise.report.figures import picture_format, save_figure  # Matplotlib is slow to import.
 
         picture_format(job.curve)
     with exclusively([job.checkpoint, job.out]):
         stream = open_stream(job)
-        with _opened_output(job.out, stream.history) as out:
+        with _opened_output(job.out, stream) as out:
             run = _Run(job, stream, out)
             finished = run.through_rows()
     result = StreamResult(
@@ -56,17 +62,48 @@ def run_stream(job: StreamJob) -> StreamResult:
     return result
 
 
-def _opened_output(path: str | None, history: History) -> Appender | nullcontext[None]:
-    """The file of predictions, if there is one, to be written on from where the history has got to."""
+def _check_resumable(job: StreamJob) -> None:
+    """Refuse an output of a format that is not written, or that a checkpoint could not go on with."""
+    if job.out is None:
+        return
+    form = table_format(job.out)
+    if job.checkpoint is None:
+        return
+    if is_standard_output(job.out):
+        raise InputError("--out - does not go with --checkpoint: what is printed cannot be taken back. Give a file.")
+    if not form.can_grow:
+        raise InputError(
+            f"--out is {job.out}, but {form.title} cannot be added to after a stop, as --checkpoint needs. "
+            "End the name with .jsonl or .csv, or leave out --checkpoint."
+        )
+
+
+class _Output(NamedTuple):
+    """Where the predictions go. Both fields are None if they are not wanted."""
+
+    write: WriteChunk | None = None
+    file: Appender | None = None
+    """The file, if it grows as they are made."""
+
+
+@contextmanager
+def _opened_output(path: str | None, stream: Stream) -> Iterator[_Output]:
+    """A file that can grow is written on from where the stream's history has got to."""
+    separator = list_separator([], stream.layout.label_separator)  # The labels to come are not known.
     if path is None:
-        return nullcontext()
-    return Appender(path, history.written or 0, history.written_digest)
+        yield _Output()
+    elif is_standard_output(path) or not table_format(path).can_grow:
+        with table_writer(path, separator=separator) as write:
+            yield _Output(write)
+    else:
+        with Appender(path, stream.history.written or 0, stream.history.written_digest) as file:
+            yield _Output(table_appender(file, separator=separator), file)
 
 
 class _Run:
     """A stream on its way. `history` always says just what the model has learned and the output holds."""
 
-    def __init__(self, job: StreamJob, stream: Stream, out: Appender | None) -> None:
+    def __init__(self, job: StreamJob, stream: Stream, out: _Output) -> None:
         self.job = job
         self.stream = stream
         self.model = stream.model
@@ -95,8 +132,8 @@ class _Run:
     def _skip_or_stop(self, row: BadRow) -> None:
         if not self.job.skip_bad:
             self._save()
-            checkpoint = self.job.checkpoint
-            comfort = f" {checkpoint} holds the state before it; go on with --resume." if checkpoint else ""
+            checkpoint = self.job.checkpoint and output_name(self.job.checkpoint)
+            comfort = f" The state before it is saved to {checkpoint}; go on with --resume." if checkpoint else ""
             raise InputError(f"{row.message} Or use --skip-bad.{comfort}")
         if self.history.skipped < _MOST_SKIP_WARNINGS:
             warn(f"Skipped: {row.message}")
@@ -105,34 +142,33 @@ class _Run:
     def _learn(self, batch: Batch) -> None:
         answered = answer_and_learn(self.model, batch, self.stream.layout)
         warn_of_far_values(self.model.linear_, batch.rows, batch.table)
-        write = self.job.show if self.out is None else self.out.write
-        if write is not None:
-            write(self._as_csv(batch.table, names_per_row(answered.answers.chosen, answered.answers.names)))
+        if self.out.write is not None:
+            predicted = names_per_row(answered.answers.chosen, answered.answers.names)
+            self.out.write([*self._ids(batch.table), list_column("labels", predicted)])
         self.history = scored(digested(self.history, batch), answered, self.model.loss_)
 
         lower, upper = self.history.running.interval(self.job.delta)
         loss = f"{self.model.loss_.name} loss {self.history.running.mean or 0:.4f}"
         progress.step(f"{self.history.rows:,} rows: {loss} ({lower:.4f} to {upper:.4f})")
 
-    def _as_csv(self, table: Table, predicted: list[list[str]]) -> str:
-        """A line for each of the stream's next rows, with its ids and its labels. The very first have a header."""
-        layout = self.stream.layout
-        ids = identifiers(table, layout)
-        if not ids:
-            ids = {"row": [str(self.history.n_read + at + 1) for at in range(len(table))]}
-        cells = [list_cell(names, list_separator(names, layout.label_separator, only=True)) for names in predicted]
-        header = [[*ids, "labels"]] if self.history.rows == 0 else []
-        return csv_text([*header, *zip(*ids.values(), cells, strict=True)])
+    def _ids(self, table: Table) -> list[pl.Series]:
+        """The identifiers of the stream's next rows, or else their numbers from 1."""
+        if ids := identifiers(table, self.stream.layout):
+            return id_columns(ids, numbered=False)
+        first = self.history.n_read + 1
+        return [pl.Series("row", range(first, first + len(table)), pl.Int64)]
 
     def _is_time_to_save(self) -> bool:
+        if is_standard_output(self.job.checkpoint):  # It can take only one state, the last.
+            return False
         n_unsaved = self.history.n_read - self.n_read_at_save
         return n_unsaved >= self.job.every or time.monotonic() - self.time_of_save > _SAVE_SECONDS
 
     def _save(self) -> None:
         if self.job.checkpoint is None:
             return
-        if self.out is not None:
-            self.history = replace(self.history, written=self.out.sync(), written_digest=self.out.digest)
+        if self.out.file is not None:
+            self.history = replace(self.history, written=self.out.file.sync(), written_digest=self.out.file.digest)
         self.model._remember_history(self.history)
         save(self.model, self.job.checkpoint)
         self.n_read_at_save = self.history.n_read
