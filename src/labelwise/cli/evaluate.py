@@ -1,5 +1,6 @@
 """`labelwise evaluate`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -31,7 +32,7 @@ def evaluate(
     json: o.Json = False,
 ) -> None:
     """Certify a saved model on new labelled rows, and test its promises again."""
-    with running() as warned, on_cluster(scheduler):
+    with running(text={"--report": report}, json=json) as warned, on_cluster(scheduler):
         from labelwise.workflow.saved_models import SavedJob, evaluate_saved
 
         job = SavedJob(
@@ -47,6 +48,7 @@ def evaluate(
         loaded, evaluation = evaluate_saved(job, delta, report, warned)
         if json:
             fields = {"rows": evaluation.rows, **evaluation_json(evaluation), **promises_json(loaded, evaluation)}
+            fields["per_target" if loaded._gives_values else "per_label"] = list(map(asdict, evaluation.per_output))
             show_json(fields, warned)
         else:
             say(f"Evaluated {model} on {data}", "bold")

@@ -23,6 +23,7 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
+from labelwise.workflow.output_figures import LabelFigures, TargetFigures, label_figures, output_tallies, target_figures
 from labelwise.workflow.splitting import group_names
 
 _FROM_A_STREAM = Obstacle("a stream learner does not know which rows it has seen", "For a model with a bound, use fit.")
@@ -52,6 +53,8 @@ class Evaluation:
     review: Review | None
     retests: tuple[Retest, ...]
     """One for each of the model's promises."""
+    per_output: tuple[LabelFigures, ...] | tuple[TargetFigures, ...]
+    """One for each of the model's labels or targets."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class _Findings:
     tallies: list[Array]
     in_deviations: bool
     rates: dict[str, Array]
+    output_tallies: Array
     needs_review: Array | None
     promise_terms: list[PromiseTerms | None]
     """One for each of the model's promises."""
@@ -100,6 +104,7 @@ def evaluate(
     notes = [f"These figures are measured {clause}." for clause in label_scope]
     if first.in_deviations:
         notes.append(f"l1, l2 and linf are measured {IN_DEVIATIONS}, and are not clipped here.")
+    figures = target_figures if model._gives_values else label_figures
     return Evaluation(
         rows=len(measured.values),
         certificate=certificate,
@@ -109,6 +114,7 @@ def evaluate(
         rates={name: RowRate.of(np.sum([part.rates[name] for part in parts], axis=0)) for name in first.rates},
         review=None if needs_review is None else _review(measured, ~needs_review),
         retests=_retests(model, parts, groups, delta),
+        per_output=figures(model.label_names_, [part.output_tallies for part in parts]),
     )
 
 
@@ -130,6 +136,7 @@ def _findings(model: Model, provenance: Provenance, layout: Layout, loss: Loss, 
         tallies=[each.tally for each in measures.values()],
         in_deviations=any(each.in_deviations for each in measures.values()),
         rates=rate_tallies(answers),
+        output_tallies=output_tallies(answers),
         needs_review=answers.needs_review if isinstance(answers, LabelAnswers) else None,
         promise_terms=promise_terms(model, answers) if isinstance(answers, LabelAnswers) and model.promises_ else [],
     )
