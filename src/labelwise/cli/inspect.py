@@ -1,13 +1,16 @@
 """`labelwise inspect`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.model_view import model_json, show_model
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.cli.views import EMPTY_HINT, column_kinds, guesses, show_reading
-from labelwise.errors import counted
+from labelwise.errors import counted, warn
 
 if TYPE_CHECKING:
     from labelwise.outputs.labels import Labels
@@ -17,23 +20,38 @@ _SHOWN_LABELS = 30
 
 
 def inspect(
-    data: o.Data,
+    data: Annotated[str, typer.Argument(help="A file of rows, as for fit, or a model file; - for standard input.")],
     reading: Reading,
+    trust: o.Trust = "",
     json: o.Json = False,
 ) -> None:
-    """Show how a file is read: its format, the kind of each column, and its labels."""
+    """Show how a file of rows is read, or what a model reads, predicts and promises."""
     with running() as warned:
         from labelwise.workflow.inspecting import inspect_file
+        from labelwise.workflow.model_inspecting import holds_a_model, inspect_model
 
-        found = inspect_file(data, reading.roles(), reading.options())
-        if json:
-            show_json(_as_json(found), warned)
-            return
-        show_reading(found.table, found.layout, found.schema.columns, len(found.table))
-        if found.labels is not None:
-            _show_labels(found.labels, listed=found.layout.form == "list")
-        elif found.advice is not None:
-            heading(found.advice)
+        if holds_a_model(data):
+            model = inspect_model(data, trust.split(","))
+            if reading != Reading():
+                warn(f"{model.source} is a model, so the options for columns and for reading rows do not apply to it.")
+            if json:
+                show_json(model_json(model), warned)
+            else:
+                show_model(model)
+        else:
+            found = inspect_file(data, reading.roles(), reading.options())
+            if json:
+                show_json(_as_json(found), warned)
+            else:
+                _show(found)
+
+
+def _show(found: "Inspection") -> None:
+    show_reading(found.table, found.layout, found.schema.columns, len(found.table))
+    if found.labels is not None:
+        _show_labels(found.labels, listed=found.layout.form == "list")
+    elif found.advice is not None:
+        heading(found.advice)
 
 
 def _as_json(found: "Inspection") -> dict[str, Any]:

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import re
 import stat
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +29,7 @@ from labelwise.errors import (
     wrong_type,
 )
 from labelwise.features.embedding import Embedder
-from labelwise.losses.base import FunctionLoss
+from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.models.contract import StoredModel
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading, writing_to
@@ -37,6 +38,8 @@ from labelwise.store.codec import Packer, Unpacker, is_state
 from labelwise.store.kinds import FORMAT_VERSION
 
 _MANIFEST = "manifest.json"
+_START = re.compile(rb"PK\x03\x04.{26}manifest\.json", re.DOTALL)
+"""A zip whose first member is the manifest."""
 _MOST_GROWTH = 1100
 """Deflate cannot shrink data by more than this factor, so an archive that claims more is lying."""
 _SKLEARN_MODULES = ("sklearn", "_loss")
@@ -48,6 +51,14 @@ class _Contents(NamedTuple):
     arrays: list[Array]
     members: list[bytes]
     sklearn_version: str | None
+
+
+class _Unpacked(NamedTuple):
+    model: StoredModel
+    parts: list[Any]
+    contents: _Contents
+    name: PathLike
+    """What messages call the file."""
 
 
 class _TooLargeError(ModelFileError, MemoryError):
@@ -154,8 +165,50 @@ def load(
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
     if isinstance(path, bytes):
         path = os.fsdecode(path)
-    with _opened(path) as file:
-        path = path if is_path(path) else name_of(path)
+    model, parts, contents, name = _unpacked(path, loss=loss, trusted=trusted, embed=embed)
+    _require_loss_functions(parts)
+    with _refusing_damage(name), _blaming_environment(name, contents):
+        _check_models(parts)
+        check_is_fitted(model)
+    return model
+
+
+def load_to_describe(path: PathLike | IO[bytes], trusted: Iterable[str]) -> StoredModel:
+    """The model, without the user's loss function or sentence model. It must not be run, as it has not been checked."""
+    model, _, _, name = _unpacked(path, loss=None, trusted=trusted, embed=None)
+    with _refusing_damage(name):
+        require(isinstance(model.loss_, Loss), "a loss")
+        require(all(isinstance(label, str) for label in model.label_names_), "names of outputs")
+    return model
+
+
+def is_model_file(path: PathLike) -> bool:
+    """Whether the content shows a model file, though it may be cut short. A pipe is not looked into."""
+    if not os.path.isfile(path):
+        return False
+    with open_for_reading(path) as file:
+        try:
+            with zipfile.ZipFile(file) as archive, archive.open(_MANIFEST) as manifest:
+                return b'"labelwise"' in manifest.read(100)
+        except Exception:  # A damaged zip can fail in any way.
+            file.seek(0)
+            return starts_like_a_model(file.read(100))
+
+
+def starts_like_a_model(start: bytes) -> bool:
+    return _START.match(start) is not None
+
+
+def _unpacked(
+    source: PathLike | IO[bytes],
+    *,
+    loss: Callable[[Array, Array], Any] | None,
+    trusted: Iterable[str | type],
+    embed: PathLike | None,
+) -> _Unpacked:
+    """Build the file's parts. Each checks itself, but whether they fit together is not yet known."""
+    path = source if is_path(source) else name_of(source)
+    with _opened(source) as file:
         contents = _read(file, path)
     with _refusing_damage(path), _blaming_environment(path, contents):
         needed = foreign.untrusted_types(contents.members)
@@ -170,11 +223,7 @@ def load(
         unpacker = Unpacker(contents.arrays, estimators, supplied)
         model = unpacker.unpack(contents.tree)
         require(isinstance(model, StoredModel), "a model")
-    _require_loss_functions(unpacker.parts)
-    with _refusing_damage(path), _blaming_environment(path, contents):
-        _check_models(unpacker.parts)
-        check_is_fitted(model)
-    return model
+    return _Unpacked(model, unpacker.parts, contents, path)
 
 
 def _fitted_models(parts: list[Any]) -> list[StoredModel]:

@@ -1,0 +1,75 @@
+"""What `labelwise inspect` prints of a model, as text and as JSON."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from labelwise.cli.terminal import heading, say, show_table
+from labelwise.cli.views import _show_certificate, column_kinds, promises_json, show_promises
+from labelwise.errors import counted, listed
+
+if TYPE_CHECKING:
+    from labelwise.online.history import History
+    from labelwise.workflow.model_inspecting import ModelInspection
+
+_SHOWN_NAMES = 30
+
+
+def model_json(found: "ModelInspection") -> dict[str, Any]:
+    model = found.model
+    history = found.history
+    return {
+        "class": found.class_name,
+        "columns": _column_kinds(found),
+        "output": found.output_noun,
+        "labels": model.label_names_,
+        "set_aside": found.layout.set_aside,
+        "loss_name": model.loss_.name,
+        "certificate": None if model.certificate_ is None else asdict(model.certificate_),
+        "guarantees": [],
+        **promises_json(model, None),
+        "stream": None if history is None else _stream_json(history),
+    }
+
+
+def _stream_json(history: "History") -> dict[str, Any]:
+    running = history.running
+    return {"rows": history.rows, "scored_rows": running.n, "skipped": history.skipped, "loss": running.mean}
+
+
+def show_model(found: "ModelInspection") -> None:
+    model = found.model
+    kind = "a model" if found.history is None else "a stream's checkpoint"
+    say(f"Read {found.source}: {kind} ({found.class_name}) for the {model.loss_.name} loss", "bold")
+    _show_columns(found)
+    heading(counted(len(model.label_names_), found.output_noun))
+    say(f"  {listed(model.label_names_, _SHOWN_NAMES)}")
+    if found.layout.set_aside:
+        say(f"  Set aside by --min-support: {listed(found.layout.set_aside)}")
+    if found.history is not None:
+        mean = found.history.running.mean
+        loss = "" if mean is None else f", with a running {model.loss_.name} loss of {mean:.4f}"
+        heading(f"The stream had answered {counted(found.history.rows, 'row')}{loss}.")
+    if model.certificate_ is None:
+        heading("The model has no certificate.")
+    else:
+        heading(model.certificate_.finding())
+        _show_certificate(model.certificate_)
+    show_promises(model, None)
+    if not model.promises_:
+        heading("It carries no promise from --guarantee or --max-loss.")
+
+
+def _show_columns(found: "ModelInspection") -> None:
+    names_by_kind: dict[str, list[str]] = {}
+    for name, kind in _column_kinds(found).items():
+        names_by_kind.setdefault(kind, []).append(name)
+    if names_by_kind:
+        show_table(["", ""], [(kind, listed(names, _SHOWN_NAMES)) for kind, names in names_by_kind.items()])
+    elif found.schema is not None:
+        say(f"  It takes {counted(found.schema.width, 'column')} of numbers, by position.")
+    else:
+        say("  It keeps no list of its columns.")
+
+
+def _column_kinds(found: "ModelInspection") -> dict[str, str]:
+    return column_kinds(found.table, found.layout, () if found.schema is None else found.schema.columns)
