@@ -78,8 +78,9 @@ def _balance(name: str) -> int:
 
 
 def _with_stray_marks(names: set[str]) -> list[str]:
-    """The names that are another name with punctuation after it or around it. A leading stop, as in .net, is not."""
-    return sorted(name for name in names if (bare := name.strip(_STRAY)) != name and bare in names and name[0] != ".")
+    """The names that are another name with stray punctuation. That of .net, or of a title in quotes, is not stray."""
+    marked = [name for name in names if name.strip(_STRAY) != name and not re.fullmatch(r"\..*|'.*'", name)]
+    return sorted(name for name in marked if name.strip(_STRAY) in names)
 
 
 def _unsplit(names: set[str], one_per_row: bool) -> dict[str, list[str]]:
@@ -91,7 +92,8 @@ def _unsplit(names: set[str], one_per_row: bool) -> dict[str, list[str]]:
         split = {name: [part.strip() for part in name.split(mark)] for name in sorted(names) if mark in name}
         composed = [name for name, parts in split.items() if names.issuperset(parts)]
         are_most = len(composed) > max(1, len(split) / 2)
-        if composed and (mark in _LIST_MARKS or are_most):
+        are_slips = mark in _LIST_MARKS and len(composed) > len(split) / 4
+        if are_most or are_slips:
             found[mark] = composed
         elif one_per_row and _recombine(list(split.values()), names):
             found[mark] = composed or list(split)

@@ -103,8 +103,16 @@ def _names_with_quotes(cell: str, mark: str | None) -> list[str]:
     """The names in a cell such as `"Food, drink",Travel`. A quote that does not enclose a whole name is part of it."""
     end = r"\Z" if mark is None else r"\s|\Z" if mark == " " else rf"{re.escape(mark)}|\Z"
     pattern = rf"(?s)(?:{_QUOTED_NAME}|(?P<bare>.*?))(?:{end})"
-    names = []
-    for found in re.finditer(pattern, re.sub("\r\n?", "\n", cell)):
-        in_double_quotes = (found["double"] or "").replace('""', '"')
-        names.append(in_double_quotes or found["single"] or found["bare"] or "")
-    return _trimmed(names)
+    found = [name for name in re.finditer(pattern, re.sub("\r\n?", "\n", cell)) if name["bare"] != ""]
+    all_in_single_quotes = all(name["single"] is not None for name in found)
+    return _trimmed([_without_quotes(name, all_in_single_quotes, mark) for name in found])
+
+
+def _without_quotes(name: re.Match[str], all_in_single_quotes: bool, mark: str | None) -> str:
+    """Single quotes around just some names, as around the title 'Hamlet', belong to them, unless they shield a mark."""
+    if name["double"] is not None:
+        return name["double"].replace('""', '"')
+    if name["single"] is None:
+        return name["bare"]
+    shields_a_mark = mark is not None and mark in name["single"]
+    return name["single"] if all_in_single_quotes or shields_a_mark else f"'{name['single']}'"

@@ -161,7 +161,7 @@ def _check_rows_agree(table: Table, columns: list[str], first_with_id: Array, ke
 
 def _identity(name: str, keep_case: bool) -> str:
     """The name in a form that all its spellings share, whatever their quotes, spacing, Unicode form and case."""
-    is_quoted = len(name) > 2 and name[0] == name[-1] and name[0] in "'\""
+    is_quoted = len(name) > 2 and name[0] == name[-1] == '"'
     bare = name[1:-1] if is_quoted else name
     plain = unicodedata.normalize("NFC", " ".join(bare.replace("\u200b", "").split()))
     return plain if keep_case else unicodedata.normalize("NFKC", plain).casefold()

@@ -100,7 +100,7 @@ def _stated_separator(text: pl.Series, mark: str) -> str:
         return mark
     if all(printed_value(cell, allow_words=False) is not None for cell in text.filter(text.str.contains(PRINTED))):
         return mark
-    return cells.BRACKETS if mark == "," else cells.in_brackets(mark)
+    return cells.in_brackets(mark)
 
 
 def _mark_within_brackets(text: pl.Series, name: str) -> str | None:

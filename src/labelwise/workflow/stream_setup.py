@@ -17,9 +17,10 @@ from labelwise.online.history import History
 from labelwise.outputs.labels import natural_order
 from labelwise.runtime.files import is_standard_output
 from labelwise.store.archive import load
-from labelwise.tables.cells import as_text
+from labelwise.tables.cells import as_text, mark_in_brackets
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
 from labelwise.tables.formats.detect import read_rows
+from labelwise.tables.label_cells import object_columns
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.stream_job import StreamJob
@@ -140,7 +141,8 @@ def _check_same_columns(table: Table, roles: Roles, layout: Layout) -> None:
     """A resumed stream reads its columns by the checkpoint's `layout`, so refuse `roles` that ask for another."""
     if roles.names_outputs:
         _, outputs = roles.outputs(table)
-        if set(outputs) != {table.find(name) for name in layout.outputs}:
+        stored = {column for name in layout.outputs for column in (table.find(name), *object_columns(table, name))}
+        if set(outputs) != stored - {None}:
             raise InputError(
                 f"The checkpoint took its labels from {listed(layout.outputs)}. Give that as --labels again."
             )
@@ -152,10 +154,11 @@ def _check_same_columns(table: Table, roles: Roles, layout: Layout) -> None:
         asked_features = {
             name for name in table.match(roles.features, "--features") if name not in ignored | in_other_roles
         }
+    separator = layout.label_separator
     is_changed = {
         "--empty-unknown": roles.empty_unknown and not layout.empty_unknown,
         "--keep-case": roles.keep_case and not layout.keep_case,
-        "--label-separator": roles.mark not in (None, layout.label_separator),
+        "--label-separator": roles.mark not in (None, separator, mark_in_brackets(separator)),
         "--ignore": not features.isdisjoint(ignored),
         "--features": asked_features != features,
     }
