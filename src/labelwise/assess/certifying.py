@@ -25,7 +25,7 @@ from labelwise.runtime.parts import Pieces, Whole
 from labelwise.tables.partitions import is_partitioned, paired, without_empty
 
 BY_GROUPS = "weighing groups alike"
-_NEW_ROWS = "on rows with no near copy among the training rows"
+NEW_ROWS = "on rows with no near copy among the training rows"
 _ROWS_TO_COMPARE = 10
 _CLEAR_STANDARD_ERRORS = 3
 
@@ -115,6 +115,18 @@ def copies_scope(overlap: Overlap) -> tuple[str, ...]:
     return (f"on rows of which {percent(overlap.copy_share)} have a near copy among the training rows",)
 
 
+def why_unbounded(measured: Measured) -> Obstacle | None:
+    """Why this loss of labels has no bound on any rows, if it has none."""
+    loss = measured.loss
+    if not measured.by_row:
+        reason = f"{loss.name} is not a mean over rows, nor a ratio of two"
+        return Obstacle(reason, "For a bound, use the loss f1 or micro_f1.")
+    if measured.names_from_rows and not loss.traits.ignores_absent_labels:
+        reason = f"{loss.name} needs a fixed list of labels, and the model gives none"
+        return Obstacle(reason, "For a bound, use the loss subset, f1 or jaccard.")
+    return None
+
+
 def _measured(
     model: Predictor, provenance: Provenance, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]
 ) -> tuple[Measured, list[Array | None]]:
@@ -145,13 +157,9 @@ def _bounded(measured: Measured, delta: float, codes: Array | None) -> Certifica
     plain = Certificate(loss=loss.name, risk=terms.observed, upper=None, delta=delta, n=len(terms), method="none")
     if measured.lacks_a_target is not None:
         return _clipped(plain, measured, measured.lacks_a_target, codes)
-    if not measured.by_row:
-        reason = f"{loss.name} is not a mean over rows, nor a ratio of two"
-        pooled = replace(plain, risk=loss.risk_of(measured.tally))
-        return pooled.without_bound(reason, "For a bound, use the loss f1 or micro_f1.")
-    if measured.names_from_rows and not loss.traits.ignores_absent_labels:
-        reason = f"{loss.name} needs a fixed list of labels, and the model gives none"
-        return plain.without_bound(reason, "For a bound, use the loss subset, f1 or jaccard.")
+    if obstacle := why_unbounded(measured):
+        risk = plain.risk if measured.by_row else loss.risk_of(measured.tally)
+        return replace(plain, risk=risk).without_bound(obstacle.reason, obstacle.remedy)
     betting = "betting" if loss.traits.by_row else "betting-ratio"
     method = "clopper-pearson" if terms.zero_one else betting
     return replace(plain, upper=max(terms.upper_bound(delta), plain.risk), method=method)
@@ -222,7 +230,7 @@ def _on_new_rows(
     keys = overlap.hashes if codes is None else codes
     _, units = np.unique(keys[overlap.new], return_inverse=True)
     bound = _bounded_with_repeats if codes is None else _bounded
-    return replace(bound(measured.rows(overlap.new), delta, units), scope=(*scope, _NEW_ROWS))
+    return replace(bound(measured.rows(overlap.new), delta, units), scope=(*scope, NEW_ROWS))
 
 
 def _with_copies(certificate: Certificate, overlap: Overlap, new_rows: Certificate | None) -> Certificate:

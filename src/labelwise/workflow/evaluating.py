@@ -11,7 +11,7 @@ from labelwise.assess.constants import Truth, constant_losses, truth_of
 from labelwise.assess.guarantees.retesting import PromiseTerms, Retest, promise_terms, retests
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, joined_arrays, measure
 from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
-from labelwise.assess.provenance import Obstacle, Provenance
+from labelwise.assess.provenance import Obstacle, Provenance, Vetting
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss
@@ -89,8 +89,7 @@ def evaluate(
     groups = joined_arrays(part.groups for part in parts)
     needs_review = joined_arrays(part.needs_review for part in parts)
     vetting = provenance.vet([part.hashes for part in parts], groups, layout=layout, drawn_at_random=drawn_at_random)
-    if not isinstance(model, TableEstimator):
-        vetting = replace(vetting, obstacle=_FROM_A_STREAM, notes=())
+    vetting = vetted(model, vetting)
 
     label_scope = layout.label_scope(len(model.label_names_))
     scope = label_scope if needs_review is None else (*label_scope, "with no review")
@@ -116,6 +115,11 @@ def evaluate(
         retests=_retests(model, parts, groups, delta),
         per_output=figures(model.label_names_, [part.output_tallies for part in parts]),
     )
+
+
+def vetted(model: Model, vetting: Vetting) -> Vetting:
+    """The vetting of rows from a file. A stream learner may have seen any of them."""
+    return vetting if isinstance(model, TableEstimator) else replace(vetting, obstacle=_FROM_A_STREAM, notes=())
 
 
 def _findings(model: Model, provenance: Provenance, layout: Layout, loss: Loss, table: Table) -> _Findings | None:

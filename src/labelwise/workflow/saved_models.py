@@ -13,7 +13,8 @@ from labelwise.runtime.files import check_writable
 from labelwise.store.archive import load
 from labelwise.tables.formats.detect import read_table
 from labelwise.tables.formats.options import ReadOptions
-from labelwise.tables.layout import Roles, no_labels_error
+from labelwise.tables.layout import Layout, Roles, no_labels_error
+from labelwise.tables.table import Table
 from labelwise.tables.writing import table_format
 from labelwise.workflow.bandit_choices import BanditChoices
 from labelwise.workflow.evaluating import Evaluation, evaluate
@@ -42,6 +43,20 @@ class SavedJob:
         model: Model | BanditClassifier = load(self.model_path, loss=function, trusted=self.trusted, embed=self.embed)
         return model
 
+    def judged(self) -> Model:
+        """The model, in a form whose answers can be judged against the truth."""
+        loaded = self.loaded()
+        return BanditChoices(loaded) if isinstance(loaded, BanditClassifier) else loaded
+
+    def labelled_layout(self, model: Model, table: Table) -> Layout:
+        """How to read the features and the true outputs of these rows."""
+        layout = layout_for(model, table, self.roles)
+        if not layout.outputs:
+            raise no_labels_error(table)
+        if self.roles.group is None and layout.group is not None and table.find(layout.group) is None:
+            return replace(layout, group=None)  # These rows then get a plain score.
+        return layout
+
     def check_output(self, path: str | None) -> None:
         """Refuse a path that cannot be written, or that this job reads."""
         check_writable([path], files_behind(self.data, self.model_path, self.embed))
@@ -53,15 +68,10 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
     job.check_output(report)
     if report is not None and is_pattern(job.data):
         raise InputError("--report needs the rows on this machine. Give one of the parts.")
-    loaded = job.loaded()
-    model = BanditChoices(loaded) if isinstance(loaded, BanditClassifier) else loaded
+    model = job.judged()
     read = partial(read_table, options=options_like(model.layout_, job.options))
     tables, sample = open_tables(job.data, read, job.on_cluster)
-    layout = layout_for(model, sample, job.roles)
-    if not layout.outputs:
-        raise no_labels_error(sample)
-    if job.roles.group is None and layout.group is not None and sample.find(layout.group) is None:
-        layout = replace(layout, group=None)  # These rows then get a plain score.
+    layout = job.labelled_layout(model, sample)
     loss = model.loss_ if job.loss is None else as_loss(job.loss)
     evaluation = evaluate(model, tables, layout, loss, delta, drawn_at_random=False)
     if report is not None:

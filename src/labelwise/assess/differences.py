@@ -1,0 +1,109 @@
+"""An interval for one model's risk less another's, from their answers on the same rows.
+
+Each end is a bound by betting that fails with probability at most delta / 2. Where the loss is a mean over rows, the
+bet is on each row's difference. So whatever makes a row hard for both models cancels out.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.measuring import Measured, measure
+from labelwise.bounds.terms import Terms, group_means
+from labelwise.runtime.arrays import Array
+
+
+class Interval(NamedTuple):
+    lower: float
+    upper: float
+
+
+class Difference(Protocol):
+    """`codes` numbers each row's group, if rows come in groups. `rows` says which rows count."""
+
+    def observed(self, rows: Array, codes: Array | None) -> float: ...
+
+    def interval(self, rows: Array, codes: Array | None, delta: float) -> Interval: ...
+
+
+@dataclass(frozen=True)
+class OfMeans:
+    """Each row's difference; and the least and the most that it can be, which are apart where a truth is not known."""
+
+    seen: Array
+    least: Array
+    most: Array
+    largest: float
+    """No loss of any possible row is larger."""
+
+    def observed(self, rows: Array, codes: Array | None) -> float:
+        return float(group_means(self.seen[rows], codes).mean())
+
+    def interval(self, rows: Array, codes: Array | None, delta: float) -> Interval:
+        def upper(differences: Array) -> float:
+            shifted = ((differences[rows] / self.largest + 1) / 2).clip(0, 1)
+            return self.largest * (2 * Terms.of_mean(shifted).by_group(codes).upper_bound(delta / 2) - 1)
+
+        return Interval(-upper(-self.least), upper(self.most))
+
+
+@dataclass(frozen=True)
+class OfRatios:
+    """For each model, the loss with unknown labels at their worst, and at their best.
+
+    Two ratios have no common denominator, so each is bounded on both sides, and the rows' pairing is not used.
+    """
+
+    worst: tuple[Measured, Measured]
+    best: tuple[Measured, Measured]
+
+    def observed(self, rows: Array, codes: Array | None) -> float:
+        a, b = (each.rows(rows).terms().by_group(codes).observed for each in self.worst)
+        return a - b
+
+    def interval(self, rows: Array, codes: Array | None, delta: float) -> Interval:
+        a_most, b_most = (each.rows(rows).terms().by_group(codes).upper_bound(delta / 4) for each in self.worst)
+        a_least, b_least = (_lower_bound(each.rows(rows), codes, delta / 4) for each in self.best)
+        return Interval(a_least - b_most, a_most - b_least)
+
+
+def of_labels(answers: tuple[LabelAnswers, LabelAnswers], worst: tuple[Measured, Measured]) -> Difference:
+    """`worst` is each model's loss as `measure` gives it. Both models' answers must have the same columns."""
+    a, b = answers
+    a_worst, b_worst = worst
+    a_best = _at_best(a, a_worst)
+    b_best = _at_best(b, b_worst)
+    if a_worst.denominators is not None:
+        return OfRatios(worst, (a_best, b_best))
+    differ = (a.chosen != b.chosen).any(1)  # Equal answers have equal losses, whatever the truth.
+    return OfMeans(
+        seen=a_worst.values - b_worst.values,
+        least=(a_best.values - b_worst.values) * differ,
+        most=(a_worst.values - b_best.values) * differ,
+        largest=1.0,
+    )
+
+
+def of_targets(a: Measured, b: Measured, clip: float) -> Difference:
+    """The difference of the losses, each cut off at `clip`. A row that lacks a target may differ by any amount."""
+    assert a.lacks_a_target is not None
+    seen = np.minimum(a.values, clip) - np.minimum(b.values, clip)
+    return OfMeans(seen, np.where(a.lacks_a_target, -clip, seen), np.where(a.lacks_a_target, clip, seen), clip)
+
+
+def _at_best(answers: LabelAnswers, worst: Measured) -> Measured:
+    """A loss that no values of the unknown labels can go below."""
+    if not answers.unknown.any():
+        return worst
+    if not worst.loss.traits.monotone:
+        return replace(worst, values=np.where(answers.unknown.any(1), 0, worst.values))
+    return measure(replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown)), worst.loss)
+
+
+def _lower_bound(measured: Measured, codes: Array | None, delta: float) -> float:
+    """A lower bound on a pooled F1 loss, as 1 less an upper bound on the F1. Each hit adds 2 to that numerator."""
+    terms = measured.terms()
+    f1 = replace(terms, numerators=terms.denominators - terms.numerators, largest=2 * measured.n_outputs)
+    return 1 - f1.by_group(codes).upper_bound(delta)

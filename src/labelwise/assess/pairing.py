@@ -1,0 +1,83 @@
+"""Two models' answers on the same rows, brought to the same columns and units."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
+from labelwise.assess.comparison import LabelChange
+from labelwise.errors import InputError, listed
+from labelwise.losses.label_sets import outcome_counts
+from labelwise.losses.pooled import f1_by_label
+from labelwise.outputs.labels import Labels, as_labels, position_names
+
+
+def paired_answers(a: Answers, b: Answers, Y: Any) -> tuple[Answers, Answers]:
+    """Both answers, over every label that either model has. A model never chooses a label that it lacks."""
+    if isinstance(a, TargetAnswers) and isinstance(b, TargetAnswers):
+        return _paired_targets(a, b)
+    if not (isinstance(a, LabelAnswers) and isinstance(b, LabelAnswers)):
+        raise InputError("One model predicts labels and the other real values. Compare two of one kind.")
+    given = as_labels(Y)
+    by_position = position_names(given.n_labels)
+    if given.form == "columns" and set(given.names) != set(by_position):  # A model with no names takes those of Y.
+        a, b = (replace(each, names=given.names) if each.names == by_position else each for each in (a, b))
+    if a.names == b.names:
+        return a, b
+    if given.form == "array" and by_position in (a.names, b.names):
+        names = b.names if a.names == by_position else a.names
+        return replace(a, names=names), replace(b, names=names)
+    if given.form == "array":
+        raise InputError("The models' labels differ in their names or order. Give Y as a frame, or as sets of names.")
+    names = tuple(dict.fromkeys((*a.names, *b.names)))
+    return _widened(a, given, names), _widened(b, given, names)
+
+
+def _widened(answers: LabelAnswers, given: Labels, names: tuple[str, ...]) -> LabelAnswers:
+    labels, outside = given.aligned(names)
+    position = {name: k for k, name in enumerate(names)}
+    chosen = np.zeros((len(answers), len(names)), bool)
+    chosen[:, [position[name] for name in answers.names]] = answers.chosen
+    return replace(
+        answers,
+        truth=labels.positive.toarray(),
+        chosen=chosen,
+        unknown=labels.unknown.toarray(),
+        outside=outside,
+        outside_names=tuple(name for name in answers.outside_names if name not in position),
+        names=names,
+    )
+
+
+def _paired_targets(a: TargetAnswers, b: TargetAnswers) -> tuple[TargetAnswers, TargetAnswers]:
+    """Errors are counted in the units of the first model that has any."""
+    if set(a.names) == set(b.names):
+        order = [b.names.index(name) for name in a.names]
+        errors = None if b.training_errors is None else b.training_errors[:, order]
+        b = TargetAnswers(b.truth[:, order], b.chosen[:, order], a.names, b.units[order], errors)
+    elif not np.array_equal(a.truth, b.truth, equal_nan=True):
+        raise InputError(f"One model predicts {listed(a.names)} and the other {listed(b.names)}. They must agree.")
+    units = b.units if a.training_errors is None else a.units
+    return replace(a, units=units), replace(b, units=units)
+
+
+def label_changes(a: Answers, b: Answers) -> tuple[LabelChange, ...]:
+    """Each label's error under both models, from the largest gain for `b` to its largest loss.
+
+    A label's change is weighed by the root of its number of rows, or the rarest would lead by chance.
+    """
+    if isinstance(a, LabelAnswers) and isinstance(b, LabelAnswers):
+        rows = a.truth.sum(0)
+        errors = [1 - f1_by_label(*outcome_counts(each.truth, each.chosen & ~each.unknown, 0)) for each in (a, b)]
+        weights = np.sqrt(rows)
+    else:
+        assert isinstance(a, TargetAnswers)
+        rows = (~np.isnan(a.truth)).sum(0)
+        errors = [np.nansum(np.abs(each.truth - each.chosen), axis=0) / np.maximum(rows, 1) for each in (a, b)]
+        weights = 1 / a.units
+    a_errors, b_errors = errors
+    order = np.argsort((b_errors - a_errors) * weights, kind="stable")
+    return tuple(
+        LabelChange(a.names[k], int(rows[k]), float(a_errors[k]), float(b_errors[k])) for k in order if rows[k]
+    )
