@@ -11,7 +11,9 @@ from labelwise.moved import keep_old_names_importable
 
 if TYPE_CHECKING:
     from labelwise import errors, losses, online, plots, theory
+    from labelwise.assess.auditing import audit
     from labelwise.assess.certifying import certify
+    from labelwise.assess.comparing import compare
     from labelwise.assess.diagnosis import diagnose
     from labelwise.assess.guarantees.testing import guarantee
     from labelwise.models.classifier import MultilabelClassifier
@@ -35,7 +37,9 @@ __all__ = [
     "PerLabel",
     "RegressionRestriction",
     "Restriction",
+    "audit",
     "certify",
+    "compare",
     "diagnose",
     "errors",
     "fit",
@@ -58,7 +62,9 @@ _HOMES = {
     "MultilabelClassifier": "models.classifier",
     "MultilabelLogistic": "models.logistic",
     "MultitargetRegressor": "models.regressor",
+    "audit": "assess.auditing",
     "certify": "assess.certifying",
+    "compare": "assess.comparing",
     "diagnose": "assess.diagnosis",
     "fit": "workflow.main_job",
     "guarantee": "assess.guarantees.testing",

@@ -103,6 +103,11 @@ class Labels:
         return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
 
     @property
+    def base_rates(self) -> Array:
+        """The share of the rows that have each label, kept off 0 and 1."""
+        return np.asarray((self.support + 0.5) / (self.n_known + 1))
+
+    @property
     def n_empty(self) -> int:
         """How many rows are known to have no label."""
         return int((np.diff(self.positive.indptr) + np.diff(self.unknown.indptr) == 0).sum())

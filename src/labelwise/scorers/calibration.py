@@ -62,7 +62,7 @@ class Calibration:
         if len(scores) < FEW_ROWS:
             return cls(_UNCHANGED, base_logits)
         scores = scores.clip(0, 1)
-        cells, weights = _informative_cells(scores, truth, seed)
+        cells, weights = informative_cells(scores, truth, seed)
         rows, labels = np.divmod(cells, scores.shape[1])
         cues = _Cues.of(
             scores[rows, labels],
@@ -90,7 +90,7 @@ class Calibration:
         return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
-def _informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Array]:
+def informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Array]:
     """The flat positions of a sample of the known cells, and the weights that undo the sample's bias.
 
     Most cells are sure negatives, and few of those are needed.

@@ -57,9 +57,8 @@ class LabelJudge(Judge[LabelAttempt]):
 
     def _attempts(self, trial: Trial, recipes: Sequence[Recipe]) -> list[LabelAttempt]:
         progress.step(f"Trying decision rules for {trial.title}")
-        labels = self.training.labels
         truth = self.training.truth if trial.truth is None else trial.truth
-        base_rates = (labels.support + 0.5) / (labels.n_known + 1)
+        base_rates = self.training.labels.base_rates
         calibration = Calibration.fit(trial.scores.values, truth, base_rates, self.training.seed)
         judged = Evidence(Scores(calibration(trial.scores.values)), truth=truth == 1, known=~np.isnan(truth))
         compared = judged.rows(slice(self.training.n_compared))

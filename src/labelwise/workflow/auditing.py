@@ -1,0 +1,128 @@
+"""`labelwise audit`: from a file to its suspect labels, each beside the row that a person must look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from labelwise.assess.auditing import audit
+from labelwise.assess.suspects import Audit
+from labelwise.features.schema import Schema
+from labelwise.outputs.labels import Labels
+from labelwise.runtime import progress
+from labelwise.runtime.files import check_writable
+from labelwise.tables.cells import as_text
+from labelwise.tables.formats.detect import read_table
+from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
+from labelwise.tables.table import Table
+from labelwise.tables.writing import table_format, table_writer
+from labelwise.tables.written_text import list_separator
+from labelwise.workflow.evaluating import features
+from labelwise.workflow.partitioned import files_behind
+from labelwise.workflow.splitting import group_names
+
+_MOST_SHOWN_COLUMNS = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditJob:
+    """What the user asked for. The fields from `top` on are arguments of `labelwise.audit`."""
+
+    data: str
+    roles: Roles
+    options: ReadOptions
+    out: str | None
+    top: int | None
+    effort: str
+    embed: str | None
+    seed: int
+    jobs: int
+
+
+@dataclass(frozen=True)
+class AuditedFile:
+    """An audit with its rows. Each list has an item for each suspect, in order."""
+
+    table: Table
+    layout: Layout
+    labels: Labels
+    audit: Audit
+
+    @cached_property
+    def ids(self) -> dict[str, list[str]]:
+        return self._cells(self.layout.ids)
+
+    @cached_property
+    def texts(self) -> dict[str, list[str]]:
+        """The columns by which a person can judge a row: the texts, or else the first few."""
+        columns = Schema.fit(features(self.table, self.layout)).columns
+        names = [column.name for column in columns if column.kind == "text"]
+        return self._cells(
+            tuple(names or [each.name for each in columns if each.kind != "vector"][:_MOST_SHOWN_COLUMNS])
+        )
+
+    @cached_property
+    def other_labels(self) -> list[list[str]]:
+        positive = self.labels.positive
+        rows = (positive.indices[positive.indptr[each.row] : positive.indptr[each.row + 1]] for each in self.audit)
+        names = ([self.labels.names[label] for label in row] for row in rows)
+        return [[name for name in row if name != each.label] for row, each in zip(names, self.audit, strict=True)]
+
+    @property
+    def place_title(self) -> str:
+        return "row" if self.table.lines is None else "line"
+
+    def place(self, row: int) -> int:
+        """A row's line in the file or, if it has none, its number from 1."""
+        return row + 1 if self.table.lines is None else int(self.table.lines[row])
+
+    def columns(self) -> list[pl.Series]:
+        """The table for a person to work through. They fill in its last column."""
+        suspects = self.audit
+        copies = [[str(self.place(row)) for row in each.copies] for each in suspects]
+        return [
+            pl.Series(self.place_title, [self.place(each.row) for each in suspects], pl.Int64),
+            *(pl.Series(name, cells, pl.String) for name, cells in self.ids.items()),
+            pl.Series("label", [each.label for each in suspects], pl.String),
+            pl.Series("problem", [each.problem for each in suspects], pl.String),
+            pl.Series("suspicion", [round(each.suspicion, 4) for each in suspects], pl.Float64),
+            pl.Series("probability", [round(each.probability, 4) for each in suspects], pl.Float64),
+            *(pl.Series(name, cells, pl.String) for name, cells in self.texts.items()),
+            pl.Series("other_labels", self.other_labels, pl.List(pl.String)),
+            pl.Series("disagreeing_copies", copies, pl.List(pl.String)),
+            pl.Series("verdict", [""] * len(suspects), pl.String),
+        ]
+
+    def _cells(self, names: tuple[str, ...]) -> dict[str, list[str]]:
+        rows = self.table.rows(np.array([each.row for each in self.audit], np.int64))
+        return {name: as_text(rows.column(name)).fill_null("").to_list() for name in names}
+
+
+def audit_file(job: AuditJob) -> AuditedFile:
+    """Read the rows as `fit` would, rank their labels, and write the table if one is wanted."""
+    check_writable([job.out], files_behind(job.data, job.embed))
+    if job.out is not None:
+        table_format(job.out)
+    progress.step(f"Reading {job.data}")
+    table = job.roles.prepared(read_table(job.data, job.options.looking_for(job.roles.first_outputs)))
+    layout = find_layout(table, job.roles)
+    if not layout.outputs:
+        raise no_labels_error(table)
+    labels = layout.labels(table)
+    found = audit(
+        features(table, layout),
+        labels,
+        top=job.top,
+        effort=job.effort,
+        groups=group_names(table, layout),
+        embed=job.embed,
+        n_jobs=job.jobs,
+        random_state=job.seed,
+    )
+    audited = AuditedFile(table, layout, labels, found)
+    if job.out is not None:
+        with table_writer(job.out, separator=list_separator(labels.names, layout.label_separator)) as write:
+            write(audited.columns())
+    return audited
