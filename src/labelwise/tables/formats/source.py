@@ -21,8 +21,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from labelwise.errors import InputError, quoted
+from labelwise.errors import InputError
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading
+from labelwise.tables.formats.encodings import guess_encoding, known_encoding
 from labelwise.tables.formats.options import ReadOptions
 
 _HEAD_BYTES = 1 << 20
@@ -77,8 +78,8 @@ class Source:
     def encoding(self) -> str:
         """The encoding that the user gave, or else a guess from the first bytes."""
         if self.options.encoding:
-            return _known_encoding(self.options.encoding)
-        return _guess_encoding(self.start, self.name)
+            return known_encoding(self.options.encoding)
+        return guess_encoding(self.start, self.name, self.goes_on)
 
     @cached_property
     def start_text(self) -> str:
@@ -114,7 +115,8 @@ class Source:
                 at_start = at_start and not text
         except UnicodeError:
             raise InputError(
-                f"{self.name} is not {self.encoding} throughout. Name its encoding with --encoding, such as cp1252."
+                f"{self.name} is not {self.encoding} throughout. If it is text, name its encoding with --encoding, "
+                "such as cp1252."
             ) from None
 
     def lines(self) -> Iterator[Line]:
@@ -277,33 +279,3 @@ def _from_open_file(file: object, options: ReadOptions) -> Source:
 def unpacked_name(path: Path) -> Path:
     """The path without a last suffix such as .gz."""
     return path.with_suffix("") if path.suffix.lower() in _PACKED_SUFFIXES else path
-
-
-def _known_encoding(encoding: str) -> str:
-    """The user's name of an encoding, once Python is seen to know it."""
-    try:
-        b"text".decode(encoding, errors="ignore")
-    except (LookupError, ValueError):
-        raise InputError(f"There is no encoding {quoted(encoding)}. Try utf-8, utf-16 or cp1252.") from None
-    return encoding
-
-
-def _guess_encoding(head: bytes, name: str) -> str:
-    """The encoding that a byte order mark shows; else UTF-16 if many bytes are 0; else UTF-8 or Windows-1252."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    has_few_zeros = head.count(0) <= len(head) // 20
-    if has_few_zeros:
-        try:
-            codecs.getincrementaldecoder("utf-8")().decode(head)  # The head may end inside a character.
-        except UnicodeDecodeError:
-            return "cp1252"
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    sample = head[: min(len(head), 1 << 14) // 4 * 4]  # It ends between two 16-bit units.
-    if best := from_bytes(sample, cp_isolation=["utf_16_le", "utf_16_be"]).best():
-        return best.encoding.replace("_", "-")
-    raise InputError(f"{name} does not look like text. If it is, name its encoding with --encoding.")
