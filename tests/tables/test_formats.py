@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import lzma
+import zipfile
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -18,6 +19,12 @@ ARFF = "@relation 'r: -C -1'\n@attribute d date 'dd/MM/yyyy'\n@attribute s strin
 
 def parquet(frame):
     frame.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data", content)
     return file.getvalue()
 
 
@@ -38,7 +45,7 @@ def samples(workbook):
 @pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "json", "jsonl", "arff", "libsvm", "fasttext"])
 def test_each_format_is_known_by_content_packed_or_piped(form, samples, write, cli):
     labels = None if form == "arff" else "labels"
-    for pack in (bytes, gzip.compress, bz2.compress, lzma.compress):
+    for pack in (bytes, gzip.compress, bz2.compress, lzma.compress, zipped):
         np.testing.assert_array_equal(lw.read(write("data", pack(samples[form])), labels).Y, [[1, 1], [0, 1]])
         shown = cli("inspect", "-", "--json", *["--labels", labels] * bool(labels), input=pack(samples[form]))
         assert list(json.loads(shown.stdout)["labels"].values()) == [1, 2]

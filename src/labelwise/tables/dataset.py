@@ -62,8 +62,9 @@ def read(
 ) -> Dataset:
     """Read a file as features `X` and outputs `Y`, ready for an estimator's `fit`.
 
-    The file may be CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, compressed or not. Its format,
-    encoding, header and kinds of column are guessed; the arguments from `format` on overrule the guesses.
+    The file may be CSV, TSV, xlsx, Parquet, JSON, JSON Lines, ARFF, LIBSVM or fastText, and may be compressed or
+    alone in a zip file. Its format, encoding, header and kinds of column are guessed; the arguments from `format` on
+    overrule the guesses.
 
     Wherever several columns may be named, give a list, a comma list, a glob such as "tag_*", or "first:last".
     Names match whatever their case and spacing.

@@ -11,7 +11,6 @@ import lzma
 import re
 import select
 import sys
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,13 +24,14 @@ from labelwise.errors import InputError
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading
 from labelwise.tables.formats.encodings import guess_encoding, known_encoding
 from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.formats.zipped import UNPACKING_ERRORS, ZIP_STARTS, lone_file
 
 _HEAD_BYTES = 1 << 20
 """So much of a file's start is read ahead, to guess its format and encoding from."""
 _BLOCK_BYTES = 1 << 16
 _UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh[1-9](1AY|\x17rE)": bz2.open, rb"\xfd7zXZ": lzma.open}
 """The function that opens a compressed file, by the pattern of its first bytes."""
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 
 Line: TypeAlias = tuple[int, str | InputError]
 """A line's number, and its text or why it could not be read."""
@@ -57,22 +57,25 @@ class Source:
         self._may_block = options.live and not (path and path.is_file())
         """Whether a read may have to wait for a writer, while rows are wanted as they arrive."""
         self._is_packed = False
+        self._content_name = name
+        """The file's name; or for a zip file, that of the file in it."""
+        self._zip_bytes: int | None = None
+        """The size of the zip file, if the content comes out of one."""
         self._waiting_lines: deque[Line] = deque()
         self._blocks = self._read_blocks(stream)
         self.start = self._read_start()
         """The first bytes, unpacked."""
+        if self.start.startswith(ZIP_STARTS):
+            self._unzip()
         for pattern, unpack in _UNPACKERS.items():
             if re.match(pattern, self.start):
-                self._blocks = self._unpacked(unpack, chain([self.start], self._blocks))
-                self._may_block = False
-                self._is_packed = True
-                self.start = self._read_start()
+                self._start_anew(self._unpacked(unpack, chain([self.start], self._blocks)))
                 break
 
     @property
     def suffix(self) -> str:
         """The name's suffix in lower case, without that of any compression: ".csv" for rows.CSV.gz."""
-        return unpacked_name(Path(self.name)).suffix.lower()
+        return unpacked_name(Path(self._content_name)).suffix.lower()
 
     @cached_property
     def encoding(self) -> str:
@@ -196,6 +199,27 @@ class Source:
         except (OSError, ValueError):  # Not every stream can be asked.
             return True
 
+    def _unzip(self) -> None:
+        """Go on with the one file that this zip file holds. A workbook is a zip file too, and stays as it is."""
+        content = self.whole()
+        file = io.BytesIO(content) if isinstance(content, bytes) else self._stream
+        size = file.seek(0, io.SEEK_END)
+        zipped = lone_file(file, size, self.name, self.options.limits)
+        if zipped is None:
+            file.seek(len(self.start))
+            self._blocks = self._read_blocks(file)
+        else:
+            self._content_name = zipped.name
+            self._zip_bytes = size
+            self._start_anew(self._read_blocks(zipped.stream))
+
+    def _start_anew(self, unpacked: Iterator[bytes]) -> None:
+        """Take these blocks for the content, in place of the compressed ones."""
+        self._blocks = unpacked
+        self._may_block = False
+        self._is_packed = True
+        self.start = self._read_start()
+
     def _read_start(self) -> bytes:
         """Enough bytes to guess from. A writer that has paused after two lines is not waited for."""
         start = b""
@@ -210,7 +234,7 @@ class Source:
     def _read_blocks(self, stream: Any) -> Iterator[bytes]:
         try:
             yield from iter(lambda: stream.read1(_BLOCK_BYTES), b"")
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        except UNPACKING_ERRORS as error:
             raise InputError(f"{self.name} is damaged or cut short ({error}). Copy or compress it again.") from None
 
     def _unpacked(self, unpack: Any, blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -226,9 +250,10 @@ class Source:
         held_back: deque[bytes] = deque()
         for block in self._read_blocks(unpack(packed)):
             n_unpacked += len(block)
-            limits.check_unpacking(self.name, packed.n_read, n_unpacked)
+            n_packed = min(packed.n_read, self._zip_bytes or packed.n_read)
+            limits.check_unpacking(self.name, n_packed, n_unpacked)
             held_back.append(block)
-            while held_back and n_unpacked <= limits.unpacking * packed.n_read:
+            while held_back and n_unpacked <= limits.unpacking * n_packed:
                 yield held_back.popleft()
         yield from held_back
 
