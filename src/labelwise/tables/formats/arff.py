@@ -17,15 +17,15 @@ from scipy import sparse
 from labelwise.errors import InputError, counted, listed, quoted, warn
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.formats.arff_header import (
+    NAN_SPELLINGS,
     Attribute,
-    find_labels,
-    label_file,
     read_header,
     split_cells,
     split_words,
     uncommented,
     unquoted,
 )
+from labelwise.tables.formats.arff_labels import find_labels, label_file
 from labelwise.tables.formats.chunks import Chunks, chunks, readable, text_bytes
 from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Line, Source
@@ -101,7 +101,7 @@ class _Rows:
     def entries(self, texts: list[str]) -> pl.DataFrame:
         """A frame with an entry for each value in these rows of the file.
 
-        It has the value's `row`, its `column`, and its text without quotes as `cell`, which is null for `?`.
+        It has the value's `row`, its `column`, and its text without quotes as `cell`, which is null for a gap.
         """
         is_sparse = np.array([text.startswith("{") for text in texts])
         texts = [self._inside_braces(row, text) if text.startswith("{") else text for row, text in enumerate(texts)]
@@ -116,30 +116,41 @@ class _Rows:
             has_entries = np.array([bool(text) for text in texts])
             pairs = entries.filter((is_sparse & has_entries)[rows])
             entries = pl.concat([entries.filter(~is_sparse[rows]), self._indexed(pairs)])
-        entries = entries.with_columns(pl.when(_CELL != "?").then(_CELL))
+        entries = entries.with_columns(pl.when(~self._is_gap()).then(_CELL))
         in_quotes = entries["cell"].str.contains("^['\"]").arg_true()
         if len(in_quotes):
             values = [unquoted(cell) for cell in entries["cell"].gather(in_quotes)]
             entries = entries.with_columns(entries["cell"].scatter(in_quotes, values))
         return entries
 
+    def _is_gap(self) -> pl.Expr:
+        """Whether an entry is `?`; or NaN, where that is no value of its attribute."""
+        with_nan = [position for position, attribute in enumerate(self.attributes) if attribute.takes_nan_as_text]
+        return (_CELL == "?") | (_CELL.is_in(NAN_SPELLINGS) & ~pl.col("column").is_in(with_nan))
+
     def _inside_braces(self, row: int, text: str) -> str:
         if not text.endswith("}"):
             raise InputError(f"{self._place(row)}: the sparse row has no closing brace. Add it.")
-        return text[1:-1].strip()
+        return text[1:-1].strip().removesuffix(",")
 
     def _split(self, texts: list[str], is_sparse: Array) -> pl.Series:
         """A list of cells for each row. They keep their quotes."""
         has_quotes = any("'" in text or '"' in text for text in texts)
         dense_rows_have_commas = all("," in text for text in compress(texts, ~is_sparse))
-        if dense_rows_have_commas and not has_quotes:
+        has_last_commas = any(text.endswith(",") for text in texts)
+        if dense_rows_have_commas and not has_quotes and not has_last_commas:
             return pl.Series(texts, dtype=pl.String).str.split(",")
         rows = [split_cells(text) if is_sparse[row] else self._split_dense(text) for row, text in enumerate(texts)]
         return pl.Series(rows, dtype=pl.List(pl.String))
 
     def _split_dense(self, text: str) -> list[str]:
-        """Split at commas; or at tabs or spaces, if only they give a value for each attribute."""
+        """Split at commas; or at tabs or spaces, if only they give a value for each attribute.
+
+        A comma may follow the last value.
+        """
         cells = split_cells(text)
+        if cells[len(self.attributes) :] == [""]:
+            cells.pop()
         if len(cells) != len(self.attributes):
             for others in (text.split("\t"), split_words(text)):
                 if len(others) == len(self.attributes):

@@ -1,26 +1,20 @@
-"""The declarations of an ARFF file, and which of its attributes are labels.
+"""The declarations of an ARFF file, and the quoting that they share with its rows."""
 
-The multilabel library Mulan names them in an XML file beside it. MEKA counts them in the relation's name: "-C 3" means
-the first three attributes, and "-C -3" the last three.
-"""
-
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from xml.etree import ElementTree
 
-from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.tables.formats.source import Source, unpacked_name
+from labelwise.errors import InputError, quoted
 
+NAN_SPELLINGS = ("NaN", "nan", "NAN")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _UNCOMMENTED = re.compile(rf"""(?:{_QUOTED}|[^%])*+""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*+((?:[^,'"]*+(?:{_QUOTED})\s*+(?=,|$))|[^,]*+)(,|$)""")
 """One value, in which a comma may be quoted, and the comma or the end that follows it."""
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_ESCAPE = re.compile(r"\\(?:(?P<octal>[0-3][0-7]{2}|[0-7]{1,2})|u(?P<hex>[0-9A-Fa-f]{4})|(?P<letter>.))")
+_ESCAPED_LETTERS = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
 _DATE_PARTS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f"}
 _WORD = re.compile(rf"{_QUOTED}|\S+")
@@ -47,6 +41,11 @@ class Attribute:
     @property
     def is_category(self) -> bool:
         return self.kind == "nominal" and not self.is_numeric
+
+    @property
+    def takes_nan_as_text(self) -> bool:
+        """Whether NaN is one of its values, and not a gap."""
+        return self.kind == "string" or not set(NAN_SPELLINGS).isdisjoint(self.values)
 
     @property
     def first_value(self) -> str | None:
@@ -82,7 +81,18 @@ def unquoted(cell: str) -> str:
     """The cell without its enclosing quotes and its backslash escapes, if it is quoted."""
     if len(cell) < 2 or cell[0] != cell[-1] or cell[0] not in "'\"":
         return cell
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
+    if "\\" not in cell:
+        return cell[1:-1]
+    # Java spells an emoji as two escapes, which UTF-16 joins.
+    return _ESCAPE.sub(_unescaped, cell[1:-1]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if escape["octal"]:
+        return chr(int(escape["octal"], 8))
+    if escape["hex"]:
+        return chr(int(escape["hex"], 16))
+    return _ESCAPED_LETTERS.get(escape["letter"], escape["letter"])
 
 
 def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, list[Attribute]]:
@@ -109,7 +119,7 @@ def read_header(lines: Iterator[tuple[int, str]], source: str) -> tuple[str, lis
 def _attribute(name: str, declaration: str, place: str) -> Attribute:
     """The attribute whose type is `declaration`, such as numeric or {a,b}. `place` is its line, for an error."""
     if declaration.startswith("{") and declaration.endswith("}"):
-        return Attribute(name, "nominal", tuple(unquoted(cell) for cell in split_cells(declaration[1:-1])))
+        return Attribute(name, "nominal", _nominal_values(declaration[1:-1]))
     kind = _KINDS.get(declaration.split()[0].lower())
     if kind == "date":
         return Attribute(name, kind, date_form=_date_form(declaration[len("date") :].strip()))
@@ -121,6 +131,16 @@ def _attribute(name: str, declaration: str, place: str) -> Attribute:
     )
 
 
+def _nominal_values(text: str) -> tuple[str, ...]:
+    """The values that a declaration lists in braces: between commas, or between spaces if it has no comma."""
+    cells = split_cells(text)
+    if len(cells) == 1:
+        cells = split_words(text) or cells
+    elif not cells[-1]:
+        cells.pop()
+    return tuple(map(unquoted, cells))
+
+
 def _date_form(declared: str) -> str | None:
     """A pattern for strptime from one of Java's. None if it has no year, or letters that are not translated here."""
     parts = [match[0] for match in re.finditer(r"'[^']*'|([A-Za-z])\1*|.", unquoted(declared))]
@@ -128,50 +148,3 @@ def _date_form(declared: str) -> str | None:
     if not has_year or any(part.isalpha() and part not in _DATE_PARTS for part in parts):
         return None
     return "".join(_DATE_PARTS.get(part) or part.strip("'").replace("%", "%%") for part in parts)
-
-
-def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
-    """The label columns in the file's order, and how they were found.
-
-    Names in an XML file come before MEKA's count, which Weka leaves in the relation when it reorders the columns.
-    """
-    if xml := label_file(source.path):
-        return _mulan_labels(xml, names, source.name), f"Mulan, labels named in {xml.name}"
-    _, _, options = relation.partition(":")
-    match = re.search(r"(?:^|\s)-C\s+(-?\d{1,9})\b", options)
-    if match is None:
-        return (), "no labels declared"
-    count = int(match[1])
-    if not 0 < abs(count) <= len(names):
-        raise InputError(f"{source.name}: the relation says -C {count}, but there are {len(names)} attributes.")
-    if "weka.filters" in relation[match.end() :]:
-        warn(f"{source.name}: filters ran after -C {count} was written, and may have moved the labels. Check them.")
-    labels = names[:count] if count > 0 else names[count:]
-    return labels, f"MEKA, -C {count}"
-
-
-def _mulan_labels(xml: Path, names: tuple[str, ...], source: str) -> tuple[str, ...]:
-    """Those of the attributes' names that the XML file lists."""
-    try:
-        elements = ElementTree.parse(xml).iter()
-    except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
-        raise InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.") from None
-    labels = [element for element in elements if element.tag.rpartition("}")[2] == "label"]  # In any namespace.
-    wanted = {label.get("name", "") for label in labels}
-    if absent := sorted(wanted.difference(names)):
-        raise InputError(f"{xml} names the labels {listed(absent)}, but {source} has no such attributes.")
-    return tuple(name for name in names if name in wanted)
-
-
-def label_file(path: Path | None) -> Path | None:
-    """Mulan's XML for the file at `path`. NAME.xml serves NAME.arff, NAME-train.arff and NAME_test.arff.gz alike."""
-    if path is None:
-        return None
-    stem = unpacked_name(path).stem
-    while stem:
-        xml = path.with_name(f"{stem}.xml")
-        if os.path.isfile(xml):
-            return xml
-        last_mark = max(stem.rfind(mark) for mark in "-_.")
-        stem = stem[: max(last_mark, 0)]
-    return None
