@@ -89,7 +89,7 @@ def test_arff_dates_follow_their_declared_form_whatever_separates_the_values(row
     [
         ("a.jsonl", '{"a.b": 1, "a": {"b": 2}}\n{}', 'line 1: an object has the key "a.b" twice'),
         ("a.json", '[{"x": 1},\n{"x": 2}', "line 2: this is not JSON"),
-        ("a.txt", "__label__a x\n__label__a,__label__b y", "line 2: a label has no name, or runs into the next"),
+        ("a.txt", "__label__a x\n__label__a__label__b y", "line 2: a label has no name, or runs into the next"),
         ("a.svm", "1 1:1\n1 2:1 2:3", 'line 2: "2:3" repeats an index'),
         ("a.svm", "3 4 2\n1 1:1\n", "declares 3 rows on line 1, but has 1"),
         ("a.arff", ARFF + "02/13/2024,a,1", "line 6: .* no date of its declared form"),
