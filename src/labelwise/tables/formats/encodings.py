@@ -7,9 +7,10 @@ from labelwise.errors import InputError, quoted, warn
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _WESTERN = "cp1252"
 _OTHER_ALPHABETS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r")
-_EAST_ASIAN = ("cp932", "euc-jp", "gb18030", "big5", "cp949")
+_EAST_ASIAN = ("cp932", "euc-jp", "gb18030", "big5hkscs", "cp949")
 """Only these common encodings are candidates, as each rare one makes a wrong guess likelier in a short file."""
-_LEAST_CONFIDENCE = 0.2
+_LEAST_CONFIDENCE = 0.3
+"""A few rows of Western text may be taken for another alphabet, but seldom with more confidence than this."""
 _NOT_ASCII = bytes(range(128, 256))
 
 
