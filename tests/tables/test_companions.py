@@ -10,11 +10,9 @@ import labelwise as lw
 from labelwise.tables.formats import detect
 from labelwise.tables.formats.options import ReadOptions
 
-LABELS = '<labels><label name="owl"/></labels>'
-
 
 def test_mulans_xml_is_a_companion_of_the_files_that_it_serves(write, tmp_path):
-    xml = write("birds.xml", LABELS)
+    xml = write("birds.xml", "<labels/>")
     assert detect.companion_files(write("birds-train.arff.gz", "")) == [xml]
     for other in (write("bees.arff", ""), xml, "-", "", tmp_path / ("long" * 100)):
         assert detect.companion_files(other) == []
@@ -22,7 +20,7 @@ def test_mulans_xml_is_a_companion_of_the_files_that_it_serves(write, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
 def test_companions_are_found_without_opening_a_pipe(write, tmp_path):
-    xml = write("birds.xml", LABELS)
+    xml = write("birds.xml", "<labels/>")
     os.mkfifo(tmp_path / "birds.arff")
     assert detect.companion_files(tmp_path / "birds.arff") == [xml]
 

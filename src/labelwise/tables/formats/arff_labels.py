@@ -25,7 +25,7 @@ def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[
     _, _, options = relation.partition(":")
     count = next(filter(None, (pattern.search(options) for pattern in _MEKA_COUNTS)), None)
     if xml := label_file(source.path):
-        wanted = _listed_labels(xml)
+        wanted = _listed_labels(xml) or set()
         if count is None or (isinstance(wanted, set) and not wanted.isdisjoint(names)):
             return _mulan_labels(xml, wanted, names, source.name), f"Mulan, labels named in {xml.name}"
         warn(f"{xml} names no attribute of {source.name}, so the labels are those of {count[0].strip()}.")
@@ -58,26 +58,27 @@ def _mulan_labels(xml: Path, wanted: set[str] | InputError, names: tuple[str, ..
     return tuple(name for name in names if name in wanted)
 
 
-def _listed_labels(xml: Path) -> set[str] | InputError:
-    """The names of the XML file's labels, at any depth and in any namespace; or why it could not be read."""
+def _listed_labels(xml: Path) -> set[str] | InputError | None:
+    """The names of the XML file's labels, or why it could not be read. None if it is about something else."""
     try:
-        labels = ElementTree.parse(xml).iterfind(".//{*}label[@name]")
+        root = ElementTree.parse(xml).getroot()
     except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
         return InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.")
-    return {label.attrib["name"] for label in labels}
+    names = {label.attrib["name"] for label in root.iterfind(".//{*}label[@name]")}
+    return names if names or root.tag.rpartition("}")[2] == "labels" else None
 
 
 def label_file(path: Path | None) -> Path | None:
     """Mulan's XML for the file at `path`. NAME.xml serves NAME.arff, NAME-train.arff and NAME_test.arff.gz alike.
 
-    A sound XML file that lists no labels is about something else, and is passed over.
+    An XML file about something else is passed over.
     """
     if path is None:
         return None
     stem = unpacked_name(path).stem
     while stem:
         xml = path.with_name(f"{stem}.xml")
-        if os.path.isfile(xml) and _listed_labels(xml) != set():
+        if os.path.isfile(xml) and _listed_labels(xml) is not None:
             return xml
         last_mark = max(stem.rfind(mark) for mark in "-_.")
         stem = stem[: max(last_mark, 0)]
