@@ -14,7 +14,7 @@ import polars as pl
 
 from labelwise.errors import InputError, counted, listed, warn
 from labelwise.tables.formats.chunks import Chunks, chunks, readable, take, text_bytes
-from labelwise.tables.formats.headers import count_filled, count_title_rows, has_header, header_names
+from labelwise.tables.formats.headers import NOT_KNOWN, count_filled, count_title_rows, has_header, header_names
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import decimal_mark, is_numeral
 from labelwise.tables.table import Table, loosely
@@ -208,6 +208,6 @@ def _is_footer(cells: list[str]) -> bool:
         return False
     if len(cells) <= 2 and first[0].isalpha():  # In so narrow a table, the word may well be a row's text.
         return False
-    rest = [cell for cell in cells if cell.strip() not in ("", first)]
-    has_a_gap = count_filled(cells) < len(cells)
+    rest = [cell for cell in cells if cell.strip() not in ("", NOT_KNOWN, first)]
+    has_a_gap = count_filled(cells) < len(cells) or NOT_KNOWN in cells
     return not rest or (has_a_gap and all(map(is_numeral, rest)))

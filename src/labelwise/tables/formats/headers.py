@@ -10,6 +10,8 @@ from labelwise.tables.numerals import is_numeral
 from labelwise.tables.table import loosely
 
 MOST_TITLE_ROWS = 30
+NOT_KNOWN = "#N/A"
+"""A spreadsheet's word for a value that is not known."""
 _NUMERIC_SHARE = 0.9
 """A column is one of numbers if more than this share of its filled cells are."""
 
@@ -65,7 +67,8 @@ def has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
     others = [row for row in rows[1:] if row != first]
     looks_like_data = False
     for position, name in enumerate(first):
-        below = [row[position] for row in others if position < len(row) and row[position].strip()]
+        column = (row[position] for row in others if position < len(row))
+        below = [cell for cell in column if cell.strip() not in ("", NOT_KNOWN)]
         is_numeric = sum(map(is_numeral, below)) > _NUMERIC_SHARE * len(below)
         if is_numeric and name.strip() and not is_numeral(name):
             return True

@@ -1,12 +1,7 @@
 """One sheet of an Excel workbook."""
 
-import io
-import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import dropwhile
-from pathlib import Path
 from typing import Any
 
 import fastexcel
@@ -16,38 +11,25 @@ from labelwise.errors import InputError, listed, quoted, suggestion, warn
 from labelwise.tables.formats.chunks import Chunks
 from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.grid import read_grid
+from labelwise.tables.formats.headers import NOT_KNOWN
 from labelwise.tables.formats.source import Source
+from labelwise.tables.formats.workbook_xml import checked_workbook
+from labelwise.tables.formats.zipped import UNPACKING_ERRORS
 from labelwise.tables.numerals import decimal_mark, with_plain_point
 from labelwise.tables.table import loosely
 
-_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["'](?P<column>[A-Za-z]+)(?P<row>\d+)""")
-"""The start of a cell in a sheet's XML, with its address, such as B7."""
-_CELL_BYTES = 2
-"""What each cell of a sheet's rectangle, filled or not, counts toward the limit on unpacking.
-
-fastexcel takes 32 bytes for it. A sixteenth of that is counted, so that a sheet may be mostly empty.
-"""
 _TOP_ROWS = 40
 """So many rows of each sheet are searched for the expected columns."""
 _LONGEST_NUMBER = 100
 """Longer cells are not searched for a decimal mark, as the search makes several copies of them."""
-_DAMAGE = (
-    fastexcel.FastExcelError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    NotImplementedError,
-    RuntimeError,
-    pl.exceptions.PanicException,
-)
+_DAMAGE = (*UNPACKING_ERRORS, fastexcel.FastExcelError, RuntimeError, pl.exceptions.PanicException)
 """What the libraries raise for a file that is not a sound workbook."""
 
 
 def read_workbook(source: Source) -> Chunks:
     content = source.whole()
     try:
-        _check_size(content, source)
-        book = fastexcel.read_excel(content)
+        book = fastexcel.read_excel(checked_workbook(content, source))
         name = _sheet_name(book, source)
         columns = _columns(book, name, decimal_comma=source.options.decimal_mark == ",")
     except _DAMAGE as error:
@@ -56,10 +38,15 @@ def read_workbook(source: Source) -> Chunks:
             f"{source.name} is damaged, or no workbook ({cause}). Save it again as .xlsx, with no password."
         ) from None
     rows = pl.DataFrame(columns).fill_null("").iter_rows(buffer_size=64)
-    records: Iterator[tuple[int, list[str]]] = enumerate(map(list, rows), 1)
+    records: Iterator[tuple[int, list[str]]] = enumerate(map(_cells, rows), 1)
     if len(columns) == 1:  # An empty cell among texts is a row, but not one above them.
         records = dropwhile(_is_empty, records)
     return read_grid(source, records, {"format": WORKBOOK.title, "sheet": name}, decimal=".")
+
+
+def _cells(row: tuple[str, ...]) -> list[str]:
+    """The row's cells. A row of nothing but errors, as formulas leave below the data, is empty."""
+    return [""] * len(row) if NOT_KNOWN in row and set(row) <= {NOT_KNOWN, ""} else list(row)
 
 
 def _is_empty(record: tuple[int, list[str]]) -> bool:
@@ -126,36 +113,6 @@ def _has_names(sheet: Any, names: tuple[str, ...]) -> bool:
     """Whether each of the names is in some cell of the sheet."""
     cells = {loosely(cell or "") for row in sheet.to_polars().iter_rows() for cell in row}
     return cells.issuperset(map(loosely, names))
-
-
-def _check_size(content: Path | bytes, source: Source) -> None:
-    """Refuse a workbook that would fill the memory, and warn of cells that hold errors, which the library hides.
-
-    One cell in the far corner would make the library ask for hundreds of gigabytes.
-    """
-    if not source.start.startswith(b"PK"):  # The older .xls is no zip archive.
-        return
-    limits = source.options.limits
-    packed = len(content) if isinstance(content, bytes) else content.stat().st_size
-    with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
-        limits.check_unpacking(source.name, packed, sum(entry.file_size for entry in archive.infolist()))
-        for entry in archive.infolist():
-            if "worksheets/" not in entry.filename:
-                continue
-            xml = archive.read(entry)
-            if b' t="e"' in xml:
-                warn(f"{source.name} has cells with errors such as #DIV/0!. They are read as gaps.")
-            limits.check_unpacking(source.name, packed, _rectangle_cells(xml) * _CELL_BYTES)
-
-
-def _rectangle_cells(sheet_xml: bytes) -> int:
-    """About how many cells lie between A1 and the sheet's last column and row; never fewer."""
-    width = 0
-    height = 0
-    for cell in _CELL.finditer(sheet_xml):
-        width = max(width, int(cell["column"][:4], 36) - 9)  # In base 36, A is 10. This overcounts past Z.
-        height = max(height, int(cell["row"][:12]))
-    return width * height
 
 
 WORKBOOK = Format(
