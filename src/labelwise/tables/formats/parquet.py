@@ -1,4 +1,4 @@
-"""Parquet. Its columns keep their types; a struct gives columns such as user.age."""
+"""Parquet. Its columns keep their types, but for those that `parquet_types.py` makes plain."""
 
 import io
 import re
@@ -12,6 +12,7 @@ from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array
 from labelwise.tables.formats.chunks import CHUNK_BYTES, Chunks
 from labelwise.tables.formats.declaration import Format
+from labelwise.tables.formats.parquet_types import with_plain_types
 from labelwise.tables.formats.source import Source
 from labelwise.tables.table import Table
 
@@ -71,9 +72,9 @@ def _slice_length(sizes: Array) -> int:
 
 
 def _rows(source: Source, lazy: pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
-    """`length` rows from `start`, read now, with their structs as plain columns."""
+    """`length` rows from `start`, read now, with plain types."""
     with _refusing_damage(source):
-        return _flattened(lazy.slice(start, length).collect())
+        return with_plain_types(lazy.slice(start, length).collect())
 
 
 def _row_bytes(frame: pl.DataFrame) -> Array:
@@ -97,19 +98,6 @@ def _cut(frame: pl.DataFrame, sizes: Array, chunk_rows: int) -> Iterator[pl.Data
         stop = min(full_at, start + chunk_rows)
         yield frame[start:stop]
         start = stop
-
-
-def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with each struct, at any depth, replaced by a column for each of its fields."""
-    while True:
-        structs = [column for column in frame if isinstance(column.dtype, pl.Struct)]
-        if not structs:
-            return frame
-        frame = frame.with_columns(map(_with_dotted_fields, structs)).unnest([column.name for column in structs])
-
-
-def _with_dotted_fields(column: pl.Series) -> pl.Series:
-    return column.struct.rename_fields([f"{column.name}.{field}" for field in column.struct.fields])
 
 
 @contextmanager
