@@ -6,9 +6,11 @@ import sys
 from operator import length_hint
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from labelwise.errors import InputError
+import labelwise as lw
+from labelwise.errors import InputError, LabelwiseWarning
 from labelwise.tables.formats import source
 from labelwise.tables.formats.detect import read_chunks, read_table
 from labelwise.tables.formats.options import Limits, ReadOptions
@@ -16,7 +18,9 @@ from labelwise.tables.formats.options import Limits, ReadOptions
 CELLS = {
     "1.10": "1.10",
     "1e3": "1e3",
-    "NaN": "NaN",
+    "NaN": None,
+    '"NaN"': "NaN",
+    '[{"a":NaN,"é":[[true],"\\""]}]': '[{"a": null, "\\u00e9": [[true], "\\""]}]',
     "-Infinity": "-Infinity",
     "9" * 5000: "9" * 5000,
     "false": "false",
@@ -77,3 +81,11 @@ def test_an_object_that_holds_all_rows_may_be_longer_than_a_row_in_a_list(write)
     assert len(read_table(write("a.json", document), options)) == 3000
     with pytest.raises(InputError, match=r"line 1: one value has .* --limit line=N"):
         read_table(write("a.json", f"[{document}]"), options)
+
+
+def test_nan_among_lists_of_labels_is_a_row_that_is_not_labelled(write):
+    path = write("a.jsonl", '{"x": 5, "tags": ["a", NaN]}\n{"x": 7, "tags": NaN}\n{"x": 9, "tags": ["b"]}')
+    with pytest.warns(LabelwiseWarning, match="known"):
+        data = lw.read(path, "tags")
+    assert data.label_names == ["a", "b"]
+    np.testing.assert_array_equal(data.Y, [[1, 0], [np.nan, np.nan], [0, 1]])

@@ -162,22 +162,22 @@ class _TableBuilder:
         cells: list[tuple[str, str | None]] = []
         for key, value in members.items():
             name = _column_name(prefix, key)
-            if type(value) is Numeral:
+            if value is None or _is_nan(value):
+                cells.append((name, None))
+            elif type(value) is Numeral:
                 cells.append((name, with_plain_point(value) if self.has_decimal_commas else value))
             elif isinstance(value, str):
                 cells.append((name, _without_surrogates(value)))
             elif isinstance(value, dict):
                 cells += self._cells(value, name + ".", place, self._deeper(depth, place))
-            elif value is None:
-                cells.append((name, None))
             else:
                 cells.append((name, _without_surrogates(self._as_json(value, place, depth))))
         return cells
 
     def _as_json(self, value: Any, place: str, depth: int) -> str:
-        """As `json.dumps`, but numbers stay as they were typed."""
+        """As `json.dumps`, but numbers stay as they were typed, and NaN is null."""
         if isinstance(value, Numeral):
-            return str(value)
+            return "null" if _is_nan(value) else str(value)
         if isinstance(value, list):
             depth = self._deeper(depth, place)
             return "[" + ", ".join(self._as_json(item, place, depth) for item in value) + "]"
@@ -193,6 +193,11 @@ class _TableBuilder:
         if depth >= min(limits.depth, _DEEPEST):
             raise limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
         return depth + 1
+
+
+def _is_nan(value: Any) -> bool:
+    """Whether it is the NaN, without quotes, that Python writes for a gap."""
+    return type(value) is Numeral and value == "NaN"
 
 
 @lru_cache(maxsize=4096)
