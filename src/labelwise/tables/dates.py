@@ -1,5 +1,6 @@
 """Dates as people write them, in seconds since 1970. One with no time zone is taken as UTC."""
 
+import re
 from itertools import product
 
 import polars as pl
@@ -27,6 +28,11 @@ _SERIAL_RANGE = 10_000, 80_000
 """A serial is a spreadsheet's date: a count of days from 30 December 1899. These are the years 1927 to 2119."""
 _SERIAL_OF_1970 = 25_569
 _SECONDS_A_DAY = 86_400
+_MILLISECONDS_RANGE = 10**10, 10**13
+"""Counts of milliseconds before or after 1970 are of this size. Counts of seconds are smaller until the year 2286."""
+_RECENT_MILLISECONDS = 10**12, 22 * 10**11
+"""The years 2001 to 2039."""
+_DATE_NAME = re.compile(r"(?i:.*(?:date|time|timestamp|[\s_.]at|created|updated|modified)|timestamp.*)|.*[a-z]At")
 _LONGEST_DATE = 39
 """In bytes. No longer cell is parsed."""
 
@@ -54,8 +60,8 @@ def _day_and_month(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 def to_seconds(text: pl.Series, order: str | None = None, serials: bool = False) -> pl.Series:
     """Seconds since 1970, null where the text is no date.
 
-    The day comes before the month unless `order` is "mdy". With `serials`, a number such as 45325 is read as a
-    spreadsheet's count of days.
+    The day comes before the month unless `order` is "mdy". With `serials`, a number such as 45325 is read as
+    `from_serials` reads it.
     """
     tidy = text.str.replace_all(r",?\s+", " ")
     for pattern, replacement in _TIDYING:
@@ -74,7 +80,25 @@ def to_seconds(text: pl.Series, order: str | None = None, serials: bool = False)
     return seconds.alias(text.name)
 
 
-def from_serials(days: pl.Series) -> pl.Series:
-    """Seconds since 1970 from a spreadsheet's count of days; null for a number too small or large to be a date."""
-    seconds = (days - _SERIAL_OF_1970) * _SECONDS_A_DAY
-    return pl.select(pl.when(days.is_between(*_SERIAL_RANGE)).then(seconds)).to_series().alias(days.name)
+def from_serials(counts: pl.Series) -> pl.Series:
+    """Seconds since 1970 from a spreadsheet's count of days, or from the milliseconds that pandas writes in JSON.
+
+    Null for a number that is neither. A small one is a time near 1970 only among others that are plainly milliseconds.
+    """
+    count = pl.lit(counts)
+    are_milliseconds = count.abs().is_between(*_MILLISECONDS_RANGE).any() & (count.abs() <= _MILLISECONDS_RANGE[1])
+    from_days = pl.when(count.is_between(*_SERIAL_RANGE)).then((count - _SERIAL_OF_1970) * _SECONDS_A_DAY)
+    return pl.select(from_days.when(are_milliseconds).then(count / 1000)).to_series().alias(counts.name)
+
+
+def look_like_milliseconds(filled: pl.Series) -> bool:
+    """Whether these cells are whole numbers that are far likelier to be dates in milliseconds than amounts or codes.
+
+    They are if the column is named like a date, if all are midnights, or if all are whole seconds of recent years.
+    """
+    counts = filled.cast(pl.Int64, strict=False).cast(pl.Float64)
+    if counts.has_nulls() or not _MILLISECONDS_RANGE[0] <= counts.abs().to_numpy().max() <= _MILLISECONDS_RANGE[1]:
+        return False
+    are_midnights = (counts % (1000 * _SECONDS_A_DAY) == 0).all()
+    are_recent_seconds = counts.is_between(*_RECENT_MILLISECONDS).all() and (counts % 1000 == 0).all()
+    return bool(_DATE_NAME.fullmatch(filled.name)) or are_midnights or are_recent_seconds

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.tables.dates import look_like_milliseconds
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.json_values import Numeral, RepeatedKeyError, dict_without_repeats
 from labelwise.tables.formats.source import Source
@@ -76,6 +77,8 @@ class _TableBuilder:
         """Those seen so far, as an ordered set."""
         self.first_spellings: dict[str, str] = {}
         """Each key as it was first written, by its form without case and spacing."""
+        self.holds_dates: dict[str, bool] = {}
+        """For each column that has had a value, whether all so far look like dates in milliseconds."""
 
     def build(self, batch: list[Record]) -> Table:
         rows = []
@@ -85,6 +88,7 @@ class _TableBuilder:
         self._learn_keys(rows)
         names = self._column_names(rows)
         frame = pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+        self._learn_dates(frame)
         lines = [line for line, _ in batch]
         return Table(
             len(rows),
@@ -92,9 +96,16 @@ class _TableBuilder:
             names=names,
             source=self.source.name,
             lines=None if NO_LINE in lines else np.array(lines),
+            kinds={name: "date" for name in names if self.holds_dates.get(name)},
             guesses=self.guesses,
             decimal=".",
         )
+
+    def _learn_dates(self, frame: pl.DataFrame) -> None:
+        """Note which columns hold dates as pandas writes them by default."""
+        for column in frame:
+            if self.holds_dates.get(column.name, True) and column.count() > 0:
+                self.holds_dates[column.name] = look_like_milliseconds(column.drop_nulls())
 
     def _learn_keys(self, rows: list[_Row]) -> None:
         """Add the rows' keys to those seen so far, and refuse a file in which nearly every row has keys of its own."""
