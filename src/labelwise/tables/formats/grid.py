@@ -14,7 +14,14 @@ import polars as pl
 
 from labelwise.errors import InputError, counted, listed, warn
 from labelwise.tables.formats.chunks import Chunks, chunks, readable, take, text_bytes
-from labelwise.tables.formats.headers import NOT_KNOWN, count_filled, count_title_rows, has_header, header_names
+from labelwise.tables.formats.headers import (
+    NOT_KNOWN,
+    count_filled,
+    count_title_rows,
+    has_header,
+    header_names,
+    names_without_header,
+)
 from labelwise.tables.formats.source import Source
 from labelwise.tables.numerals import decimal_mark, is_numeral
 from labelwise.tables.table import Table, loosely
@@ -99,17 +106,11 @@ def _empty_table(source: Source, sample: list[Record], n_titles: int, guesses: d
     rows = _cells_of(sample)
     header = has_header(rows, options.names) if options.header is None else options.header
     guesses = dict(guesses)
-    positions = tuple(map(str, range(width)))
     if header:
         names = header_names(rows, f"{source.name}, line {line}")
         guesses["header"] = f"line {line}"
-    elif len(options.names) == width and set(options.names) != set(positions):
-        names = options.names
-        guesses["header"] = "none; columns are named as in training"
-        warn(f"{source.name} has no header. Its columns are taken to be {listed(names)}, in that order.")
     else:
-        names = positions
-        guesses["header"] = "none; columns are named by position from 0"
+        names, guesses["header"] = names_without_header(width, options.names, source.name)
     if n_titles and header:
         guesses["title rows"] = f"{counted(n_titles, 'row')} skipped above line {line}"
         warn(f"{source.name}: the table is taken to start on line {line}, below a title. If not, use --skip-rows.")

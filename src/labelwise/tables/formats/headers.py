@@ -5,7 +5,7 @@
 
 from collections import Counter
 
-from labelwise.errors import InputError, quoted
+from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.tables.numerals import is_numeral
 from labelwise.tables.table import loosely
 
@@ -97,3 +97,12 @@ def header_names(rows: list[list[str]], place: str) -> tuple[str, ...]:
             "line is data."
         )
     return names
+
+
+def names_without_header(width: int, expected: tuple[str, ...], source: str) -> tuple[tuple[str, ...], str]:
+    """Names for `width` columns, and how they were chosen: the `expected` ones if they are as many, or positions."""
+    positions = tuple(map(str, range(width)))
+    if len(expected) != width or set(expected) == set(positions):
+        return positions, "none; columns are named by position from 0"
+    warn(f"{source} has no header. Its columns are taken to be {listed(expected)}, in that order.")
+    return expected, "none; columns are named as in training"
