@@ -1,8 +1,10 @@
-"""LIBSVM multilabel, `1,3 4:0.5 9:1`, and the Extreme Classification form, whose first line gives its size."""
+"""LIBSVM multilabel, `1,3 4:0.5 9:1`, and the Extreme Classification form, whose first line gives its size.
+
+A file in which each row starts with one real number, as `2.5 4:0.5` does, is for regression.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,21 +12,25 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.errors import InputError, counted, quoted
+from labelwise.errors import InputError, counted, quoted, warn
 from labelwise.outputs.labels import position_names
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.declaration import Format
 from labelwise.tables.formats.source import Line, Source
+from labelwise.tables.numerals import is_gap
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 _SIZES = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*")
 """A first line that gives the numbers of rows, features and labels."""
-_LABELS = r"[-+]?[\d.]+(?:, ?[-+]?[\d.]+)*+,?"
+_NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+_LABELS = rf"{_NUMBER}(?:, ?{_NUMBER})*+,?"
 _LINE = re.compile(rf"\s*(?:{_LABELS}(?=\s|$))?(?:\s*(?:\d+|qid):[^\s,;:]+)*+\s*(?:#.*)?")
 """A well-formed row: any labels, any INDEX:VALUE words, and perhaps a comment."""
 _LAST_INDEX = 2**31 - 2
 """The matrix's indices and its width are 32-bit."""
+_LARGEST_EXACT = 2**53
+"""A float may have lost digits of a whole number from this size on."""
 _SAMPLE_LINES = 20
 
 
@@ -42,9 +48,8 @@ def read_libsvm(source: Source) -> Chunks:
     sizes = _declared_sizes(first_line, source)
     if sizes is None:
         lines = chain([(number, first_line)], lines)
-    declared_labels = position_names(sizes.labels if sizes else 0)
     rows = _rows(lines, sizes.rows if sizes else None, source.name)
-    return chunks(source, rows, partial(_table, source, sizes, declared_labels), text_bytes)
+    return chunks(source, rows, _TableBuilder(source, sizes).build, text_bytes)
 
 
 def _declared_sizes(first_line: str | InputError, source: Source) -> _Sizes | None:
@@ -83,30 +88,65 @@ def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[
         )
 
 
-def _table(
-    source: Source, sizes: _Sizes | None, declared_labels: tuple[str, ...], batch: list[tuple[int, str]]
-) -> Table:
-    """The numbered lines as a column of lists of labels and a column of sparse vectors."""
-    lines = np.array([number for number, _ in batch])
-    labels, features = zip(*(_labels_and_features(line) for _, line in batch), strict=True)
-    base = source.options.index_base
-    if base is None and sizes:
-        base = 0
-    matrix = _Entries(features, lines, source).matrix(width=sizes.features if sizes else 0, base=base or 0)
-    if base is None:
-        has_feature_zero = matrix.nnz > 0 and matrix.indices.min() == 0
-        base = 0 if has_feature_zero else 1
-    return Table(
-        len(batch),
-        pl.DataFrame([_label_lists(labels, lines, source.name)]),
-        names=("labels", SPARSE_COLUMN),
-        source=source.name,
-        lines=lines,
-        label_columns=("labels",),
-        guesses={"format": "LIBSVM with a line of sizes" if sizes else "LIBSVM", "encoding": source.encoding},
-        sparse={SPARSE_COLUMN: Indexed(matrix, base)},
-        declared_labels=declared_labels,
-    )
+class _TableBuilder:
+    """Makes a table of each batch of lines. It remembers whether the rows so far start with labels or with a target."""
+
+    def __init__(self, source: Source, sizes: _Sizes | None) -> None:
+        self.source = source
+        self.sizes = sizes
+        self.declared_labels = position_names(sizes.labels if sizes else 0)
+        self.has_fractions = False
+        self.has_labels = sizes is not None
+        """Whether something shows that there is no target: a line of sizes, a word, or several numbers in a row."""
+
+    def build(self, batch: list[tuple[int, str]]) -> Table:
+        """The numbered lines as a column of lists of labels and a column of sparse vectors.
+
+        A target is a list of one item too, in a column whose kind is "number".
+        """
+        source = self.source
+        lines = np.array([number for number, _ in batch])
+        starts, features = zip(*(_labels_and_features(line) for _, line in batch), strict=True)
+        vectors = self._vectors(features, lines)
+        labels = _label_lists(starts, lines, source.name)
+        self._learn_from(labels)
+        guesses = {"format": "LIBSVM with a line of sizes" if self.sizes else "LIBSVM", "encoding": source.encoding}
+        return Table(
+            len(batch),
+            pl.DataFrame([labels]),
+            names=("labels", SPARSE_COLUMN),
+            source=source.name,
+            lines=lines,
+            kinds={"labels": "number"} if self.has_fractions and not self.has_labels else {},
+            label_columns=("labels",),
+            guesses=guesses,
+            sparse={SPARSE_COLUMN: vectors},
+            declared_labels=self.declared_labels,
+        )
+
+    def _vectors(self, features: Sequence[str], lines: Array) -> Indexed:
+        base = self.source.options.index_base
+        if base is None and self.sizes:
+            base = 0
+        width = self.sizes.features if self.sizes else 0
+        matrix = _Entries(features, lines, self.source).matrix(width=width, base=base or 0)
+        if base is None:
+            has_feature_zero = matrix.nnz > 0 and matrix.indices.min() == 0
+            base = 0 if has_feature_zero else 1
+        return Indexed(matrix, base)
+
+    def _learn_from(self, labels: pl.Series) -> None:
+        """Note what these rows' lists show, and warn once if they have both fractions and the signs of labels."""
+        was_mixed = self.has_fractions and self.has_labels
+        names = labels.explode().drop_nulls()
+        numbers = names.cast(pl.Float64, strict=False)
+        self.has_fractions |= (numbers.is_finite() & (numbers != numbers.floor())).any()
+        self.has_labels |= (labels.list.len() > 1).any() or not is_gap(names.filter(numbers.is_null())).all()
+        if self.has_fractions and self.has_labels and not was_mixed:
+            warn(
+                f"{self.source.name} has numbers with decimals among its labels, and they are read as names. "
+                "For regression, start each row with one number, and give no line of sizes."
+            )
 
 
 def _labels_and_features(line: str) -> tuple[str, str]:
@@ -129,7 +169,14 @@ def _label_lists(texts: Sequence[str], lines: Array, source: str) -> pl.Series:
         raise InputError(
             f"{source}, line {lines[row]}: {quoted(texts[row])} is neither labels nor INDEX:VALUE. Write labels as 1,3."
         )
-    return column.str.split(",").list.eval(pl.element().filter(pl.element() != ""))
+    return column.str.split(",").list.eval(_respelled(pl.element().filter(pl.element() != "")))
+
+
+def _respelled(label: pl.Expr) -> pl.Expr:
+    """A whole number in its plain spelling, so that 1.0, +1 and 1e0 are the label 1. Any other label stays as it is."""
+    number = label.cast(pl.Float64, strict=False)
+    is_whole = (number == number.floor()) & (number.abs() < _LARGEST_EXACT)
+    return pl.when(is_whole).then(number.cast(pl.Int64, strict=False).cast(pl.String)).otherwise(label)
 
 
 class _Entries:

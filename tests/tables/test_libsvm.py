@@ -1,0 +1,41 @@
+"""What the start of a LIBSVM row holds: labels in any spelling, or a target."""
+
+import pytest
+
+import labelwise as lw
+from labelwise.errors import LabelwiseWarning
+from labelwise.tables.formats.detect import read_chunks, read_table
+from labelwise.tables.formats.options import ReadOptions
+
+
+@pytest.mark.parametrize("one", ["1.0", "+1", "1.", "01", "1.000000e+00"])
+def test_every_spelling_of_a_whole_number_is_one_label(one, write):
+    data = lw.read(write("rows", f"{one},-1.0 1:5\n1 2:7\n-1 1:9\n"))
+    assert dict(zip(data.label_names, data.Y.T.tolist(), strict=True)) == {"1": [1, 1, 0], "-1": [1, 0, 1]}
+
+
+def test_words_and_long_numbers_stay_as_typed(write):
+    names = {"inf", "red", "12345678901234567", "12345678901234568"}
+    assert set(lw.read(write("a.svm", ",".join(names) + " 1:5\n")).label_names) == names
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rows", "are_numbers"),
+    [
+        ("3 1:5\n-2.5e-1 1:7\n4 1:9\n", [False, True, True]),
+        ("0.5 1:5\nnan 1:7\n 1:9\n", [True, True, True]),
+        ("1.0 1:5\n2.0 1:7\n", [False, False]),
+    ],
+)
+def test_a_fraction_shows_a_target_from_its_row_on(rows, are_numbers, write):
+    tables = read_chunks(write("rows", rows), ReadOptions(chunk_rows=1))
+    assert [table.kinds.get("labels") == "number" for table in tables] == are_numbers
+
+
+@pytest.mark.parametrize("rows", ["1.1,1.10 1:5\n", "1.1 1:5\nred 1:7\n"])
+def test_fractions_among_labels_are_names_with_a_warning(rows, write):
+    with pytest.warns(LabelwiseWarning, match="read as names"):
+        table = read_table(write("a.svm", rows), ReadOptions())
+    assert not table.kinds
+    assert table.frame["labels"].explode().n_unique() == 2
