@@ -5,6 +5,7 @@ A struct gives columns such as user.age, a map gives JSON text, and a period of 
 
 import json
 import re
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,8 @@ _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3}
 _NUMPY_UNITS = {"M": "M", "D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
 _NUMPY_UNITS |= {"H": "h", "T": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}  # As pandas wrote them before 2.2.
-_WEEK_ZERO = np.datetime64("1969-12-22")
-"""The Monday that starts week 0 of those that end on a Sunday."""
+_WEEK_ZERO = -10
+"""The Monday that starts week 0 of those that end on a Sunday, in days from 1970."""
 
 
 def with_plain_types(frame: pl.DataFrame) -> pl.DataFrame:
@@ -68,9 +69,9 @@ def _period_starts(numbers: Array, unit: str, end: str | None) -> Array | None:
         return numbers.astype(f"datetime64[{_NUMPY_UNITS[unit]}]")
     if unit in _MONTHS_IN and end in _MONTHS:
         months_early = _MONTHS.index("DEC") - _MONTHS.index(end)
-        return (numbers * _MONTHS_IN[unit] - months_early).astype("datetime64[M]")
+        return np.asarray(numbers * _MONTHS_IN[unit] - months_early, "datetime64[M]")
     if unit == "W" and end in _WEEKDAYS:
-        return _WEEK_ZERO + (numbers * 7 + _WEEKDAYS.index(end)).astype("timedelta64[D]")
+        return np.asarray(_WEEK_ZERO + numbers * 7 + _WEEKDAYS.index(end), "datetime64[D]")
     if unit == "B":
-        return np.busday_offset("1970-01-01", numbers)
+        return np.busday_offset([date(1970, 1, 1)], numbers)
     return None
