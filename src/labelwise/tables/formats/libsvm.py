@@ -169,10 +169,10 @@ def _label_lists(texts: Sequence[str], lines: Array, source: str) -> pl.Series:
         raise InputError(
             f"{source}, line {lines[row]}: {quoted(texts[row])} is neither labels nor INDEX:VALUE. Write labels as 1,3."
         )
-    return column.str.split(",").list.eval(_respelled(pl.element().filter(pl.element() != "")))
+    return column.str.split(",").list.eval(respelled(pl.element().filter(pl.element() != "")))
 
 
-def _respelled(label: pl.Expr) -> pl.Expr:
+def respelled(label: pl.Expr) -> pl.Expr:
     """A whole number in its plain spelling, so that 1.0, +1 and 1e0 are the label 1. Any other label stays as it is."""
     number = label.cast(pl.Float64, strict=False)
     is_whole = (number == number.floor()) & (number.abs() < _LARGEST_EXACT)
