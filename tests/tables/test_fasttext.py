@@ -18,6 +18,7 @@ def rows_of(path, **options):
         ("__label__San\xa0José late, again", ["San\xa0José"]),
         ("late,\xa0again __label__10\u202fkg", ["10\u202fkg"]),
         ("__label__a\xa0__label__b\xa0 late, again", ["a", "b"]),
+        ("__label__a\xa0late,\xa0again", ["a"]),
         ("__label__a\u3000late, again", ["a"]),
         ("__label__a, late, again", ["a"]),
         ("__label__a; __label__b;\tlate, again", ["a", "b"]),
@@ -42,3 +43,8 @@ def test_the_user_may_say_whether_a_comma_ends_a_name(write):
     path = write("a.txt", "__label__1,000 or more\n")
     assert rows_of(path, separator="space") == [(["1,000"], "or more")]
     assert rows_of(path, separator="comma") == [(["1"], "000 or more")]
+
+
+def test_a_label_within_a_word_is_not_lost_in_silence(write):
+    with pytest.warns(LabelwiseWarning, match="line 2: __label__ within a word"):
+        assert rows_of(write("a.txt", "__label__a late\nlost.__label__b\n"))[1] == ([], "lost.__label__b")

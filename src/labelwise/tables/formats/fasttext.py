@@ -57,7 +57,12 @@ def _label_pattern(closing_mark: str) -> re.Pattern[str]:
 
 
 def _with_labels_apart(line: str) -> str:
-    """The line with a space before each label that follows a mark, as in "__label__a,__label__b"."""
+    """The line with a space before each label that follows a mark, as in "__label__a,__label__b".
+
+    In a line that has only no-break spaces, as a web page may give, they are plain ones.
+    """
+    if " " not in line and "\t" not in line:
+        line = " ".join(line.split())
     return _JOINED_LABEL.sub(f" {_PREFIX}", line)
 
 
@@ -75,6 +80,8 @@ def _table(source: Source, label: re.Pattern[str], batch: list[tuple[int, str]])
             )
         labels.append(names)
         texts.append(" ".join(" ".join(pieces[::2]).split()))
+    if stray := next((number for (number, _), text in zip(batch, texts, strict=True) if _PREFIX in text), None):
+        warn(f"{source.name}, line {stray}: {_PREFIX} within a word is read as text. For a label, put a space first.")
     frame = pl.DataFrame([pl.Series("labels", labels, pl.List(pl.String)), pl.Series(TEXT_COLUMN, texts, pl.String)])
     return Table(
         len(batch),
