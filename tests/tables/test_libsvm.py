@@ -39,3 +39,7 @@ def test_fractions_among_labels_are_names_with_a_warning(rows, write):
         table = read_table(write("a.svm", rows), ReadOptions())
     assert not table.kinds
     assert table.frame["labels"].explode().n_unique() == 2
+
+
+def test_one_space_is_a_row_with_nothing_and_more_spaces_are_a_blank_line(write):
+    assert lw.read(write("a.svm", "1 1:5\r\n \r\n   \r\n1 1:7\r\n")).Y.tolist() == [[1], [0], [1]]

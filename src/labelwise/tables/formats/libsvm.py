@@ -78,7 +78,7 @@ def _rows(lines: Iterator[Line], declared: int | None, source: str) -> Iterator[
         elif line.strip():
             is_row = not line.lstrip().startswith("#")
         else:
-            is_row = " " in line if declared is None else count < declared
+            is_row = line.strip("\r\n") == " " if declared is None else count < declared
         if is_row:
             count += 1
             yield number, line
