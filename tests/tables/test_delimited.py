@@ -93,3 +93,10 @@ def test_bad_files_are_refused_by_place(content, labels, message, write):
 def test_a_missing_file_gets_the_near_name(write):
     with pytest.raises(InputError, match=r'Did you mean "tickets\.csv"'):
         lw.read(write("tickets.csv", CLEAN).with_name("tikets.csv"), labels="tags")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_short_table_in_a_code_fence_is_read_without_it(separator, write):
+    path = write("a.csv", "```csv\nx,y,tags\n5,1,a\n7,2,b\n9,3,a\n```\n".replace(",", separator))
+    with pytest.warns(LabelwiseWarning, match="a title|a footer"):
+        assert lw.read(path, "tags").X.rows() == [(5, 1), (7, 2), (9, 3)]

@@ -24,6 +24,8 @@ _SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "pipe"}
 _SEPARATORS_BY_NAME = {name: mark for mark, name in _SEPARATORS.items()} | {r"\t": "\t", "space": " "}
 _HINT = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
 """The first line that Excel reads for the separator."""
+_FENCE = re.compile(r"```\w*\s*")
+"""The line above or below a table that was copied from Markdown."""
 _STEADY = 0.95
 """Below a title, more than this share of rows must have one width for a mark to count as their separator."""
 
@@ -127,8 +129,9 @@ def _merit(separator: str, head: str, expected: tuple[str, ...]) -> _Merit:
 
 
 def _first_rows(head: str, separator: str) -> list[list[str]]:
-    """A sample of the rows that are not empty. If none can be read, one row of one cell."""
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+    """A sample of the rows that are neither empty nor a code fence. If none can be read, one row of one cell."""
+    lines = (line for line in io.StringIO(head, newline="") if not _FENCE.fullmatch(line))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         return list(islice(filter(any, reader), SAMPLE_ROWS)) or [[""]]
     except csv.Error:
