@@ -5,11 +5,13 @@
 
 from collections import Counter
 
-from labelwise.errors import InputError, quoted
+from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.tables.numerals import is_numeral
 from labelwise.tables.table import loosely
 
 MOST_TITLE_ROWS = 30
+NOT_KNOWN = "#N/A"
+"""A spreadsheet's word for a value that is not known."""
 _NUMERIC_SHARE = 0.9
 """A column is one of numbers if more than this share of its filled cells are."""
 
@@ -65,7 +67,8 @@ def has_header(rows: list[list[str]], expected: tuple[str, ...]) -> bool:
     others = [row for row in rows[1:] if row != first]
     looks_like_data = False
     for position, name in enumerate(first):
-        below = [row[position] for row in others if position < len(row) and row[position].strip()]
+        column = (row[position] for row in others if position < len(row))
+        below = [cell for cell in column if cell.strip() not in ("", NOT_KNOWN)]
         is_numeric = sum(map(is_numeral, below)) > _NUMERIC_SHARE * len(below)
         if is_numeric and name.strip() and not is_numeral(name):
             return True
@@ -94,3 +97,12 @@ def header_names(rows: list[list[str]], place: str) -> tuple[str, ...]:
             "line is data."
         )
     return names
+
+
+def names_without_header(width: int, expected: tuple[str, ...], source: str) -> tuple[tuple[str, ...], str]:
+    """Names for `width` columns, and how they were chosen: the `expected` ones if they are as many, or positions."""
+    positions = tuple(map(str, range(width)))
+    if len(expected) != width or set(expected) == set(positions):
+        return positions, "none; columns are named by position from 0"
+    warn(f"{source} has no header. Its columns are taken to be {listed(expected)}, in that order.")
+    return expected, "none; columns are named as in training"

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.tables.dates import look_like_milliseconds
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.json_values import Numeral, RepeatedKeyError, dict_without_repeats
 from labelwise.tables.formats.source import Source
@@ -76,6 +77,8 @@ class _TableBuilder:
         """Those seen so far, as an ordered set."""
         self.first_spellings: dict[str, str] = {}
         """Each key as it was first written, by its form without case and spacing."""
+        self.holds_dates: dict[str, bool] = {}
+        """For each column that has had a value, whether all so far look like dates in milliseconds."""
 
     def build(self, batch: list[Record]) -> Table:
         rows = []
@@ -85,6 +88,7 @@ class _TableBuilder:
         self._learn_keys(rows)
         names = self._column_names(rows)
         frame = pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+        self._learn_dates(frame)
         lines = [line for line, _ in batch]
         return Table(
             len(rows),
@@ -92,9 +96,16 @@ class _TableBuilder:
             names=names,
             source=self.source.name,
             lines=None if NO_LINE in lines else np.array(lines),
+            kinds={name: "date" for name in names if self.holds_dates.get(name)},
             guesses=self.guesses,
             decimal=".",
         )
+
+    def _learn_dates(self, frame: pl.DataFrame) -> None:
+        """Note which columns hold dates as pandas writes them by default."""
+        for column in frame:
+            if self.holds_dates.get(column.name, True) and column.count() > 0:
+                self.holds_dates[column.name] = look_like_milliseconds(column.drop_nulls())
 
     def _learn_keys(self, rows: list[_Row]) -> None:
         """Add the rows' keys to those seen so far, and refuse a file in which nearly every row has keys of its own."""
@@ -162,22 +173,22 @@ class _TableBuilder:
         cells: list[tuple[str, str | None]] = []
         for key, value in members.items():
             name = _column_name(prefix, key)
-            if type(value) is Numeral:
+            if value is None or _is_nan(value):
+                cells.append((name, None))
+            elif type(value) is Numeral:
                 cells.append((name, with_plain_point(value) if self.has_decimal_commas else value))
             elif isinstance(value, str):
                 cells.append((name, _without_surrogates(value)))
             elif isinstance(value, dict):
                 cells += self._cells(value, name + ".", place, self._deeper(depth, place))
-            elif value is None:
-                cells.append((name, None))
             else:
                 cells.append((name, _without_surrogates(self._as_json(value, place, depth))))
         return cells
 
     def _as_json(self, value: Any, place: str, depth: int) -> str:
-        """As `json.dumps`, but numbers stay as they were typed."""
+        """As `json.dumps`, but numbers stay as they were typed, and NaN is null."""
         if isinstance(value, Numeral):
-            return str(value)
+            return "null" if _is_nan(value) else str(value)
         if isinstance(value, list):
             depth = self._deeper(depth, place)
             return "[" + ", ".join(self._as_json(item, place, depth) for item in value) + "]"
@@ -193,6 +204,11 @@ class _TableBuilder:
         if depth >= min(limits.depth, _DEEPEST):
             raise limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
         return depth + 1
+
+
+def _is_nan(value: Any) -> bool:
+    """Whether it is the NaN, without quotes, that Python writes for a gap."""
+    return type(value) is Numeral and value == "NaN"
 
 
 @lru_cache(maxsize=4096)
