@@ -6,6 +6,7 @@ import labelwise as lw
 from labelwise.errors import LabelwiseWarning
 from labelwise.tables.formats.detect import read_chunks, read_table
 from labelwise.tables.formats.options import ReadOptions
+from labelwise.tables.layout import Roles, find_layout
 
 
 @pytest.mark.parametrize("one", ["1.0", "+1", "1.", "01", "1.000000e+00"])
@@ -43,3 +44,16 @@ def test_fractions_among_labels_are_names_with_a_warning(rows, write):
 
 def test_one_space_is_a_row_with_nothing_and_more_spaces_are_a_blank_line(write):
     assert lw.read(write("a.svm", "1 1:5\r\n \r\n   \r\n1 1:7\r\n")).Y.tolist() == [[1], [0], [1]]
+
+
+def test_a_real_number_is_a_target_also_in_a_later_file_of_whole_ones(write, cli, tmp_path):
+    path = write("a.svm", "".join(f"{at / 2} 1:{at}\n" for at in range(60)))
+    assert lw.read(path).Y[:3].tolist() == [[0], [0.5], [1]]
+    cli("fit", path, "--effort", "fast", "--out", tmp_path / "m.lw")
+    assert cli.json("evaluate", tmp_path / "m.lw", write("b.svm", "3 1:6\n4 1:8\n"))["rows"] == 2
+    assert lw.read(tmp_path / "b.svm", targets="labels").Y.tolist() == [[3], [4]]
+
+
+def test_a_model_that_knows_a_label_as_plus_one_finds_it(write):
+    table = read_table(write("a.svm", "+1 1:5\n-1 1:7\n"), ReadOptions())
+    assert set(find_layout(table, Roles()).labels(table, known=("+1", "-1")).names) == {"+1", "-1"}

@@ -67,6 +67,8 @@ class Column:
     def numbers(self, table: Table) -> Array:
         """The values of a number or date column, with NaN for gaps. A date is in seconds."""
         column = self.raw(table)
+        if table.format == "libsvm":  # A row's target is a list of one item.
+            column = column.list.join(" ")
         if column.dtype in (pl.Date, pl.Datetime, pl.Duration):
             stamps = column.dt.total_milliseconds() if column.dtype == pl.Duration else column.dt.epoch("ms")
             return (stamps / 1000).to_numpy()

@@ -19,6 +19,7 @@ from labelwise.outputs.mentions import NOT_KNOWN, Mentions
 from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
 from labelwise.tables.exports import unlabelled_rows
+from labelwise.tables.formats.libsvm import respelled
 from labelwise.tables.label_cells import label_column, read_cells
 from labelwise.tables.table import Table
 
@@ -28,6 +29,8 @@ def listed_labels(table: Table, rows: list[Mentions], place: str, known: Sequenc
 
     Other spellings of a `known` label take its spelling. With `keep_case`, "IT" and "it" are two labels.
     """
+    if table.format == "libsvm" and known:
+        rows = _with_known_numerals(rows, known)
     spellings = _usual_spellings(rows, (*known, *table.declared_labels), keep_case)
     table.limits.check_labels(f"{table.source}: {place}", spellings.values(), known)
     if merged := [f"{written} = {usual}" for written, usual in spellings.items() if written != usual]:
@@ -65,6 +68,14 @@ def listed_rows(
     for row in np.flatnonzero(missing | skipped):
         rows[row] = NOT_KNOWN
     return rows
+
+
+def _with_known_numerals(rows: list[Mentions], known: Sequence[str]) -> list[Mentions]:
+    """The rows of a LIBSVM file with "+1" or "1.0" in place of "1", if a model knows the label only so."""
+    plain = pl.select(respelled(pl.lit(pl.Series(known)))).to_series()
+    spellings = {name: name for row in rows for name in row.names} | dict(zip(plain, known, strict=True))
+    spellings |= {name: name for name in known}
+    return [row.respelt(spellings) for row in rows]
 
 
 def _usual_spellings(rows: list[Mentions], preferred: Sequence[str], keep_case: bool) -> dict[str, str]:

@@ -92,7 +92,8 @@ class Roles:
         choices = {"labels": self.labels, "targets": self.targets, "classes": self.classes}
         given = {role: table.match(choice, f"--{role}") for role, choice in choices.items() if choice is not None}
         if not given:
-            return "labels", list(table.label_columns)
+            is_target = [table.kinds.get(name) for name in table.label_columns] == ["number"]
+            return "targets" if is_target else "labels", list(table.label_columns)
         if len(given.get("labels", [])) == 1:  # Some rows may have a bare name there, and others an object.
             given["labels"] += object_columns(table, given["labels"][0])
         if len(given) > 1 or len(given.get("classes", [])) > 1:

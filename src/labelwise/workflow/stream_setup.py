@@ -60,6 +60,8 @@ def _new_stream(job: StreamJob) -> Stream:
     layout = find_layout(first_table, job.roles)
     if not layout.outputs:
         raise no_labels_error(first_table)
+    if layout.form == "targets":
+        raise InputError(f"{first_table.source} has a real-valued target, but a stream learns labels. Use fit.")
     model = _new_bandit(job, layout) if job.feedback == "bandit" else _new_classifier(job)
     schema = model.schema_ or _first_schema(first_table.select(layout.features))
     history = History.new()
