@@ -2,7 +2,7 @@
 
 A label belongs on a row with a probability that is logistic in some cues. The labeller then slips: they drop a share
 of the labels that belong, and add some that do not. Both parts are fitted to the given labels, and Bayes' rule says
-which of those are slips. Each label has a slope of its own, so one that is not learned at all accuses no row firmly.
+which of those are slips. Each label has a slope of its own, and one that is not learned at all accuses no row firmly.
 
 The given labels cannot show what kind of slips there are, so the answers of four such models are averaged. Two read
 the row's other labels, which reveals a lone slip but hides a swap of one label for another. Two let common labels be
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from labelwise.assess.label_cues import Evidence, feature_cues, other_label_cues
+from labelwise.assess.label_cues import Evidence, feature_cues, log_odds, other_label_cues
 from labelwise.runtime.arrays import Array
 from labelwise.scorers.calibration import informative_cells
 
@@ -23,6 +23,7 @@ _USUAL_SLIPS = -2.5
 """The log odds toward which each rate of slips is drawn: about 4%, as no rate may pass a half."""
 _LABEL_PULL = 10.0
 """How strongly each label's own slope and intercept are drawn toward those that all labels share."""
+_CLEAR_STANDARD_ERRORS = 2.5
 _STEPS = 150
 
 
@@ -48,7 +49,22 @@ def judge(evidence: Evidence, seed: int, more_cues: tuple[Array, ...] = ()) -> J
     for cues, adding in models:
         model = _SlipModel(cues, np.column_stack([evenly, adding]))
         total += model.judgement(model.fitted(evidence.given, cells, weights), evidence.given)
-    return Judgement(*(total / len(models)))
+    probabilities, suspicion = total / len(models)
+    return Judgement(probabilities, suspicion * _trust(evidence, probabilities))
+
+
+def _trust(evidence: Evidence, probabilities: Array) -> Array:
+    """For each label, from a half if its rows cannot be told from the others, up to 1 if they clearly can.
+
+    A rare label that is not learned looks just like slips made at random, though each of its rows may be right.
+    """
+    logits = log_odds(probabilities)
+    off = evidence.given == 0
+    n_on = np.maximum(evidence.on.sum(0), 1)
+    n_off = np.maximum(off.sum(0), 1)
+    gap = logits.sum(0, where=evidence.on) / n_on - logits.sum(0, where=off) / n_off
+    standard_error = (logits.std(0) + 1e-6) * np.sqrt(1 / n_on + 1 / n_off)
+    return np.asarray((1 + special.ndtr(gap / standard_error - _CLEAR_STANDARD_ERRORS)) / 2)
 
 
 class _Parameters(NamedTuple):
