@@ -91,7 +91,7 @@ def run_commands(block, cli):
 @each_page
 def test_page_examples_hold(page, cli, tmp_path, monkeypatch, request):
     if "<!-- needs the public data sets -->" in page.read_text():
-        request.getfixturevalue("data")
+        request.getfixturevalue("real_data")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
