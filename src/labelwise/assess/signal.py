@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special, stats
 
+from labelwise.assess.scraps import Usage
 from labelwise.errors import InputError
 from labelwise.features.encoder import Encoder
 from labelwise.features.schema import Schema
@@ -12,6 +13,7 @@ from labelwise.models.contract import Predictor
 from labelwise.models.estimator import TableEstimator
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks, with_values
 from labelwise.runtime.parts import Whole
+from labelwise.tables.cells import as_text
 from labelwise.tables.inputs import as_table
 from labelwise.tables.table import Table
 
@@ -54,16 +56,18 @@ def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[st
         encoder = _encoder_for(model, table)
     except InputError:  # Another library's model may take rows of any form.
         return [()] * n_outputs
-    features = encoder.transform(encoder.schema.matched(table))
+    table = encoder.schema.matched(table)
+    features = encoder.transform(table)
     centred = scores[:_SAMPLE_ROWS] - scores[:_SAMPLE_ROWS].mean(0)
     common = np.flatnonzero((features.presence != 0).sum(0) >= _LEAST_ROWS)
-    presence = features.presence[:, common].astype(float)
-    all_names = encoder.feature_names
-    names = [all_names[feature] for feature in common.tolist()]
-    is_measurement = common < features.n_plain
+    readable = _readable_names(encoder, table, common)
+    shown = np.array(list(readable), int)
+    names = list(readable.values())
+    presence = features.presence[:, shown].astype(float)
+    is_measurement = shown < features.n_plain
     spreads = _spreads(presence)
     found = []
-    for outputs in row_chunks(n_outputs, len(common)):
+    for outputs in row_chunks(n_outputs, len(shown)):
         strengths = dense(presence.T @ centred[:, outputs]) / spreads[:, None]
         found += [_strongest(strength, names, is_measurement) for strength in strengths.T]
     return found
@@ -76,6 +80,25 @@ def _encoder_for(model: Predictor, table: Table) -> Encoder:
     return Encoder.fit(Whole(table), Schema.fit(table))
 
 
+def _readable_names(encoder: Encoder, table: Table, features: Array) -> dict[int, str]:
+    """By position, the names of those of the `features` that are no scraps of a text."""
+    all_names = encoder.feature_names
+    names = {feature: all_names[feature] for feature in features.tolist()}
+    for vocabulary in encoder.vocabularies:
+        if vocabulary.column.kind != "text":
+            continue
+        usage = Usage(as_text(vocabulary.column.raw(table)).drop_nulls(), vocabulary.tokeniser)
+        prefix = f"{vocabulary.column.name}: "
+        terms = {prefix + term: term for term in vocabulary.terms}
+        for feature in [feature for feature, name in names.items() if name in terms]:
+            term = usage.readable(terms[names[feature]])
+            if term is None:
+                del names[feature]
+            else:
+                names[feature] = prefix + term
+    return names
+
+
 def _spreads(matrix: Matrix) -> Array:
     """The length of each column, once its mean is taken off."""
     squares = with_values(matrix, matrix.data**2) if sparse.issparse(matrix) else matrix**2
@@ -84,9 +107,8 @@ def _spreads(matrix: Matrix) -> Array:
 
 
 def _strongest(strengths: Array, names: list[str], is_measurement: Array) -> tuple[str, ...]:
-    """The names of the few features of greatest strength, without pieces of words, whose names end in a star."""
+    """The names of the few features of greatest strength."""
     # A low measurement can be a strong sign; the absence of a word seldom is.
     sizes = np.where(is_measurement, np.abs(strengths), strengths)
-    best = [at for at in np.argsort(-sizes, kind="stable")[: 3 * _SHOWN_FEATURES].tolist() if sizes[at] > 1e-9]
-    shown = [f"{names[at]} (low)" if strengths[at] < 0 else names[at] for at in best]
-    return tuple(name for name in shown if not name.endswith("*"))[:_SHOWN_FEATURES]
+    best = [at for at in np.argsort(-sizes, kind="stable")[:_SHOWN_FEATURES].tolist() if sizes[at] > 1e-9]
+    return tuple(f"{names[at]} (low)" if strengths[at] < 0 else names[at] for at in best)
