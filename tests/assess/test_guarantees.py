@@ -250,3 +250,45 @@ def test_a_promise_is_tested_again_on_the_labels_that_it_covers():
     assert "over the labels that the model has seen" in str(model.promises_[0])
     assert (retest.met, retest.refuted) == (True, False)
     assert retest.with_all_labels == pytest.approx(retest.observed / 2)
+
+
+def many_labels(n, rng):
+    """Thirty labels, of which a row has about five, or else seldom any. Its features are their chances."""
+    P = rng.beta(0.3, 1.5, size=(n, 30)) * rng.choice([0.1, 1], size=(n, 1))
+    return P, (rng.random(P.shape) < P).astype(int)
+
+
+class ReadsItsChances:
+    def predict_proba(self, X):
+        return X
+
+    def predict(self, X):
+        return (X > 0.5).astype(int)
+
+
+def test_candidates_hold_the_stated_share_of_the_true_labels_of_new_rows_and_little_more():
+    rng, recalls = np.random.default_rng(0), []
+    X, Y = many_labels(2000, rng)
+    for _ in range(10):
+        model = lw.guarantee(ReadsItsChances(), *many_labels(600, rng), max_loss=0.06)
+        marked = np.flatnonzero(model.needs_review(X) & Y.any(1))
+        offered = model.predict_candidates(X[marked])
+        found = [Y[row, list(map(int, names))].sum() / Y[row].sum() for row, names in zip(marked, offered, strict=True)]
+        recalls.append(np.mean(found))
+    estimate = model.promises_[0].candidates
+    assert 0.895 < np.mean(recalls) < 0.92
+    assert (estimate.recall, estimate.complete, estimate.size) == pytest.approx(
+        (recalls[-1], np.mean(np.equal(found, 1)), np.mean(list(map(len, offered)))), rel=0.2
+    )
+    assert "no promise" in str(estimate)
+
+
+def test_confidence_is_lowest_on_the_rows_for_review_and_orders_them_by_their_loss():
+    rng = np.random.default_rng(0)
+    model = lw.guarantee(ReadsItsChances(), *many_labels(600, rng), max_loss=0.06)
+    X, Y = many_labels(3000, rng)
+    confidence, marked, losses = model.confidence(X), model.needs_review(X), (model.predict(X) != Y).mean(1)
+    np.testing.assert_array_equal(np.concatenate([each.confidence for each in model._predictions(X)]), confidence)
+    assert confidence[marked].max() < confidence[~marked].min()
+    for rows in np.array_split(np.argsort(confidence), 3):
+        assert 1 - confidence[rows].mean() == pytest.approx(losses[rows].mean(), abs=0.01)

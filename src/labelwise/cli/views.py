@@ -102,6 +102,8 @@ def show_promises(model: "Model", evaluation: "Evaluation | None") -> None:
         say(f"Tested on rows of its own (n = {promise.n:,}), where it is {promise.observed:.4f}.")
         if retest is not None:
             say(retest.sentence())
+        if promise.candidates is not None:
+            say(str(promise.candidates))
 
 
 def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:

@@ -2,8 +2,30 @@
 
 from dataclasses import dataclass
 
-from labelwise.errors import confidence, percent
+from labelwise.errors import confidence, counted, percent
 from labelwise.runtime.stored import stored
+
+
+@stored("promise.candidates")
+@dataclass(frozen=True)
+class CandidateEstimate:
+    """How well the candidates serve a reviewer, on the rows that sized them. It is an estimate, and no promise."""
+
+    recall: float
+    """The mean share of a row's true labels that are among its candidates. Only labels that the model knows count."""
+    complete: float
+    """The share of the rows whose candidates hold all of those."""
+    size: float
+    """The mean number of candidates."""
+    n: int
+    """The number of rows: the most doubted of those with a true label."""
+
+    def __str__(self) -> str:
+        return (
+            f"On the {counted(self.n, 'most doubted row')} with a label, the candidates for review ({self.size:.1f} a "
+            f"row) hold a mean of {percent(self.recall)} of the true labels that the model knows, and all of them in "
+            f"{percent(self.complete)} of rows. For new rows that is an estimate, and no promise."
+        )
 
 
 @stored("promise")
@@ -29,6 +51,8 @@ class Promise:
     """For a pooled figure: how many labels that the model never saw it counts in one row, at most."""
     notes: tuple[str, ...] = ()
     """What could not be checked."""
+    candidates: CandidateEstimate | None = None
+    """For a promise on the rows that need no review: what the others' candidates were seen to hold."""
 
     def __str__(self) -> str:
         share = f" Of the rows tested, {percent(self.answered)} need no review." if self.answered < 1 else ""

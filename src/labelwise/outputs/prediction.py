@@ -9,6 +9,14 @@ import numpy as np
 from labelwise.runtime.arrays import Array
 
 
+class Review(NamedTuple):
+    """What a model that sends rows to a person says of each row. Each part is a function that computes it."""
+
+    needed: Callable[[], Array]
+    confidence: Callable[[], Array]
+    candidates: Callable[[], Array]
+
+
 class Prediction:
     """A model's scores, decision and marks for review, for some rows. Each is given as a function that computes it.
 
@@ -20,12 +28,12 @@ class Prediction:
         *,
         scores: Callable[[], Array],
         decision: Callable[[], Array],
-        needs_review: Callable[[], Array] | None = None,
+        review: Review | None = None,
     ) -> None:
         # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
         self._scores = cache(scores)
         self._decision = cache(decision)
-        self._needs_review = None if needs_review is None else cache(needs_review)
+        self._review = None if review is None else Review(*map(cache, review))
 
     @classmethod
     def of_values(cls, values: Array) -> "Prediction":
@@ -45,7 +53,17 @@ class Prediction:
     @property
     def needs_review(self) -> Array | None:
         """Whether a person should look at each row; None if the model marks no rows."""
-        return None if self._needs_review is None else self._needs_review()
+        return None if self._review is None else self._review.needed()
+
+    @property
+    def confidence(self) -> Array | None:
+        """Per row, about 1 minus the loss to expect. The lowest go to review; None if the model marks no rows."""
+        return None if self._review is None else self._review.confidence()
+
+    @property
+    def candidates(self) -> Array | None:
+        """Rows x outputs: whether a reviewer should consider each label; None if the model marks no rows."""
+        return None if self._review is None else self._review.candidates()
 
 
 class Gathered(NamedTuple):

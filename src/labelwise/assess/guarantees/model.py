@@ -18,7 +18,7 @@ from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels, class_name
-from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.prediction import Prediction, Review, likeliest
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
@@ -41,6 +41,8 @@ class Cut:
     """The positions of labels that have thresholds of their own, with those thresholds."""
     most_doubt: float | None = None
     """A row with more goes to review."""
+    least_candidate: float | None = None
+    """The least probability of a label that a reviewer is offered. With None, the few likeliest are."""
 
     def decide(self, prediction: Prediction) -> Array:
         """Rows x labels: the labels to choose in place of those of `prediction`."""
@@ -99,6 +101,10 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         ]
         return np.concatenate(marks)
 
+    def confidence(self, X: Any) -> Array:
+        """Per row, about 1 minus the loss to expect of its answer. It orders rows for review, and is no promise."""
+        return np.concatenate([_confidence(self._doubts(prediction)) for prediction in self._predictions(X)])
+
     def predict_candidates(self, X: Any) -> list[list[str]]:
         """Per row, the labels that a reviewer should consider, the likeliest first."""
         return [
@@ -116,14 +122,20 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     def _predict(self, inner: Prediction) -> Prediction:
         """The prediction that takes the place of the inner model's."""
         decision = cache(lambda: self.cut_.decide(inner))
+        answers = Prediction(scores=lambda: inner.scores, decision=decision)
         most_doubt = self.cut_.most_doubt
         if most_doubt is None:
-            return Prediction(scores=lambda: inner.scores, decision=decision)
-        return Prediction(
-            scores=lambda: inner.scores,
-            decision=decision,
-            needs_review=lambda: doubt(self.loss_, inner.scores, decision()) > most_doubt,
+            return answers
+        doubts = cache(lambda: self._doubts(answers))
+        review = Review(
+            needed=lambda: doubts() > most_doubt,
+            confidence=lambda: _confidence(doubts()),
+            candidates=lambda: candidate_labels(inner.scores, decision(), self.cut_.least_candidate),
         )
+        return Prediction(scores=lambda: inner.scores, decision=decision, review=review)
+
+    def _doubts(self, prediction: Prediction) -> Array:
+        return doubt(self.loss_, prediction.scores, prediction.decision)
 
     def _remember_rule(self, cut: Cut, loss: Loss, promises: Sequence[Promise]) -> None:
         """Take on the rule that passed its test. The promises of a guarantee inside still hold."""
@@ -172,12 +184,29 @@ def without_guarantees(model: Predictor) -> Predictor:
     return model
 
 
+def _confidence(doubts: Array) -> Array:
+    return np.asarray(np.clip(1 - doubts, 0, 1))
+
+
+def candidate_labels(P: Array, chosen: Array, least: float | None) -> Array:
+    """Rows x labels: the chosen labels, the likeliest, and any whose probability is `least` or more.
+
+    With no `least`, as in model files of format 1, it takes those of the few likeliest that are worth a look.
+    """
+    if least is None:
+        last_of_the_likeliest = np.sort(P)[:, -min(_LIKELIEST_CANDIDATES, P.shape[1])]
+        likely = np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)[:, None] <= P
+    else:
+        likely = least <= P
+    return np.asarray(chosen | likeliest(P) | likely)
+
+
 def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list[str]]:
-    """Per row: its chosen labels, its likeliest, and those of the next few that are worth a look; likeliest first."""
+    """Per row, the names of the labels that a reviewer should consider, the likeliest first."""
     P = prediction.scores
-    last_of_the_likeliest = np.sort(P)[:, -min(_LIKELIEST_CANDIDATES, len(names))]
-    wanted = prediction.decision | (np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)[:, None] <= P)
-    wanted[np.arange(len(P)), P.argmax(1)] = True
+    wanted = prediction.candidates
+    if wanted is None:
+        wanted = candidate_labels(P, prediction.decision, None)
     candidates = []
     for row_wanted, probabilities in zip(wanted, P, strict=True):
         labels = np.flatnonzero(row_wanted)

@@ -7,6 +7,7 @@ import numpy as np
 
 from labelwise.assess.answers import batch_loss, label_answers
 from labelwise.assess.certifying import BY_GROUPS, copies_scope
+from labelwise.assess.guarantees.candidates import sized_candidates
 from labelwise.assess.guarantees.demands import as_demands
 from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.assess.guarantees.refusal import refusal
@@ -104,9 +105,14 @@ def guarantee(
     if cut is None:
         raise refusal(test, demands, len(scored))
 
+    promises = [test.promise(each, cut, scope, vetting.notes) for each in demands]
+    if cut.most_doubt is not None and (sized := sized_candidates(scored, cut.most_doubt)):
+        least, estimate = sized
+        cut = replace(cut, least_candidate=least)
+        promises = [replace(promise, candidates=estimate) for promise in promises]
     guaranteed = GuaranteedModel(base)
     guaranteed._remember_test(model, X, Y, scored.answers, groups)
-    guaranteed._remember_rule(cut, loss, [test.promise(each, cut, scope, vetting.notes) for each in demands])
+    guaranteed._remember_rule(cut, loss, promises)
     return guaranteed
 
 
