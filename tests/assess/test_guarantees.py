@@ -14,6 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import labelwise as lw
 from labelwise.assess.answers import label_answers
+from labelwise.assess.guarantees.examination import Examination
+from labelwise.assess.guarantees.levels import level_table
 from labelwise.assess.guarantees.retesting import promise_terms, retests
 from labelwise.errors import GuaranteeError, InputError
 
@@ -107,10 +109,56 @@ def test_a_refusal_gives_a_level_that_passes_and_the_rows_it_would_take():
     X, Y = sample(20, np.random.default_rng(0))
     with pytest.raises(GuaranteeError, match="at best recall>=") as refusal:
         lw.guarantee(Oracle(), X, Y, "recall>=0.99")
-    assert lw.guarantee(Oracle(), X, Y, f"recall>={refusal.value.best_levels[0]}").promises_
+    for from_table in (False, True):
+        assert lw.guarantee(Oracle(), X, Y, f"recall>={refusal.value.best_levels[0]}", from_table=from_table).promises_
     assert lw.guarantee(
         Oracle(), *sample(refusal.value.rows_needed, np.random.default_rng(1)), "recall>=0.99"
     ).promises_
+
+
+def table_of(X, Y, wanted, delta):
+    """`wanted` is a demand, or a number for max_loss."""
+    examination = Examination.of(Oracle(), X, Y, groups=None, reviewing=not isinstance(wanted, str), delta=delta)
+    return examination, level_table(examination.test, examination.demands(wanted))
+
+
+def test_a_user_who_takes_a_false_line_whenever_three_tables_have_one_is_wrong_no_more_often_than_delta():
+    rng, broken, n_lines = np.random.default_rng(0), 0, 0
+    for _ in range(40):
+        X, Y = sample(400, rng)
+        false = []
+        for wanted in ("recall[0]>=0.5", "precision[1]>=0.5", 0.5):
+            examination, lines = table_of(X, Y, wanted, 0.3)
+            for line in lines:
+                (demand,) = line.demands
+                true = true_figures(examination._wrapped(examination.test, [demand], line.cut))
+                false.append(demand.level(true[re.split("[<>]", str(demand))[0]]) > demand.allowed)
+        broken += any(false)
+        n_lines += len(false)
+    assert broken <= 12
+    assert n_lines > 40 * 6
+
+
+@pytest.mark.parametrize("demand", [*DEMANDS, {"demand": "recall[0]>=0.9, recall[2]>=0.9, precision>=0.5"}], ids=str)
+def test_every_line_of_a_table_is_granted_and_from_the_table_by_the_rule_that_it_shows(demand):
+    X, Y = sample(500, np.random.default_rng(0))
+    _, lines = table_of(X, Y, *demand.values(), 0.05)
+    assert lines
+    for line in lines:
+        taken = (
+            {"max_loss": line.demands[0].allowed} if "max_loss" in demand else {"demand": list(map(str, line.demands))}
+        )
+        assert lw.guarantee(Oracle(), X, Y, **taken).promises_
+        assert replace(lw.guarantee(Oracle(), X, Y, **taken, from_table=True).cut_, least_candidate=None) == line.cut
+
+
+def test_a_level_stricter_than_any_line_is_not_granted_from_the_table():
+    X, Y = sample(500, np.random.default_rng(0))
+    _, (strictest, *_) = table_of(X, Y, "recall>=0.5", 0.05)
+    demand = f"recall>={1.002 - strictest.demands[0].allowed}"
+    assert lw.guarantee(Oracle(), X, Y, demand).promises_
+    with pytest.raises(GuaranteeError, match="from their table"):
+        lw.guarantee(Oracle(), X, Y, demand, from_table=True)
 
 
 def test_training_guarantee_and_certifying_rows_must_differ_and_a_loose_demand_changes_nothing(logistic_rows, tmp_path):

@@ -85,7 +85,9 @@ class LearningCurve:
     sizes: Array
     losses: Array
     weakest: dict[str, Array]
-    """For the weakest outputs, per size: 1 - F1 of a label, or a target's mean error in standard deviations."""
+    """For the weakest outputs, or those that the user named: the `output_measure` at each size."""
+    are_named: bool
+    output_measure: str
     fit: PowerLaw
     refits: tuple[PowerLaw, ...]
     """The fit again, with the held-out rows and the training draws resampled."""

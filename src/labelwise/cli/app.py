@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from labelwise import __version__
+from labelwise.cli.advising import AdvisingCommand
 from labelwise.cli.dimensions import dimensions
 from labelwise.cli.evaluate import evaluate
 from labelwise.cli.fit import FitCommand, fit
+from labelwise.cli.guarantee import guarantee
 from labelwise.cli.help import Command, Group
 from labelwise.cli.inspect import inspect
 from labelwise.cli.plan import plan
@@ -20,9 +22,11 @@ from labelwise.runtime.interrupts import reclaim_from_polars, stop_at_once
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _ROLES = "labels targets classes features ignore gather kind label_separator keep_case empty_unknown"
+_FIXED_IN_TRAINING = "features ignore id kind keep_case"
 app.command(cls=FitCommand)(with_reading(fit))
 app.command(cls=Command)(with_reading(predict, without=_ROLES))
-app.command(cls=Command)(with_reading(evaluate, without="features ignore id kind keep_case"))
+app.command(cls=AdvisingCommand)(with_reading(evaluate, without=_FIXED_IN_TRAINING))
+app.command(cls=AdvisingCommand)(with_reading(guarantee, without=_FIXED_IN_TRAINING))
 app.command(cls=Command)(with_reading(inspect))
 app.command(cls=Command)(with_reading(stream, without="targets classes gather"))
 app.command(cls=Command)(with_reading(plan))

@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelwise.cli import options as o
-from labelwise.cli.help import Command
+from labelwise.cli.advising import AdvisingCommand
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.cli.views import (
     EMPTY_HINT,
     column_kinds,
     evaluation_json,
+    price_json,
     promises_json,
     show_evaluation,
     show_promises,
     show_reading,
+    show_saved,
 )
 from labelwise.errors import counted, warn
 
@@ -62,25 +64,11 @@ def fit(
     refit: Annotated[
         bool, typer.Option("--refit", help="Train once more on all rows; uncertified.", rich_help_panel=o.CERTIFYING)
     ] = False,
-    guarantee: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="Such as recall>=0.9 or precision(LABEL)>=0.8. May be repeated.",
-            metavar="DEMAND",
-            rich_help_panel=o.CERTIFYING,
-        ),
-    ] = None,
-    max_loss: Annotated[
-        float | None,
-        typer.Option(
-            help="Answer the rows that keep the loss under this; mark the rest for review.",
-            rich_help_panel=o.CERTIFYING,
-        ),
-    ] = None,
+    guarantee: o.Guarantee = None,
+    max_loss: o.MaxLoss = None,
+    from_table: o.FromTable = False,
     report: o.Report = None,
-    min_support: Annotated[
-        int, typer.Option(help="Set aside labels with fewer training rows.", min=0, metavar="N")
-    ] = 0,
+    min_support: o.MinSupport = 0,
     vote: Annotated[
         str | None,
         typer.Option(
@@ -96,6 +84,7 @@ def fit(
     """Train a model for your loss, and certify it on rows that it has not seen."""
     with running() as warned:
         from labelwise.workflow.main_job import Job, run
+        from labelwise.workflow.promising import Request
 
         job = Job(
             data=data,
@@ -109,8 +98,7 @@ def fit(
             holdout=holdout,
             delta=delta,
             refit=refit,
-            demands=tuple(guarantee or ()),
-            max_loss=max_loss,
+            request=Request(demands=tuple(guarantee or ()), max_loss=max_loss, from_table=from_table),
             report=report,
             min_support=min_support,
             vote=vote,
@@ -137,6 +125,7 @@ def _as_json(result: "JobResult", out: str | None) -> dict[str, Any]:
         "labels": model.label_names_,
         **evaluation_json(evaluation),
         **promises_json(model, evaluation),
+        **price_json(result.outcome.price),
         "columns": column_kinds(result.table, result.layout, model.schema_.columns),
         "candidates": list(map(asdict, model.candidates_)),
         "notes": model.notes_,
@@ -158,12 +147,16 @@ def _show(result: "JobResult", out: str | None, report: str | None) -> None:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
     show_promises(model, evaluation)
     say()
-    say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
+    if result.outcome.price is not None:
+        say(result.outcome.price.sentence())
+    show_saved(out)
     if report is not None:
         say(f"Wrote the report to {report}")
 
 
 def _show_training(result: "JobResult") -> None:
+    from labelwise.report.advice import ONLY_LINEAR, search_of
+
     model = result.outcome.model
     noun = {"targets": "target", "classes": "class"}.get(result.layout.form, "label")
     trained = f"Trained on {counted(result.outcome.training_rows, 'row')} and {counted(len(model.label_names_), noun)}"
@@ -174,6 +167,8 @@ def _show_training(result: "JobResult") -> None:
     else:
         heading(f"{trained}; tried {counted(len(model.candidates_), 'candidate')}")
         _show_candidates(model)
+    if search_of(model).is_only_linear:
+        say(f"  {ONLY_LINEAR}")
 
 
 def _show_candidates(model: "Model") -> None:
@@ -189,7 +184,7 @@ def _show_candidates(model: "Model") -> None:
         say(f"  {note}")
 
 
-class FitCommand(Command):
+class FitCommand(AdvisingCommand):
     """Typer has no option whose value may be left out, so a bare --vote is given its default here."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -26,6 +26,29 @@ Group = Annotated[
         help="A column whose rows belong together, such as a customer.", metavar="COLUMN", rich_help_panel=CERTIFYING
     ),
 ]
+Guarantee = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Such as recall>=0.9 or precision(LABEL)>=0.8. May be repeated.",
+        metavar="DEMAND",
+        rich_help_panel=CERTIFYING,
+    ),
+]
+MaxLoss = Annotated[
+    float | None,
+    typer.Option(
+        help="Answer the rows that keep the loss under this; mark the rest for review.", rich_help_panel=CERTIFYING
+    ),
+]
+FromTable = Annotated[
+    bool,
+    typer.Option(
+        "--from-table",
+        help="The level is from a table or a refusal for these same rows; allow for that choice.",
+        rich_help_panel=CERTIFYING,
+    ),
+]
+MinSupport = Annotated[int, typer.Option(help="Set aside labels with fewer training rows.", min=0, metavar="N")]
 Report = Annotated[str | None, typer.Option(help="Write an HTML page of what holds the model back.", metavar="PAGE")]
 Scheduler = Annotated[
     str | None, typer.Option(help="Run on this Dask cluster. DATA may then be a glob of parts.", metavar="ADDRESS")

@@ -35,6 +35,15 @@ def plan(
     epsilon: Annotated[float, typer.Option(help="The excess loss allowed.", rich_help_panel=_THEORY)] = 0.05,
     n_labels: Annotated[int, typer.Option(help="The number of labels.", min=1, rich_help_panel=_THEORY)] = 1,
     target: Annotated[float | None, typer.Option(help="The loss to reach.", rich_help_panel=_CURVE)] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A label or target to give a curve of its own. May be repeated.",
+            metavar="NAME",
+            show_default="the weakest",
+            rich_help_panel=_CURVE,
+        ),
+    ] = None,
     out: Annotated[
         str, typer.Option(help="The plot: PNG, SVG or PDF.", metavar="FILE", rich_help_panel=_CURVE)
     ] = "learning-curve.png",
@@ -43,6 +52,11 @@ def plan(
     ] = "fast",
     loss: Annotated[str | None, typer.Option(help="As for fit.", metavar="NAME")] = None,
     group: o.Group = None,
+    time: Annotated[
+        str | None,
+        typer.Option(help="Test on the latest rows by this column.", metavar="COLUMN", rich_help_panel=o.CERTIFYING),
+    ] = None,
+    min_support: o.MinSupport = 0,
     delta: o.Delta = 0.05,
     seed: o.Seed = 0,
     json: o.Json = False,
@@ -60,13 +74,15 @@ def plan(
 
             curve, answer = plan_from_file(
                 data,
-                reading.roles(group=group),
+                reading.roles(group=group, time=time),
                 reading.options(),
                 loss=o.loss_option(loss, outputs=[out]),
                 effort=effort,
                 seed=seed,
                 target=target,
                 plot=out,
+                show=show or (),
+                min_support=min_support,
             )
         elif dimension is not None:
             answer = plan_by_theorems(dimension, epsilon, delta, _number_of_labels(reading.labels, n_labels))
@@ -90,7 +106,8 @@ def _number_of_labels(labels: str | None, n_labels: int) -> int:
 
 def _show(sentences: list[str], curve: "LearningCurve | None") -> None:
     if curve is not None:
-        say("Held-out loss by training rows, overall and for the weakest outputs", "bold")
+        outputs = "the outputs asked for" if curve.are_named else "the weakest outputs"
+        say(f"Held-out loss by training rows, overall and for {outputs} ({curve.output_measure})", "bold")
         columns = [curve.losses, *curve.weakest.values()]
         rows = [[f"{size:,}", *(f"{losses[at]:.3f}" for losses in columns)] for at, size in enumerate(curve.sizes)]
         show_table(["rows", curve.loss, *curve.weakest], rows, numeric=range(len(columns) + 1))

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
-from labelwise.errors import counted, percent
+from labelwise.errors import counted, percent, visible
 
 if TYPE_CHECKING:
     from labelwise.assess.guarantees.retesting import Retest
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from labelwise.models.certificate import Certificate
     from labelwise.models.contract import Model
     from labelwise.models.promise import Promise
+    from labelwise.report.levels import Price
     from labelwise.tables.columns import Column
     from labelwise.tables.layout import Layout
     from labelwise.tables.table import Table
@@ -104,6 +105,19 @@ def show_promises(model: "Model", evaluation: "Evaluation | None") -> None:
             say(retest.sentence())
         if promise.candidates is not None:
             say(str(promise.candidates))
+
+
+def price_json(price: "Price | None") -> dict[str, Any]:
+    return {} if price is None else {"guarantee_price": asdict(price)}
+
+
+def show_saved(out: str | None) -> None:
+    say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
+
+
+def show_command(command: str) -> None:
+    """On one line however narrow the terminal is, so that it can be copied."""
+    print(f"  {visible(command)}")
 
 
 def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple["Promise", "Retest | None"]]:

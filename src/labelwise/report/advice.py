@@ -1,59 +1,138 @@
-"""What to do next, derived from the figures."""
+"""What to do next, derived from the figures. A command that a step gives runs as it is printed."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis, Record
-from labelwise.errors import counted, listed, percent, quoted
+from labelwise.assess.guarantees.model import without_guarantees
+from labelwise.errors import confidence, counted, listed, percent, quoted
 from labelwise.models.certificate import Certificate
+from labelwise.models.contract import Model
+from labelwise.models.search.estimator import SearchingEstimator
+from labelwise.models.voting.majority import MajorityVote
+from labelwise.report.levels import Levels, Price
+from labelwise.runtime.command_line import CommandLine
+from labelwise.scorers.training import FEW_ROWS
 
+ONLY_LINEAR = "--effort fast tried only linear models, which may hold this one back."
 _SHOWN_STEPS = 3
 _NAMED_LABELS = 3
 _LEAST_CONFUSED_ROWS = 3
+_CLEARLY_LOWER = 0.85
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     weight: float
     """About the share of the loss that it concerns. This is a heuristic, and only orders the steps."""
     text: str
+    commands: tuple[str, ...] = ()
+    """To be run in this order."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NextCommands:
+    """The commands that a step may complete and give. Each is None if it could not be run."""
+
+    save: CommandLine | None = None
+    """What saves the model, if it was not saved. `guarantee` needs that."""
+    guarantee: CommandLine | None = None
+    """On the report's rows, with no demand."""
+    plan: CommandLine | None = None
+    refit: CommandLine | None = None
+    """The same fit with no demand, to new files."""
+
+
+class Search(NamedTuple):
+    """How hard a model's search tried."""
+
+    effort: str | None = None
+    """None if it had no search, or too few rows for more effort to try anything."""
+    is_only_linear: bool = False
+    could_embed: bool = False
+    """Whether it has texts, and no sentence model for them."""
+
+
+def search_of(model: Model) -> Search:
+    inner = without_guarantees(model)
+    if isinstance(inner, MajorityVote):
+        inner = inner.estimators_[0]
+    if not isinstance(inner, SearchingEstimator) or inner.seen_.counts.sum() < FEW_ROWS:
+        return Search()
+    has_texts = any(column.kind == "text" for column in inner.schema_.columns)
+    return Search(inner.effort, inner.effort == "fast" and not inner.estimators, has_texts and inner.embed is None)
 
 
 def next_steps(
-    diagnosis: Diagnosis, certificate: Certificate, *, loss: float, constant: float, reviewing: bool
-) -> list[str]:
-    """The few most promising steps, as sentences.
+    diagnosis: Diagnosis,
+    certificate: Certificate,
+    *,
+    loss: float,
+    constant: float,
+    search: Search,
+    price: Price | None,
+    levels: Levels | None,
+    commands: NextCommands,
+) -> list[Step]:
+    """The few most promising steps.
 
-    `loss` and `constant` are the plain losses of the model and of the best constant answer. `reviewing` says
-    that the model already marks rows for review.
+    `loss` and `constant` are the plain losses of the model and of the best constant answer. `price` is that of its
+    guarantee. `levels` are those that the rows support, unless the model already marks rows for review.
     """
-    steps = [*_on_verdicts(diagnosis), *_on_the_data(diagnosis)]
-    if loss >= 0.98 * constant > 0:
-        text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
-        steps.append(_Step(2, text))
+    steps = list(_on_the_settings(search, price, commands))
+    if not steps:  # More rows or features are dear, and a setting may be all that is wrong.
+        steps += _on_verdicts(diagnosis, commands.plan)
+        steps += _on_more_effort(search, commands.refit)
+        if loss >= 0.98 * constant > 0:
+            text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
+            steps.append(Step(2, text))
+    steps += _on_the_data(diagnosis)
     steps += _on_the_bound(certificate)
-    if certificate.upper is not None and not reviewing:  # --max-loss needs rows that can have a bound.
-        steps += _on_review(diagnosis)
-    steps.append(_Step(0.02, "Try --effort best, and for texts --embed, which helps most when rows are few."))
-    return [step.text for step in sorted(steps, key=lambda step: -step.weight)[:_SHOWN_STEPS]]
+    if levels is not None:
+        steps += _on_review(levels, certificate, commands)
+    return sorted(steps, key=lambda step: -step.weight)[:_SHOWN_STEPS]
 
 
-def _on_verdicts(diagnosis: Diagnosis) -> Iterator[_Step]:
+def _on_the_settings(search: Search, price: Price | None, commands: NextCommands) -> Iterator[Step]:
+    """The steps for a model that its guarantee holds back, or that too short a search may."""
+    if price is not None and price.holds_back:
+        yield Step(4, f"{price.sentence()} If that is too dear, demand less.")
+    if search.is_only_linear:
+        unguaranteed = "" if price is None else ", at first with no guarantee"
+        text = f"{ONLY_LINEAR} Before you change the data, see what --effort balanced gives{unguaranteed}."
+        yield Step(3, text, _given(commands.refit, effort="balanced"))
+
+
+def _on_more_effort(search: Search, refit: CommandLine | None) -> Iterator[Step]:
+    if search.effort not in (None, "best"):
+        yield Step(0.02, "Try --effort best, which gives the search more work.", _given(refit, effort="best"))
+    if search.could_embed:
+        yield Step(0.019, "Try a sentence model for the texts (--embed), which helps most when rows are few.")
+
+
+def _given(command: CommandLine | None, **options: object) -> tuple[str, ...]:
+    """The command with these options, as a step gives it; nothing if there is no command."""
+    return () if command is None else (str(command.changed(**options)),)
+
+
+def _on_verdicts(diagnosis: Diagnosis, plan: CommandLine | None) -> Iterator[Step]:
     """A step for each kind of output: those with too few examples, those with no signal, and those learned."""
     noun = "target" if diagnosis.curves is None else "label"
     records = diagnosis.worst_first()
     too_few = [record for record in records if record.verdict == TOO_FEW]
     if too_few:
         text = f"Gather more rows for {_named(too_few)}: these rows have too few examples to judge by."
-        yield _Step(_share(too_few), text)
+        yield Step(_share(too_few), text)
     no_signal = [record for record in records if record.verdict == NO_SIGNAL]
     if no_signal:
         text = f"No signal was found for {_named(no_signal)}. Add a feature that bears on each such {noun}, or drop it."
-        yield _Step(1.5 * _share(no_signal), text)
+        yield Step(1.5 * _share(no_signal), text)
     learned = [record for record in records if record.verdict == LEARNED][:_NAMED_LABELS]
     if learned:
         finding = f"Of the learned {noun}s, most is lost on {_named(learned)}."
-        yield _Step(_share(learned) / 3, f"{finding} See whether more rows would help: labelwise plan.")
+        text = f"{finding} A learning curve on the training file shows whether more rows would help."
+        yield Step(_share(learned) / 3, text, _given(plan, show=[record.label for record in learned]))
 
 
 def _share(records: Sequence[Record]) -> float:
@@ -64,39 +143,45 @@ def _named(records: Sequence[Record]) -> str:
     return f"{listed([record.label for record in records], _NAMED_LABELS)} ({percent(_share(records))} of the loss)"
 
 
-def _on_the_data(diagnosis: Diagnosis) -> Iterator[_Step]:
+def _on_the_data(diagnosis: Diagnosis) -> Iterator[Step]:
     """The steps on the commonest confusion, and on the most suspect row."""
     if diagnosis.confusions and diagnosis.confusions[0].rows >= _LEAST_CONFUSED_ROWS:
         confusion = diagnosis.confusions[0]
         missed = next(record for record in diagnosis if record.label == confusion.missed)
         pair = f"{quoted(confusion.missed)} is missed and {quoted(confusion.predicted)} predicted"
         text = f"In {counted(confusion.rows, 'row')}, {pair}. Check that the two are told apart when rows are labelled."
-        yield _Step(missed.loss_share * confusion.rows / missed.support, text)
+        yield Step(missed.loss_share * confusion.rows / missed.support, text)
     if diagnosis.suspects:
         worst = diagnosis.suspects[0]
         is_firm = diagnosis.curves is None or abs(worst.given - worst.predicted) > 0.95
         text = f"Check the worst rows for mistakes in the data, starting with {quoted(worst.label)}."
-        yield _Step(0.06 if is_firm else 0.01, text)
+        yield Step(0.06 if is_firm else 0.01, text)
 
 
-def _on_the_bound(certificate: Certificate) -> Iterator[_Step]:
+def _on_the_bound(certificate: Certificate) -> Iterator[Step]:
     """The step that would give a bound, or a tighter one."""
     if certificate.remedy is not None:
-        yield _Step(0.5, certificate.remedy)
+        yield Step(0.5, certificate.remedy)
     if certificate.upper is not None:
         margin = certificate.upper - certificate.risk
         rows = math.ceil(float(f"{4 * certificate.n:.2g}"))
         text = f"The bound is {margin:.3f} above the loss seen. Certifying on about {rows:,} rows would halve that."
-        yield _Step(margin / max(certificate.upper, 1e-9), text)
+        yield Step(margin / max(certificate.upper, 1e-9), text)
 
 
-def _on_review(diagnosis: Diagnosis) -> Iterator[_Step]:
-    """The step to answer only the surest rows, if their mean loss is at most half that of all rows."""
-    if diagnosis.curves is None or diagnosis.curves.coverage_loss != diagnosis.loss:
+def _on_review(levels: Levels, certificate: Certificate, commands: NextCommands) -> Iterator[Step]:
+    """The step to answer only the surest rows, if their loss is clearly lower than that of all rows."""
+    if certificate.upper is None or certificate.loss != levels.loss:
         return
-    shares, losses = diagnosis.curves.coverage.T
-    overall = losses[-1]
-    halving = shares[losses <= overall / 2]
-    if overall > 0 and len(halving):
-        text = f"The surest {percent(halving[-1])} of rows have at most half the loss. Automate them with --max-loss."
-        yield _Step(halving[-1] / 2, text)
+    weights = {
+        offer: offer.answered * (1 - offer.loss / certificate.risk)
+        for offer in levels.offers
+        if offer.reviews and offer.loss < _CLEARLY_LOWER * certificate.risk and offer.level < certificate.upper
+    }
+    if not weights:
+        return
+    offer = max(weights, key=weights.__getitem__)
+    text = f"Automate the surest rows, about {percent(offer.answered)}, and send the rest to review."
+    claim = f"With {confidence(levels.delta)}, the {levels.loss} loss on the surest is at most {offer.level}"
+    given = () if offer.command is None else (*_given(commands.save), offer.command)
+    yield Step(weights[offer], f"{text} {', '.join([claim, *levels.scope])}.", given)

@@ -1,6 +1,7 @@
 """Plots of a loss against the number of rows."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def draw_running_loss(points: Sequence[RunningLoss], loss: str, delta: float, ax
 
 
 def draw_learning_curve(curve: LearningCurve, target: float | None, figure: Any) -> None:
-    """Draw the curve with its extrapolation, and beside it those of the weakest outputs."""
+    """Draw the curve with its extrapolation, and beside it those of single outputs."""
     figure.set_size_inches(10, 4.2)
     overall, weakest = figure.subplots(1, 2)
     beyond = np.geomspace(curve.sizes[-1], 10 * curve.sizes[-1], 30)
@@ -42,9 +43,10 @@ def draw_learning_curve(curve: LearningCurve, target: float | None, figure: Any)
     overall.legend()
     lines = [
         weakest.semilogx(curve.sizes, losses, marker=mark)[0]
-        for mark, losses in zip("osd^", curve.weakest.values(), strict=False)
+        for mark, losses in zip(cycle("osd^"), curve.weakest.values(), strict=False)
     ]
     names = [f" {visible(name)[:30]}" for name in curve.weakest]  # Matplotlib hides a name that starts with "_".
     for text in weakest.legend(lines, names).get_texts():
         text.set_parse_math(False)
-    weakest.set(xlabel="training rows", ylabel="1 - F1, or a target's mean error", title="The weakest outputs")
+    title = "The outputs asked for" if curve.are_named else "The weakest outputs"
+    weakest.set(xlabel="training rows", ylabel=curve.output_measure, title=title)

@@ -15,8 +15,9 @@ from labelwise.errors import percent, visible
 from labelwise.models.certificate import Certificate
 from labelwise.models.contract import Model
 from labelwise.report import plots
-from labelwise.report.advice import next_steps
+from labelwise.report.advice import NextCommands, next_steps, search_of
 from labelwise.report.figures import rendered
+from labelwise.report.levels import Levels, Price
 
 _PLOTS = (
     ("Precision and recall", "What moving one threshold would trade.", plots.precision_recall),
@@ -38,11 +39,15 @@ def page(
     diagnosis: Diagnosis,
     rows: Sequence[tuple[str, str]],
     warned: Sequence[str],
+    levels: Levels | None,
+    price: Price | None,
+    commands: NextCommands,
 ) -> str:
     """The HTML of the report.
 
     `rows` has the place and the contents of each of the diagnosis's suspects.
     `answered` is the share of the rows that need no review, if the model marks any.
+    `levels` are those that the rows could guarantee, and `price` is that of the guarantee that the model has.
     """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("labelwise.report", ""),
@@ -70,8 +75,14 @@ def page(
             certificate,
             loss=losses[certificate.loss],
             constant=constant[certificate.loss],
-            reviewing=answered is not None,
+            search=search_of(model),
+            price=price,
+            levels=None if answered is not None else levels,
+            commands=commands,
         ),
+        levels=levels,
+        price=price,
+        save=commands.save,
         figures=[(name, caption, _svg(plot, diagnosis)) for name, caption, plot in wanted],
         losses=losses,
         constant=constant,

@@ -1,14 +1,12 @@
 """The main job as one call: split, fit and certify."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 
-from labelwise.assess.guarantees.demands import as_demands
 from labelwise.assess.guarantees.model import GuaranteedModel, without_guarantees
-from labelwise.assess.guarantees.testing import guarantee
 from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
 from labelwise.models.certificate import check_delta
@@ -18,11 +16,13 @@ from labelwise.models.regressor import MultitargetRegressor
 from labelwise.models.voting.majority import MajorityVote
 from labelwise.models.voting.splits import SPLITS
 from labelwise.outputs.labels import Labels
-from labelwise.runtime import progress
+from labelwise.outputs.targets import Targets
+from labelwise.report.levels import Price
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
+from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
 
 Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
@@ -40,6 +40,7 @@ class FitOptions:
     refit: bool = False
     demands: tuple[str, ...] = ()
     max_loss: float | None = None
+    from_table: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Outcome:
     training_rows: int
     evaluation: Evaluation | None
     held_out: Table | None = None
+    price: Price | None = None
+    """What its guarantee costs on those rows, if that changed its answers."""
 
     @property
     def vote(self) -> MajorityVote | None:
@@ -114,7 +117,7 @@ def fit_and_certify(
         everything = table if test is None else _stacked(held_out, table, layout)
         return Outcome(_fit(estimator, everything, layout, settings.min_support), len(everything), _voided(evaluation))
     model._remember_certificate(evaluation.certificate)
-    return Outcome(model, len(training), evaluation, held_out)
+    return Outcome(model, len(training), evaluation, held_out, price_of_guarantee(model, held_out, layout_of(model)))
 
 
 def layout_of(model: TableEstimator) -> Layout:
@@ -148,55 +151,39 @@ def _fit_guaranteed(
     """The model, and the rows that trained it. The demands and `max_loss` are tested on separate rows."""
     if layout.time is not None or layout.form == "targets" or settings.refit:
         raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
-    requests = _checked_requests(estimator, layout.labels(table).names, settings)
+    request = Request(demands=settings.demands, max_loss=settings.max_loss, from_table=settings.from_table)
+    classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
+    request.check(as_label_loss(classifier.loss), layout.labels(table).names)
     training = table
     testing_parts = []
-    for number in range(len(requests)):
+    for number in range(len(request.stages)):
         training, part = split(training, layout, _GUARANTEE_SHARE, (settings.seed + 1 + number) % 2**32)
         assert part is not None
         testing_parts.append(part)
     model = _fit(estimator, training, layout, settings.min_support)
-    fitted_layout = layout_of(model)
-    for request, part in zip(requests, testing_parts, strict=True):
-        progress.step(f"Testing decision rules on {len(part):,} rows")
-        labels = fitted_layout.labels(part, model.label_names_)
-        groups = group_names(part, fitted_layout)
-        model = guarantee(model, features(part, fitted_layout), labels, **request, delta=settings.delta, groups=groups)
-    assert isinstance(model, GuaranteedModel)
-    model._qualify_promises(fitted_layout.label_scope(len(model.label_names_)))
-    return model, training
-
-
-def _checked_requests(estimator: Estimator, names: tuple[str, ...], settings: FitOptions) -> list[dict[str, Any]]:
-    """The keywords for each call of `guarantee`.
-
-    They are parsed here only to check them, as a slip of the pen should not cost a training run to find.
-    """
-    classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
-    loss = as_label_loss(classifier.loss)
-    requests: list[dict[str, Any]] = []
-    if settings.demands:
-        as_demands(list(settings.demands), loss, names)
-        requests.append({"demand": list(settings.demands)})
-    if settings.max_loss is not None:
-        as_demands((loss, settings.max_loss), loss, names)
-        requests.append({"max_loss": settings.max_loss})
-    return requests
+    guaranteed = promised(model, testing_parts, layout_of(model), request, settings.delta)
+    assert isinstance(guaranteed, GuaranteedModel)
+    return guaranteed, training
 
 
 def _fit(estimator: Estimator, table: Table, layout: Layout, min_support: int) -> TableEstimator:
     """A copy of `estimator`, trained on all of `table`."""
+    outputs, layout = training_outputs(table, layout, min_support)
+    model: TableEstimator = clone(estimator).fit(features(table, layout), outputs, groups=group_names(table, layout))
+    model._remember_layout(layout)
+    return model
+
+
+def training_outputs(table: Table, layout: Layout, min_support: int) -> tuple[Labels | Targets, Layout]:
+    """What a model learns from these rows, and a layout that names any labels that were set aside."""
     outputs = layout.read_outputs(table)
-    groups = group_names(table, layout)
     if isinstance(outputs, Labels) and outputs.classes is None:
-        outputs, layout = _supported(outputs, table, layout, min_support)
-    elif min_support:
+        return _supported(outputs, table, layout, min_support)
+    if min_support:
         raise InputError(
             "--min-support sets rare labels aside, and has no meaning for --targets or --classes. Leave it out."
         )
-    model: TableEstimator = clone(estimator).fit(features(table, layout), outputs, groups=groups)
-    model._remember_layout(layout)
-    return model
+    return outputs, layout
 
 
 def _supported(labels: Labels, table: Table, layout: Layout, min_support: int) -> tuple[Labels, Layout]:

@@ -1,11 +1,13 @@
 """Loss against training rows, measured on one held-out part and extrapolated."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.answers import Answers, LabelAnswers, answers_of
 from labelwise.assess.planning import LearningCurve, PowerLaw
-from labelwise.errors import InputError
+from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import LossLike
@@ -23,15 +25,11 @@ from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import features
-from labelwise.workflow.fitting import Estimator, default_estimator
+from labelwise.workflow.fitting import Estimator, default_estimator, training_outputs
 from labelwise.workflow.partitioned import files_behind
 from labelwise.workflow.planning import Plan, plan_by_curve
-from labelwise.workflow.splitting import group_names, split
+from labelwise.workflow.splitting import group_names, split_for_a_curve
 
-_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
-_HELD_OUT_SHARE = 0.25
-_LEAST_ROWS = 20
-_LEAST_SIZES = 4
 _REPEATS = 3
 _REFITS = 200
 _SHOWN_OUTPUTS = 4
@@ -49,34 +47,39 @@ def plan_from_file(
     seed: int,
     target: float | None,
     plot: str,
+    show: Sequence[str],
+    min_support: int,
 ) -> tuple[LearningCurve, Plan]:
-    """Measure the file's learning curve, draw it to `plot`, and extrapolate it to the loss `target`."""
+    """Measure the file's learning curve, draw it to `plot`, and extrapolate it to the loss `target`.
+
+    The outputs named in `show` get curves of their own; with none named, the weakest do.
+    """
     picture_format(plot)
     check_writable([plot], files_behind(data))
     estimator = default_estimator(loss, for_targets=roles.targets is not None, effort=effort, n_jobs=-1, seed=seed)
     table = roles.prepared(read_table(data, options))
-    curve = learning_curve(estimator, table, find_layout(table, roles), seed)
+    curve = learning_curve(estimator, table, find_layout(table, roles), seed, show=show, min_support=min_support)
     save_figure(lambda figure: draw_learning_curve(curve, target, figure), plot)
     return curve, plan_by_curve(curve, target, plot)
 
 
-def learning_curve(estimator: Estimator, table: Table, layout: Layout, seed: int) -> LearningCurve:
+def learning_curve(
+    estimator: Estimator, table: Table, layout: Layout, seed: int, *, show: Sequence[str], min_support: int
+) -> LearningCurve:
     """Train on ever more of the rows, a few random draws at each size, and measure all on one held-out part."""
     if not layout.outputs:
         raise no_labels_error(table)
-    training, held_out = split(table, layout, _HELD_OUT_SHARE, seed)
-    assert held_out is not None
-    sizes = np.array([round(share * len(training)) for share in _SHARES])
-    sizes = sizes[sizes >= _LEAST_ROWS]
-    if len(sizes) < _LEAST_SIZES:
-        raise InputError(f"{table.source} has {len(table)} rows, too few for a learning curve. It takes about 110.")
+    training, held_out, sizes = split_for_a_curve(table, layout, seed)
+    outputs, fitted_layout = training_outputs(training, layout, min_support)
+    if show:
+        in_the_file = layout.read_outputs(table, outputs.names).names
+        show = [_spelt_as_in(in_the_file, name) for name in show]
     X = features(training, layout)
-    outputs = layout.read_outputs(training)
     groups = group_names(training, layout)
 
     def trained_on(rows: Array) -> tuple[Loss, Answers]:
         model = clone(estimator).fit(X.rows(rows), outputs.rows(rows), groups=None if groups is None else groups[rows])
-        truth = layout.read_outputs(held_out, model.label_names_)
+        truth = fitted_layout.read_outputs(held_out, model.label_names_)
         return model.loss_, answers_of(model, features(held_out, layout), truth)
 
     rng = coins(seed, "learning curve")
@@ -93,14 +96,18 @@ def learning_curve(estimator: Estimator, table: Table, layout: Layout, seed: int
 
     losses = np.array([np.mean([loss.risk_of(parts.sum(0)) for parts in each]) for each in tallies_by_size])
     units_note = "A named loss counts errors in standard deviations of the held-out targets."
+    curves = np.transpose(output_losses_by_size)
+    scope_notes = [f"These figures are measured {clause}." for clause in fitted_layout.label_scope(len(final.names))]
     return LearningCurve(
         loss=loss.name,
         sizes=sizes,
         losses=losses,
-        weakest=_weakest(final, np.transpose(output_losses_by_size)),
+        weakest=_named(show, final, curves) if show else _weakest(final, curves),
+        are_named=bool(show),
+        output_measure="1 - F1" if isinstance(final, LabelAnswers) else "mean error in standard deviations",
         fit=PowerLaw.through(sizes, losses),
         refits=tuple(PowerLaw.through(sizes, _resampled(loss, tallies_by_size, rng)) for _ in range(_REFITS)),
-        notes=() if isinstance(final, LabelAnswers) else (units_note,),
+        notes=tuple(scope_notes) if isinstance(final, LabelAnswers) else (units_note,),
     )
 
 
@@ -110,6 +117,20 @@ def _resampled(loss: Loss, tallies_by_size: list[list[Array]], rng: np.random.Ge
     parts = rng.integers(n_parts, size=n_parts)
     drawn = [draws[rng.integers(len(draws))] for draws in tallies_by_size]
     return np.array([loss.risk_of(by_part[parts].sum(0)) for by_part in drawn])
+
+
+def _spelt_as_in(names: Sequence[str], name: str) -> str:
+    """The output that `name` stands for. Case is a label's commonest one, so it can differ from split to split."""
+    found = name if name in names else {each.casefold(): each for each in names}.get(name.casefold())
+    if found is None:
+        raise InputError(f"--show: the rows have no label or target {quoted(name)}.{suggestion(name, names)}")
+    return found
+
+
+def _named(names: Sequence[str], final: Answers, curves: Array) -> dict[str, Array]:
+    """The curves of these outputs. A label that the model lacks is never found, so its F1 is 0."""
+    by_name = dict(zip(final.names, curves, strict=True))
+    return {name: by_name.get(name, np.ones(curves.shape[1])) for name in names}
 
 
 def _weakest(final: Answers, curves: Array) -> dict[str, Array]:

@@ -23,7 +23,9 @@ from labelwise.tables.table import Table
 from labelwise.workflow.fitting import FitOptions, Outcome, default_estimator, fit_and_certify, layout_of, voted
 from labelwise.workflow.later_files import options_like
 from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, open_tables, read_parts
+from labelwise.workflow.promising import Request
 from labelwise.workflow.reporting import write_report
+from labelwise.workflow.splitting import has_rows_for_a_curve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +46,8 @@ class Job:
     holdout: float | None
     delta: float
     refit: bool
-    demands: tuple[Any, ...]
+    request: Request
     """The levels to guarantee."""
-    max_loss: float | None
     report: PathLike | None
     min_support: int
     vote: str | None
@@ -58,8 +59,11 @@ class Job:
     def __post_init__(self) -> None:
         for argument in ("out", "report", "embed"):
             check_type(argument, getattr(self, argument), str | os.PathLike | None, "a path")
-        for argument in ("holdout", "max_loss"):
-            check_type(argument, getattr(self, argument), Real | None, "a number between 0 and 1")
+        for argument, share in (("holdout", self.holdout), ("max_loss", self.request.max_loss)):
+            check_type(argument, share, Real | None, "a number between 0 and 1")
+        check_type("from_table", self.request.from_table, bool, "True or False")
+        if self.request.from_table and not self.request.stages:
+            raise InputError("--from-table says where a level came from. Give one with --guarantee or --max-loss.")
         for argument in ("min_support", "voters"):
             check_type(argument, getattr(self, argument), Integral, "a whole number")
         check_type("scheduler", self.scheduler, str | None, "its address")
@@ -102,6 +106,7 @@ def fit(
     refit: bool = False,
     guarantee: str | Sequence[str] | None = None,
     max_loss: float | None = None,
+    from_table: bool = False,
     report: PathLike | None = None,
     min_support: int = 0,
     vote: str | None = None,
@@ -135,8 +140,8 @@ def fit(
         A column by which the latest rows are held out. There is then no bound.
     refit
         Train once more on all rows. That model has no certificate.
-    guarantee, max_loss
-        As `demand` and `max_loss` are for `labelwise.guarantee`. The rows that test them are set aside here.
+    guarantee, max_loss, from_table
+        As for `labelwise.guarantee`, where the first is `demand`. The rows that test them are set aside here.
     min_support
         Leave out the labels that fewer training rows have.
     vote, voters
@@ -163,6 +168,7 @@ def fit(
     """
     check_type("guarantee", guarantee, str | Sequence | None, 'a demand such as "recall>=0.9", or a list of them')
     roles, options = reading_of(reading)
+    demands = (guarantee,) if isinstance(guarantee, str) else tuple(guarantee or ())
     job = Job(
         data=path,
         roles=replace(roles, group=group, time=time),
@@ -175,8 +181,7 @@ def fit(
         holdout=holdout,
         delta=delta,
         refit=refit,
-        demands=(guarantee,) if isinstance(guarantee, str) else tuple(guarantee or ()),
-        max_loss=max_loss,
+        request=Request(demands=demands, max_loss=max_loss, from_table=from_table),
         report=report,
         min_support=min_support,
         vote=vote,
@@ -198,7 +203,15 @@ def run(job: Job, warned: list[str]) -> JobResult:
     if job.out is not None:
         save(outcome.model, job.out)
     if job.report is not None and outcome.held_out is not None and outcome.evaluation is not None:
-        write_report(job.report, outcome.model, outcome.held_out, layout_of(outcome.model), outcome.evaluation, warned)
+        write_report(
+            job.report,
+            outcome.model,
+            outcome.held_out,
+            layout_of(outcome.model),
+            outcome.evaluation,
+            warned,
+            enough_for_a_curve=has_rows_for_a_curve(result.table, result.layout, job.seed),
+        )
     return result
 
 
@@ -218,8 +231,9 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         seed=job.seed,
         min_support=job.min_support,
         refit=job.refit,
-        demands=job.demands,
-        max_loss=job.max_loss,
+        demands=job.request.demands,
+        max_loss=job.request.max_loss,
+        from_table=job.request.from_table,
     )
 
     options = job.options.looking_for(job.roles.first_outputs)

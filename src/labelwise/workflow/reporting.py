@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 
 from labelwise.assess.diagnosis import diagnose
+from labelwise.errors import InputError
 from labelwise.models.contract import Model
+from labelwise.models.estimator import TableEstimator
+from labelwise.report.levels import Levels
 from labelwise.runtime import progress
+from labelwise.runtime.command_line import CommandLine
 from labelwise.runtime.files import PathLike, replacing
 from labelwise.tables.cells import as_text
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import Evaluation, features
+from labelwise.workflow.next_commands import next_commands
+from labelwise.workflow.promising import price_of_guarantee, supported_levels
 from labelwise.workflow.splitting import group_names
 
 _SHOWN_COLUMNS = 6
@@ -18,9 +24,19 @@ _CONSIDERED_COLUMNS = 50
 
 
 def write_report(
-    path: PathLike, model: Model, table: Table, layout: Layout, evaluation: Evaluation, warned: Sequence[str]
+    path: PathLike,
+    model: Model,
+    table: Table,
+    layout: Layout,
+    evaluation: Evaluation,
+    warned: Sequence[str],
+    *,
+    enough_for_a_curve: bool = False,
 ) -> None:
-    """`warned` has the command's warnings, and gains any that come while the page is made."""
+    """`warned` has the command's warnings, and gains any that come while the page is made.
+
+    `enough_for_a_curve` says that the training file is at hand, with rows enough for a learning curve.
+    """
     from labelwise.report.page import page  # Matplotlib takes a second to import.
 
     progress.step("Writing the report")
@@ -32,6 +48,7 @@ def write_report(
     )
     rows = [_described(table.rows(slice(each.row, each.row + 1)), each.row, layout) for each in diagnosis.suspects]
     title = f"The model on {evaluation.rows:,} rows of {table.source.rpartition('/')[2]}"
+    commands = next_commands(model, enough_for_a_curve=enough_for_a_curve)
     text = page(
         title,
         model,
@@ -44,9 +61,23 @@ def write_report(
         diagnosis=diagnosis,
         rows=rows,
         warned=warned,
+        levels=_levels(model, table, layout, certificate.delta, commands.guarantee),
+        price=price_of_guarantee(model, table, layout),
+        commands=commands,
     )
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))
+
+
+def _levels(model: Model, table: Table, layout: Layout, delta: float, command: CommandLine | None) -> Levels | None:
+    """The levels that the rows support; None if the model can be given no guarantee on them."""
+    if not isinstance(model, TableEstimator) or model._gives_values:
+        return None
+    try:
+        levels = supported_levels(model, table, layout, delta, command)
+    except InputError:
+        return None
+    return levels if levels.offers else None
 
 
 def _described(row: Table, number: int, layout: Layout) -> tuple[str, str]:

@@ -11,6 +11,11 @@ from labelwise.tables.columns import infer_column
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 
+_CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
+_CURVE_HELD_OUT = 0.25
+_LEAST_CURVE_ROWS = 20
+_LEAST_CURVE_SIZES = 4
+
 
 def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table, Table | None]:
     """The training rows and the held-out ones, each in the file's order."""
@@ -30,6 +35,25 @@ def split(table: Table, layout: Layout, share: float, seed: int) -> tuple[Table,
         )
     held = held_out_units(n_units, share, seed) if layout.time is None else _latest(table, layout.time, units, share)
     return table.rows(np.flatnonzero(~held[units])), table.rows(np.flatnonzero(held[units]))
+
+
+def split_for_a_curve(table: Table, layout: Layout, seed: int) -> tuple[Table, Table, Array]:
+    """The training rows of a learning curve, its held-out rows, and the numbers of training rows to try."""
+    training, held_out = split(table, layout, _CURVE_HELD_OUT, seed)
+    assert held_out is not None
+    sizes = np.array([round(share * len(training)) for share in _CURVE_SHARES])
+    sizes = sizes[sizes >= _LEAST_CURVE_ROWS]
+    if len(sizes) < _LEAST_CURVE_SIZES:
+        raise InputError(f"{table.source} has {len(table)} rows, too few for a learning curve. It takes about 110.")
+    return training, held_out, sizes
+
+
+def has_rows_for_a_curve(table: Table, layout: Layout, seed: int) -> bool:
+    try:
+        split_for_a_curve(table, layout, seed)
+    except InputError:
+        return False
+    return True
 
 
 def check_share(share: float) -> None:

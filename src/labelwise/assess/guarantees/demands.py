@@ -106,9 +106,6 @@ class Demand:
             return UnseenCap.of(answers).terms(errors, totals, len(answers.names))
         return Terms(errors, totals, largest=most_chosen)
 
-    def relaxed(self, by: float) -> "Demand":
-        return replace(self, allowed=min(round(self.allowed + by, 10), 1))
-
 
 def as_demands(given: Any, model_loss: Loss, names: Iterable[str] | None) -> list[Demand]:
     """Read a text, a pair (loss, most), or a list of those.

@@ -1,7 +1,7 @@
 """A model with another decision rule, and the promises that come with it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -164,12 +164,6 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         self.single_classes_ = tested.single_classes_
         self.from_sets_ = tested.from_sets_
         self.__dict__.update({name: part for name, part in vars(tested).items() if name in _SHARED_PARTS})
-
-    def _qualify_promises(self, clauses: Sequence[str]) -> None:
-        """Add clauses, such as on the labels that were left out, to the sentence of every promise."""
-        self.promises_ = tuple(
-            replace(promise, sentence=", ".join([promise.sentence, *clauses])) for promise in self.promises_
-        )
 
     def _check_parts(self) -> None:
         require(isinstance(self.cut_, Cut), "a decision rule")

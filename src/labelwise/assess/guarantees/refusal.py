@@ -1,51 +1,60 @@
-"""What to tell a user whose rows cannot support a demand: the level that they can, and the rows that it would take."""
+"""What to tell a user whose rows cannot support a demand: the levels that they can, and the rows that it would take."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 
 from labelwise.assess.guarantees.demands import Demand
+from labelwise.assess.guarantees.levels import level_table, nearest_line
 from labelwise.assess.guarantees.model import Cut
 from labelwise.assess.guarantees.rule_test import RuleTest
 from labelwise.assess.planning import divergence
 from labelwise.errors import GuaranteeError, confidence
 
-_STEPS = 200
-"""Levels are relaxed in steps of one over this."""
 _SPARE = 1.5
 """A sample of just the size at which a test passes on average would fail half the time."""
 
 
-def refusal(test: RuleTest, demands: Sequence[Demand], n_rows: int) -> GuaranteeError:
-    """The error for demands that no rule passed. `n_rows` counts all that were given, the planning rows too."""
-    supported = _supported(test, demands)
-    rows_needed = _rows_needed(test, demands, n_rows)
-    if any(demand.allowed >= 1 for demand in supported):
-        levels = "no level"
+class RefusalError(GuaranteeError):
+    """Demands that no rule passed."""
+
+    finding = ""
+    """The message up to its last sentence, which says how to take a level that is offered."""
+    offers_a_level = False
+
+    def advising(self, remedy: str) -> "RefusalError":
+        """The same refusal, ending in this sentence."""
+        error = RefusalError(f"{self.finding} {remedy}".strip())
+        vars(error).update(vars(self))
+        return error
+
+
+def refusal(test: RuleTest, demands: Sequence[Demand], *, from_table: bool) -> RefusalError:
+    """The error for demands that no rule passed; with `from_table`, no rule of the table of levels."""
+    lines = level_table(test, demands)
+    nearest = nearest_line(lines, demands)
+    error = RefusalError()
+    error.rows_needed = _rows_needed(test.planned_for(demands), demands, len(test.rows))
+    wanted = ", ".join(map(str, demands)) + (" on the rows that need no review" if test.reviewing else "")
+    choice = " for a level from their table" if from_table else ""
+    sentences = [f"{len(test.rows):,} rows cannot guarantee {wanted} with {confidence(test.delta)}{choice}."]
+    if error.rows_needed is None:
+        sentences.append("Even the safest rule misses it on these rows, so it takes a better model.")
     else:
-        levels = f"at best {', '.join(map(str, supported))}"
-    if rows_needed is None:
-        remedy = "No rule meets it even on these rows, so it takes a better model."
-    else:
-        remedy = f"It would take about {rows_needed:,} rows."
-    finding = f"{n_rows:,} rows cannot guarantee {', '.join(map(str, demands))} with {confidence(test.delta)}."
-    error = GuaranteeError(f"{finding} They support {levels}. {remedy}")
-    error.best_levels = tuple(demand.level(demand.allowed) for demand in supported)
-    error.rows_needed = rows_needed
-    return error
+        sentences.append(f"It would take about {error.rows_needed:,} rows.")
+    if nearest is None:
+        error.best_levels = tuple(demand.level(1) for demand in demands)
+        error.finding = " ".join([*sentences, "Their table of levels is empty."])
+        return error.advising("")
 
-
-def _supported(test: RuleTest, demands: Sequence[Demand]) -> list[Demand]:
-    """The demands, all relaxed by the least amount at which a rule passes."""
-
-    def relaxed(steps: int) -> list[Demand]:
-        return [demand.relaxed(steps / _STEPS) for demand in demands]
-
-    def passes(steps: int) -> bool:
-        easier = relaxed(steps)
-        return test.passes(easier, test.sequence(easier)[0])
-
-    return relaxed(bisect_left(range(_STEPS), True, lo=1, key=passes))
+    loss = test.rows.loss.name
+    others = ", ".join(line.in_words(loss) for line in lines if line is not nearest)
+    offer = f"Their table of levels has at best {nearest.in_words(loss)}"
+    sentences.append(f"{offer}, and also {others}." if others else f"{offer}.")
+    error.best_levels = tuple(demand.level(demand.allowed) for demand in nearest.demands)
+    error.finding = " ".join(sentences)
+    error.offers_a_level = True
+    argument = "max_loss" if test.reviewing else "the demand"
+    return error.advising(f"To take one, give it as {argument}, with from_table=True.")
 
 
 def _rows_needed(test: RuleTest, demands: Sequence[Demand], n_rows: int) -> int | None:

@@ -9,6 +9,7 @@ demand does, so several demands share one delta at no cost.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 from zlib import crc32
 
@@ -39,8 +40,15 @@ class RuleTest:
     """Whether the rules mark rows for review, and leave the answers as they are."""
     delta: float
 
+    def planned_for(self, demands: Sequence[Demand]) -> "RuleTest":
+        """The test with planning rows, unless these demands need none."""
+        return self.with_planning_rows if recall_sequence(demands) is None else self
+
+    @cached_property
     def with_planning_rows(self) -> "RuleTest":
-        """The test on three quarters of its rows, planned on the rest."""
+        """The test itself if it has such rows; or else the test on three quarters of its rows, planned on the rest."""
+        if self.planning is not None:
+            return self
         units = np.arange(len(self.rows)) if self.codes is None else self.codes
         # One fixed seed would cut every sorted sample at the same places. The probabilities are left out of the seed,
         # as their last digits differ between processors.

@@ -32,7 +32,7 @@ class Scored:
     probabilities: Array
     loss: Loss
 
-    # A refusal plans again for each level that it tries, and would measure the same rules many times.
+    # A table plans again for each of its levels, and would measure the same rules many times.
     _sums: dict[object, _Sums] = field(default_factory=dict, init=False)
     _risks: dict[Cut, float] = field(default_factory=dict, init=False)
 

@@ -42,10 +42,20 @@ def recall_sequence(demands: Sequence[Demand]) -> list[Cut] | None:
 
 def review_sequence(planning: Scored, demand: Demand) -> list[Cut]:
     """Rules that send ever fewer rows to review, from the safest to one that sends none."""
-    doubts = np.unique(np.quantile(planning.doubts, np.linspace(0, 1, _REVIEW_STEPS)))
-    cuts = [Cut(most_doubt=float(most)) for most in (*doubts, 1e9)]
+    cuts = review_cuts(planning)
     safest = int(np.argmax([planning.safety([demand], cut) for cut in cuts]))
     return cuts[safest:]
+
+
+def review_cuts(planning: Scored) -> list[Cut]:
+    """Rules that send ever fewer rows to review, from nearly all to none."""
+    doubts = np.unique(np.quantile(planning.doubts, np.linspace(0, 1, _REVIEW_STEPS)))
+    return [Cut(most_doubt=float(most)) for most in (*doubts, 1e9)]
+
+
+def sparse_thresholds(planning: Scored, demand: Demand) -> list[Cut]:
+    """A rule for each of the few thresholds that are measured; none if each row has one class."""
+    return [] if planning.answers.single_class else _thresholds(planning, [demand], demand.label)[::_MEASURED_EVERY]
 
 
 def planned_sequence(planning: Scored, demands: Sequence[Demand]) -> list[Cut]:
