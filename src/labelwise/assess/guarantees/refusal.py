@@ -8,7 +8,7 @@ from labelwise.assess.guarantees.levels import level_table, nearest_line
 from labelwise.assess.guarantees.model import Cut
 from labelwise.assess.guarantees.rule_test import RuleTest
 from labelwise.assess.planning import divergence
-from labelwise.errors import GuaranteeError, confidence
+from labelwise.errors import GuaranteeError, confidence, counted
 
 _SPARE = 1.5
 """A sample of just the size at which a test passes on average would fail half the time."""
@@ -36,7 +36,7 @@ def refusal(test: RuleTest, demands: Sequence[Demand], *, from_table: bool) -> R
     error.rows_needed = _rows_needed(test.planned_for(demands), demands, len(test.rows))
     wanted = ", ".join(map(str, demands)) + (" on the rows that need no review" if test.reviewing else "")
     choice = " for a level from their table" if from_table else ""
-    sentences = [f"{len(test.rows):,} rows cannot guarantee {wanted} with {confidence(test.delta)}{choice}."]
+    sentences = [f"{counted(len(test.rows), 'row')} cannot guarantee {wanted} with {confidence(test.delta)}{choice}."]
     if error.rows_needed is None:
         sentences.append("Even the safest rule misses it on these rows, so it takes a better model.")
     else:
