@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, special
 
 import labelwise as lw
-from labelwise.assess import auditing, suspicion
+from labelwise.assess import suspicion
 from labelwise.assess.label_cues import Evidence, other_label_cues
 from labelwise.errors import InputError
 
@@ -66,7 +66,7 @@ def test_a_label_that_is_not_known_is_never_a_suspect():
 
 
 def test_labels_judged_in_blocks_are_all_ranked_together(monkeypatch):
-    monkeypatch.setattr(auditing, "_BLOCK_LABELS", 2)
+    monkeypatch.setattr(suspicion, "_BLOCK_LABELS", 2)
     rng, X, truth = clean()
     given = truth ^ (rng.random(truth.shape) < 0.03)
     rows, labels = cells_of(lw.audit(X, given, top=80, effort="fast"))

@@ -58,7 +58,7 @@ def test_compressed_csv_and_standard_output_hold_the_same(cli, model, tickets, t
     printed = cli("predict", model, tickets, "--out", "-").stdout_bytes
     assert gzip.decompress((tmp_path / "p.csv.gz").read_bytes()) == printed
     assert printed == cli("predict", model, tickets).stdout_bytes
-    assert printed.startswith(b"id,labels,review,candidates\n")
+    assert printed.startswith(b"id,labels,review,candidates,confidence\n")
 
 
 @pytest.mark.parametrize("command", [("predict", "missing.lw", "missing.csv"), ("stream", "missing.csv")])
@@ -125,6 +125,26 @@ def test_a_report_has_standard_output_to_itself(cli, model, tickets, write):
     assert "Loss on 1,500 rows" in result.stderr
 
 
+def test_fit_sends_its_model_or_its_report_to_standard_output(cli, tickets):
+    command = "fit", tickets, "--labels", "tags", "--effort", "fast"
+    result = cli(*command, "--out", "-")
+    assert result.stdout_bytes.startswith(b"PK")
+    assert lw.load(io.BytesIO(result.stdout_bytes)).certificate_.sentence() in result.stderr
+    assert "Saved the model to standard output" in result.stderr
+    assert cli(*command, "--report", "-").stdout.rstrip().endswith("</html>")
+    code, shown, error = on_a_terminal(*command, "--out", "-")
+    assert (code, shown, "binary file" in error) == (2, b"", True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["stream ROWS --labels tags --curve -", "plan ROWS --labels tags --out -", "reproduce cantor --runs 2 --out -"],
+)
+def test_a_picture_on_standard_output_is_a_png_and_nothing_else(command, cli, tickets):
+    picture = cli(*(tickets if word == "ROWS" else word for word in command.split())).stdout_bytes
+    assert (picture[:4], picture[-8:-4]) == (b"\x89PNG", b"IEND")
+
+
 def test_a_checkpoint_on_standard_output_is_the_last_state_alone(cli, tickets):
     command = "stream", tickets, "--labels", "tags", "--every", 400, "--checkpoint", "-"
     result = cli(*command)
@@ -143,6 +163,9 @@ def test_a_checkpoint_on_standard_output_is_the_last_state_alone(cli, tickets):
         "stream rows.csv --out - --curve -",
         "stream rows.csv --curve - --checkpoint -",
         "reproduce cantor --out - --json",
+        "fit rows.csv --out - --report -",
+        "fit rows.csv --out - --json",
+        "plan rows.csv --out - --json",
     ],
 )
 def test_two_outputs_cannot_share_standard_output(command, cli):

@@ -114,7 +114,7 @@ def test_evaluate_tests_a_promise_again_and_can_fail(cli, write, promised, tmp_p
 
 def test_top_says_that_it_voids_the_promises_and_marks_no_row(cli, write, promised):
     rows = write("rows.csv", table(5, 1))
-    assert cli("predict", promised, rows).stdout.startswith("row,labels,review,candidates\n")
+    assert cli("predict", promised, rows).stdout.startswith("row,labels,review,candidates,confidence\n")
     assert cli("predict", promised, rows, "--top", 2).stdout.startswith("row,labels\n")
     assert "voids the promise precision>=0.8, f1<=0.1" in cli.json("predict", promised, rows, "--top", 2)["warnings"][0]
 

@@ -1,6 +1,5 @@
 """`labelwise.audit`: the labels most likely wrong, over all of the rows."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from labelwise.assess.label_cues import Evidence
 from labelwise.assess.ranking import Copies, Ranking
 from labelwise.assess.suspects import Audit, SuspectLabel
+from labelwise.assess.suspicion import label_blocks
 from labelwise.errors import InputError
 from labelwise.features.encoder import Encoder
 from labelwise.features.groups import group_codes
@@ -26,9 +26,6 @@ from labelwise.tables.inputs import as_table, check_lengths, warn_of_other_index
 
 _LEAST_LISTED = 1000
 _MOST_CELLS = 1_000_000_000
-_BLOCK_CELLS = 8_000_000
-_BLOCK_LABELS = 1000
-"""The labels are judged in blocks of at most this size, so that memory does not grow with their number."""
 
 
 def audit(
@@ -95,7 +92,8 @@ def audit(
 
     found: list[SuspectLabel] = []
     disputed: list[SuspectLabel] = []
-    for block in _blocks(labels):
+    for columns in label_blocks(labels.support, len(labels)):
+        block = replace(labels.columns(columns), classes=None)
         probabilities = out_of_fold_probabilities(features, block, options, held_out_together)
         progress.step("Ranking the labels")
         evidence = Evidence(block.values(), probabilities, np.diff(labels.positive.indptr))
@@ -114,14 +112,6 @@ def _check_size(labels: Labels, source: str) -> None:
             f"{source} has {len(labels):,} rows and {labels.n_labels:,} labels, and an audit takes {_MOST_CELLS:,} "
             "pairs of them at most. Audit a part of the rows at a time."
         )
-
-
-def _blocks(labels: Labels) -> Iterator[Labels]:
-    """The labels in blocks, the commonest together, since a label is judged beside the others of its block."""
-    width = min(_BLOCK_LABELS, max(1, _BLOCK_CELLS // len(labels)))
-    commonest_first = np.argsort(-labels.support, kind="stable")
-    for columns in np.array_split(commonest_first, -(-labels.n_labels // width)):
-        yield replace(labels.columns(np.sort(columns)), classes=None)
 
 
 def _in_order(suspects: list[SuspectLabel]) -> list[SuspectLabel]:

@@ -8,6 +8,8 @@ from scipy import sparse
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.curves import label_curves
 from labelwise.assess.findings import Confusion, Diagnosis, Record
+from labelwise.assess.label_cues import Evidence
+from labelwise.assess.suspicion import judge, label_blocks
 from labelwise.assess.verdicts import MOST_SHOWN, shares_of_total, suspects, verdicts
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.losses.base import Loss
@@ -67,7 +69,7 @@ def diagnose_labels(
         )
         for k, name in enumerate(answers.names)
     )
-    surprise = np.abs(truth - P) * (truth != chosen)
+    surprise = np.where(truth != chosen, _suspicion(answers, P), 0)
     return Diagnosis(
         records=records,
         loss=loss.name,
@@ -76,6 +78,15 @@ def diagnose_labels(
         suspects=suspects(surprise, truth, P, answers.names),
         curves=label_curves(answers, P, loss),
     )
+
+
+def _suspicion(answers: LabelAnswers, P: Array) -> Array:
+    """For each row and label, the chance that it is wrong, as an audit would judge it from these rows."""
+    suspicion = np.zeros(P.shape, np.float32)
+    for block in label_blocks(answers.truth.sum(0), len(answers)):
+        given = np.where(answers.unknown[:, block], np.nan, answers.truth[:, block]).astype(np.float32)
+        suspicion[:, block] = judge(Evidence(given, P[:, block], answers.truth.sum(1)), seed=0).suspicion
+    return suspicion
 
 
 def _blame(loss: Loss, truth: Array, chosen: Array, counts: _Counts) -> Array:

@@ -9,6 +9,7 @@ the row's other labels, which reveals a lone slip but hides a swap of one label 
 added more often than rare ones.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _LABEL_PULL = 10.0
 """How strongly each label's own slope and intercept are drawn toward those that all labels share."""
 _CLEAR_STANDARD_ERRORS = 2.5
 _STEPS = 150
+_BLOCK_CELLS = 8_000_000
+_BLOCK_LABELS = 1000
 
 
 class Judgement(NamedTuple):
@@ -34,6 +37,13 @@ class Judgement(NamedTuple):
     """That the label belongs on the row, judged without its own given value."""
     suspicion: Array
     """That its given value is wrong; NaN where none is given."""
+
+
+def label_blocks(support: Array, n_rows: int) -> list[Array]:
+    """The labels' numbers, in blocks that are small enough to judge. The commonest labels are together."""
+    width = min(_BLOCK_LABELS, max(1, _BLOCK_CELLS // n_rows))
+    commonest_first = np.argsort(-support, kind="stable")
+    return [np.sort(block) for block in np.array_split(commonest_first, math.ceil(len(support) / width))]
 
 
 def judge(evidence: Evidence, seed: int, more_cues: tuple[Array, ...] = ()) -> Judgement:
@@ -50,11 +60,12 @@ def judge(evidence: Evidence, seed: int, more_cues: tuple[Array, ...] = ()) -> J
         model = _SlipModel(cues, np.column_stack([evenly, adding]))
         total += model.judgement(model.fitted(evidence.given, cells, weights), evidence.given)
     probabilities, suspicion = total / len(models)
-    return Judgement(probabilities, suspicion * _trust(evidence, probabilities))
+    firmness = (suspicion - 0.5).clip(0)
+    return Judgement(probabilities, suspicion - firmness * (1 - _trust(evidence, probabilities)))
 
 
 def _trust(evidence: Evidence, probabilities: Array) -> Array:
-    """For each label, from a half if its rows cannot be told from the others, up to 1 if they clearly can.
+    """For each label, how much of a suspicion above a half stands: half of it, up to all if it is clearly learned.
 
     A rare label that is not learned looks just like slips made at random, though each of its rows may be right.
     """

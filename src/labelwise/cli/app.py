@@ -6,6 +6,8 @@ import typer
 
 from labelwise import __version__
 from labelwise.cli.advising import AdvisingCommand
+from labelwise.cli.audit import audit
+from labelwise.cli.compare import compare
 from labelwise.cli.dimensions import dimensions
 from labelwise.cli.evaluate import evaluate
 from labelwise.cli.fit import FitCommand, fit
@@ -27,7 +29,9 @@ app.command(cls=FitCommand)(with_reading(fit))
 app.command(cls=Command)(with_reading(predict, without=_ROLES))
 app.command(cls=AdvisingCommand)(with_reading(evaluate, without=_FIXED_IN_TRAINING))
 app.command(cls=AdvisingCommand)(with_reading(guarantee, without=_FIXED_IN_TRAINING))
+app.command(cls=Command)(with_reading(compare, without=_FIXED_IN_TRAINING))
 app.command(cls=Command)(with_reading(inspect))
+app.command(cls=Command)(with_reading(audit, without="targets"))
 app.command(cls=Command)(with_reading(stream, without="targets classes gather"))
 app.command(cls=Command)(with_reading(plan))
 app.command(cls=Command)(with_reading(dimensions, only="encoding separator header sheet"))

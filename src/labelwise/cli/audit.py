@@ -29,13 +29,11 @@ def audit(
         int | None,
         typer.Option(help="How many to list. By default one a row, and at least 1,000.", min=1, metavar="N"),
     ] = None,
-    effort: Annotated[str, typer.Option(help="fast, balanced or best, as for fit.", metavar="NAME")] = "balanced",
-    embed: Annotated[
-        str | None, typer.Option(help="Also read texts by this model, as fit does.", metavar="MODEL")
-    ] = None,
+    effort: o.Effort = "balanced",
+    embed: o.Embed = None,
     group: o.Group = None,
     seed: o.Seed = 0,
-    jobs: Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")] = -1,
+    jobs: o.Jobs = -1,
     json: o.Json = False,
 ) -> None:
     """Find the labels most likely missing or wrong, over the whole file."""

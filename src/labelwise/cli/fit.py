@@ -22,12 +22,14 @@ from labelwise.cli.views import (
     show_reading,
     show_saved,
 )
-from labelwise.errors import counted, warn
+from labelwise.errors import counted, quoted, warn
+from labelwise.runtime.files import output_name
 
 if TYPE_CHECKING:
     from labelwise.models.contract import Model
     from labelwise.workflow.main_job import JobResult
 
+_SHOWN_LABELS = 6
 _NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
 _LOSS_HELP = (
     "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2 or costs:MISS,FALSE_ALARM for labels; "
@@ -39,10 +41,8 @@ def fit(
     data: o.Data,
     reading: Reading,
     loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
-    effort: Annotated[str, typer.Option(help="fast, balanced or best.", metavar="LEVEL")] = "balanced",
-    embed: Annotated[
-        str | None, typer.Option(help="Also embed the texts with this model: a hub name or a folder.", metavar="MODEL")
-    ] = None,
+    effort: o.Effort = "balanced",
+    embed: o.Embed = None,
     out: Annotated[str | None, typer.Option(help="Save the model here.", metavar="MODEL")] = None,
     test: Annotated[
         str | None, typer.Option(help="Certify on this file.", metavar="FILE", rich_help_panel=o.CERTIFYING)
@@ -78,11 +78,11 @@ def fit(
     voters: Annotated[int, typer.Option(help="The most voters, each a whole model.", min=1, metavar="N")] = 15,
     scheduler: o.Scheduler = None,
     seed: o.Seed = 0,
-    jobs: Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")] = -1,
+    jobs: o.Jobs = -1,
     json: o.Json = False,
 ) -> None:
     """Train a model for your loss, and certify it on rows that it has not seen."""
-    with running() as warned:
+    with running(binary={"--out": out}, text={"--report": report}, json=json) as warned:
         from labelwise.workflow.main_job import Job, run
         from labelwise.workflow.promising import Request
 
@@ -123,6 +123,7 @@ def _as_json(result: "JobResult", out: str | None) -> dict[str, Any]:
         "rows": result.n_rows,
         "training_rows": result.outcome.training_rows,
         "labels": model.label_names_,
+        "commonest_labels": dict(result.label_counts.most_common(_SHOWN_LABELS)),
         **evaluation_json(evaluation),
         **promises_json(model, evaluation),
         **price_json(result.outcome.price),
@@ -138,6 +139,7 @@ def _show(result: "JobResult", out: str | None, report: str | None) -> None:
     model = result.outcome.model
     evaluation = result.outcome.evaluation
     show_reading(result.table, layout, model.schema_.columns, result.n_rows)
+    _show_commonest_labels(result)
     if result.n_unlabelled:
         say(f"  {counted(result.n_unlabelled, 'row')} with no label. {EMPTY_HINT}")
     _show_training(result)
@@ -151,7 +153,14 @@ def _show(result: "JobResult", out: str | None, report: str | None) -> None:
         say(result.outcome.price.sentence())
     show_saved(out)
     if report is not None:
-        say(f"Wrote the report to {report}")
+        say(f"Wrote the report to {output_name(report)}")
+
+
+def _show_commonest_labels(result: "JobResult") -> None:
+    """Labels that were misread are easiest to see by their names."""
+    if result.label_counts:
+        commonest = result.label_counts.most_common(_SHOWN_LABELS)
+        say("  Commonest labels: " + ", ".join(f"{quoted(name, 40)} ({count:,})" for name, count in commonest))
 
 
 def _show_training(result: "JobResult") -> None:

@@ -44,7 +44,7 @@ def guarantee(
     json: o.Json = False,
 ) -> None:
     """Give a saved model a guarantee, on rows that it has not seen. With no demand, show the levels they support."""
-    with running() as warned:
+    with running(binary={"--out": out}, json=json) as warned:
         from labelwise.report.levels import Levels
         from labelwise.workflow.guaranteeing import GuaranteeJob, guarantee_saved
         from labelwise.workflow.promising import Request

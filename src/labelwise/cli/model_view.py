@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
-from labelwise.cli.views import _show_certificate, column_kinds, promises_json, show_promises
+from labelwise.cli.views import column_kinds, promises_json, show_certificate, show_promises
 from labelwise.errors import counted, listed
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def show_model(found: "ModelInspection") -> None:
         heading("The model has no certificate.")
     else:
         heading(model.certificate_.finding())
-        _show_certificate(model.certificate_)
+        show_certificate(model.certificate_)
     show_promises(model, None)
     if not model.promises_:
         heading("It carries no promise from --guarantee or --max-loss.")

@@ -19,6 +19,11 @@ Data = Annotated[str, typer.Argument(help="CSV, xlsx, Parquet, JSON, ARFF, LIBSV
 Model = Annotated[str, typer.Argument(help="A model file, from fit --out or labelwise.save.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(help="For all that is drawn at random.", min=0, max=2**32 - 1, metavar="N")]
+Effort = Annotated[str, typer.Option(help="fast, balanced or best.", metavar="LEVEL")]
+Embed = Annotated[
+    str | None, typer.Option(help="Also embed the texts with this model: a hub name or a folder.", metavar="MODEL")
+]
+Jobs = Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")]
 Delta = Annotated[float, typer.Option(help="The chance that the bound may fail.", rich_help_panel=CERTIFYING)]
 Group = Annotated[
     str | None,

@@ -62,7 +62,7 @@ def plan(
     json: o.Json = False,
 ) -> None:
     """How many rows it takes: to certify with a margin, by the theorems, or by your data's learning curve."""
-    with running() as warned:
+    with running(binary={"--out": None if data is None else out}, json=json) as warned:
         from labelwise.workflow.planning import plan_bound, plan_by_theorems
 
         questions = [data is not None, dimension is not None, margin is not None or risk is not None]

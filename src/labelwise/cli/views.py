@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
 from labelwise.errors import counted, percent, visible
+from labelwise.runtime.files import output_name
 
 if TYPE_CHECKING:
     from labelwise.assess.guarantees.retesting import Retest
@@ -68,9 +69,16 @@ def _label_form(layout: "Layout") -> str:
         return "0/1, one column per label"
     if layout.form == "vector":
         return f"{layout.vector_width} values of 0/1 a cell"
+    if len(layout.outputs) > 1:
+        return "names, in several columns"
     if layout.label_separator in (None, "\0"):  # The second stands for --label-separator none.
         return "names" if layout.format in ("libsvm", "fasttext") else "one name a cell"
-    in_words = {"[]": "lists of names", "\n": "one name a line", " ": "names, split on spaces"}
+    in_words = {
+        "[]": "lists of names",
+        "[\0]": "a name or a list of names",
+        "\n": "one name a line",
+        " ": "names, split on spaces",
+    }
     return in_words.get(layout.label_separator, f'names, split on "{layout.label_separator}"')
 
 
@@ -112,7 +120,11 @@ def price_json(price: "Price | None") -> dict[str, Any]:
 
 
 def show_saved(out: str | None) -> None:
-    say("The model was not saved; add --out MODEL to keep it." if out is None else f"Saved the model to {out}")
+    say(
+        "The model was not saved; add --out MODEL to keep it."
+        if out is None
+        else f"Saved the model to {output_name(out)}"
+    )
 
 
 def show_command(command: str) -> None:
@@ -145,7 +157,7 @@ def show_evaluation(evaluation: "Evaluation", title: str) -> None:
         their_loss = "" if review.loss is None else f", with {certified} loss {review.loss:.4f}"
         share = percent(review.answered)
         say(f"  The model answers {share} of these rows by itself{their_loss}; the rest go to review.")
-    _show_certificate(evaluation.certificate)
+    show_certificate(evaluation.certificate)
 
 
 def _rate_in_words(name: str, rate: "RowRate") -> str:
@@ -157,7 +169,7 @@ def _rate_in_words(name: str, rate: "RowRate") -> str:
     return f"Mean {name} per row: {mean}, leaving out {counted(rate.rows_left_out, 'row')} with no {kind} label."
 
 
-def _show_certificate(certificate: "Certificate") -> None:
+def show_certificate(certificate: "Certificate") -> None:
     first, *others = certificate.verdicts()
     heading(first)
     for sentence in (*others, *filter(None, [certificate.remedy])):

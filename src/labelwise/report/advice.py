@@ -40,6 +40,7 @@ class NextCommands:
     guarantee: CommandLine | None = None
     """On the report's rows, with no demand."""
     plan: CommandLine | None = None
+    audit: CommandLine | None = None
     refit: CommandLine | None = None
     """The same fit with no demand, to new files."""
 
@@ -87,7 +88,7 @@ def next_steps(
         if loss >= 0.98 * constant > 0:
             text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
             steps.append(Step(2, text))
-    steps += _on_the_data(diagnosis)
+    steps += _on_the_data(diagnosis, commands.audit)
     steps += _on_the_bound(certificate)
     if levels is not None:
         steps += _on_review(levels, certificate, commands)
@@ -143,7 +144,7 @@ def _named(records: Sequence[Record]) -> str:
     return f"{listed([record.label for record in records], _NAMED_LABELS)} ({percent(_share(records))} of the loss)"
 
 
-def _on_the_data(diagnosis: Diagnosis) -> Iterator[Step]:
+def _on_the_data(diagnosis: Diagnosis, audit: CommandLine | None) -> Iterator[Step]:
     """The steps on the commonest confusion, and on the most suspect row."""
     if diagnosis.confusions and diagnosis.confusions[0].rows >= _LEAST_CONFUSED_ROWS:
         confusion = diagnosis.confusions[0]
@@ -155,7 +156,9 @@ def _on_the_data(diagnosis: Diagnosis) -> Iterator[Step]:
         worst = diagnosis.suspects[0]
         is_firm = diagnosis.curves is None or abs(worst.given - worst.predicted) > 0.95
         text = f"Check the worst rows for mistakes in the data, starting with {quoted(worst.label)}."
-        yield Step(0.06 if is_firm else 0.01, text)
+        if audit is not None:
+            text += " An audit ranks the likely ones in the whole training file."
+        yield Step(0.06 if is_firm else 0.01, text, _given(audit))
 
 
 def _on_the_bound(certificate: Certificate) -> Iterator[Step]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from labelwise.errors import check_choice
-from labelwise.runtime.files import PathLike, replacing
+from labelwise.runtime.files import PathLike, is_standard_output, replacing
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 """Okabe and Ito's, which colour-blind readers can tell apart."""
@@ -35,7 +35,9 @@ def rendered(draw: Callable[[Figure], object], form: str, size: tuple[float, flo
 
 
 def picture_format(path: PathLike) -> str:
-    """The format that the path's ending names. Any other ending is refused."""
+    """The format that the path's ending names. Any other ending is refused. Standard output gets a PNG."""
+    if is_standard_output(path):
+        return "png"
     form = Path(path).suffix.lower().lstrip(".")
     check_choice(f"The ending of {path}", form, ("png", "svg", "pdf"))
     return form

@@ -56,9 +56,10 @@ def plan_from_file(
     """
     picture_format(plot)
     check_writable([plot], files_behind(data))
-    estimator = default_estimator(loss, for_targets=roles.targets is not None, effort=effort, n_jobs=-1, seed=seed)
     table = roles.prepared(read_table(data, options))
-    curve = learning_curve(estimator, table, find_layout(table, roles), seed, show=show, min_support=min_support)
+    layout = find_layout(table, roles)
+    estimator = default_estimator(loss, for_targets=layout.form == "targets", effort=effort, n_jobs=-1, seed=seed)
+    curve = learning_curve(estimator, table, layout, seed, show=show, min_support=min_support)
     save_figure(lambda figure: draw_learning_curve(curve, target, figure), plot)
     return curve, plan_by_curve(curve, target, plot)
 

@@ -1,6 +1,7 @@
 """`labelwise.fit` and the command of that name: from a file to a certified model, its file and its report."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -89,6 +90,8 @@ class JobResult:
     n_rows: int
     n_unlabelled: int
     """The number of rows whose list of labels is empty."""
+    label_counts: Counter[str]
+    """How many rows have each label. Empty for targets."""
 
 
 def fit(
@@ -216,15 +219,6 @@ def run(job: Job, warned: list[str]) -> JobResult:
 
 
 def _read_fit_and_certify(job: Job) -> JobResult:
-    single = default_estimator(
-        job.loss,
-        for_targets=job.roles.targets is not None,
-        effort=job.effort,
-        embed=job.embed,
-        n_jobs=job.jobs,
-        seed=job.seed,
-    )
-    estimator = single if job.vote is None else voted(single, job.vote, job.voters)
     settings = FitOptions(
         holdout=FitOptions.holdout if job.holdout is None else job.holdout,
         delta=job.delta,
@@ -239,6 +233,15 @@ def _read_fit_and_certify(job: Job) -> JobResult:
     options = job.options.looking_for(job.roles.first_outputs)
     tables, table = _opened(job, partial(_training_table, job.roles, options))
     layout = find_layout(table, job.roles)
+    single = default_estimator(
+        job.loss,
+        for_targets=layout.form == "targets",
+        effort=job.effort,
+        embed=job.embed,
+        n_jobs=job.jobs,
+        seed=job.seed,
+    )
+    estimator = single if job.vote is None else voted(single, job.vote, job.voters)
     read_test = partial(_test_table, options, layout)
     if isinstance(tables, Parts):
         check_type("test", job.test, str | os.PathLike | None, "a path or a glob, as the workers read it")
@@ -247,13 +250,17 @@ def _read_fit_and_certify(job: Job) -> JobResult:
     else:
         test = None if job.test is None else read_test(job.test)
         outcome = fit_and_certify(estimator, table, test, layout, settings)
-    n_rows, n_unlabelled = zip(*tables.each(partial(_count_rows, layout)), strict=True)
-    return JobResult(outcome, table, layout, n_rows=sum(n_rows), n_unlabelled=sum(n_unlabelled))
+    n_rows, n_unlabelled, counts = zip(*tables.each(partial(_counts, layout)), strict=True)
+    return JobResult(outcome, table, layout, sum(n_rows), sum(n_unlabelled), label_counts=sum(counts, Counter()))
 
 
-def _count_rows(layout: Layout, table: Table) -> tuple[int, int]:
-    """The number of rows, and of those whose list of labels is empty."""
-    return len(table), layout.labels(table).n_empty if layout.form == "list" else 0
+def _counts(layout: Layout, table: Table) -> tuple[int, int, Counter[str]]:
+    """The number of rows, of those whose list of labels is empty, and of those that have each label."""
+    if layout.form == "targets":
+        return len(table), 0, Counter()
+    labels = layout.labels(table)
+    by_label = Counter(dict(zip(labels.names, labels.support.tolist(), strict=True)))
+    return len(table), labels.n_empty if layout.form == "list" else 0, by_label
 
 
 def _opened(job: Job, read: Callable[[Data], Table]) -> tuple[Pieces[Table], Table]:

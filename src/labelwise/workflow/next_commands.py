@@ -1,7 +1,7 @@
 """The commands that a report may advise, each made from the one that wrote it."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from labelwise.models.contract import Model
 from labelwise.report.advice import NextCommands
@@ -21,7 +21,8 @@ def next_commands(model: Model, *, enough_for_a_curve: bool) -> NextCommands:
         return NextCommands()
     for_the_model = {"delta", "embed", "trust", *(["loss"] if model.loss_.traits.opaque else [])}
     if command.name == "fit":
-        return _after_fit(command.changed(json=None), for_the_model, enough_for_a_curve)
+        commands = _after_fit(command.changed(json=None), for_the_model, enough_for_a_curve)
+        return replace(commands, audit=None) if model._gives_values or not enough_for_a_curve else commands
     guarantee = command.as_another("guarantee", *command.files, keeping=for_the_model | _ON_THE_FILE | _ON_THE_COLUMNS)
     return NextCommands(guarantee=guarantee.changed(out=unused_name(command.files[0], "guaranteed", ".lw")))
 
@@ -45,6 +46,7 @@ def _after_fit(fit: CommandLine, for_the_model: set[str], enough_for_a_curve: bo
             holdout=fit.options.get("holdout", FitOptions.holdout), seed=fit.options.get("seed")
         )
     plan = fit.as_another("plan", data, keeping={"loss", "seed", "min_support", *_ON_THE_FILE, *_ON_THE_COLUMNS})
+    audit = fit.as_another("audit", data, keeping={"effort", "embed", *_ON_THE_FILE, *_ON_THE_COLUMNS} - {"time"})
     # Another model may not meet this one's demands.
     refit = fit.changed(
         guarantee=None,
@@ -57,6 +59,7 @@ def _after_fit(fit: CommandLine, for_the_model: set[str], enough_for_a_curve: bo
         save=save,
         guarantee=guarantee.changed(out=unused_name(saved, "guaranteed", ".lw")),
         plan=plan.changed(out=unused_name(beside, "curve", ".png")) if enough_for_a_curve else None,
+        audit=audit.changed(out=unused_name(beside, "suspects", ".csv")),
         refit=refit,
     )
 

@@ -109,6 +109,6 @@ def plan_by_curve(curve: LearningCurve, target: float | None, plot: str) -> Plan
             f"Extrapolation: a {curve.loss} loss of {goal:g} {reach} (range: {span}).",
             "That continues a power law beyond the rows tried. It is a guess, and no bound.",
             *curve.notes,
-            f"Drew {plot}",
+            "Wrote the plot to standard output" if plot == "-" else f"Drew {plot}",
         ],
     )

@@ -51,6 +51,8 @@ class Predictions:
     scores: Array | None
     review: list[list[str] | None]
     """If the model marks rows for review: the candidate labels of those rows, and None for the others. Else empty."""
+    confidence: list[float]
+    """If the model marks rows for review: how sure it is of each row. Else empty."""
     empty: list[int]
     """The positions in this chunk of the rows that have nothing in them."""
 
@@ -99,12 +101,14 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
     answers = []
     scores = []
     review = []
+    confidence: list[float] = []
     for prediction in model._predictions(X):
         answers += _answers(model, prediction, wanted.top)
         if wanted.scores:
             scores.append(prediction.scores)
         if not wanted.top:
             review += _review(prediction, model.label_names_)
+            confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
     ids = identifiers(table, layout)
     return Predictions(
         ids=ids or _row_numbers(done, len(table)),
@@ -112,6 +116,7 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
         answers=answers,
         scores=np.concatenate(scores) if scores else None,
         review=review,
+        confidence=confidence,
         empty=_empty_rows(model, X).tolist(),
     )
 

@@ -32,6 +32,8 @@ def as_columns(model: Model, chunk: Predictions) -> list[pl.Series]:
     if chunk.scores is not None:
         scores = chunk.scores.astype("float32")
         columns += [pl.Series(f"p({name})", scores[:, at]) for at, name in enumerate(names)]
+    if chunk.confidence:
+        columns.append(pl.Series("confidence", chunk.confidence, pl.Float64).round(4))
     return columns
 
 
@@ -66,5 +68,6 @@ class JsonPredictions:
         if chunk.review:
             fields.setdefault("review", []).extend(candidates is not None for candidates in chunk.review)
             fields.setdefault("candidates", []).extend(candidates or [] for candidates in chunk.review)
+            fields.setdefault("confidence", []).extend(chunk.confidence)
         if chunk.scores is not None:
             fields.setdefault("scores", []).extend(chunk.scores.tolist())
