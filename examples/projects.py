@@ -14,8 +14,8 @@ def published(part):
 
 
 def published_tags():
-    rows = pl.read_csv(published("train")).iter_rows(named=True)
-    return {row["id"]: (row, set(row["tags"].split(","))) for row in rows}
+    rows = pl.read_csv(published("train")).fill_null("").iter_rows(named=True)
+    return {row["id"]: (row, set(row["tags"].split(",")) - {""}) for row in rows}
 
 
 def write_export(path, tasks):
@@ -52,7 +52,7 @@ def label_hastily():
 
 
 def review(suspects, count):
-    """Check the first suspects against the published tags, write corrected.json, and say how many were mended."""
+    """Check the first suspects against the published tags, write corrected.json, and return the share of slips."""
     truth = published_tags()
     tasks = with_slips()
     mended = 0
@@ -62,4 +62,4 @@ def review(suspects, count):
             tags ^= {tag}
             mended += 1
     write_export("corrected.json", tasks)
-    return mended
+    return mended / count

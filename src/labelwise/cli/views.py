@@ -27,9 +27,12 @@ _SHOWN_NAMES = 8
 
 def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
     """For every column of the table: its role, or its kind if it is a feature."""
+    from labelwise.tables.label_cells import object_columns
+
     kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
     kinds |= dict.fromkeys(layout.ids, "id")
-    kinds |= dict.fromkeys(layout.outputs, layout.form if layout.form in ("targets", "classes") else "labels")
+    outputs = [*layout.outputs, *(object_columns(table, layout.outputs[0]) if layout.form == "list" else ())]
+    kinds |= dict.fromkeys(outputs, layout.form if layout.form in ("targets", "classes") else "labels")
     kinds |= {column.name: column.kind for column in columns}
     return {name: kinds.get(name, "ignored") for name in table.names}
 
