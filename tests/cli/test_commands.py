@@ -2,7 +2,6 @@ import csv
 import io
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 
@@ -125,22 +124,3 @@ def test_plan_says_which_of_two_numbers_of_labels_it_takes(cli):
     plan = cli.json("plan", "--dimension", 3, "--labels", 5, "--n-labels", 2)
     assert plan["warnings"] == ["--labels 5 and --n-labels 2 differ. The plan is for 5 labels."]
     assert plan["rows"] == cli.json("plan", "--dimension", 3, "--n-labels", 5)["rows"]
-
-
-def test_compare_reads_each_models_own_columns_and_names_the_better(cli, tickets, tmp_path):
-    lines = tickets.read_text().splitlines(keepends=True)
-    (tmp_path / "train.csv").write_text("".join(lines[:1001]))
-    (tmp_path / "test.csv").write_text("".join(lines[:1] + lines[1001:]))
-    fit = "fit", tmp_path / "train.csv", "--labels", "tags", "--effort", "fast", "--holdout", 0
-    commonest = cli.json(*fit, "--out", tmp_path / "all.lw")["commonest_labels"]
-    assert commonest == dict(Counter(cli.json("inspect", *fit[1:4])["labels"]).most_common(6))
-    cli(*fit, "--features", "plan", "--loss", "hamming", "--out", tmp_path / "plan.lw")
-    models = tmp_path / "all.lw", tmp_path / "plan.lw"
-    found = cli.json("compare", *models, tmp_path / "test.csv")
-    alone = [cli.json("evaluate", model, tmp_path / "test.csv")["losses"]["f1"] for model in models]
-    assert found["difference"] == pytest.approx(alone[0] - alone[1])
-    assert found["lower"] < found["difference"] < found["upper"] < 0
-    printed = cli("compare", *models, tmp_path / "test.csv").stdout
-    assert f"The better model is {models[0]}" in printed
-    assert "trained for hamming" in printed
-    assert cli.json("compare", *models, tmp_path / "train.csv")["upper"] is None

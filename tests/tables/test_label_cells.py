@@ -81,6 +81,10 @@ PRINTED_LISTS = {
     "doccano": lambda row: json.dumps([{"id": 1, "label": name, "user": 1} for name in row]),
     "only those on": lambda row: repr(dict.fromkeys(row, True)),
     "on and off": lambda row: repr({name: int(name in row) for name in NAMES}),
+    "pairs with numbers": lambda row: repr([(name, int(name in row)) for name in NAMES]),
+    "scored": lambda row: json.dumps([[name, 0.97] for name in row]),
+    "spans": lambda row: json.dumps([[0, 5, name] for name in row]),
+    "applies": lambda row: json.dumps([{"name": name, "is_active": name in row} for name in NAMES]),
     "pairs": lambda row: repr([(name, name in row) for name in NAMES]),
     "java map": lambda row: "{" + ", ".join(f"{name}={str(name in row).lower()}" for name in NAMES) + "}",
     "spark map": lambda row: "{" + ", ".join(f"{name} -> {int(name in row)}" for name in NAMES) + "}",
@@ -103,6 +107,8 @@ PRINTED_VECTORS = {
     "torch": each("@.", around="tensor([{}], device='cuda:0')"),
     "tensorflow": each("@", " ", "tf.Tensor([{}], shape=(3,), dtype=int32)"),
     "r": each("@L", around="c({})"),
+    "tensors": each("tensor(@)", around="[{}]"),
+    "pyspark": lambda row: f"SparseVector(3, {dict.fromkeys(np.flatnonzero(row).tolist(), 1.0)})",
     "matlab": each("@", ";", "[{}]"),
     "postgres": lambda row: "{" + ",".join("ft"[value] for value in row) + "}",
     "spark": lambda row: f"(3,{np.flatnonzero(row).tolist()},{[1.0] * sum(row)})",
@@ -202,6 +208,9 @@ def test_shares_of_votes_are_sent_to_targets():
         (['{a,"b, c",NULL}', "{a}"], [["a", "b, c"], ["a"]]),
         (["{lang:en,lang:fr}", "{lang:en}"], [["lang:en", "lang:fr"], ["lang:en"]]),
         (["[None, Drama (TV)]", "[NA]"], [["Drama (TV)", "None"], ["NA"]]),
+        (["<b>,<i>", "<b>", "<i>", "<b>", "<i>,css"], [["<b>", "<i>"], ["<b>"], ["<i>"], ["<b>"], ["<i>", "css"]]),
+        (["c(1),c(2)", "c(1)", "c(2)"], [["c(1)", "c(2)"], ["c(1)"], ["c(2)"]]),
+        (["c(1, 3)", "2:4", "c(1, 4)"], [["1", "3"], ["2", "3", "4"], ["1", "4"]]),
         (["C#,F#", "C#", "[WIP]", "F#"], [["C#", "F#"], ["C#"], ["[WIP]"], ["F#"]]),
         (['{"choices": ["a", "b"]}', "c, d", "a"], [["a", "b"], ["c, d"], ["a"]]),
         (['[{"taxonomy": [["Pets", "Cats"], ["Art"]]}]'], [["Art", "Pets/Cats"]]),
@@ -271,6 +280,42 @@ def test_a_row_that_prodigy_marks_as_ignored_is_not_known():
         data = lw.read(as_jsonl(rows), labels="accept")
     assert data.X.columns == ["text"]
     np.testing.assert_equal(np.array(data.Y), [*VECTORS[:-1], [np.nan] * 3])
+
+
+def test_prodigys_questions_about_one_label_say_nothing_of_the_others():
+    answers = [("a", "accept"), ("a", "reject"), ("b", "accept")]
+    rows = [{"label": label, "answer": answer, "_task_hash": 1} for label, answer in answers]
+    with pytest.warns(LabelwiseWarning):
+        data = lw.read(as_jsonl(rows), labels="label")
+    np.testing.assert_equal(np.array(data.Y), [[1, np.nan], [0, np.nan], [np.nan, 1]])
+
+
+def test_a_table_that_only_has_prodigys_words_is_no_export():
+    rows = [{"tags": row, "answer": "reject", "accept": "no"} for row in SETS]
+    assert lw.read(as_jsonl(rows), labels="tags").Y.tolist() == VECTORS
+
+
+def test_in_label_studios_table_a_bare_cell_is_one_name_and_a_missing_key_is_no_label():
+    tags = [{"tags": "Food, drink"}, {"tags": "Art"}, {}, {}]
+    marks = [{"id": k // 2, "annotator": 1, "annotation_id": number} for k, number in enumerate([5, 6, 7, None])]
+    with pytest.warns(LabelwiseWarning):
+        data = lw.read(as_jsonl(map(dict.__or__, tags, marks)), labels="tags")
+    assert (data.X.columns, data.label_names) == (["text"], ["Art", "Food, drink"])
+    np.testing.assert_equal(np.array(data.Y), [[0, 1], [1, 0], [0, 0], [np.nan] * 2])
+
+
+def test_label_studios_controls_are_never_merged_by_their_answers():
+    def task(**answers):
+        return [{"result": [{"from_name": name, "value": {"choices": [answer]}} for name, answer in answers.items()]}]
+
+    labels = as_labels([task(urgent="Yes", spam="No"), task(urgent="No", spam="Yes")])
+    assert (labels.names, labels.values().tolist()) == (("spam", "urgent"), [[0, 1], [1, 0]])
+    with pytest.raises(InputError, match='two controls have the choice "Low"'):
+        as_labels([task(risk="Low", cost="Low")])
+
+
+def test_in_python_a_tuple_is_one_label():
+    assert as_labels([[("floor", 1), ("size", "L")], []]).names == ("('floor', 1)", "('size', 'L')")
 
 
 def test_rows_may_be_dictionaries_and_a_missing_key_is_a_gap():

@@ -18,7 +18,7 @@ def paired_answers(a: Answers, b: Answers, Y: Any) -> tuple[Answers, Answers]:
     if isinstance(a, TargetAnswers) and isinstance(b, TargetAnswers):
         return _paired_targets(a, b)
     if not (isinstance(a, LabelAnswers) and isinstance(b, LabelAnswers)):
-        raise InputError("One model predicts labels and the other real values. Compare two of one kind.")
+        raise mixed_kinds_error()
     given = as_labels(Y)
     by_position = position_names(given.n_labels)
     if given.form == "columns" and set(given.names) != set(by_position):  # A model with no names takes those of Y.
@@ -32,6 +32,10 @@ def paired_answers(a: Answers, b: Answers, Y: Any) -> tuple[Answers, Answers]:
         raise InputError("The models' labels differ in their names or order. Give Y as a frame, or as sets of names.")
     names = tuple(dict.fromkeys((*a.names, *b.names)))
     return _widened(a, given, names), _widened(b, given, names)
+
+
+def mixed_kinds_error() -> InputError:
+    return InputError("One model predicts labels and the other real values. Compare two of one kind.")
 
 
 def _widened(answers: LabelAnswers, given: Labels, names: tuple[str, ...]) -> LabelAnswers:

@@ -64,7 +64,7 @@ def audit(
         say(UNFIT_TO_CERTIFY)
         n_suspects = counted(len(found.audit), "suspect")
         say(
-            f"For all {n_suspects}, add --out suspects.csv."
+            f"For a table of {n_suspects}, add --out suspects.csv."
             if out is None
             else f"Wrote {n_suspects} to {output_name(out)}"
         )
@@ -75,7 +75,7 @@ def _as_json(found: "AuditedFile") -> dict[str, Any]:
         {
             **asdict(suspect),
             "problem": suspect.problem,
-            "line": None if found.table.lines is None else found.place(suspect.row),
+            "line": found.place(suspect.row) if found.place_title == "line" else None,
             "id": {name: cells[at] for name, cells in found.ids.items()},
             "text": {name: cells[at] for name, cells in found.texts.items()},
             "other_labels": found.other_labels[at],

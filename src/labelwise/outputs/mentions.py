@@ -36,7 +36,7 @@ _NAME_KEYS = (
     "id",
 )
 """The keys under which an object may name its label, in order of preference."""
-_STATE_KEYS = ("value", "selected", "checked", "present", "on", "answer", "score")
+_STATE_KEYS = ("value", "selected", "checked", "present", "applies", "active", "enabled", "on", "answer", "score")
 """The keys under which it may say whether the label is on."""
 _LIST_KEYS = ("choices", "taxonomy", "accept", "cats", "annotations", "tags", "subjects", "categories", "classes")
 """The keys under which an object may hold a row's labels. So may any key that ends in "labels"."""
@@ -159,8 +159,14 @@ def _of_item(item: Any) -> Mentions:
     if not isinstance(item, COLLECTIONS):
         return _of_name(item)
     match list(item):
-        case [str(name), state] if _is_state(state):  # As a dictionary's items() are.
+        case [str(name), bool() | np.bool_() as state]:  # As a dictionary's items() are.
             return _of_states({name: state})
+        case _ if isinstance(item, tuple | frozenset):  # In Python, any hashable value may be a label.
+            return _of_name(item)
+        case [str(name), score] if _is_number(score) and not _is_number(name):
+            return _of_named(name, {"score": score})
+        case [start, end, str(name)] if _is_number(start) and _is_number(end) and not _is_number(name):
+            return _of_name(name)  # A span of the text.
     return mentions_of(item)
 
 
@@ -213,19 +219,21 @@ def _of_named(name: Any, members: Mapping[Any, Any]) -> Mentions:
     """From an object that names one label. That is on, unless a member says otherwise."""
     if isinstance(name, (*COLLECTIONS, Mapping)):
         return _of_item(name)
+    members = {str(key).lower().removeprefix("is_"): value for key, value in members.items()}
     for key in _STATE_KEYS:
         if key in members and _is_state(members[key]):
             return _of_states({name: members[key]})
-    if _is_share(members.get("value")):
+    if _is_number(members.get("value")) and 0 < float(members["value"]) < 1:
         raise _unclear_object_error({name: members["value"]})
     return _of_name(name)
 
 
-def _is_share(value: Any) -> bool:
+def _is_number(value: Any) -> bool:
     try:
-        return 0 < float(value) < 1
+        float(value)
     except (TypeError, ValueError):
         return False
+    return True
 
 
 def _unclear_object_error(members: Mapping[Any, Any]) -> UnclearValueError:
@@ -257,6 +265,23 @@ def _chosen_in(result: Any) -> Sequence[str]:
     """The labels in one annotation. Its other controls, such as a comment or a rating, hold none."""
     if not isinstance(result, COLLECTIONS) or not all(isinstance(control, Mapping) for control in result):
         return mentions_of(result).on
-    values = [control["value"] for control in result if isinstance(control.get("value"), Mapping)]
-    holders = ({key: held for key, held in value.items() if _holds_labels(str(key), held)} for value in values)
-    return joined(map(_of_holders, holders)).on
+    by_control: dict[Any, set[str]] = {}
+    for control in result:
+        if isinstance(control.get("value"), Mapping):
+            by_control.setdefault(str(control.get("from_name")), set()).update(_chosen_by(control))
+    counts = Counter(name for names in by_control.values() for name in sorted(names))
+    if shared := [name for name, count in counts.items() if count > 1]:
+        raise UnclearValueError(
+            f"in which two controls have the choice {quoted(shared[0])}. Export CSV or JSON-MIN, which give each "
+            "control a column, and name one with --labels."
+        )
+    return list(counts)
+
+
+def _chosen_by(control: Mapping[Any, Any]) -> Sequence[str]:
+    """The labels that one control gives. If it asks yes or no, the label is the control's own name."""
+    chosen = _of_holders({key: held for key, held in control["value"].items() if _holds_labels(str(key), held)}).on
+    match [name.lower() for name in chosen], control.get("from_name"):
+        case ["yes" | "no" as answer], str(name):
+            return [name] if answer == "yes" else []
+    return chosen

@@ -20,7 +20,7 @@ _CALL = (
 _TYPED = r"ARRAY|Any|Bool|String|Symbol|(?:Int|Float)\d*"
 _OPENING = rf"(?:(?P<call>{_CALL})|@)?\(|(?:{_TYPED})?\[|#?\{{"
 _EMPTY_IN_R = r"(?:character|integer|numeric|logical)\(0\)"
-_TAGS = r"<[^<>]+>(?:[\s,]*<[^<>]+>)*"
+_TAGS = r"<[^<>]+>(?:\s*<[^<>]+>)*"
 _OPENED_AND_CLOSED = rf"(?:(?:{_CALL}|@)\(|(?:{_TYPED})?\[|#?\{{).*[)\]}}]"
 _TUPLE = r"\([^,]*,.*\)|\(.*['\x22]\)|\(\)"
 PRINTED = rf"(?s)^(?:{_OPENED_AND_CLOSED}|{_TUPLE}|{_EMPTY_IN_R}|{_TAGS})$"
@@ -122,10 +122,11 @@ class _Reader:
         if members and call is None:
             raise _NoListError
         items = self._settled(items, closer)  # The members of a call, such as dtype=int8, say nothing of its items.
-        if closer == ")" and _is_sparse_vector(items):
-            return _dense_vector(*items)
+        if closer == ")" and (vector := _from_sparse_vector(items)) is not None:
+            return vector
         wraps_one = call is not None and len(items) == 1
-        return items[0] if wraps_one and (isinstance(items[0], list | dict) or "." in str(call)) else items
+        may_wrap_a_number = call in ("tensor", "array") or "." in str(call)
+        return items[0] if wraps_one and (isinstance(items[0], list | dict) or may_wrap_a_number) else items
 
     def _contents(self, closer: str, call: str | None, depth: int) -> tuple[list[Any], dict[str, Any]]:
         """The items up to the closing bracket, and the members that have a key."""
@@ -186,14 +187,17 @@ def _unquoted(string: str) -> str:
         return inside
 
 
-def _is_sparse_vector(items: list[Any]) -> bool:
-    """Whether the items are Spark's (size, [positions], [values])."""
+def _from_sparse_vector(items: list[Any]) -> list[Any] | None:
+    """The dense form of Spark's (size, [positions], [values]) or (size, {position: value}); None for other items."""
     match items:
         case [str(size), list(positions), list(values)] if len(positions) == len(values):
-            return all(re.fullmatch(r"[0-9]{1,5}", str(number)) for number in (size, *positions))
-    return False
-
-
-def _dense_vector(size: str, positions: list[str], values: list[Any]) -> list[Any]:
-    given = dict(zip(map(int, positions), values, strict=True))
-    return [given.get(position, "0") for position in range(int(size))]
+            given = dict(zip(map(str, positions), values, strict=True))
+        case [str(size), dict(given)]:
+            pass
+        case [str(size), []]:
+            given = {}
+        case _:
+            return None
+    if not all(re.fullmatch(r"[0-9]{1,5}", number) for number in (size, *given)):
+        return None
+    return [given.get(str(position), "0") for position in range(int(size))]

@@ -57,6 +57,11 @@ def mark_in_brackets(separator: str | None) -> str | None:
     return found[1] if found else None
 
 
+def printed_pattern(separator: str | None) -> str:
+    """The cells that may be printed lists. Where a plain mark parts the names, (1, 2) is cut at it like any other."""
+    return PRINTED if separator in (None, BRACKETS) or mark_in_brackets(separator) else IN_BRACKETS
+
+
 def guess_separator(text: pl.Series, objects: bool = False) -> str | None:
     """The mark that the column's lists use, or `BRACKETS`, or None. A comma comes last, as names often hold one.
 
@@ -64,6 +69,9 @@ def guess_separator(text: pl.Series, objects: bool = False) -> str | None:
     """
     filled = text.drop_nulls()
     enclosed = filled.str.contains(PRINTED)
+    parts = filled.filter(~enclosed).str.extract_all(r"[^\n|;,]+").explode().str.strip_chars()
+    if (parts.str.contains(PRINTED) & ~parts.str.contains(IN_BRACKETS)).any():  # Beside <b>,css, a lone <b> is a name.
+        enclosed = filled.str.contains(IN_BRACKETS)
     checked = filled.filter(enclosed).head(_CHECKED_BRACKETS)
     values = (printed_value(cell, allow_words=True) for cell in checked)
     enclosed_are_lists = all(isinstance(value, list | dict if objects else list) for value in values)
@@ -148,8 +156,7 @@ def _split_text(column: pl.Series, separator: str | None) -> pl.Series:
         lists = text.str.split(WHOLE if separator is None or separator == BRACKETS else separator)
     if separator == WHOLE:
         return lists
-    # Where a plain mark parts the names, a cell such as (1, 2) is cut at it like any other.
-    enclosed = text.filter(text.str.contains(PRINTED if separator in (None, BRACKETS) else IN_BRACKETS))
+    enclosed = text.filter(text.str.contains(printed_pattern(separator)))
     if enclosed.is_empty():
         return lists
     items = {cell: _bracketed_names(cell, allow_words=separator == BRACKETS) for cell in enclosed.unique()}

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-import numpy as np
-
 from labelwise.errors import listed, warn
-from labelwise.runtime.arrays import Array
+from labelwise.outputs.mentions import NOT_KNOWN, Mentions
 from labelwise.tables import cells
 from labelwise.tables.table import Table
 
@@ -49,13 +47,20 @@ _PRODIGY_CHOICES = _Export("Prodigy", signs="answer accept", bookkeeping=_PRODIG
 _EXPORTS = (_TASKS, _FLAT_TASKS, _PRODIGY, _PRODIGY_CHOICES)
 
 
-def _export_of(table: Table) -> _Export | None:
-    return next((export for export in _EXPORTS if export.matches(table)), None)
+def _export_of(table: Table, outputs: Sequence[str]) -> _Export | None:
+    """The export that the table is, if any. `outputs` are its columns of labels."""
+    found = next((export for export in _EXPORTS if export.matches(table)), None)
+    return None if found is _PRODIGY_CHOICES and "accept" not in outputs else found
 
 
-def without_bookkeeping(table: Table, columns: list[str]) -> list[str]:
+def is_label_studios_table(table: Table) -> bool:
+    """Whether this is its CSV or JSON-MIN, where a bare cell is one name and a gap means that nothing was ticked."""
+    return _FLAT_TASKS.matches(table)
+
+
+def without_bookkeeping(table: Table, columns: list[str], outputs: Sequence[str]) -> list[str]:
     """These columns without a labelling tool's own, with a warning that names those."""
-    export = _export_of(table)
+    export = _export_of(table, outputs)
     left_out = [] if export is None else [name for name in columns if export.is_bookkeeping(name)]
     if export is None or not left_out:
         return columns
@@ -63,15 +68,25 @@ def without_bookkeeping(table: Table, columns: list[str]) -> list[str]:
     return [name for name in columns if name not in left_out]
 
 
-def unlabelled_rows(table: Table, outputs: Sequence[str]) -> Array:
-    """Which rows the tool marks as skipped, rejected or not yet labelled. `outputs` are the columns of labels."""
-    export = _export_of(table)
+def with_verdicts(table: Table, outputs: Sequence[str], rows: list[Mentions]) -> list[Mentions]:
+    """What the rows say, given those that the tool marks as skipped, rejected or not yet labelled."""
+    export = _export_of(table, outputs)
     if export is _TASKS and "annotations" in outputs:
-        marked = cells.as_text(table.column("annotations")).eq_missing("[]")
+        skipped = cells.as_text(table.column("annotations")).eq_missing("[]")
     elif export is _FLAT_TASKS:
-        marked = cells.as_text(table.column("annotation_id")).is_null()
+        skipped = cells.as_text(table.column("annotation_id")).is_null()
     elif export is not None and export.tool == "Prodigy" and "answer" not in outputs:
-        marked = cells.as_text(table.column("answer")).is_in(["reject", "ignore"]).fill_null(False)
+        answers = cells.as_text(table.column("answer"))
+        if "label" in outputs:
+            return list(map(_answered, rows, answers))
+        skipped = answers.is_in(["reject", "ignore"]).fill_null(False)
     else:
-        return np.zeros(len(table), bool)
-    return marked.to_numpy()
+        return rows
+    return [NOT_KNOWN if is_skipped else row for row, is_skipped in zip(rows, skipped, strict=True)]
+
+
+def _answered(asked: Mentions, answer: str | None) -> Mentions:
+    """Prodigy may ask of one label at a time. The answer then says nothing of the others."""
+    if answer == "accept":
+        return Mentions(on=asked.on, others_are_off=False)
+    return Mentions(off=asked.on, others_are_off=False) if answer == "reject" else NOT_KNOWN

@@ -33,13 +33,22 @@ def label_column(table: Table, name: str) -> pl.Series:
     """The column of labels of this name, with any objects that a reader took apart put together again."""
     parts = object_columns(table, name)
     if not parts:
-        return table.column(table.require(name, "for the labels"))
+        return _with_ranges_spelt_out(table.column(table.require(name, "for the labels")))
     found = table.find(name)
     bare = [None] * len(table) if found is None else cells.as_text(table.column(found)).to_list()
     keys = [part[len(name) + 1 :] for part in parts]
     rows = pl.DataFrame([cells.as_text(table.column(part)) for part in parts]).iter_rows()
     objects = (_as_object(keys, row) for row in rows)
     return pl.Series(name, [whole or cell for whole, cell in zip(objects, bare, strict=True)], pl.String)
+
+
+def _with_ranges_spelt_out(column: pl.Series) -> pl.Series:
+    """Beside cells such as c(1, 3), R writes 2:4 for c(2, 3, 4)."""
+    if column.dtype != pl.String or not column.str.contains(r"^c\(\d").any():
+        return column
+    ranges = column.filter(column.str.contains(r"^[0-9]{1,5}:[0-9]{1,5}$")).unique()
+    ends = {cell: sorted(map(int, cell.split(":"))) for cell in ranges}
+    return column.replace({cell: str(list(range(first, last + 1))) for cell, (first, last) in ends.items()})
 
 
 def _as_object(keys: list[str], row: tuple[str | None, ...]) -> str | None:
@@ -87,7 +96,7 @@ def cell_mentions(cell: str, mark: str | None) -> Mentions:
         return Mentions([cell])
     inner_mark = cells.mark_in_brackets(mark)
     are_lists = mark == cells.BRACKETS or inner_mark is not None
-    value = printed_value(cell, allow_words=are_lists)
+    value = printed_value(cell, allow_words=are_lists) if re.match(cells.printed_pattern(mark), cell) else None
     if value is None:
         return Mentions(_names_with_quotes(cell, inner_mark if are_lists else mark))
     found = mentions_of(value)

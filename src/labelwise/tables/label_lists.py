@@ -18,7 +18,7 @@ from labelwise.outputs.labels import Labels, from_mentions, natural_order
 from labelwise.outputs.mentions import NOT_KNOWN, Mentions
 from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
-from labelwise.tables.exports import unlabelled_rows
+from labelwise.tables.exports import is_label_studios_table, with_verdicts
 from labelwise.tables.formats.libsvm import respelled
 from labelwise.tables.label_cells import label_column, read_cells
 from labelwise.tables.table import Table
@@ -60,12 +60,12 @@ def listed_rows(
     column = label_column(table, name)
     rows = read_cells(table, column, _later_separator(column, trained, known), frozenset(known))
     missing = _missing_rows(table, column, empty_unknown)
-    skipped = unlabelled_rows(table, [name])
-    if (missing & ~skipped).any() and not empty_unknown:
+    rows = with_verdicts(table, [name], rows)
+    if missing.any() and not empty_unknown:
         warn(f"{table.source}: where {quoted(name)} is missing or null, no label is known. For none, write [].")
-    elif skipped.any() or NOT_KNOWN in rows:
+    elif NOT_KNOWN in rows:
         warn(f"{table.source}: no label is known in the rows where {quoted(name)} was skipped, or holds an error.")
-    for row in np.flatnonzero(missing | skipped):
+    for row in np.flatnonzero(missing):
         rows[row] = NOT_KNOWN
     return rows
 
@@ -84,8 +84,8 @@ def _usual_spellings(rows: list[Mentions], preferred: Sequence[str], keep_case: 
     commonest_first = [written for written, _ in counts.most_common()]
     by_identity: dict[str, str] = {}
     for spelling in (*preferred, *commonest_first):
-        by_identity.setdefault(_identity(spelling, keep_case), spelling)
-    return {written: by_identity[_identity(written, keep_case)] for written in counts}
+        by_identity.setdefault(label_identity(spelling, keep_case), spelling)
+    return {written: by_identity[label_identity(written, keep_case)] for written in counts}
 
 
 def _missing_rows(table: Table, column: pl.Series, empty_unknown: bool) -> Array:
@@ -95,7 +95,8 @@ def _missing_rows(table: Table, column: pl.Series, empty_unknown: bool) -> Array
     """
     if empty_unknown:
         return cells.as_text(column).is_null().to_numpy()
-    if table.format == "frame" and not column.dtype.is_nested():  # Reading a CSV makes its empty cells null.
+    may_be_from_csv = table.format == "frame" and not column.dtype.is_nested()  # Reading makes its empty cells null.
+    if may_be_from_csv or is_label_studios_table(table):
         return np.zeros(len(column), bool)
     return column.is_null().to_numpy()
 
@@ -109,16 +110,16 @@ def _later_separator(column: pl.Series, trained: str | None, known: Sequence[str
 
     @cache  # Worked out only on demand, as most files have no cell with another mark.
     def identities() -> set[str]:
-        return {_identity(name, keep_case=False) for name in known}
+        return {label_identity(name, keep_case=False) for name in known}
 
     @cache
     def is_in_a_name(mark: str) -> bool:
         return any(mark in name for name in known)
 
     def separates(cell: str, mark: str, parts: list[str]) -> bool:
-        if _identity(cell, keep_case=False) in identities():
+        if label_identity(cell, keep_case=False) in identities():
             return False
-        familiar = [_identity(part, keep_case=False) in identities() for part in parts if part.strip()]
+        familiar = [label_identity(part, keep_case=False) in identities() for part in parts if part.strip()]
         if is_in_a_name(mark):
             return all(familiar)
         training_had_no_mark = trained in (None, cells.BRACKETS)
@@ -170,7 +171,7 @@ def _check_rows_agree(table: Table, columns: list[str], first_with_id: Array, ke
             raise table.bad_cell(text, differs, complaint)
 
 
-def _identity(name: str, keep_case: bool) -> str:
+def label_identity(name: str, keep_case: bool) -> str:
     """The name in a form that all its spellings share, whatever their quotes, spacing, Unicode form and case."""
     is_quoted = len(name) > 2 and name[0] == name[-1] == '"'
     bare = name[1:-1] if is_quoted else name

@@ -11,6 +11,7 @@ from labelwise.outputs.mentions import UnclearValueError
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.printed import PRINTED, printed_value
 from labelwise.tables import cells
+from labelwise.tables.exports import is_label_studios_table
 from labelwise.tables.formats.options import Limits
 from labelwise.tables.kinds import mean_of, mean_words
 from labelwise.tables.label_cells import cell_mentions, label_column
@@ -46,7 +47,10 @@ def find_separator(table: Table, name: str, stated: str | None) -> str | None:
     """
     text = cells.as_text(label_column(table, name)).drop_nulls()
     text = text.gather_every(max(1, len(text) // _SAMPLE_CELLS))
-    separator = _guessed_separator(text, name) if stated is None else _stated_separator(text, stated)
+    if stated is not None:
+        separator: str | None = _stated_separator(text, stated)
+    else:
+        separator = cells.LISTS_OR_NAMES if is_label_studios_table(table) else _guessed_separator(text, name)
     rows = _sound_rows(text, separator)
     labels = pl.Series([label for row in rows for label in row], dtype=pl.String)
     place = f"{table.source}: column {quoted(name)}"

@@ -7,7 +7,7 @@ import polars as pl
 from labelwise.errors import listed, warn
 from labelwise.outputs.mentions import NOT_KNOWN, Mentions, joined
 from labelwise.tables import cells, numerals
-from labelwise.tables.exports import unlabelled_rows
+from labelwise.tables.exports import with_verdicts
 from labelwise.tables.kinds import mean_of
 from labelwise.tables.label_cells import label_column, read_cells
 from labelwise.tables.label_columns import says_on_or_off
@@ -39,11 +39,7 @@ def slot_rows(
     texts = [_without_padding(cells.as_text(label_column(table, name)), known) for name in columns]
     by_column = [read_cells(table, text, separator, frozenset(known)) for text in texts]
     rows = [joined(parts) for parts in zip(*by_column, strict=True)]
-    skipped = unlabelled_rows(table, columns)
-    return [
-        NOT_KNOWN if is_skipped or (empty_unknown and not row.names) else row
-        for row, is_skipped in zip(rows, skipped, strict=True)
-    ]
+    return with_verdicts(table, columns, [NOT_KNOWN if empty_unknown and not row.names else row for row in rows])
 
 
 def _without_padding(text: pl.Series, known: Sequence[str]) -> pl.Series:

@@ -16,7 +16,7 @@ from labelwise.outputs.targets import LARGEST_TARGET, Targets
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.columns import Column, infer_column
-from labelwise.tables.exports import without_bookkeeping
+from labelwise.tables.exports import is_label_studios_table, without_bookkeeping
 from labelwise.tables.label_cells import object_columns
 from labelwise.tables.label_columns import (
     class_labels,
@@ -250,7 +250,7 @@ def _ids_and_features(
         return ids, [name for name in wanted if name not in excluded]
 
     taken = {*excluded, *splitting_columns, *unused_labels}
-    features = without_bookkeeping(table, [name for name in table.names if name not in taken])
+    features = without_bookkeeping(table, [name for name in table.names if name not in taken], outputs)
     if ids:
         return ids, features
     guessed_ids = [name for name in features if _is_identifier(table, name)]
@@ -345,6 +345,8 @@ def _is_identifier(table: Table, name: str) -> bool:
     """Whether a column differs in nearly every row, and is named like an id, counts the rows, or holds codes."""
     if name in table.block_positions or name in table.sparse or name in table.kinds:
         return False
+    if name == "id" and is_label_studios_table(table):  # It repeats where a task has several annotations.
+        return True
     column = table.frame[name]
     is_named_like_one = bool(_ID_NAME.fullmatch(name))
     if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):

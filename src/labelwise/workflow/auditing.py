@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,8 @@ from labelwise.workflow.evaluating import features
 from labelwise.workflow.partitioned import files_behind
 from labelwise.workflow.splitting import group_names
 
-_MOST_SHOWN_COLUMNS = 6
+_MOST_SHOWN_COLUMNS = 8
+_MOST_SEARCHED_COLUMNS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +58,14 @@ class AuditedFile:
 
     @cached_property
     def texts(self) -> dict[str, list[str]]:
-        """The columns by which a person can judge a row: the texts, or else the first few."""
+        """What a person can judge a row by: its texts, or else its first features that are neither empty nor 0."""
         columns = Schema.fit(features(self.table, self.layout)).columns
-        names = [column.name for column in columns if column.kind == "text"]
-        return self._cells(
-            tuple(names or [each.name for each in columns if each.kind != "vector"][:_MOST_SHOWN_COLUMNS])
-        )
+        if texts := self._cells(tuple(column.name for column in columns if column.kind == "text")):
+            return texts
+        plain = tuple(column.name for column in columns[:_MOST_SEARCHED_COLUMNS] if column.kind != "vector")
+        cells = self._cells(plain)
+        rows = zip(*cells.values(), strict=True)
+        return {"features": [_described(plain, row) for row in rows]} if cells else {}
 
     @cached_property
     def other_labels(self) -> list[list[str]]:
@@ -70,13 +74,15 @@ class AuditedFile:
         names = ([self.labels.names[label] for label in row] for row in rows)
         return [[name for name in row if name != each.label] for row, each in zip(names, self.audit, strict=True)]
 
-    @property
+    @cached_property
     def place_title(self) -> str:
-        return "row" if self.table.lines is None else "line"
+        """Lines name the rows only if each has its own, as they do not in compact JSON."""
+        lines = self.table.lines
+        return "line" if lines is not None and len(np.unique(lines)) == len(lines) else "row"
 
     def place(self, row: int) -> int:
         """A row's line in the file or, if it has none, its number from 1."""
-        return row + 1 if self.table.lines is None else int(self.table.lines[row])
+        return row + 1 if self.table.lines is None or self.place_title == "row" else int(self.table.lines[row])
 
     def columns(self) -> list[pl.Series]:
         """The table for a person to work through. They fill in its last column."""
@@ -98,6 +104,11 @@ class AuditedFile:
     def _cells(self, names: tuple[str, ...]) -> dict[str, list[str]]:
         rows = self.table.rows(np.array([each.row for each in self.audit], np.int64))
         return {name: as_text(rows.column(name)).fill_null("").to_list() for name in names}
+
+
+def _described(names: tuple[str, ...], row: tuple[str, ...]) -> str:
+    filled = (f"{name}: {cell}" for name, cell in zip(names, row, strict=True) if cell not in ("", "0"))
+    return " · ".join(islice(filled, _MOST_SHOWN_COLUMNS))
 
 
 def audit_file(job: AuditJob) -> AuditedFile:
