@@ -368,9 +368,9 @@ def _from_collections(rows: Collection[Any]) -> Labels:
 
 def _as_matrix(rows: Collection[Any]) -> Array | None:
     """The rows as a matrix, with NaN for a row that is a gap; or None if they hold names."""
-    given = [row for row in rows if not is_gap(row)]
-    if any(isinstance(row, set | frozenset | Mapping) for row in given):
+    if any(isinstance(row, set | frozenset | Mapping) for row in rows):
         return None
+    given = [row for row in rows if not is_gap(row)]
     lengths = set(map(len, given))
     are_numbers = all(isinstance(value, Real | np.bool_) for row in given for value in row)
     if len(lengths) > 1 and min(lengths) > 1 and are_numbers and all(value in (0, 1) for row in given for value in row):

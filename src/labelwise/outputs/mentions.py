@@ -5,15 +5,15 @@ Files, streams and Python's `Y` all come here, once a cell's text has been read 
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from labelwise.errors import InputError, quoted
-from labelwise.outputs.printed import ELLIPSIS, printed_value
+from labelwise.outputs.printed import ELLIPSIS, printed_value, without_surrogates
 
 COLLECTIONS = (set, frozenset, list, tuple, np.ndarray)
+_FLOATS = (float, np.floating)
 
 _WORDS = {"true": True, "false": False, "t": True, "f": False}
 """Beside numbers, what the items of a vector may be."""
@@ -71,7 +71,7 @@ NOT_KNOWN = Mentions(others_are_off=False)
 
 def is_gap(value: Any) -> bool:
     """Whether a value is None, NaN or pandas' NA."""
-    return value is None or (isinstance(value, Real) and value != value) or type(value).__name__ == "NAType"
+    return value is None or (isinstance(value, _FLOATS) and value != value) or type(value).__name__ == "NAType"
 
 
 def value_of(text: str) -> Any:
@@ -88,9 +88,12 @@ def mentions_of(value: Any) -> Mentions:
         return _of_states(value) if _are_states(value) else _of_object(value)
     if not isinstance(value, COLLECTIONS):
         return _of_name(value)
-    items = [item for item in value if not is_gap(item)]
-    if any(isinstance(item, str) and item == ELLIPSIS for item in items):
+    texts = [str(item) for item in value if isinstance(item, str)]
+    if ELLIPSIS in texts:
         raise cut_short_error()
+    if len(texts) == len(value):  # By far the commonest row, so its names are not taken one by one.
+        return Mentions(list(map(without_surrogates, texts)))
+    items = [item for item in value if not is_gap(item)]
     if items and all(isinstance(item, Mapping) and "result" in item for item in items):
         return _by_majority(items)
     return joined(map(_of_item, items))
@@ -147,9 +150,7 @@ def _are_states(members: Mapping[Any, Any]) -> bool:
 
 
 def _of_name(value: Any) -> Mentions:
-    # An escape can spell half of a character, which no table can hold.
-    name = str(value).encode(errors="replace").decode()
-    return Mentions([name])
+    return Mentions([without_surrogates(str(value))])
 
 
 def _of_item(item: Any) -> Mentions:

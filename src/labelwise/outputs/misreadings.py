@@ -6,10 +6,10 @@ from collections.abc import Collection
 
 from labelwise.errors import listed, warn
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.printed import LIST_SEPARATORS
 
 _LEAST_ROWS = 5
 """A label that is known in fewer rows may be on in all of them by chance."""
-_LIST_MARKS = ("\n", "|", ";", ",")
 _MARK_WORDS = {"\n": r"'\n'", "\t": r"'\t'", ",": "comma", ";": "semicolon", "|": "pipe", " ": "space"}
 _STRAY = " \t,;|:.\"'[]{}"
 _JOINT = re.compile(r"(?<=[^\W_])(?:\s*(?:[^\w\s]|_)+\s*|\t)(?=[^\W_])")
@@ -36,7 +36,7 @@ def warn_of_odd_names(names: Collection[str], *, one_per_row: bool, place: str, 
         )
     elif twins := _with_stray_marks(names):
         written = twins[0]
-        mark = next((mark for mark in _LIST_MARKS if mark in written), None)
+        mark = next((mark for mark in LIST_SEPARATORS if mark in written), None)
         advice = "Mend the spelling" if mark is None else f"If the mark parts labels, {remedy(mark)}"
         warn(f"{place} has {listed(twins, 3)} beside {listed([written.strip(_STRAY)])}, as separate labels. {advice}.")
     for mark, unsplit in _unsplit(names, one_per_row).items():
@@ -86,13 +86,13 @@ def _with_stray_marks(names: set[str]) -> list[str]:
 def _unsplit(names: set[str], one_per_row: bool) -> dict[str, list[str]]:
     """For each mark that seems to join labels, the names in which it does."""
     joints = Counter(joint.strip() or joint for name in names for joint in set(_JOINT.findall(name)))
-    marks = dict.fromkeys([*_LIST_MARKS, *(joint for joint, _ in joints.most_common(_MOST_JOINTS))])
+    marks = dict.fromkeys([*LIST_SEPARATORS, *(joint for joint, _ in joints.most_common(_MOST_JOINTS))])
     found = {}
     for mark in marks:
         split = {name: [part.strip() for part in name.split(mark)] for name in sorted(names) if mark in name}
         composed = [name for name, parts in split.items() if names.issuperset(parts)]
         are_most = len(composed) > max(1, len(split) / 2)
-        are_slips = mark in _LIST_MARKS and len(composed) > len(split) / 4
+        are_slips = mark in LIST_SEPARATORS and len(composed) > len(split) / 4
         if are_most or are_slips:
             found[mark] = composed
         elif one_per_row and _recombine(list(split.values()), names):

@@ -9,6 +9,8 @@ import re
 import warnings
 from typing import Any
 
+LIST_SEPARATORS = ("\n", "|", ";", ",")
+"""The marks that may part the names of a list with no brackets, in order of preference."""
 ELLIPSIS = "..."
 """The item that stands where an array library left some out."""
 IN_BRACKETS = r"(?s)^(?:\[.*\]|\{.*\}|\(.*[,'\x22]\)|\(\)|set\(\))$"
@@ -79,6 +81,11 @@ def printed_value(text: str, allow_words: bool) -> list[Any] | dict[str, Any] | 
     except RecursionError:
         return None
     return value
+
+
+def without_surrogates(text: str) -> str:
+    """The text with a question mark for each half of a character, which an escape can spell but no table can hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 class _Reader:

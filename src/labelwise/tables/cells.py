@@ -7,11 +7,9 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from labelwise.outputs.printed import IN_BRACKETS, PRINTED, printed_value
+from labelwise.outputs.printed import IN_BRACKETS, LIST_SEPARATORS, PRINTED, printed_value, without_surrogates
 from labelwise.tables.inputs import cell_text
 
-LIST_SEPARATORS = ("\n", "|", ";", ",")
-"""The marks that are looked for, in order of preference."""
 BRACKETS = "[]"
 """Stands for the separator where each cell is a printed list, such as JSON's or Python's."""
 WHOLE = "\0"
@@ -68,10 +66,7 @@ def guess_separator(text: pl.Series, objects: bool = False) -> str | None:
     With `objects`, a printed object counts as a list, as it does among labels.
     """
     filled = text.drop_nulls()
-    enclosed = filled.str.contains(PRINTED)
-    parts = filled.filter(~enclosed).str.extract_all(r"[^\n|;,]+").explode().str.strip_chars()
-    if (parts.str.contains(PRINTED) & ~parts.str.contains(IN_BRACKETS)).any():  # Beside <b>,css, a lone <b> is a name.
-        enclosed = filled.str.contains(IN_BRACKETS)
+    enclosed = _may_be_lists(filled)
     checked = filled.filter(enclosed).head(_CHECKED_BRACKETS)
     values = (printed_value(cell, allow_words=True) for cell in checked)
     enclosed_are_lists = all(isinstance(value, list | dict if objects else list) for value in values)
@@ -81,6 +76,16 @@ def guess_separator(text: pl.Series, objects: bool = False) -> str | None:
     counts = {mark: int(plain.str.contains(mark, literal=True).sum()) for mark in LIST_SEPARATORS}
     needed = max(counts.values()) / _STRAY_RATIO
     return next((mark for mark, count in counts.items() if count > needed), None)
+
+
+def _may_be_lists(filled: pl.Series) -> pl.Series:
+    """Which cells look like printed lists. Beside a cell such as <b>,css, a lone <b> is a name."""
+    printed = filled.str.contains(PRINTED)
+    if not printed.any():
+        return printed
+    parts = filled.filter(~printed).str.extract_all(r"[^\n|;,]+").explode().str.strip_chars()
+    names_look_printed = (parts.str.contains(PRINTED) & ~parts.str.contains(IN_BRACKETS)).any()
+    return filled.str.contains(IN_BRACKETS) if names_look_printed else printed
 
 
 def separator_per_cell(column: pl.Series, usual: str | None, accepts: MarkTest | None = None) -> Separators:
@@ -176,8 +181,7 @@ def _bracketed_names(cell: str, allow_words: bool) -> list[str] | None:
         return None
     while len(items) == 1 and isinstance(items[0], list):  # A matrix of one row.
         items = items[0]
-    # An escape can spell half of a character, which no table can hold.
-    return [_name(item).encode(errors="replace").decode() for item in items]
+    return [without_surrogates(_name(item)) for item in items]
 
 
 def _name(item: Any) -> str:

@@ -151,8 +151,7 @@ def _is_texts(X: Any) -> bool:
     is_flat = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "OUT")
     if not is_flat or len(X) == 0:
         return False
-    filled = [cell for cell in X if not is_gap(cell)]
-    return all(isinstance(cell, str) for cell in filled)
+    return all(isinstance(cell, str) or is_gap(cell) for cell in X)
 
 
 def is_list_of_dictionaries(given: Any) -> bool:

@@ -9,7 +9,7 @@ import polars as pl
 from labelwise.errors import InputError, quoted, warn
 from labelwise.outputs.mentions import UnclearValueError
 from labelwise.outputs.misreadings import warn_of_odd_names
-from labelwise.outputs.printed import PRINTED, printed_value
+from labelwise.outputs.printed import LIST_SEPARATORS, PRINTED, printed_value
 from labelwise.tables import cells
 from labelwise.tables.exports import is_label_studios_table
 from labelwise.tables.formats.options import Limits
@@ -94,7 +94,7 @@ def _are_lone_names(plain: pl.Series, printed: pl.Series) -> bool:
     """
     if printed.str.contains(r"""^\{\s*['"]choices['"]""").any():
         return True
-    with_marks = set(plain.filter(plain.str.contains_any(list(cells.LIST_SEPARATORS))))
+    with_marks = set(plain.filter(plain.str.contains_any(list(LIST_SEPARATORS))))
     return len(with_marks) > 0 and any(name in with_marks for row in _sound_rows(printed, None) for name in row)
 
 

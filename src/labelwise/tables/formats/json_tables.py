@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
+from labelwise.outputs.printed import without_surrogates
 from labelwise.tables.dates import look_like_milliseconds
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
 from labelwise.tables.formats.json_values import Numeral, RepeatedKeyError, dict_without_repeats
@@ -178,11 +179,11 @@ class _TableBuilder:
             elif type(value) is Numeral:
                 cells.append((name, with_plain_point(value) if self.has_decimal_commas else value))
             elif isinstance(value, str):
-                cells.append((name, _without_surrogates(value)))
+                cells.append((name, without_surrogates(value)))
             elif isinstance(value, dict):
                 cells += self._cells(value, name + ".", place, self._deeper(depth, place))
             else:
-                cells.append((name, _without_surrogates(self._as_json(value, place, depth))))
+                cells.append((name, without_surrogates(self._as_json(value, place, depth))))
         return cells
 
     def _as_json(self, value: Any, place: str, depth: int) -> str:
@@ -213,9 +214,4 @@ def _is_nan(value: Any) -> bool:
 
 @lru_cache(maxsize=4096)
 def _column_name(prefix: str, key: str) -> str:
-    return _without_surrogates(prefix + key.strip()) or "(no name)"
-
-
-def _without_surrogates(text: str) -> str:
-    """The text with a question mark for each half of a character, which JSON can spell but no table can hold."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return without_surrogates(prefix + key.strip()) or "(no name)"
