@@ -108,8 +108,9 @@ def compared(
     scope: tuple[str, ...] = (),
 ) -> Comparison:
     """All that can be stated of two models' answers. `scope` has the clauses that the caller knows to qualify it."""
-    own_losses = [inner.loss_ for each in (a, b) if isinstance(inner := unwrapped(each.model, None)[0], Model)]
-    loss = given_loss or next(iter(own_losses), None) or usual_loss(a.answers)
+    models = [unwrapped(each.model, None)[0] for each in (a, b)]
+    trained_losses = [model.loss_ for model in models if isinstance(model, Model)]
+    loss = given_loss or next(iter(trained_losses), None) or usual_loss(a.answers)
     a_answers, b_answers = paired_answers(a.answers, b.answers, Y)
     a_measured = measure(a_answers, loss, clip)
     b_measured = measure(b_answers, loss, clip)
@@ -117,9 +118,9 @@ def compared(
     a_standing = _standing(a_answers, a_measured)
     b_standing = _standing(b_answers, b_measured)
     notes = [*_notes(a, b, a_measured), *dict.fromkeys((*a.vetting.notes, *b.vetting.notes))]
-    if given_loss is None and len({each.name for each in own_losses}) > 1:
-        notes.append(f"The second model was trained for {own_losses[1].name}, and is judged here by {loss.name}.")
-    if not all(_is_unmarked(answers) for answers in (a_answers, b_answers)):
+    if given_loss is None and len({each.name for each in trained_losses}) > 1:
+        notes.append(f"The second model was trained for {trained_losses[1].name}, and is judged here by {loss.name}.")
+    if any(_review_marks(answers) is not None for answers in (a_answers, b_answers)):
         scope = (*scope, "with no review")
     plain = Comparison(
         loss=loss.name,
@@ -210,7 +211,7 @@ def _refused(comparison: Comparison, obstacle: Obstacle) -> Comparison:
 
 def _standing(answers: Answers, measured: Measured) -> Standing:
     rates = {name: RowRate.of(tally).mean for name, tally in rate_tallies(answers).items()}
-    marks = answers.needs_review if isinstance(answers, LabelAnswers) else None
+    marks = _review_marks(answers)
     return Standing(
         loss=measured.loss.risk_of(measured.tally),
         precision=rates.get("precision"),
@@ -219,8 +220,8 @@ def _standing(answers: Answers, measured: Measured) -> Standing:
     )
 
 
-def _is_unmarked(answers: Answers) -> bool:
-    return not isinstance(answers, LabelAnswers) or answers.needs_review is None
+def _review_marks(answers: Answers) -> Array | None:
+    return answers.needs_review if isinstance(answers, LabelAnswers) else None
 
 
 def _scope(measured: Measured, clip: float | None, codes: Array | None) -> Iterator[str]:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse, special
 
+from labelwise.outputs.labels import smoothed_rates
 from labelwise.runtime.arrays import Array
 
 _FOLDS = 5
@@ -33,7 +34,7 @@ class Evidence:
 
     @cached_property
     def base_rates(self) -> Array:
-        return np.asarray((self.on.sum(0) + 0.5) / ((~np.isnan(self.given)).sum(0) + 1))
+        return smoothed_rates(self.on.sum(0), (~np.isnan(self.given)).sum(0))
 
     @cached_property
     def expected(self) -> Array:

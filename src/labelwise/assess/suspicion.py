@@ -90,6 +90,14 @@ class _Parameters(NamedTuple):
     def rates(self) -> Array:
         return np.asarray(special.expit(self.slips) / 2)
 
+    @property
+    def adding_rates(self) -> Array:
+        return self.rates[:-1]
+
+    @property
+    def drop_rate(self) -> float:
+        return float(self.rates[-1])
+
 
 @dataclass(frozen=True)
 class _SlipModel:
@@ -102,8 +110,9 @@ class _SlipModel:
         for coefficient, cue in zip(parameters.coefficients, self.cues, strict=True):
             logits += coefficient * cue
         belongs = special.expit(logits.clip(-30, 30))
-        added = self.adding @ parameters.rates[:-1] * (1 - belongs)
-        dropped = parameters.rates[-1] * belongs
+        add_rates = self.adding @ parameters.adding_rates
+        added = add_rates * (1 - belongs)
+        dropped = parameters.drop_rate * belongs
         given_on = belongs - dropped + added
         slipped = given * added / given_on + (1 - given) * dropped / (1 - given_on)
         return Judgement(belongs, slipped)
@@ -128,10 +137,10 @@ class _SlipModel:
         def value_and_gradient(flat: Array) -> tuple[float, Array]:
             at = unpacked(flat)
             belongs = special.expit(design @ at.coefficients + at.slopes[labels] * lift + at.intercepts[labels])
-            add_rates = adding @ at.rates[:-1]
-            given_on = (belongs * (1 - at.rates[-1]) + add_rates * (1 - belongs)).clip(1e-9, 1 - 1e-9)
+            add_rates = adding @ at.adding_rates
+            given_on = (belongs * (1 - at.drop_rate) + add_rates * (1 - belongs)).clip(1e-9, 1 - 1e-9)
             by_given = weights * (given_on - on) / (given_on * (1 - given_on))
-            by_logit = by_given * (1 - at.rates[-1] - add_rates) * belongs * (1 - belongs)
+            by_logit = by_given * (1 - at.drop_rate - add_rates) * belongs * (1 - belongs)
             by_rate = np.append(by_given * (1 - belongs) @ adding, -by_given @ belongs)
             gradient = _Parameters(
                 coefficients=by_logit @ design,

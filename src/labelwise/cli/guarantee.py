@@ -36,9 +36,7 @@ def guarantee(
     delta: o.Delta = 0.05,
     group: o.Group = None,
     seed: o.Seed = 0,
-    loss: Annotated[
-        str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
-    ] = None,
+    loss: o.LossAgain = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
     json: o.Json = False,

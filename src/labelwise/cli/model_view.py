@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
-from labelwise.cli.views import column_kinds, promises_json, show_certificate, show_promises
+from labelwise.cli.views import column_kinds, names_by_kind, promises_json, show_certificate, show_promises
 from labelwise.errors import counted, listed
 
 if TYPE_CHECKING:
@@ -60,11 +60,8 @@ def show_model(found: "ModelInspection") -> None:
 
 
 def _show_columns(found: "ModelInspection") -> None:
-    names_by_kind: dict[str, list[str]] = {}
-    for name, kind in _column_kinds(found).items():
-        names_by_kind.setdefault(kind, []).append(name)
-    if names_by_kind:
-        show_table(["", ""], [(kind, listed(names, _SHOWN_NAMES)) for kind, names in names_by_kind.items()])
+    if by_kind := names_by_kind(_column_kinds(found)):
+        show_table(["", ""], [(kind, listed(names, _SHOWN_NAMES)) for kind, names in by_kind.items()])
     elif found.schema is not None:
         say(f"  It takes {counted(found.schema.width, 'column')} of numbers, by position.")
     else:

@@ -58,6 +58,9 @@ Report = Annotated[str | None, typer.Option(help="Write an HTML page of what hol
 Scheduler = Annotated[
     str | None, typer.Option(help="Run on this Dask cluster. DATA may then be a glob of parts.", metavar="ADDRESS")
 ]
+LossAgain = Annotated[
+    str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
+]
 Trust = Annotated[
     str,
     typer.Option(help="The types in your own estimators that may be built.", metavar="TYPE,TYPE", show_default=False),

@@ -24,9 +24,7 @@ def predict(
     ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each label's probability.")] = False,
     top: Annotated[int | None, typer.Option(help="Give each row's K likeliest labels.", min=1, metavar="K")] = None,
-    loss: Annotated[
-        str | None, typer.Option(help="Your own loss again, if the model needs it.", metavar="FILE.py:FUNCTION")
-    ] = None,
+    loss: o.LossAgain = None,
     scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,

@@ -6,6 +6,7 @@ import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.terminal import running, say, show_json, show_table
+from labelwise.runtime.files import drawn_to
 from labelwise.workflow import reproducing
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _show_result(result: "Result", plot: str) -> None:
     say(result.remark)
     verdict = "agree" if result.agrees else "DO NOT agree"
     say(f"The measured figures {verdict} with the predicted ones.", "bold")
-    say("Wrote the plot to standard output" if plot == "-" else f"Drew {plot}")
+    say(drawn_to(plot))
 
 
 def _as_text(cell: str | float | None) -> str:

@@ -37,6 +37,14 @@ def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) 
     return {name: kinds.get(name, "ignored") for name in table.names}
 
 
+def names_by_kind(kinds: dict[str, str]) -> dict[str, list[str]]:
+    """For each kind among the `column_kinds`, its columns."""
+    names: dict[str, list[str]] = {}
+    for name, kind in kinds.items():
+        names.setdefault(kind, []).append(name)
+    return names
+
+
 def guesses(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> dict[str, str]:
     """By title, all that was inferred of how the file is written."""
     found = dict(table.guesses)
@@ -53,10 +61,7 @@ def guesses(table: "Table", layout: "Layout", columns: Sequence["Column"]) -> di
 
 def show_reading(table: "Table", layout: "Layout", columns: Sequence["Column"], n_rows: int) -> None:
     say(f"Read {table.source}: {counted(n_rows, 'row')}, {counted(len(table.names), 'column')}", "bold")
-    names_by_kind: dict[str, list[str]] = {}
-    for name, kind in column_kinds(table, layout, columns).items():
-        names_by_kind.setdefault(kind, []).append(name)
-    by_kind = [(kind, _some(names)) for kind, names in names_by_kind.items()]
+    by_kind = [(kind, _some(names)) for kind, names in names_by_kind(column_kinds(table, layout, columns)).items()]
     show_table(["", ""], [*by_kind, *guesses(table, layout, columns).items()])
 
 

@@ -104,8 +104,7 @@ class Labels:
 
     @property
     def base_rates(self) -> Array:
-        """The share of the rows that have each label, kept off 0 and 1."""
-        return np.asarray((self.support + 0.5) / (self.n_known + 1))
+        return smoothed_rates(self.support, self.n_known)
 
     @property
     def n_empty(self) -> int:
@@ -183,6 +182,11 @@ def _matching(names: Sequence[str], others: Sequence[str]) -> Matrix:
     rows = np.array([positions[name] for name in others if name in positions], np.int64)
     columns = np.flatnonzero([name in positions for name in others])
     return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(len(names), len(others)))
+
+
+def smoothed_rates(support: Array, n_known: Array) -> Array:
+    """The share of the rows that have each label, kept off 0 and 1."""
+    return np.asarray((support + 0.5) / (n_known + 1))
 
 
 def whole_rows(marked: Array, n_labels: int) -> Matrix:

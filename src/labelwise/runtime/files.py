@@ -46,6 +46,11 @@ def output_name(path: PathLike) -> str:
     return "standard output" if is_standard_output(path) else os.fspath(path)
 
 
+def drawn_to(path: PathLike) -> str:
+    """The sentence that says where a plot went."""
+    return "Wrote the plot to standard output" if is_standard_output(path) else f"Drew {path}"
+
+
 def _files_among(outputs: Iterable[PathLike | None]) -> list[PathLike]:
     """The outputs that were asked for, but for standard output."""
     return [path for path in outputs if path is not None and not is_standard_output(path)]

@@ -8,6 +8,7 @@ from labelwise.errors import listed, warn
 from labelwise.outputs.mentions import NOT_KNOWN, Mentions, joined
 from labelwise.tables import cells, numerals
 from labelwise.tables.exports import with_verdicts
+from labelwise.tables.formats import headers
 from labelwise.tables.kinds import mean_of
 from labelwise.tables.label_cells import label_column, read_cells
 from labelwise.tables.label_columns import says_on_or_off
@@ -44,7 +45,7 @@ def slot_rows(
 
 def _without_padding(text: pl.Series, known: Sequence[str]) -> pl.Series:
     """The cells, empty where a word such as NA fills an unused place."""
-    is_padding = numerals.is_gap(text) & ~text.is_in([*known, "#N/A"]).fill_null(True)
+    is_padding = numerals.is_gap(text) & ~text.is_in([*known, headers.NOT_KNOWN]).fill_null(True)
     if is_padding.any():
         words = listed(text.filter(is_padding).unique().sort().to_list())
         warn(f"Among columns of names, {words} is read as an empty cell. If it is a label, list all in one column.")

@@ -278,21 +278,26 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
     if layout.gather is not None:  # Gathering has written each row's labels as a list in brackets.
         mark = cells.BRACKETS if separator in (None, cells.WHOLE) else separator
         return replace(layout, form="list", label_separator=mark)
-    name = layout.outputs[0]
-    if name in table.label_columns and table.column(name).dtype.is_nested():
-        warn_of_odd_names(_names_in(table, [name], None), one_per_row=False, place=table.source, in_file=True)
-        return replace(layout, form="list")
-    if name not in table.label_columns and (key := _key_of_objects(table, layout.outputs)):
+    columns = layout.outputs
+    if columns[0] in table.label_columns:
+        is_list = table.column(columns[0]).dtype.is_nested()
+        return _as_lists_of_names(layout, table) if is_list else _as_indicators(layout, table)
+    if key := _key_of_objects(table, columns):
         return replace(layout, outputs=(key,), form="list", label_separator=find_separator(table, key, separator))
-    if name not in table.label_columns and len(layout.outputs) > 1 and _hold_names(table, layout.outputs, separator):
-        if separator is None:
-            names = _names_in(table, layout.outputs, separator)
-            warn_of_odd_names(names, one_per_row=False, place=table.source, in_file=True)
-        return replace(layout, form="list", label_separator=separator)
-    is_one_column = name not in table.label_columns and len(layout.outputs) == 1
-    if not is_one_column or (separator is None and is_indicator(table.column(name))):
-        return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
+    if len(columns) == 1:
+        return _with_form_of_one_column(layout, table, separator)
     if separator is None:
+        return _as_lists_of_names(layout, table) if are_slots(table, columns) else _as_indicators(layout, table)
+    if _are_indicators(table, columns):  # Otherwise the user's separator says that the columns hold names.
+        return _as_indicators(layout, table)
+    return replace(layout, form="list", label_separator=separator)
+
+
+def _with_form_of_one_column(layout: Layout, table: Table, separator: str | None) -> Layout:
+    (name,) = layout.outputs
+    if separator is None:
+        if is_indicator(table.column(name)):
+            return _as_indicators(layout, table)
         if width := vector_width(table.column(name)):
             return replace(layout, form="vector", vector_width=width)
         refuse_scores(table, name)
@@ -302,15 +307,20 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
     return replace(layout, form="list", label_separator=found)
 
 
-def _hold_names(table: Table, columns: Sequence[str], separator: str | None) -> bool:
-    """Whether several columns hold names, and not 0/1. A separator from the user says so, unless they plainly are."""
-    if separator is None:
-        return are_slots(table, columns)
-    return not all(is_indicator(column) or is_blank(column) for column in map(table.column, columns))
+def _as_indicators(layout: Layout, table: Table) -> Layout:
+    return replace(layout, form="indicators", ticked=ticked_columns(table, layout.outputs))
 
 
-def _names_in(table: Table, columns: Sequence[str], separator: str | None) -> set[str]:
-    return {name for column in columns for name in cells.to_lists(table.column(column), separator).explode() if name}
+def _as_lists_of_names(layout: Layout, table: Table) -> Layout:
+    """The layout for columns whose names need no separator. Those that look misread are warned of."""
+    lists = (cells.to_lists(table.column(column), None) for column in layout.outputs)
+    names = {name for column in lists for name in column.explode() if name}
+    warn_of_odd_names(names, one_per_row=False, place=table.source, in_file=True)
+    return replace(layout, form="list")
+
+
+def _are_indicators(table: Table, columns: Sequence[str]) -> bool:
+    return all(is_indicator(column) or is_blank(column) for column in map(table.column, columns))
 
 
 def _key_of_objects(table: Table, outputs: Sequence[str]) -> str | None:
@@ -318,13 +328,14 @@ def _key_of_objects(table: Table, outputs: Sequence[str]) -> str | None:
 
     Columns such as cats.billing and cats.login that say both on and off are a label each, as any others are.
     """
-    key = outputs[0].partition(".")[0] if table.find(outputs[0].partition(".")[0]) else outputs[0].rpartition(".")[0]
+    outermost, _, _ = outputs[0].partition(".")
+    parent, _, _ = outputs[0].rpartition(".")
+    key = outermost if table.find(outermost) else parent
     parts = object_columns(table, key)
     if not parts or set(outputs) - {key} != set(parts):
         return None
-    columns = [table.column(name) for name in outputs]
-    are_indicators = all(is_indicator(column) or is_blank(column) for column in columns)
-    return None if are_indicators and any(map(has_an_off, columns)) else key
+    say_on_and_off = _are_indicators(table, outputs) and any(has_an_off(table.column(name)) for name in outputs)
+    return None if say_on_and_off else key
 
 
 def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:

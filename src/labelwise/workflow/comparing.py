@@ -50,14 +50,17 @@ def compare_saved(job: SavedJob, other_path: str, delta: float) -> Comparison:
         vetting = vetted(model, provenance.vet([provenance.hashes(X)], groups, layout=layout))
         if model.layout_ is not None and job.roles.group is None and model.layout_.group not in (None, layout.group):
             vetting = replace(vetting, obstacle=vetting.obstacle or _OTHER_GROUPS)
-        own = {spellings[name]: name for name in model.label_names_}
-        answers = answers_of(model, X, replace(truth, names=tuple(own.get(name, name) for name in truth.names)), loss)
-        names = tuple(spellings.get(name, name) for name in answers.names)
-        return Contender(model, replace(answers, names=names), vetting)
+        model_spellings = {spellings[name]: name for name in model.label_names_}
+        answers = answers_of(model, X, replace(truth, names=_respelt(truth.names, model_spellings)), loss)
+        return Contender(model, replace(answers, names=_respelt(answers.names, spellings)), vetting)
 
     progress.step("Comparing")
     first, second = map(contender, models)
     return compared(first, second, truth, loss, delta, groups=groups, scope=layout.label_scope(len(known)))
+
+
+def _respelt(names: tuple[str, ...], spellings: dict[str, str]) -> tuple[str, ...]:
+    return tuple(spellings.get(name, name) for name in names)
 
 
 def _widened(layout: Layout, other: Layout) -> Layout:
@@ -65,8 +68,8 @@ def _widened(layout: Layout, other: Layout) -> Layout:
     layout = replace(layout, group=layout.group or other.group)
     if not layout.form == other.form == "indicators":
         return layout
-    own = set(map(loosely, layout.outputs))
-    more = [name for name in other.outputs if loosely(name) not in own]
+    present = set(map(loosely, layout.outputs))
+    more = [name for name in other.outputs if loosely(name) not in present]
     ticked = [name for name in other.ticked if name in more]
     return replace(layout, outputs=(*layout.outputs, *more), ticked=(*layout.ticked, *ticked))
 

@@ -1,6 +1,6 @@
 """The main job as one call: split, fit and certify."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -38,9 +38,7 @@ class FitOptions:
     seed: int = 0
     min_support: int = 0
     refit: bool = False
-    demands: tuple[str, ...] = ()
-    max_loss: float | None = None
-    from_table: bool = False
+    request: Request = field(default_factory=Request)
 
 
 @dataclass(frozen=True)
@@ -104,7 +102,7 @@ def fit_and_certify(
         training, held_out = table, layout.prepared(test)
         for name in _used_columns(layout):  # A missing column should not cost a whole training run to find.
             held_out.require(name, f"though {table.source} has")
-    if settings.demands or settings.max_loss is not None:
+    if settings.request.stages:
         model, training = _fit_guaranteed(estimator, training, layout, settings)
     else:
         model = _fit(estimator, training, layout, settings.min_support)
@@ -151,7 +149,7 @@ def _fit_guaranteed(
     """The model, and the rows that trained it. The demands and `max_loss` are tested on separate rows."""
     if layout.time is not None or layout.form == "targets" or settings.refit:
         raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
-    request = Request(demands=settings.demands, max_loss=settings.max_loss, from_table=settings.from_table)
+    request = settings.request
     classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
     request.check(as_label_loss(classifier.loss), layout.labels(table).names)
     training = table

@@ -213,6 +213,7 @@ def run(job: Job, warned: list[str]) -> JobResult:
             layout_of(outcome.model),
             outcome.evaluation,
             warned,
+            price=outcome.price,
             enough_for_a_curve=has_rows_for_a_curve(result.table, result.layout, job.seed),
         )
     return result
@@ -225,9 +226,7 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         seed=job.seed,
         min_support=job.min_support,
         refit=job.refit,
-        demands=job.request.demands,
-        max_loss=job.request.max_loss,
-        from_table=job.request.from_table,
+        request=job.request,
     )
 
     options = job.options.looking_for(job.roles.first_outputs)

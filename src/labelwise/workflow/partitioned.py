@@ -71,8 +71,7 @@ def fit_parts(
         or layout.form == "targets"
         or settings.refit
         or settings.min_support
-        or settings.demands
-        or settings.max_loss is not None
+        or settings.request.stages
     ):
         raise InputError(
             "Partitioned data takes none of --targets, --group, --time, --refit, --min-support, --guarantee and "

@@ -9,6 +9,7 @@ from labelwise.errors import InputError, confidence, warn
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.losses.traits import Pooling
 from labelwise.models.certificate import check_delta
+from labelwise.runtime.files import drawn_to
 
 _MOST_DIMENSION = 20_000
 _MOST_SUMMED_DIMENSIONS = 1_000_000
@@ -109,6 +110,6 @@ def plan_by_curve(curve: LearningCurve, target: float | None, plot: str) -> Plan
             f"Extrapolation: a {curve.loss} loss of {goal:g} {reach} (range: {span}).",
             "That continues a power law beyond the rows tried. It is a guess, and no bound.",
             *curve.notes,
-            "Wrote the plot to standard output" if plot == "-" else f"Drew {plot}",
+            drawn_to(plot),
         ],
     )

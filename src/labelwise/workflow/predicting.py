@@ -65,7 +65,7 @@ def predict_files(
     done = 0
     for chunks in answered.one_by_one(lambda chunks: chunks):
         for chunk in chunks:
-            yield replace(chunk, ids=_row_numbers(done, len(chunk.answers))) if chunk.numbered else chunk
+            yield replace(chunk, ids=row_numbers(done, len(chunk.answers))) if chunk.numbered else chunk
             done += len(chunk.answers)
 
 
@@ -111,7 +111,7 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
             confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
     ids = identifiers(table, layout)
     return Predictions(
-        ids=ids or _row_numbers(done, len(table)),
+        ids=ids or row_numbers(done, len(table)),
         numbered=not ids,
         answers=answers,
         scores=np.concatenate(scores) if scores else None,
@@ -136,7 +136,7 @@ def _review(prediction: Prediction, names: list[str]) -> list[list[str] | None]:
     return [candidates if marked else None for marked, candidates in pairs]
 
 
-def _row_numbers(done: int, n_rows: int) -> dict[str, list[str]]:
+def row_numbers(done: int, n_rows: int) -> dict[str, list[str]]:
     return {"row": [str(number) for number in range(done + 1, done + n_rows + 1)]}
 
 

@@ -85,11 +85,11 @@ def _nearest_options(
     return options
 
 
-def _options(demands: Sequence[Demand], reviewing: bool, own_loss: Loss) -> dict[str, Any]:
+def _options(demands: Sequence[Demand], reviewing: bool, model_loss: Loss) -> dict[str, Any]:
     """The options that take these demands from a table. The name of a user's own loss is "loss" there."""
     if reviewing:
         return {"max_loss": demands[0].allowed, "from_table": True}
-    named = [replace(demand, metric="loss") if demand.loss is own_loss else demand for demand in demands]
+    named = [replace(demand, metric="loss") if demand.loss is model_loss else demand for demand in demands]
     return {"guarantee": list(map(str, named)), "from_table": True}
 
 
@@ -119,7 +119,7 @@ def supported_levels(model: Model, table: Table, layout: Layout, delta: float, c
     )
 
 
-def _offer(line: Line, reviewing: bool, own_loss: Loss, command: CommandLine | None) -> Offer:
+def _offer(line: Line, reviewing: bool, model_loss: Loss, command: CommandLine | None) -> Offer:
     (demand,) = line.demands
     return Offer(
         demand=str(demand),
@@ -127,7 +127,7 @@ def _offer(line: Line, reviewing: bool, own_loss: Loss, command: CommandLine | N
         reviews=reviewing,
         answered=line.answered,
         loss=line.loss,
-        command=None if command is None else str(command.changed(**_options(line.demands, reviewing, own_loss))),
+        command=None if command is None else str(command.changed(**_options(line.demands, reviewing, model_loss))),
     )
 
 

@@ -6,7 +6,7 @@ from labelwise.assess.diagnosis import diagnose
 from labelwise.errors import InputError
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
-from labelwise.report.levels import Levels
+from labelwise.report.levels import Levels, Price
 from labelwise.runtime import progress
 from labelwise.runtime.command_line import CommandLine
 from labelwise.runtime.files import PathLike, replacing
@@ -15,7 +15,7 @@ from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import Evaluation, features
 from labelwise.workflow.next_commands import next_commands
-from labelwise.workflow.promising import price_of_guarantee, supported_levels
+from labelwise.workflow.promising import supported_levels
 from labelwise.workflow.splitting import group_names
 
 _SHOWN_COLUMNS = 6
@@ -31,16 +31,17 @@ def write_report(
     evaluation: Evaluation,
     warned: Sequence[str],
     *,
+    price: Price | None,
     enough_for_a_curve: bool = False,
 ) -> None:
     """`warned` has the command's warnings, and gains any that come while the page is made.
 
+    `table` must have come from `layout.prepared`, and `price` is that of the model's guarantee on its rows.
     `enough_for_a_curve` says that the training file is at hand, with rows enough for a learning curve.
     """
     from labelwise.report.page import page  # Matplotlib takes a second to import.
 
     progress.step("Writing the report")
-    table = layout.prepared(table)
     certificate = evaluation.certificate
     outputs = layout.read_outputs(table, model.label_names_)
     diagnosis = diagnose(
@@ -62,7 +63,7 @@ def write_report(
         rows=rows,
         warned=warned,
         levels=_levels(model, table, layout, certificate.delta, commands.guarantee),
-        price=price_of_guarantee(model, table, layout),
+        price=price,
         commands=commands,
     )
     with replacing(path) as file:

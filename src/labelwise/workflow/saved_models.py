@@ -21,6 +21,7 @@ from labelwise.workflow.evaluating import Evaluation, evaluate
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.partitioned import files_behind, is_pattern, open_tables
 from labelwise.workflow.predicting import Predictions, Wanted, predict_file, predict_files
+from labelwise.workflow.promising import price_of_guarantee
 from labelwise.workflow.reporting import write_report
 
 
@@ -75,7 +76,9 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
     loss = model.loss_ if job.loss is None else as_loss(job.loss)
     evaluation = evaluate(model, tables, layout, loss, delta, drawn_at_random=False)
     if report is not None:
-        write_report(report, model, sample, layout, evaluation, warned)
+        rows = layout.prepared(sample)
+        price = price_of_guarantee(model, rows, layout)
+        write_report(report, model, rows, layout, evaluation, warned, price=price)
     return model, evaluation
 
 

@@ -25,7 +25,7 @@ from labelwise.tables.table import Table
 from labelwise.tables.writing import WriteChunk, table_appender, table_format, table_writer
 from labelwise.tables.written_text import list_separator
 from labelwise.workflow.partitioned import files_behind
-from labelwise.workflow.predicting import identifiers
+from labelwise.workflow.predicting import identifiers, row_numbers
 from labelwise.workflow.prediction_formats import id_columns, list_column
 from labelwise.workflow.stream_batches import Batch, batches_of, digested, unread
 from labelwise.workflow.stream_job import StreamJob, StreamResult
@@ -153,10 +153,8 @@ class _Run:
 
     def _ids(self, table: Table) -> list[pl.Series]:
         """The identifiers of the stream's next rows, or else their numbers from 1."""
-        if ids := identifiers(table, self.stream.layout):
-            return id_columns(ids, numbered=False)
-        first = self.history.n_read + 1
-        return [pl.Series("row", range(first, first + len(table)), pl.Int64)]
+        ids = identifiers(table, self.stream.layout)
+        return id_columns(ids or row_numbers(self.history.n_read, len(table)), numbered=not ids)
 
     def _is_time_to_save(self) -> bool:
         if is_standard_output(self.job.checkpoint):  # It can take only one state, the last.
