@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from labelwise.assess.diagnosis import diagnose
     from labelwise.assess.guarantees.testing import guarantee
     from labelwise.models.classifier import MultilabelClassifier
+    from labelwise.models.label_tree import LabelTree
     from labelwise.models.logistic import MultilabelLogistic
     from labelwise.models.per_label import PerLabel
     from labelwise.models.regressor import MultitargetRegressor
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "CoverAndSelect",
+    "LabelTree",
     "MajorityVote",
     "MultilabelClassifier",
     "MultilabelLogistic",
@@ -60,6 +62,7 @@ _HOMES = {
     "RegressionRestriction": "theory.reductions.restriction",
     "Restriction": "theory.reductions.restriction",
     "MultilabelClassifier": "models.classifier",
+    "LabelTree": "models.label_tree",
     "MultilabelLogistic": "models.logistic",
     "MultitargetRegressor": "models.regressor",
     "audit": "assess.auditing",

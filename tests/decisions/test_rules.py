@@ -7,9 +7,10 @@ from labelwise.decisions import tuning
 from labelwise.decisions.constants import best_constant
 from labelwise.decisions.expected import LeastExpectedLoss
 from labelwise.decisions.label_sets import rows_by_set, seen_sets
-from labelwise.decisions.rules import Threshold, TopK, ranked
+from labelwise.decisions.rules import Threshold, TopK
 from labelwise.losses.names import as_loss
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
 
 SETS = np.array(list(product([False, True], repeat=5)))

@@ -14,19 +14,23 @@ from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import TableEstimator, TargetEstimator
 from labelwise.models.foreign import Foreign, is_regression, unwrapped
 from labelwise.outputs.labels import Labels, as_labels, class_name
+from labelwise.outputs.matrices import in_form_of
 from labelwise.outputs.prediction import Gathered, gathered
 from labelwise.outputs.targets import as_targets
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.tables.inputs import check_lengths, warn_of_other_index
 
 
 @dataclass(frozen=True)
 class LabelAnswers:
-    """A classifier's answers beside the truth. `truth`, `chosen` and `unknown` are boolean, rows x its labels."""
+    """A classifier's answers beside the truth. `truth`, `chosen` and `unknown` are boolean, rows x its labels.
 
-    truth: Array
-    chosen: Array
-    unknown: Array
+    If the model scores only a shortlist of labels for each row, they and `probabilities` are CSR.
+    """
+
+    truth: Matrix
+    chosen: Matrix
+    unknown: Matrix
     outside: Array
     """Per row, the number of true labels that the model has no column for."""
     names: tuple[str, ...]
@@ -35,7 +39,7 @@ class LabelAnswers:
     """Whether the list of labels had to be gathered from these rows, as the model has none."""
     listed: bool = False
     """Whether the truth came as lists of names, so that a later row could have any label."""
-    probabilities: Array | None = None
+    probabilities: Matrix | None = None
     """Rows x labels, if they were asked for and the model gives any."""
     needs_review: Array | None = None
     """Per row, if the model marks rows for review."""
@@ -43,15 +47,15 @@ class LabelAnswers:
     """The true labels that `outside` counts."""
 
     def __len__(self) -> int:
-        return len(self.truth)
+        return len(self.outside)
 
-    def worst_truth(self) -> Array:
+    def worst_truth(self) -> Matrix:
         """The truth, with every unknown label taken as the opposite of the answer."""
-        return np.where(self.unknown, ~self.chosen, self.truth)
+        return (self.truth > self.unknown) + (self.unknown > self.chosen)
 
-    def best_truth(self) -> Array:
+    def best_truth(self) -> Matrix:
         """The truth, with every unknown label taken as the answer."""
-        return np.where(self.unknown, self.chosen, self.truth)
+        return (self.truth > self.unknown) + self.unknown * self.chosen
 
     def rows(self, which: Array) -> "LabelAnswers":
         return replace(
@@ -180,13 +184,13 @@ def _of_foreign_model(model: Foreign, X: Any, given: Labels, with_scores: bool) 
 
 
 def _lined_up(predicted: Gathered, given: Labels, names: tuple[str, ...], *, names_from_rows: bool) -> LabelAnswers:
-    check_lengths(len(predicted.decision), len(given))
+    check_lengths(predicted.decision.shape[0], len(given))
     labels, outside = given.aligned(names)
     occurring = [name for name, count in zip(given.names, given.support, strict=True) if count]
     return LabelAnswers(
-        truth=labels.positive.toarray(),
+        truth=in_form_of(predicted.decision, labels.positive),
         chosen=predicted.decision,
-        unknown=labels.unknown.toarray(),
+        unknown=in_form_of(predicted.decision, labels.unknown),
         outside=outside,
         outside_names=tuple(sorted(set(occurring).difference(names))) if outside.any() else (),
         names=names,

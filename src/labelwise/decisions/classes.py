@@ -47,7 +47,8 @@ class PricedClass:
         return rule
 
     def decide(self, scores: Scores) -> Array:
-        return likeliest(_class_probabilities(scores) * self.gains - self.prices)
+        worth = _class_probabilities(scores) * scores.by_label(self.gains) - scores.by_label(self.prices)
+        return np.asarray(likeliest(worth))
 
     def describe(self) -> str:
         return "the class of least expected loss"
@@ -71,7 +72,7 @@ class CheapestClass:
         return cls(np.array([loss.per_row(np.tile(truth, (n_classes, 1)), answers) for truth in answers]))
 
     def decide(self, scores: Scores) -> Array:
-        return likeliest(-_class_probabilities(scores) @ self.costs)
+        return np.asarray(likeliest(-_class_probabilities(scores) @ self.costs))
 
     def describe(self) -> str:
         return "the class of least expected loss"

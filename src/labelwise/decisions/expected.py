@@ -12,10 +12,10 @@ import numpy as np
 
 from labelwise.decisions.expected_kernels import as_masks, independent_risks, joint_risks, tilted
 from labelwise.decisions.label_sets import SeenSets
-from labelwise.decisions.rules import ranked
 from labelwise.errors import require
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import by_counts
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.runtime.stored import stored
@@ -73,10 +73,11 @@ class LeastExpectedLoss:
         return "least expected loss (partly joint)" if self.joint_share < 1 else "least expected loss (joint)"
 
     def decide(self, scores: Scores) -> Array:
-        require(scores.values.shape[1] == self.n_labels, "one probability per label")
+        require(scores.n_outputs == self.n_labels, "one probability per label")
         require(np.isfinite(scores.values).all(), "finite probabilities")
+        require(scores.shortlist is None or (self.seen is None and self._of_counts), "a rule that suits a shortlist")
         n_sets = 0 if self.seen is None else len(self.seen.counts)
-        chunks = row_chunks(len(scores), max(self.n_labels, n_sets), 500_000)
+        chunks = row_chunks(len(scores), max(scores.values.shape[1], n_sets), 500_000)
         return np.concatenate([self._decide_chunk(scores.rows(rows)) for rows in chunks])
 
     def _decide_chunk(self, scores: Scores) -> Array:
@@ -88,14 +89,14 @@ class LeastExpectedLoss:
         if likely is not None:
             options = np.hstack([options, likely.masks[:, :_OFFERED_SETS]])
         if self._of_counts:
-            risks = self._counted_risks(options, P, ranked_P, likely)
+            risks = self._counted_risks(options, scores, ranked_P, likely)
         else:
             risks = np.empty(options.shape)
             for row in range(len(P)):
                 truths, chances = self._possible_truths(P, likely, row)
                 risks[row] = self._called_risks(options[row], order[row], truths, chances)
         best = options[np.arange(len(P)), risks.argmin(1)]
-        return self._as_labels(best, order)
+        return _as_marks(best, order, P.shape[1])
 
     def _prefix_sizes(self, P: Array, ranked_P: Array) -> Array:
         """Rows x options: how many of its likeliest labels each option has. A row with fewer repeats its last."""
@@ -120,16 +121,16 @@ class LeastExpectedLoss:
         rows = np.arange(len(scores))[:, None]
         return _LikelySets(numbers[rows, heaviest], masks[rows, heaviest], weights[rows, heaviest])
 
-    def _counted_risks(self, options: Array, P: Array, ranked_P: Array, likely: _LikelySets | None) -> Array:
+    def _counted_risks(self, options: Array, scores: Scores, ranked_P: Array, likely: _LikelySets | None) -> Array:
         """Rows x options: the expected values of a loss of counts."""
         risks = np.zeros(options.shape)
         if likely is not None:
             sizes = self._set_sizes[likely.numbers]
             risks += joint_risks(options, likely.masks, sizes, likely.weights, self._table)
         if self.joint_share < 1:
-            tail_means = np.zeros(len(P))
-            if self.n_labels > _RANKS:
-                tail_means = np.maximum(P.sum(1, dtype=float) - ranked_P.sum(1), 0)
+            tail_means = np.full(len(scores), 0.0 if scores.shortlist is None else scores.shortlist.left_out)
+            if scores.values.shape[1] > _RANKS:
+                tail_means += np.maximum(scores.values.sum(1, dtype=float) - ranked_P.sum(1), 0)
             risks += (1 - self.joint_share) * independent_risks(options, ranked_P, tail_means, self._table)
         return risks
 
@@ -151,16 +152,10 @@ class LeastExpectedLoss:
     def _called_risks(self, options: Array, order: Array, truths: Array, chances: Array) -> Array:
         """One row's expected loss for each option, by calling the loss on every pair of a truth and an option."""
         distinct, position_of_option = np.unique(options, return_inverse=True)
-        answers = self._as_labels(distinct, order[None, :].repeat(len(distinct), 0))
+        answers = _as_marks(distinct, order[None, :].repeat(len(distinct), 0), self.n_labels)
         losses = self.loss.per_row(truths.repeat(len(answers), 0), np.tile(answers, (len(truths), 1)))
         risks = chances @ losses.reshape(len(truths), len(answers))
         return np.asarray(risks[position_of_option])
-
-    def _as_labels(self, masks: Array, order: Array) -> Array:
-        """Masks x labels, boolean. `order` has, for each mask, the labels that its bits stand for."""
-        chosen = np.zeros((len(masks), self.n_labels), bool)
-        np.put_along_axis(chosen, order, (masks[:, None] & _BITS[: order.shape[1]]) > 0, axis=1)
-        return chosen
 
     @property
     def _of_counts(self) -> bool:
@@ -193,6 +188,13 @@ class LeastExpectedLoss:
         """The same evenly spread numbers for every row, so that answers repeat and each label is drawn at its rate."""
         keys = np.random.RandomState(0).random_sample((_DRAWS, self.n_labels))  # A stream that NumPy never changes.
         return np.asarray((np.argsort(keys, axis=0) + 0.5) / _DRAWS)
+
+
+def _as_marks(masks: Array, order: Array, width: int) -> Array:
+    """Masks x `width` columns, boolean. `order` has, for each mask, the columns that its bits stand for."""
+    chosen = np.zeros((len(masks), width), bool)
+    np.put_along_axis(chosen, order, (masks[:, None] & _BITS[: order.shape[1]]) > 0, axis=1)
+    return chosen
 
 
 def _distinct_rows(marks: Array) -> tuple[Array, Array]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from labelwise.decisions.rules import ranked
 from labelwise.errors import require
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.seeds import coins

@@ -1,6 +1,6 @@
 """Build the decision rules that a loss declares worth trying."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import assert_never
@@ -13,12 +13,20 @@ from labelwise.decisions.rules import Rule, Threshold, TopK
 from labelwise.decisions.tuning import Evidence
 from labelwise.errors import warn
 from labelwise.losses.base import Loss
+from labelwise.losses.label_sets import by_counts
 from labelwise.losses.names import row_loss
 from labelwise.losses.traits import RuleKind
 
 _MOST_LABELS_TUNED_SINGLY = 32
 _MOST_CLASSES_IN_PAIRS = 1000
 _JOINT_SHARES = {RuleKind.LEAST_EXPECTED_MIXED: 0.5, RuleKind.LEAST_EXPECTED_JOINT: 1.0}
+_NEED_EVERY_LABEL = {
+    *_JOINT_SHARES,
+    RuleKind.LABEL_F1_THRESHOLDS,
+    RuleKind.TUNED_LABEL_F1_THRESHOLDS,
+    RuleKind.TUNED_LABEL_THRESHOLDS,
+    RuleKind.LABEL_F1_CLASS,
+}
 
 
 @dataclass(frozen=True)
@@ -39,16 +47,29 @@ def decides_jointly(loss: Loss) -> bool:
     return any(kind in _JOINT_SHARES for kind in loss.traits.rules)
 
 
-def recipes(loss: Loss, n_labels: int, seen: SeenSets | None) -> list[Recipe]:
+def recipes(loss: Loss, n_labels: int, seen: SeenSets | None, *, on_shortlist: bool = False) -> list[Recipe]:
     """Those for label sets. The first is what theory advises for calibrated probabilities."""
-    built = (_recipe(kind, loss, n_labels, seen) for kind in loss.traits.rules)
-    return [recipe for recipe in built if recipe is not None]
+    return _built(loss.traits.rules, loss, n_labels, seen, on_shortlist)
 
 
-def class_recipes(loss: Loss, n_classes: int) -> list[Recipe]:
+def class_recipes(loss: Loss, n_classes: int, *, on_shortlist: bool = False) -> list[Recipe]:
     """Those for one class per row. The first is what theory advises for calibrated probabilities."""
-    built = (_recipe(kind, loss, n_classes, seen=None) for kind in loss.traits.class_rules)
+    return _built(loss.traits.class_rules, loss, n_classes, None, on_shortlist)
+
+
+def _built(
+    kinds: Sequence[RuleKind], loss: Loss, n_labels: int, seen: SeenSets | None, on_shortlist: bool
+) -> list[Recipe]:
+    if on_shortlist:
+        kinds = [kind for kind in kinds if _works_on_a_shortlist(kind, loss)]
+    built = (_recipe(kind, loss, n_labels, seen) for kind in kinds)
     return [recipe for recipe in built if recipe is not None]
+
+
+def _works_on_a_shortlist(kind: RuleKind, loss: Loss) -> bool:
+    if kind is RuleKind.LEAST_EXPECTED_INDEPENDENT:
+        return by_counts(loss) is not None
+    return kind not in _NEED_EVERY_LABEL
 
 
 def _recipe(kind: RuleKind, loss: Loss, n_labels: int, seen: SeenSets | None) -> Recipe | None:
@@ -78,6 +99,8 @@ def _recipe(kind: RuleKind, loss: Loss, n_labels: int, seen: SeenSets | None) ->
             return Recipe(partial(tuning.label_thresholds, row_loss(loss)), tuned=True)
         case RuleKind.TUNED_TOP_K:
             return Recipe(partial(tuning.top_k, loss), tuned=True)
+        case RuleKind.RANKS_READ:
+            return Recipe.fixed(TopK(loss.traits.ranks))
         case RuleKind.LIKELIEST_CLASS:
             return Recipe.fixed(TopK(1))
         case RuleKind.PRICED_CLASS:

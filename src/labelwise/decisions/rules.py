@@ -6,17 +6,18 @@ from typing import Protocol
 import numpy as np
 
 from labelwise.errors import require
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
-_MAGNITUDE_BITS = 0x7FFFFFFF
-_COLUMN_BITS = 0xFFFFFFFF
-
 
 class Rule(Protocol):
     def decide(self, scores: Scores) -> Array:
-        """Rows x outputs: whether each label is chosen, or each target's value. No row's answer depends on another."""
+        """In the shape of `scores.values`: whether each label is chosen, or each target's value.
+
+        No row's answer depends on another.
+        """
 
     def describe(self) -> str:
         """A few words for the list of candidates."""
@@ -33,7 +34,7 @@ class Threshold:
         require(self.levels.ndim == 1 and len(self.levels), "a list of thresholds")
 
     def decide(self, scores: Scores) -> Array:
-        chosen = scores.values > self.levels.astype(scores.values.dtype)
+        chosen = scores.values > scores.by_label(self.levels.astype(scores.values.dtype))
         if self.at_least_one:
             empty = np.flatnonzero(~chosen.any(1))
             chosen[empty, scores.values[empty].argmax(1)] = True
@@ -56,15 +57,3 @@ class TopK:
 
     def describe(self) -> str:
         return "the likeliest label" if self.k == 1 else f"the {self.k} likeliest labels"
-
-
-def ranked(values: Array, count: int) -> Array:
-    """The columns of each row's `count` largest values, largest first."""
-    count = min(count, values.shape[1])
-    # One integer holds a value's order and, to break ties, its column; integers sort several times as fast as indices.
-    bits = values.astype(np.float32).view(np.int32).astype(np.int64)
-    # A float is a sign and a magnitude. The largest value gets the least key.
-    keys = (np.where(bits < 0, bits & _MAGNITUDE_BITS, -bits) << 32) | np.arange(values.shape[1])
-    if values.shape[1] > 2 * count:
-        keys = np.partition(keys, count - 1, axis=1)[:, :count]
-    return np.asarray(np.sort(keys, axis=1)[:, :count] & _COLUMN_BITS)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.decisions.rules import Threshold, TopK, ranked
+from labelwise.decisions.rules import Threshold, TopK
 from labelwise.losses.base import Loss, RowLoss
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 
 _LEVELS = np.array([0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.22, 0.26, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9])
 _LARGEST_K = 64
@@ -22,17 +23,23 @@ class Evidence:
     """Out-of-fold probabilities beside the truth. An unknown label is left out: it is neither true nor chosen."""
 
     scores: Scores
-    truth: Array
+    truth: Matrix
+    """Rows x labels; CSR if the scores are for a shortlist."""
     known: Array
+    """In the shape of `scores.values`."""
 
     def __len__(self) -> int:
-        return len(self.truth)
+        return len(self.scores)
 
     def rows(self, which: Array | slice) -> "Evidence":
         return Evidence(self.scores.rows(which), self.truth[which], self.known[which])
 
+    def answer(self, loss: Loss, chosen: Array) -> Matrix:
+        """What the loss reads, rows x labels, if these places of the scores are chosen."""
+        return self.scores.spread((self.scores.values if loss.traits.ranks else chosen) * self.known)
+
     def risk(self, loss: Loss, chosen: Array) -> float:
-        return loss.risk(self.truth, chosen & self.known)
+        return loss.risk(self.truth, self.answer(loss, chosen))
 
 
 def one_threshold(loss: Loss, evidence: Evidence, *, at_least_one: bool = False) -> Threshold:
@@ -57,7 +64,7 @@ def top_k(loss: Loss, evidence: Evidence) -> TopK:
     """The number of likeliest labels of least loss, up to about three times as many as a row has."""
     usual_size = round(float(evidence.truth.sum(1).mean()))
     order = ranked(evidence.scores.values, min(3 * usual_size + 2, _LARGEST_K))
-    chosen = np.zeros(evidence.truth.shape, bool)
+    chosen = np.zeros(evidence.scores.values.shape, bool)
     risks = []
     for next_labels in order.T:
         chosen[np.arange(len(chosen)), next_labels] = True

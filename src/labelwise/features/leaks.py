@@ -29,12 +29,15 @@ _LEAST_SPREAD = 1e-6
 def warn_of_leaks(encoder: Encoder, features: Features, outputs: Labels | Targets) -> None:
     """Look, in a sample of the rows, for a feature that is nearly a copy of an output or of its opposite."""
     rows = coins(0, "leaks").permutation(len(features))[:_SAMPLE_ROWS]
-    leaks = _leaks(features.rows(rows).presence, outputs.rows(rows))
+    sample = outputs.rows(rows)
+    if isinstance(sample, Labels):
+        sample = sample.columns(np.flatnonzero(sample.support >= _LEAST_ROWS))
+    leaks = _leaks(features.rows(rows).presence, sample)
     if not leaks:
         return
     names = encoder.feature_names
     named = leaks[:_MOST_NAMED]
-    pairs = ", ".join(f"{quoted(names[feature])} for {quoted(outputs.names[output])}" for feature, output in named)
+    pairs = ", ".join(f"{quoted(names[feature])} for {quoted(sample.names[output])}" for feature, output in named)
     more = f" and {len(leaks) - len(named)} more" if len(leaks) > len(named) else ""
     warn(f"A feature all but gives an output away: {pairs}{more}. If new rows will lack it, leave it out (--ignore).")
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.errors import InputError
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.traits import TUNED_THRESHOLDS, Overlap, RuleKind, Traits
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.checks import check_positive
 from labelwise.runtime.stored import stored
 
@@ -20,13 +21,15 @@ _OF_THE_TWO_SETS = Traits(
 )
 
 
-def outcome_counts(truth: Array, chosen: Array, axis: int) -> tuple[Array, Array, Array]:
+def outcome_counts(truth: Matrix, chosen: Matrix, axis: int) -> tuple[Array, Array, Array]:
     """Hits, false alarms and misses: per row with axis 1, per label with axis 0."""
 
-    def count(cells: Array) -> Array:
+    def count(cells: Matrix) -> Array:
+        if sparse.issparse(cells):
+            return np.asarray(cells.count_nonzero(axis), np.int32)
         return np.asarray(cells.view(np.uint8).sum(axis, dtype=np.int32))  # Faster than summing booleans.
 
-    hits = count(truth & chosen)
+    hits = count(truth * chosen)
     return hits, count(chosen) - hits, count(truth) - hits
 
 
@@ -191,7 +194,7 @@ class Costs(RowLoss):
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         miss, false_alarm = self.prices(truth.shape[1])
-        return np.asarray(np.minimum((truth & ~chosen) @ miss + (chosen & ~truth) @ false_alarm, 1))
+        return np.asarray(np.minimum((truth > chosen) @ miss + (chosen > truth) @ false_alarm, 1))
 
     def with_outside(self, truth: Array, chosen: Array, outside: Array) -> Array:
         dearest_miss = self.prices(truth.shape[1])[0].max()

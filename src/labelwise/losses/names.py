@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import FunctionLoss, Loss, RowLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta
+from labelwise.losses.ranking import BY_MEASURE
 from labelwise.losses.real import Lp
 from labelwise.losses.traits import Reads
 
@@ -73,7 +74,10 @@ def _by_name(name: str) -> Loss:
         return Lp(float(match[1]))
     if match := re.fullmatch(f"costs:{_NUMBER}, *{_NUMBER}", key):
         return Costs(float(match[1]), float(match[2]))
+    if match := re.fullmatch(rf"({'|'.join(BY_MEASURE)}) *@ *(\d+)", key):
+        return BY_MEASURE[match[1]](int(match[2]))
     raise InputError(
         f"There is no loss named {quoted(name)}.{suggestion(key, _NAMED)} The names are {', '.join(_NAMED)}, "
-        "fBETA (such as f2), lP (such as l1.5) and costs:MISS,FALSE_ALARM (such as costs:5,1)."
+        "fBETA (such as f2), lP (such as l1.5), costs:MISS,FALSE_ALARM (such as costs:5,1), "
+        "and precision@K, recall@K and ndcg@K (such as precision@5)."
     )

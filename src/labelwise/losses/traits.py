@@ -41,6 +41,8 @@ class RuleKind(Enum):
     TUNED_THRESHOLD_OR_LIKELIEST = auto()
     TUNED_LABEL_THRESHOLDS = auto()
     TUNED_TOP_K = auto()
+    RANKS_READ = auto()
+    """As many of the likeliest labels as a loss of rankings reads."""
 
     LIKELIEST_CLASS = auto()
     PRICED_CLASS = auto()
@@ -73,6 +75,8 @@ class Traits:
     """The defaults claim nothing, so they are safe for any loss of labels that has a value from 0 to 1 for each row."""
 
     reads: Reads = Reads.LABELS
+    ranks: int = 0
+    """For a loss of rankings, how many of the likeliest labels it reads. It is given scores in place of a choice."""
     pooling: Pooling = Pooling.MEAN_OVER_ROWS
     rules: tuple[RuleKind, ...] = RULES_FOR_ANY_ROW_LOSS
     """Those worth trying on label sets. The first is what theory advises for calibrated probabilities."""

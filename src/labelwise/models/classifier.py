@@ -1,6 +1,7 @@
 """`MultilabelClassifier`: a model trained for the user's loss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from labelwise.decisions.constants import best_constant
@@ -15,9 +16,10 @@ from labelwise.models.search.estimator import SearchingEstimator
 from labelwise.models.search.labels import LabelJudge, OutOfFold
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
+from labelwise.models.search.shortlists import shortlisted_if_cheaper
+from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
-from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
@@ -50,6 +52,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         Further scorers to try, at any effort. Each is cloned for every label.
     embed : str, optional
         A sentence model for the text columns: its name on the Hugging Face hub, or a folder. Needs the `embed` extra.
+    descriptions : dict, optional
+        A text for each label, such as its name. A label that has one can be suggested even if no training row has it.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -64,6 +68,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         took part in the choice, so it is no bound: use `certify` on other rows for one.
     notes_ : list of str
         Which scorers were left out, and why.
+    shortlist_ : int or None
+        With very many labels, how many of them it scores for each row. The others get the probability 0.
 
     Examples
     --------
@@ -74,6 +80,9 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     [['login']]
     """
 
+    descriptions: Mapping[Any, str] | None = None
+    """A default here lets a pickle from before this argument be cloned."""
+    shortlist_: int | None = None
     calibration_: Calibration
     """From the scorer's scores to probabilities."""
     out_of_fold_: OutOfFold
@@ -86,6 +95,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         effort: str = "balanced",
         estimators: Sequence[Any] | None = None,
         embed: str | None = None,
+        descriptions: Mapping[Any, str] | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -93,6 +103,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         self.effort = effort
         self.estimators = estimators
         self.embed = embed
+        self.descriptions = descriptions
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -122,23 +133,27 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         >>> MultilabelClassifier("hamming").fit(X, Y).predict([[0, 1]])
         array([[0, 1]])
         """
-        options = self._search_options()
+        options = replace(self._search_options(), descriptions=as_descriptions(self.descriptions))
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
             training = self._encoded_partitions(X, y, groups, options)
         else:
             table, labels = self._training_data(X, y)
+            labels = labels.with_names(options.descriptions)
+            self._remember_labels(labels)
             weighs_sets = labels.classes is None and decides_jointly(loss)
             sets = rows_by_set(labels) if weighs_sets else None
             training = self._encoded_in_folds(table, labels, loss, options, groups=groups, sets=sets)
+            training = shortlisted_if_cheaper(training, loss, options)
 
         labels = training.labels
         seen = seen_sets(labels)
+        self.shortlist_ = training.places
         if labels.classes is None:
-            rules = recipes(loss, labels.n_labels, seen)
+            rules = recipes(loss, labels.n_labels, seen, on_shortlist=self._shortlists)
         else:
             loss = ErrorRate() if loss.traits.error_rate_on_classes else loss
-            rules = class_recipes(loss, labels.n_labels)
+            rules = class_recipes(loss, labels.n_labels, on_shortlist=self._shortlists)
         self.loss_ = loss
         self.constant_ = best_constant(loss, labels, seen)
         winner = self._search(LabelJudge(training, loss, rules), options)
@@ -168,7 +183,16 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
 
         return with_held_out_part(parts.map(encoded), options)
 
+    @property
+    def _shortlists(self) -> bool:
+        return self.shortlist_ is not None
+
+    @property
+    def _descriptions(self) -> Mapping[str, str]:
+        return as_descriptions(self.descriptions)
+
     def _predict(self, table: Table) -> Prediction:
-        raw = self._raw_scores(table)
-        calibrated = Scores(self.calibration_(raw.values), raw.weights)
-        return self._from_probabilities(lambda: calibrated.values, lambda: self.rule_.decide(calibrated))
+        scores = self.calibration_.of(self._raw_scores(table))
+        return self._from_probabilities(
+            lambda: scores.spread(scores.values), lambda: scores.spread(self.rule_.decide(scores))
+        )

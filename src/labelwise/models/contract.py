@@ -4,7 +4,7 @@ The members with a leading underscore are for the rest of this package, and are 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,8 +17,9 @@ from labelwise.models.conventions import ScoredByLoss
 from labelwise.models.promise import Promise
 from labelwise.models.search.pick import Candidate
 from labelwise.outputs.labels import as_labels
+from labelwise.outputs.matrices import in_form_of, without
 from labelwise.outputs.prediction import Prediction
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix, one_below_another
 from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
 
@@ -75,26 +76,37 @@ class Model(StoredModel, ScoredByLoss):
         """Whether its outputs are real targets, and not labels."""
         return False
 
-    def _decisions(self, X: Any) -> Array:
-        return np.concatenate([prediction.decision for prediction in self._predictions(X)])
+    @property
+    def _shortlists(self) -> bool:
+        """Whether it scores only a shortlist of labels for each row. Its predictions' matrices are then CSR."""
+        return False
 
-    def _scores(self, X: Any) -> Array:
-        return np.concatenate([prediction.scores for prediction in self._predictions(X)])
+    @property
+    def _descriptions(self) -> Mapping[str, str]:
+        """By a label's name, the text that the user gave for it, to be shown beside it."""
+        return {}
+
+    def _decisions(self, X: Any) -> Matrix:
+        return one_below_another([prediction.decision for prediction in self._predictions(X)])
+
+    def _scores(self, X: Any) -> Matrix:
+        return one_below_another([prediction.scores for prediction in self._predictions(X)])
 
     def _score_labels(self, X: Any, y: Any, sample_weight: Any) -> float:
         """Minus the model's loss, with unknown labels left out; or accuracy, where each row has one class."""
         warn_of_other_index(X, y)
-        chosen = self._decisions(X)
+        reads_ranking = self.loss_.traits.ranks and self.single_classes_ is None
+        answer = self._scores(X) if reads_ranking else self._decisions(X)
         given = as_labels(y)
-        check_lengths(len(chosen), len(given))
+        check_lengths(answer.shape[0], len(given))
         labels, outside = given.aligned(self.label_names_)
-        truth = labels.positive.toarray()
-        weights = checked_weights(sample_weight, len(truth))
+        truth = in_form_of(answer, labels.positive)
+        weights = checked_weights(sample_weight, len(given))
         if self.single_classes_ is not None:
-            return float(np.average((chosen & truth).any(1), weights=weights))
+            return float(np.average((answer * truth).sum(1) > 0, weights=weights))
         self._warn_if_scales_differ()
-        known = ~labels.unknown.toarray()
-        return -self.loss_.weighted_risk(truth, chosen & known, outside, weights)
+        unknown = in_form_of(answer, labels.unknown)
+        return -self.loss_.weighted_risk(truth, without(answer, unknown), outside, weights)
 
     def _remember_certificate(self, certificate: Certificate | None) -> None:
         self.certificate_ = certificate

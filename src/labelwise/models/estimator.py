@@ -7,6 +7,7 @@ from functools import cache, partial, reduce
 from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -21,11 +22,14 @@ from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
+from labelwise.models.top import Top, check_full_size
 from labelwise.outputs.labels import Labels, NamedColumns, as_labels, names_per_row
+from labelwise.outputs.matrices import Ranked, top_entries
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
-from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.parts import Parts, Whole
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
@@ -97,7 +101,7 @@ class TableEstimator(Model):
         table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
         bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
-        cells_per_row = max(len(self.label_names_), bytes_per_row // 2, 1000)
+        cells_per_row = max(0 if self._shortlists else len(self.label_names_), bytes_per_row // 2, 1000)
         for rows in row_chunks(len(table), cells_per_row):
             yield table if rows == slice(0, len(table)) else table.rows(rows)
 
@@ -123,7 +127,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     """Whether its labels are just those that the training rows named."""
 
     def _from_probabilities(
-        self, probabilities: Callable[[], Array], decision: Callable[[], Array] | None = None
+        self, probabilities: Callable[[], Matrix], decision: Callable[[], Matrix] | None = None
     ) -> Prediction:
         """With no `decision`, it chooses the labels that are likelier than not, or the likeliest class."""
         found = cache(probabilities)
@@ -144,19 +148,37 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
             return cast(Array, as_dask_array(X, self.predict, example))
         chosen = self._decisions(X)
         if self.single_classes_ is None:
-            return self._by_name(chosen.astype(np.int64))
+            return self._by_name(self._in_full(chosen.astype(np.int64), "predict", "predict_labels or predict_top"))
         return np.asarray(self.single_classes_[chosen.argmax(1)])
 
     def predict_proba(self, X: Any) -> Array:
         """Rows x labels. With one class per row, each row sums to 1."""
         if is_partitioned(X):
             return cast(Array, as_dask_array(X, self.predict_proba, np.zeros((1, len(self.label_names_)))))
-        probabilities = self._scores(X)
+        probabilities = self._in_full(self._scores(X), "predict_proba", "predict_top")
         return self._by_name(probabilities) if self.single_classes_ is None else probabilities
 
     def predict_labels(self, X: Any) -> list[list[str]]:
         """The names of each row's predicted labels."""
         return names_per_row(self._decisions(X), self.label_names_)
+
+    def predict_top(self, X: Any, k: int = 5) -> Top:
+        """Each row's `k` likeliest labels, or all if there are fewer.
+
+        The result's `labels` (their names), `indices` and `probabilities` are arrays of rows x k, the best first.
+        """
+        check_count("k", k)
+        return Top.of(list(self._ranked(X, k)), self.label_names_)
+
+    def _ranked(self, X: Any, k: int) -> Iterator[Ranked]:
+        """The `k` likeliest labels of each chunk of the rows."""
+        return (top_entries(prediction.scores, k) for prediction in self._predictions(X))
+
+    def _in_full(self, answers: Matrix, method: str, smaller: str) -> Array:
+        """The answers as an array. Where that is large, it names the method that gives them in a `smaller` form."""
+        if self._shortlists:
+            check_full_size(method, answers.shape, smaller)
+        return dense(answers)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the model's loss, with unknown labels left out; or accuracy, after a fit on 1-D `y`."""
@@ -207,6 +229,22 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return tags
 
 
+class MatrixEstimator(LabelEstimator, ABC):
+    """A classifier that takes `X` as it is, and so needs numbers with no gaps."""
+
+    def _numbers(self, table: Table) -> Matrix:
+        """The table as a matrix. Columns of words, and gaps, are refused."""
+        if self.schema_.worded:
+            names = listed([column.name for column in self.schema_.worded])
+            raise InputError(f"{type(self).__name__} takes only numbers, unlike {names}. Use MultilabelClassifier.")
+        matrix = self.schema_.numbers(table)
+        if np.isnan(matrix.data if sparse.issparse(matrix) else matrix).any():
+            raise InputError(
+                f"{table.source} has gaps (NaN). Fill them, or use MultilabelClassifier, which takes them."
+            )
+        return matrix
+
+
 class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc]
     """A regressor of one real-valued target or several. `label_names_` holds their names."""
 
@@ -222,7 +260,7 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def predict(self, X: Any) -> Array:
         """Rows x targets, in your units; one value per row after a fit on 1-D `y`."""
-        values = self._decisions(X)
+        values: Array = self._decisions(X)
         return values[:, 0] if self.single_target_ else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.exceptions import ConvergenceWarning
 
-from labelwise.errors import InputError, listed, warn, wrong_type
+from labelwise.errors import listed, warn, wrong_type
 from labelwise.features.measurements import need_scaling
-from labelwise.models.estimator import LabelEstimator
+from labelwise.models.estimator import MatrixEstimator
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix
@@ -29,7 +29,7 @@ from labelwise.tables.table import Table
 
 
 @stored("model.logistic")
-class MultilabelLogistic(LabelEstimator):
+class MultilabelLogistic(MatrixEstimator):
     """Logistic regression for every label, all trained in the same passes over the rows.
 
     Per label it minimises liblinear's objective, `0.5 (|w|^2 + b^2) + C sum_i weight_i logloss_i`. `X` is taken as
@@ -217,18 +217,6 @@ class MultilabelLogistic(LabelEstimator):
                 stacklevel=3,
             )
         return self
-
-    def _numbers(self, table: Table) -> Matrix:
-        """The table as a matrix. Columns of words, and gaps, are refused."""
-        if self.schema_.worded:
-            names = listed([column.name for column in self.schema_.worded])
-            raise InputError(f"MultilabelLogistic takes only numbers, unlike {names}. Use MultilabelClassifier.")
-        matrix = self.schema_.numbers(table)
-        if np.isnan(matrix.data if sparse.issparse(matrix) else matrix).any():
-            raise InputError(
-                f"{table.source} has gaps (NaN). Fill them, or use MultilabelClassifier, which takes them."
-            )
-        return matrix
 
     def _log_odds(self, table: Table) -> Array:
         return np.asarray(self._numbers(table) @ self.coef_.T + self.intercept_)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from numbers import Real
 from typing import Any, Self
 
@@ -26,7 +26,7 @@ from labelwise.outputs.mentions import (
     vector_of,
 )
 from labelwise.outputs.printed import printed_value
-from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values
+from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values, with_width
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
@@ -133,6 +133,21 @@ class Labels:
             unknown=self.unknown[:, which],
             names=tuple(self.names[k] for k in which),
             classes=None if self.classes is None else self.classes[which],
+        )
+
+    def with_names(self, names: Iterable[str]) -> Self:
+        """These labels, and after them any of `names` that they lack. No row has those."""
+        present = set(self.names)
+        added = [name for name in dict.fromkeys(names) if name not in present]
+        if not added:
+            return self
+        width = self.n_labels + len(added)
+        return replace(
+            self,
+            positive=with_width(self.positive, width),
+            unknown=with_width(self.unknown, width),
+            names=(*self.names, *added),
+            classes=None if self.classes is None else np.array([*self.classes.tolist(), *added], dtype=object),
         )
 
     def values(self) -> Array:
@@ -338,8 +353,12 @@ def natural_order(name: str) -> tuple[int, int, str]:
     return (0, len(name), name) if name.isascii() and name.isdigit() else (1, 0, name)
 
 
-def names_per_row(chosen: Array, names: Sequence[str]) -> list[list[str]]:
+def names_per_row(chosen: Matrix, names: Sequence[str]) -> list[list[str]]:
     """For a boolean matrix, rows x labels, the names of each row's labels."""
+    if sparse.issparse(chosen):
+        marked = _marked_entries(chosen, chosen.data)
+        every_name = [names[k] for k in marked.indices.tolist()]
+        return [every_name[start:stop] for start, stop in pairwise(marked.indptr.tolist())]
     return [[names[k] for k in np.flatnonzero(row).tolist()] for row in chosen]
 
 

@@ -5,8 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from labelwise.runtime.arrays import Array
+from labelwise.outputs.matrices import top_entries
+from labelwise.runtime.arrays import Array, Matrix, entry_rows, one_below_another, with_values
 
 
 class Review(NamedTuple):
@@ -14,20 +16,22 @@ class Review(NamedTuple):
 
     needed: Callable[[], Array]
     confidence: Callable[[], Array]
-    candidates: Callable[[], Array]
+    candidates: Callable[[], Matrix]
 
 
 class Prediction:
     """A model's scores, decision and marks for review, for some rows. Each is given as a function that computes it.
 
     That is called when the part is first read, and only once. So probabilities alone cost no decision.
+
+    If the model scores only a shortlist of labels for each row, every part that is rows x outputs is CSR.
     """
 
     def __init__(
         self,
         *,
-        scores: Callable[[], Array],
-        decision: Callable[[], Array],
+        scores: Callable[[], Matrix],
+        decision: Callable[[], Matrix],
         review: Review | None = None,
     ) -> None:
         # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
@@ -41,12 +45,12 @@ class Prediction:
         return cls(scores=lambda: values, decision=lambda: values)
 
     @property
-    def scores(self) -> Array:
+    def scores(self) -> Matrix:
         """Rows x outputs: each label's probability, or each target's value in the user's units."""
         return self._scores()
 
     @property
-    def decision(self) -> Array:
+    def decision(self) -> Matrix:
         """Rows x outputs: whether each label is chosen, or each target's value in the user's units."""
         return self._decision()
 
@@ -61,7 +65,7 @@ class Prediction:
         return None if self._review is None else self._review.confidence()
 
     @property
-    def candidates(self) -> Array | None:
+    def candidates(self) -> Matrix | None:
         """Rows x outputs: whether a reviewer should consider each label; None if the model marks no rows."""
         return None if self._review is None else self._review.candidates()
 
@@ -69,8 +73,8 @@ class Prediction:
 class Gathered(NamedTuple):
     """The parts of `Prediction`, for all the rows."""
 
-    decision: Array
-    scores: Array | None
+    decision: Matrix
+    scores: Matrix | None
     """None unless they were asked for."""
     needs_review: Array | None
 
@@ -87,18 +91,24 @@ def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False) -> Gath
         if prediction.needs_review is not None:
             marks.append(prediction.needs_review)
     return Gathered(
-        decision=np.concatenate(decisions),
-        scores=np.concatenate(scores) if scores else None,
+        decision=one_below_another(decisions),
+        scores=one_below_another(scores) if scores else None,
         needs_review=np.concatenate(marks) if marks else None,
     )
 
 
-def as_shares(probabilities: Array) -> Array:
+def as_shares(probabilities: Matrix) -> Matrix:
     """Each row's probabilities, scaled to add up to 1, as they must if a row has exactly one class."""
     probabilities = probabilities.astype(float, copy=False)
+    if sparse.issparse(probabilities):
+        return with_values(probabilities, probabilities.data / probabilities.sum(1)[entry_rows(probabilities)])
     return np.asarray(probabilities / np.maximum(probabilities.sum(1, keepdims=True), 1e-308))
 
 
-def likeliest(probabilities: Array) -> Array:
+def likeliest(probabilities: Matrix) -> Matrix:
     """Rows x labels, true for the first of each row's largest values."""
+    if sparse.issparse(probabilities):
+        n_rows = probabilities.shape[0]
+        labels = np.maximum(top_entries(probabilities, 1).indices[:, 0], 0)
+        return sparse.csr_array((np.ones(n_rows, bool), labels, np.arange(n_rows + 1)), probabilities.shape)
     return np.asarray(probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1]))

@@ -1,9 +1,15 @@
 """Tell whoever listens what the library is doing. Nobody listens by default, so the library is silent."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Protocol
+
+_SECONDS_TO_JUDGE = 2
+"""Work must have run this long before its pace says how much is left."""
 
 
 class Listener(Protocol):
@@ -44,3 +50,25 @@ def notice(text: str) -> None:
     listener = current_listener()
     if listener is not None:
         listener.notice(text)
+
+
+@dataclass
+class Meter:
+    """Reports the share of a long piece of work that is done, and the time left. Threads may share one."""
+
+    text: str
+    total: float
+    """The work in all, in any unit."""
+    started: float = field(default_factory=time.monotonic)
+    done: float = 0.0
+
+    def advance(self, amount: float) -> None:
+        self.done += amount
+        share = min(self.done / max(self.total, 1e-300), 1)
+        elapsed = time.monotonic() - self.started
+        left = f", about {_duration(elapsed / share - elapsed)} left" if share and elapsed > _SECONDS_TO_JUDGE else ""
+        step(f"{self.text}: {share:.0%}{left}")
+
+
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 90 else f"{round(seconds / 60)} min"

@@ -63,6 +63,8 @@ class Method(ABC):
     """Whether the effort "fast" tries it too."""
     on_partitions = False
     """Whether it trains on `Training.partitions`, and not on rows in memory."""
+    shortlists = False
+    """Whether its scores are for a shortlist of `Training.places` labels a row, and not for every output."""
     single_task = False
     """Whether it spreads no tasks of its own. On a cluster all of it then goes to one worker."""
 

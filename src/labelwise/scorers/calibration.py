@@ -1,12 +1,14 @@
 """One logistic model, shared by all labels, that turns scores into probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
 from labelwise.errors import require
+from labelwise.outputs.labels import Labels
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
@@ -51,36 +53,46 @@ class Calibration:
     """One for each of the `_Cues`, and then the intercept."""
     base_logits: Array
     """Each label's log odds in the training rows."""
+    left_out: float = 0.0
+    """The mean number of a row's true labels that lay beyond its shortlist."""
 
     def __post_init__(self) -> None:
         require(self.coefficients.shape == _UNCHANGED.shape and self.base_logits.ndim == 1, "six coefficients")
+        require(0 <= self.left_out < np.inf, "a number of labels beyond the shortlist")
 
     @classmethod
     def fit(cls, scores: Array, truth: Array, base_rates: Array, seed: int) -> "Calibration":
         """`scores` must be out of fold. `truth` has NaN where a label is not known. Both are rows x labels."""
         base_logits = special.logit(base_rates).astype(np.float32)
-        if len(scores) < FEW_ROWS:
-            return cls(_UNCHANGED, base_logits)
-        scores = scores.clip(0, 1)
-        cells, weights = informative_cells(scores, truth, seed)
-        rows, labels = np.divmod(cells, scores.shape[1])
-        cues = _Cues.of(
-            scores[rows, labels],
-            row_top=scores.max(1)[rows],
-            row_total=scores.sum(1)[rows],
-            base_log_odds=base_logits[labels],
-        )
-        design = np.column_stack([*cues, np.ones(len(cells))])
-        return cls(_best_coefficients(design, truth[rows, labels], weights), base_logits)
+        return cls(_fitted_coefficients(scores, truth, base_logits, seed), base_logits)
+
+    @classmethod
+    def fit_shortlist(cls, scores: Scores, labels: Labels, base_rates: Array, seed: int) -> "Calibration":
+        """`scores` must be out of fold, and `labels` are those of the same rows."""
+        base_logits = special.logit(base_rates).astype(np.float32)
+        on = scores.cells_of(labels.positive)
+        truth = np.where(scores.cells_of(labels.unknown), np.nan, on)
+        coefficients = _fitted_coefficients(scores.values, truth, scores.by_label(base_logits), seed)
+        return cls(coefficients, base_logits, left_out=float(labels.positive.nnz - on.sum()) / len(labels))
+
+    def of(self, scores: Scores) -> Scores:
+        """The scores, of either form, with probabilities as their values."""
+        values = self._probabilities(scores.values, scores.by_label(self.base_logits))
+        shortlist = None if scores.shortlist is None else replace(scores.shortlist, left_out=self.left_out)
+        return Scores(values, scores.weights, shortlist)
 
     def __call__(self, scores: Array) -> Array:
-        """The probabilities for these scores, rows x labels. None is quite 0 or 1."""
+        """The probabilities for these scores, rows x labels."""
+        return self._probabilities(scores, self.base_logits)
+
+    def _probabilities(self, scores: Array, base_log_odds: Array) -> Array:
+        """None is quite 0 or 1."""
         scores = scores.clip(0, 1).astype(np.float32)
         cues = _Cues.of(
             scores,
             row_top=scores.max(1, keepdims=True),
             row_total=scores.sum(1, keepdims=True),
-            base_log_odds=self.base_logits,
+            base_log_odds=base_log_odds,
         )
         *slopes, intercept = self.coefficients.astype(np.float32)
         logits = np.full(scores.shape, intercept)
@@ -88,6 +100,23 @@ class Calibration:
             logits += slope * cue
         probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
         return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+
+def _fitted_coefficients(scores: Array, truth: Array, base_log_odds: Array, seed: int) -> Array:
+    """`truth` has the shape of `scores`, with NaN where a label is not known. `base_log_odds` broadcasts to it."""
+    if len(scores) < FEW_ROWS:
+        return _UNCHANGED
+    scores = scores.clip(0, 1)
+    cells, weights = informative_cells(scores, truth, seed)
+    rows, places = np.divmod(cells, scores.shape[1])
+    cues = _Cues.of(
+        scores[rows, places],
+        row_top=scores.max(1)[rows],
+        row_total=scores.sum(1)[rows],
+        base_log_odds=np.broadcast_to(base_log_odds, scores.shape)[rows, places],
+    )
+    design = np.column_stack([*cues, np.ones(len(cells))])
+    return _best_coefficients(design, truth[rows, places], weights)
 
 
 def informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Array]:

@@ -76,6 +76,17 @@ def held_out_scores(
     return HeldOut(scores, scorers)
 
 
+def held_out_shortlists(training: Training, fit_without: Callable[[Fold], Scorer]) -> Scores:
+    """Each judged row's shortlist, from a scorer that was trained without its fold. One scorer is held at a time."""
+    fold_of_judged = training.folds[training.judged]
+    parts = []
+    for number in np.unique(fold_of_judged).tolist():
+        held_out = training.features.rows(training.judged[fold_of_judged == number])
+        parts.append(fit_without(Fold(number, trains=training.folds != number)).scores(held_out))
+    by_fold = np.argsort(fold_of_judged, kind="stable")
+    return Scores.stacked(parts).rows(np.argsort(by_fold))
+
+
 def _run_job(job: Job[Trained], held_out: Features, keep_scorers: bool) -> tuple[Array, list[Trained]]:
     """The job's scores, settings x held-out rows x its outputs, and the scorers that are kept."""
     scores = []

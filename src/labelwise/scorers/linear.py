@@ -58,7 +58,8 @@ class Logistic(Method):
         return training.has_labels
 
     def cost(self, training: Training) -> Cost:
-        return Cost()
+        """Its weights, and the scores of the rows."""
+        return Cost(n_bytes=4 * sum(training.features.matrix.shape) * training.n_outputs)
 
     def trials(self, training: Training) -> list[Trial]:
         row_weights = np.ones(len(training))

@@ -93,6 +93,8 @@ class Training(TrainingRows):
     """Decision rules are compared on this many of the judged rows, and only these need `Scores.weights`."""
     sets: Matrix | None = None
     """Rows x distinct answers, 0/1 CSR; None if the loss has no use for `Scores.weights`."""
+    places: int | None = None
+    """The length of each row's shortlist, if there are too many labels to score them all. `truth` is then too large."""
     partitions: Partitions | None = None
     """If this is set, the other fields describe only the held-out part, and `features` has no columns."""
 

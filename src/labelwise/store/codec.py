@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ class Packer:
             return [self.pack(item) for item in value]
         if isinstance(value, list):
             return {"list": [self.pack(item) for item in value]}
+        if isinstance(value, Mapping):
+            return {"keys": self.pack(tuple(value)), "values": self.pack(tuple(value.values()))}
         if isinstance(value, np.ndarray) and value.dtype == object:
             return {"objects": [self.pack(item) for item in value]}
         if isinstance(value, np.ndarray):
@@ -93,6 +96,8 @@ class Unpacker:
                 return tuple(self.unpack(item) for item in node)
             case {"list": list(items)}:
                 return [self.unpack(item) for item in items]
+            case {"keys": list(keys), "values": list(values)}:
+                return dict(zip(self.unpack(keys), self.unpack(values), strict=True))
             case {"objects": list(items)}:
                 return np.array([self.unpack(item) for item in items], dtype=object)
             case {"array": int(number)}:

@@ -10,6 +10,7 @@ FORMAT_VERSION = 2
 _OUTERMOST_MODULES = (
     "models.classifier",
     "models.regressor",
+    "models.label_tree",
     "assess.guarantees.model",
     "models.voting.majority",
     "online.bandit",

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.guarantees.model import GuaranteedModel, review_candidates
-from labelwise.decisions.rules import ranked
 from labelwise.errors import InputError, warn
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
 from labelwise.outputs.labels import names_per_row
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array

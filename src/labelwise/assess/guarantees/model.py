@@ -1,6 +1,6 @@
 """A model with another decision rule, and the promises that come with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -9,17 +9,17 @@ import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.decisions.doubt import doubt
-from labelwise.decisions.rules import ranked
 from labelwise.errors import InputError, require
 from labelwise.losses.base import Loss
-from labelwise.models.contract import Predictor
+from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import LabelEstimator, TableEstimator
 from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels, class_name
+from labelwise.outputs.matrices import ranked
 from labelwise.outputs.prediction import Prediction, Review, likeliest
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.stored import stored
 
 _LIKELIEST_CANDIDATES = 5
@@ -44,7 +44,7 @@ class Cut:
     least_candidate: float | None = None
     """The least probability of a label that a reviewer is offered. With None, the few likeliest are."""
 
-    def decide(self, prediction: Prediction) -> Array:
+    def decide(self, prediction: Prediction) -> Matrix:
         """Rows x labels: the labels to choose in place of those of `prediction`."""
         if self.level is None:
             chosen = prediction.decision.copy()
@@ -92,6 +92,14 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     def reviews(self) -> bool:
         """Whether it marks rows for review. Its last promise is then on the others."""
         return self.cut_.most_doubt is not None
+
+    @property
+    def _shortlists(self) -> bool:
+        return isinstance(self.estimator, Model) and self.estimator._shortlists
+
+    @property
+    def _descriptions(self) -> Mapping[str, str]:
+        return self.estimator._descriptions if isinstance(self.estimator, Model) else {}
 
     def needs_review(self, X: Any) -> Array:
         """Whether a person should look at each row. All are False unless the guarantee had a `max_loss`."""

@@ -10,9 +10,8 @@ from labelwise.decisions.tuning import Evidence
 from labelwise.losses.base import Loss
 from labelwise.models.search.choosing import Attempt, Judge
 from labelwise.models.search.pick import CAUTION, tallies
-from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Trial
 from labelwise.scorers.calibration import Calibration
@@ -25,12 +24,15 @@ _LEAST_KEPT_ROWS = 300
 @stored("out_of_fold")
 @dataclass(frozen=True)
 class OutOfFold:
-    """The winner on a sample of the training rows, from which a guarantee plans its tests. Each is rows x labels."""
+    """The winner on a sample of the training rows, from which a guarantee plans its tests.
 
-    probabilities: Array
-    chosen: Array
-    truth: Array
-    unknown: Array
+    Each is rows x labels, and CSR if the scores are for a shortlist.
+    """
+
+    probabilities: Matrix
+    chosen: Matrix
+    truth: Matrix
+    unknown: Matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +59,9 @@ class LabelJudge(Judge[LabelAttempt]):
 
     def _attempts(self, trial: Trial, recipes: Sequence[Recipe]) -> list[LabelAttempt]:
         progress.step(f"Trying decision rules for {trial.title}")
-        truth = self.training.truth if trial.truth is None else trial.truth
-        base_rates = self.training.labels.base_rates
-        calibration = Calibration.fit(trial.scores.values, truth, base_rates, self.training.seed)
-        judged = Evidence(Scores(calibration(trial.scores.values)), truth=truth == 1, known=~np.isnan(truth))
+        calibration, judged = self._calibrated(trial)
         compared = judged.rows(slice(self.training.n_compared))
-        compared = replace(compared, scores=Scores(compared.scores.values, trial.scores.weights))
+        compared = replace(compared, scores=replace(compared.scores, weights=trial.scores.weights))
 
         def attempt(recipe: Recipe) -> LabelAttempt:
             if recipe.tuned:
@@ -74,13 +73,26 @@ class LabelJudge(Judge[LabelAttempt]):
             return LabelAttempt(
                 trial=trial,
                 rule=rule,
-                tallies=tallies(self.loss, compared.truth, chosen & compared.known),
+                tallies=tallies(self.loss, compared.truth, compared.answer(self.loss, chosen)),
                 calibration=calibration,
                 recipe=recipe,
                 out_of_fold=_sample_to_keep(compared, chosen),
             )
 
         return [attempt(recipe) for recipe in recipes]
+
+    def _calibrated(self, trial: Trial) -> tuple[Calibration, Evidence]:
+        """The calibration of the trial's scores, and the probabilities that it gives the judged rows."""
+        training = self.training
+        base_rates = training.labels.base_rates
+        scores = replace(trial.scores, weights=None)
+        if scores.shortlist is not None:
+            labels = training.labels.rows(training.judged)
+            calibration = Calibration.fit_shortlist(scores, labels, base_rates, training.seed)
+            return calibration, Evidence(calibration.of(scores), labels.positive, ~scores.cells_of(labels.unknown))
+        truth = training.truth if trial.truth is None else trial.truth
+        calibration = Calibration.fit(scores.values, truth, base_rates, training.seed)
+        return calibration, Evidence(calibration.of(scores), truth=truth == 1, known=~np.isnan(truth))
 
 
 def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:
@@ -94,9 +106,10 @@ def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:
 def _sample_to_keep(evidence: Evidence, chosen: Array) -> OutOfFold:
     """Copies of the first rows, which come in random order. A view would keep all the rows in memory."""
     rows = slice(max(_KEPT_CELLS // chosen.shape[1], _LEAST_KEPT_ROWS))
+    scores = replace(evidence.scores, weights=None).rows(rows)
     return OutOfFold(
-        probabilities=evidence.scores.values[rows].copy(),
-        chosen=chosen[rows].copy(),
+        probabilities=scores.spread(scores.values.copy()),
+        chosen=scores.spread(chosen[rows].copy()),
         truth=evidence.truth[rows].copy(),
-        unknown=~evidence.known[rows],
+        unknown=scores.spread(~evidence.known[rows]),
     )

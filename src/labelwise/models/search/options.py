@@ -32,5 +32,7 @@ class SearchOptions:
 
     effort: Effort
     estimators: list[Any] = field(default_factory=list)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    """A text for some of the labels, by name."""
     seed: int = 0
     n_jobs: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelwise.losses.base import Loss
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.stored import stored
 
 CAUTION = 1.5
@@ -25,9 +25,9 @@ class Candidate:
     chosen: bool = False
 
 
-def tallies(loss: Loss, truth: Array, chosen: Array) -> Array:
+def tallies(loss: Loss, truth: Matrix, chosen: Matrix) -> Array:
     """The loss's tally on each of a few parts of the rows."""
-    n_parts = min(_PARTS, len(truth))
+    n_parts = min(_PARTS, truth.shape[0])
     return np.array([loss.tally(truth[part::n_parts], chosen[part::n_parts]) for part in range(n_parts)])
 
 

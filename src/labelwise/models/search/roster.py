@@ -16,6 +16,7 @@ from labelwise.scorers.users_estimator import UsersEstimator
 _ROSTER = (
     "linear:Logistic",
     "linear:PartitionedLogistic",
+    "tree.method:LabelTreeMethod",
     "ridge:Ridge",
     "kernel:LaplaceKernel",
     "warping:RankKernel",
@@ -66,8 +67,16 @@ def try_scorers(training: Training, estimators: Sequence[Any]) -> Tried:
     return Tried(trials, notes)
 
 
+def baseline_bytes(training: Training) -> float | None:
+    """The memory that the baseline for this training needs; None if there is no such baseline."""
+    costs = (method.cost(training).n_bytes for method in _METHODS if method.baseline and _applies(method, training))
+    return max(costs, default=None)
+
+
 def _applies(method: Method, training: Training) -> bool:
     if method.on_partitions != (training.partitions is not None):
+        return False
+    if method.shortlists != (training.places is not None):
         return False
     if training.work == 0 and not method.tried_when_fast:
         return False

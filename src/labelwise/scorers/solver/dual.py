@@ -6,7 +6,8 @@ import numpy as np
 
 from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Array, Matrix, squared_lengths
-from labelwise.scorers.solver.dual_kernels import LANES, ascend, measure, shuffle
+from labelwise.scorers.solver.dual_kernels import ascend, measure
+from labelwise.scorers.solver.lanes import aligned_zeros, shuffle
 from labelwise.scorers.solver.solution import Solution
 
 _FIRST_CHECK = 300
@@ -49,8 +50,8 @@ class DualAscent:
         self.n_labels = labels.n_labels
         self.rows = np.flatnonzero(weights > 0).astype(np.int64)
         self.positives = labels.positive.nonzero()
-        self.W = _aligned_zeros(X.n_features + 1)
-        self.P = _aligned_zeros(len(labels))
+        self.W = aligned_zeros(X.n_features + 1)
+        self.P = aligned_zeros(len(labels))
         self.P[self.positives] = 1
         self.P[labels.unknown.nonzero()] = np.nan
         self.P[:, labels.n_labels :] = np.nan
@@ -88,10 +89,3 @@ class DualAscent:
         elif self.C is not None:
             self.W *= np.float32(C / self.C)
         self.C = C
-
-
-def _aligned_zeros(n_rows: int) -> Array:
-    """Rows x `LANES` zeros whose rows begin on a cache line; a row that straddles three lines is slower by a third."""
-    buffer = np.zeros(n_rows * LANES + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    return buffer[start : start + n_rows * LANES].reshape(n_rows, LANES)

@@ -12,7 +12,7 @@ from labelwise.runtime.arrays import Array, Matrix, canonical, dense, filled_sha
 from labelwise.runtime.parts import Whole
 from labelwise.scorers.solver.curvature import Curvature
 from labelwise.scorers.solver.dual import DualAscent, SparseRows
-from labelwise.scorers.solver.dual_kernels import LANES
+from labelwise.scorers.solver.lanes import LANES
 from labelwise.scorers.solver.quasi_newton import Ending, LogLoss, minimise
 from labelwise.scorers.solver.solution import Solution
 

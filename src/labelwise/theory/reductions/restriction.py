@@ -251,7 +251,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         X : array-like of shape (n_rows,) or (n_rows, n_features)
             The points.
         """
-        return self._decisions(X)[:, 0]
+        return np.asarray(self._decisions(X)[:, 0])
 
     def _fillings(self, X: Any, n_rows: int) -> Array:
         """Every way in which the class can fill in the other targets of `X`, rounded: ways x rows x other targets."""

@@ -1,0 +1,71 @@
+"""One label tree or several, as a scorer that gives each row a shortlist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from labelwise.errors import require
+from labelwise.features.encoder import Features
+from labelwise.outputs.matrices import Ranked, top_entries
+from labelwise.outputs.scores import Scores, Shortlist
+from labelwise.runtime import progress
+from labelwise.runtime.arrays import Matrix, side_by_side
+from labelwise.runtime.seeds import derived_seed
+from labelwise.runtime.stored import stored
+from labelwise.scorers.tree.growing import TreeRows, grown, shape_of
+from labelwise.scorers.tree.tree import Tree
+
+BEAM = 10
+
+
+@stored("scorer.label_trees")
+@dataclass(frozen=True)
+class LabelTrees:
+    """A label's score is its mean over the trees, and counts as 0 in a tree that did not shortlist it."""
+
+    trees: tuple[Tree, ...]
+    places: int
+    """The length of a row's shortlist."""
+    beam: int = BEAM
+
+    def __post_init__(self) -> None:
+        require(all(isinstance(tree, Tree) for tree in self.trees), "trees")
+        require(len({tree.n_labels for tree in self.trees}) == 1, "one tree or more, over the same labels")
+        require(self.places >= 1 and self.beam >= 1, "a shortlist and a beam")
+
+    @property
+    def n_labels(self) -> int:
+        return self.trees[0].n_labels
+
+    def scores(self, features: Features) -> Scores:
+        return self.shortlisted(matrix_for_trees(features))
+
+    def shortlisted(self, X: Matrix) -> Scores:
+        """Each row's shortlist, the best first. `X` must have checked indices."""
+        return self._as_scores(self.top(X, self.places))
+
+    def top(self, X: Matrix, count: int) -> Ranked:
+        """Each row's `count` likeliest labels, which may be more than its shortlist has."""
+        X = sparse.csr_array(X)
+        if len(self.trees) == 1:
+            return self.trees[0].top(X, count, self.beam)
+        found = (self._as_scores(tree.top(X, max(count, self.places), self.beam)) for tree in self.trees)
+        first, *others = (scores.spread(scores.values) for scores in found)
+        return top_entries(sum(others, start=first) * np.float32(1 / len(self.trees)), count)
+
+    def _as_scores(self, top: Ranked) -> Scores:
+        return Scores(top.values, shortlist=Shortlist(top.indices, self.n_labels))
+
+
+def grown_trees(
+    rows: TreeRows, *, C: float, n_trees: int, seed: int, n_jobs: int | None, meter: progress.Meter
+) -> tuple[Tree, ...]:
+    """Trees that differ in their clusters. `meter` advances by 1 for each."""
+    seeds = (derived_seed(seed, f"tree {number}") for number in range(n_trees))
+    return tuple(grown(rows, shape_of(rows, each), C=C, seed=each, n_jobs=n_jobs, meter=meter) for each in seeds)
+
+
+def matrix_for_trees(features: Features) -> Matrix:
+    """The features, with the texts' embeddings beside them if there are any."""
+    return features.matrix if features.embedded is None else side_by_side([features.matrix, features.embedded.matrix])
