@@ -25,6 +25,10 @@ OVER_A_CLASS = (lw.CoverAndSelect, lw.RegressionRestriction, lw.Restriction)
 """Their labels are bound to a class or to one coordinate, so arbitrary data do not suit them."""
 LEARNERS = {lw.PerLabel: [LogisticRegression()], lw.MajorityVote: [LogisticRegression()]}
 CLASSES = [cls for cls in CLASSES if cls not in OVER_A_CLASS]
+STOPS_EARLY = {
+    f"check_sample_weight_equivalence_on_{form}_data": "A weight and a repeat agree only at the optimum."
+    for form in ("dense", "sparse")
+}
 
 
 def instance(cls, **settings):
@@ -37,7 +41,8 @@ def instance(cls, **settings):
         *(instance(cls, effort="fast", tol=1e-16) for cls in CLASSES),
         lw.PerLabel(Ridge()),
         lw.Restriction(LogisticRegression(), n_labels=2),
-    ]
+    ],
+    expected_failed_checks=lambda model: STOPS_EARLY if isinstance(model, lw.LabelTree) else {},
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)

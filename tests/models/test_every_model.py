@@ -16,6 +16,7 @@ from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.errors import InputError
 from labelwise.models.contract import Model
 from labelwise.outputs.prediction import gathered
+from labelwise.runtime.arrays import dense
 from labelwise.store.codec import is_state
 from labelwise.store.kinds import all_kinds
 
@@ -53,6 +54,7 @@ SAMPLES = {
     "classifier of classes": (lambda: lw.MultilabelClassifier(effort="fast").fit, X, classes_of, NEW),
     "regressor": (lambda: lw.MultitargetRegressor("l1", effort="fast").fit, X, targets_of, NEW),
     "logistic": (lambda: lw.MultilabelLogistic().fit, X, labels_of, NEW),
+    "label tree": (lambda: lw.LabelTree().fit, X, labels_of, NEW),
     "per label": (lambda: lw.PerLabel(LogisticRegression()).fit, X, labels_of, NEW),
     "per target": (lambda: lw.PerLabel(Ridge()).fit, X, targets_of, NEW),
     "vote": (lambda: lw.MajorityVote(lw.MultilabelLogistic(), max_voters=5).fit, X, labels_of, NEW),
@@ -98,7 +100,7 @@ def assert_same(found, expected):
     for part, expected_part in zip(found, expected, strict=True):
         assert (part is None) == (expected_part is None)
         if part is not None:
-            np.testing.assert_allclose(part * 1.0, expected_part * 1.0, rtol=1e-4, atol=1e-6)
+            np.testing.assert_allclose(dense(part) * 1.0, dense(expected_part) * 1.0, rtol=1e-4, atol=1e-6)
 
 
 def test_every_kind_of_model_is_sampled():
@@ -116,6 +118,7 @@ def test_all_that_a_model_stores_is_declared_by_its_class(name):
 def test_the_public_answers_are_views_of_the_one_prediction(name):
     model, rows = fitted(name), new_rows(name)
     decision, scores, needs_review = prediction(model, rows)
+    decision, scores = dense(decision), dense(scores)
     assert decision.shape == scores.shape == (len(rows), len(model.label_names_))
     if model.single_classes_ is None:
         assert np.array_equal(np.reshape(model.predict(rows), decision.shape), decision)

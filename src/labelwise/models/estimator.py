@@ -7,7 +7,6 @@ from functools import cache, partial, reduce
 from typing import Any, cast
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -227,22 +226,6 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
-
-
-class MatrixEstimator(LabelEstimator, ABC):
-    """A classifier that takes `X` as it is, and so needs numbers with no gaps."""
-
-    def _numbers(self, table: Table) -> Matrix:
-        """The table as a matrix. Columns of words, and gaps, are refused."""
-        if self.schema_.worded:
-            names = listed([column.name for column in self.schema_.worded])
-            raise InputError(f"{type(self).__name__} takes only numbers, unlike {names}. Use MultilabelClassifier.")
-        matrix = self.schema_.numbers(table)
-        if np.isnan(matrix.data if sparse.issparse(matrix) else matrix).any():
-            raise InputError(
-                f"{table.source} has gaps (NaN). Fill them, or use MultilabelClassifier, which takes them."
-            )
-        return matrix
 
 
 class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from labelwise.errors import InputError, require
-from labelwise.models.estimator import MatrixEstimator
+from labelwise.errors import require
+from labelwise.models.on_matrices import MatrixEstimator
 from labelwise.outputs.matrices import Ranked
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
@@ -12,8 +12,9 @@ from labelwise.runtime.checks import check_count, check_positive
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.runtime.stored import stored
-from labelwise.scorers.tree.ensemble import BEAM, LabelTrees, grown_trees
+from labelwise.scorers.tree.ensemble import BEAM, LabelTrees, grown_trees, tree_seeds
 from labelwise.scorers.tree.growing import TreeRows
+from labelwise.scorers.tree.partitioned import grown_on_parts
 from labelwise.tables.inputs import checked_weights
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
@@ -80,11 +81,12 @@ class LabelTree(MatrixEstimator):
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (rows, features)
-            Numbers with no gaps, such as TF-IDF or embeddings.
+            Numbers with no gaps, such as TF-IDF or embeddings. On a Dask array or frame the root is trained on a
+            sample of the rows, and each subtree on a worker.
         y : sparse matrix, array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
             Which labels each row has. A NaN leaves that row out for that label. A 1-D `y` gives each row one class.
         sample_weight : array of shape (rows,), optional
-            A weight of 2 counts a row's loss twice, and 0 leaves the row out.
+            A weight of 2 counts a row's loss twice, and 0 leaves the row out. Dask data takes none.
 
         Returns
         -------
@@ -99,16 +101,15 @@ class LabelTree(MatrixEstimator):
         check_positive("C", self.C)
         check_count("n_trees", self.n_trees)
         check_count("beam", self.beam)
-        if is_partitioned(X):
-            raise InputError(
-                "LabelTree takes rows that are in memory. Call compute() on them; "
-                'inside joblib.parallel_config(backend="dask"), its subtrees still train on the workers.'
-            )
-        table, labels = self._training_data(X, y)
-        rows = TreeRows.of(self._numbers(table), labels, checked_weights(sample_weight, len(table)))
-        meter = progress.Meter("Training the label tree", self.n_trees)
         seed = as_seed(self.random_state)
-        trees = grown_trees(rows, C=self.C, n_trees=self.n_trees, seed=seed, n_jobs=self.n_jobs, meter=meter)
+        if is_partitioned(X):
+            parts = self._weighted_parts(X, y, sample_weight)
+            trees = tuple(grown_on_parts(parts, C=self.C, seed=each) for each in tree_seeds(seed, self.n_trees))
+        else:
+            table, labels = self._training_data(X, y)
+            rows = TreeRows.of(self._numbers(table), labels, checked_weights(sample_weight, len(table)))
+            meter = progress.Meter("Training the label tree", self.n_trees)
+            trees = grown_trees(rows, C=self.C, n_trees=self.n_trees, seed=seed, n_jobs=self.n_jobs, meter=meter)
         self.scorer_ = LabelTrees(trees, _SHORTLIST, self.beam)
         return self
 

@@ -11,8 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from labelwise.errors import listed, warn, wrong_type
 from labelwise.features.measurements import need_scaling
-from labelwise.models.estimator import MatrixEstimator
-from labelwise.outputs.labels import Labels
+from labelwise.models.on_matrices import MatrixEstimator
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.checks import check_count, check_positive
@@ -22,7 +21,6 @@ from labelwise.runtime.stored import stored
 from labelwise.scorers.solver.partitioned import PartitionedProblem
 from labelwise.scorers.solver.problem import Problem, label_blocks, solve_block
 from labelwise.scorers.solver.solution import Solution
-from labelwise.scorers.training import WeightedPart
 from labelwise.tables.inputs import checked_weights
 from labelwise.tables.partitions import is_partitioned
 from labelwise.tables.table import Table
@@ -183,14 +181,8 @@ class MultilabelLogistic(MatrixEstimator):
         return list(zip(*paths, strict=True))
 
     def _partitioned_problem(self, X: Any, y: Any, sample_weight: Any) -> PartitionedProblem:
-        parts = self._training_parts(X, y, sample_weight)
-        reader = copy.copy(self)  # It goes to the workers, and must not change as this model is fitted.
-
-        def as_numbers(part: tuple[Any, Labels]) -> WeightedPart:
-            rows, labels = part
-            return reader._numbers(reader._table(rows)), labels, np.ones(len(labels))
-
-        return PartitionedProblem(parts.map(as_numbers), len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
+        parts = self._weighted_parts(X, y, sample_weight)
+        return PartitionedProblem(parts, len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
 
     def _warn_of_poor_scales(self, matrix: Matrix) -> None:
         if sparse.issparse(matrix):

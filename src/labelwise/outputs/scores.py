@@ -64,7 +64,8 @@ class Scores:
         """The cells of a matrix, rows x labels, that `values` has scores for."""
         if self.shortlist is None:
             return dense(matrix)
-        return dense(matrix[np.arange(len(self))[:, None], self.shortlist.labels])
+        labels = self.shortlist.labels.copy()  # SciPy fails on an index that has come out of a pickle.
+        return dense(matrix[np.arange(len(self))[:, None], labels])
 
     def spread(self, cells: Array) -> Matrix:
         """An array in the shape of `values`, as rows x labels. From a shortlist that is CSR, with no stored zero."""

@@ -7,6 +7,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any, Generic, TypeVar
 
 from labelwise.errors import LabelwiseWarning, Warned, warn, warned
@@ -15,6 +16,7 @@ from labelwise.runtime.parallel import Configured
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Share = TypeVar("Share")
 _FAN_IN = 8
 """How many summaries one task adds up."""
 _PIECES_AT_A_TIME = 16
@@ -73,6 +75,14 @@ class Parts(Pieces[Piece]):
     def only(self, numbers: Iterable[int]) -> "Parts[Piece]":
         """The pieces at these positions."""
         return Parts([self.pieces[number] for number in numbers], self._warnings_given)
+
+    def regrouped(
+        self, deal: Callable[[Piece, int], Sequence[Share]], n_groups: int, join: Callable[..., Result]
+    ) -> "Parts[Result]":
+        """A piece for each group. `deal` gives a numbered piece's share for every group; `join` gets one group's."""
+        dealt = self.numbered(deal).pieces
+        groups = [[later(getitem, shares, group) for shares in dealt] for group in range(n_groups)]
+        return Parts([later(join, *shares) for shares in groups], self._warnings_given)
 
     def each(self, summarise: Callable[[Piece], Result]) -> list[Result]:
         return self._computed(self.map(summarise).pieces)

@@ -1,7 +1,6 @@
 """One logistic model, shared by all labels, that turns scores into probabilities."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -22,35 +21,29 @@ _PULL = 2.0
 _LEAST_PROBABILITY = 1e-7
 
 
-class _Cues(NamedTuple):
-    """What the model reads of a cell, which is one label of one row.
+def _cues(scores: Scores, base_logits: Array) -> list[Array]:
+    """What the model reads of a cell, which is one label of one row. Each cue broadcasts against the scores' values.
 
-    The row's top score and total let labels compete: with one label a row, a lone 0.4 is nearly certain.
+    The first is the log odds. The row's top score and total let labels compete: with one label a row, a lone 0.4 is
+    nearly certain. The small constants keep the logarithms finite.
     """
-
-    log_odds: Array
-    score: Array
-    row_top: Array
-    row_log_total: Array
-    base_log_odds: Array
-
-    @staticmethod
-    def of(scores: Array, *, row_top: Array, row_total: Array, base_log_odds: Array) -> "_Cues":
-        """The small constants keep the logarithms finite."""
-        return _Cues(
-            log_odds=np.log((scores + 0.001) / (1.001 - scores)),
-            score=scores,
-            row_top=row_top,
-            row_log_total=np.log(row_total + 0.1),
-            base_log_odds=base_log_odds,
-        )
+    values = scores.values.clip(0, 1)
+    row_top = values.max(1, keepdims=True)
+    if scores.shortlist is None:
+        row_log_total = np.log(values.sum(1, keepdims=True) + 0.1)
+        return [np.log((values + 0.001) / (1.001 - values)), values, row_top, row_log_total, base_logits]
+    # Much of a shortlist's truth lies among tiny scores, which differ by orders of magnitude.
+    log_cost = np.log(0.3 - np.log(values + 1e-30))
+    places = np.argsort(np.argsort(-values, kind="stable"), kind="stable")
+    log_place = np.log(places + 5, dtype=np.float32)
+    return [np.log((values + 1e-5) / (1.00001 - values)), log_cost, row_top, log_place, scores.by_label(base_logits)]
 
 
 @stored("scorer.calibration")
 @dataclass(frozen=True)
 class Calibration:
     coefficients: Array
-    """One for each of the `_Cues`, and then the intercept."""
+    """One for each of the `_cues`, and then the intercept."""
     base_logits: Array
     """Each label's log odds in the training rows."""
     left_out: float = 0.0
@@ -64,7 +57,7 @@ class Calibration:
     def fit(cls, scores: Array, truth: Array, base_rates: Array, seed: int) -> "Calibration":
         """`scores` must be out of fold. `truth` has NaN where a label is not known. Both are rows x labels."""
         base_logits = special.logit(base_rates).astype(np.float32)
-        return cls(_fitted_coefficients(scores, truth, base_logits, seed), base_logits)
+        return cls(_fitted_coefficients(Scores(scores), truth, base_logits, seed), base_logits)
 
     @classmethod
     def fit_shortlist(cls, scores: Scores, labels: Labels, base_rates: Array, seed: int) -> "Calibration":
@@ -72,51 +65,33 @@ class Calibration:
         base_logits = special.logit(base_rates).astype(np.float32)
         on = scores.cells_of(labels.positive)
         truth = np.where(scores.cells_of(labels.unknown), np.nan, on)
-        coefficients = _fitted_coefficients(scores.values, truth, scores.by_label(base_logits), seed)
+        coefficients = _fitted_coefficients(scores, truth, base_logits, seed)
         return cls(coefficients, base_logits, left_out=float(labels.positive.nnz - on.sum()) / len(labels))
 
     def of(self, scores: Scores) -> Scores:
-        """The scores, of either form, with probabilities as their values."""
-        values = self._probabilities(scores.values, scores.by_label(self.base_logits))
+        """The scores, of either form, with probabilities as their values. None is quite 0 or 1."""
+        scores = replace(scores, values=scores.values.astype(np.float32, copy=False))
+        *slopes, intercept = self.coefficients.astype(np.float32)
+        logits = np.full(scores.values.shape, intercept)
+        for slope, cue in zip(slopes, _cues(scores, self.base_logits), strict=True):
+            logits += slope * cue
+        probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
         shortlist = None if scores.shortlist is None else replace(scores.shortlist, left_out=self.left_out)
-        return Scores(values, scores.weights, shortlist)
+        return Scores(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), scores.weights, shortlist)
 
     def __call__(self, scores: Array) -> Array:
         """The probabilities for these scores, rows x labels."""
-        return self._probabilities(scores, self.base_logits)
-
-    def _probabilities(self, scores: Array, base_log_odds: Array) -> Array:
-        """None is quite 0 or 1."""
-        scores = scores.clip(0, 1).astype(np.float32)
-        cues = _Cues.of(
-            scores,
-            row_top=scores.max(1, keepdims=True),
-            row_total=scores.sum(1, keepdims=True),
-            base_log_odds=base_log_odds,
-        )
-        *slopes, intercept = self.coefficients.astype(np.float32)
-        logits = np.full(scores.shape, intercept)
-        for slope, cue in zip(slopes, cues, strict=True):
-            logits += slope * cue
-        probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
-        return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+        return self.of(Scores(scores)).values
 
 
-def _fitted_coefficients(scores: Array, truth: Array, base_log_odds: Array, seed: int) -> Array:
-    """`truth` has the shape of `scores`, with NaN where a label is not known. `base_log_odds` broadcasts to it."""
+def _fitted_coefficients(scores: Scores, truth: Array, base_logits: Array, seed: int) -> Array:
+    """`truth` has the shape of the scores' values, with NaN where a label is not known."""
     if len(scores) < FEW_ROWS:
         return _UNCHANGED
-    scores = scores.clip(0, 1)
-    cells, weights = informative_cells(scores, truth, seed)
-    rows, places = np.divmod(cells, scores.shape[1])
-    cues = _Cues.of(
-        scores[rows, places],
-        row_top=scores.max(1)[rows],
-        row_total=scores.sum(1)[rows],
-        base_log_odds=np.broadcast_to(base_log_odds, scores.shape)[rows, places],
-    )
-    design = np.column_stack([*cues, np.ones(len(cells))])
-    return _best_coefficients(design, truth[rows, places], weights)
+    cells, weights = informative_cells(scores.values.clip(0, 1), truth, seed)
+    sampled = np.divmod(cells, truth.shape[1])
+    cues = (np.broadcast_to(cue, truth.shape)[sampled] for cue in _cues(scores, base_logits))
+    return _best_coefficients(np.column_stack([*cues, np.ones(len(cells))]), truth[sampled], weights)
 
 
 def informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ _FEATURE, _FIRST, _STOP = range(3)
 """The columns of a hash table: a feature, and the run of its weights among those of the node."""
 _EMPTY = -1
 _LEAST_SCORE = 1e-30
+_GREATEST_SCORE = 1 - 1e-7
 _WORST_MARGIN = -10.0
 MOST_CHILDREN = 256
 """A child's position in its node takes one byte."""
@@ -116,7 +117,7 @@ def search(
             costs[row] = np.inf
             _descend(indices[entries], values[entries], children, weights, width, labels[row], costs[row])
             width *= 2
-    return labels, np.maximum(np.exp(-costs), np.float32(_LEAST_SCORE))
+    return labels, np.exp(-costs).clip(np.float32(_LEAST_SCORE), np.float32(_GREATEST_SCORE))
 
 
 @kernel

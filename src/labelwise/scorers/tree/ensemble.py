@@ -1,6 +1,6 @@
 """One label tree or several, as a scorer that gives each row a shortlist."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +54,12 @@ class LabelTrees:
         first, *others = (scores.spread(scores.values) for scores in found)
         return top_entries(sum(others, start=first) * np.float32(1 / len(self.trees)), count)
 
+    def pruned(self, share: float) -> "LabelTrees":
+        """The scorer with about this share of its weights. Whole trees go first, as one is nearly as good as three."""
+        trees_worth = share * len(self.trees)
+        kept = self.trees[: max(round(trees_worth), 1)]
+        return replace(self, trees=tuple(tree.pruned(trees_worth / len(kept)) for tree in kept))
+
     def _as_scores(self, top: Ranked) -> Scores:
         return Scores(top.values, shortlist=Shortlist(top.indices, self.n_labels))
 
@@ -62,8 +68,12 @@ def grown_trees(
     rows: TreeRows, *, C: float, n_trees: int, seed: int, n_jobs: int | None, meter: progress.Meter
 ) -> tuple[Tree, ...]:
     """Trees that differ in their clusters. `meter` advances by 1 for each."""
-    seeds = (derived_seed(seed, f"tree {number}") for number in range(n_trees))
+    seeds = tree_seeds(seed, n_trees)
     return tuple(grown(rows, shape_of(rows, each), C=C, seed=each, n_jobs=n_jobs, meter=meter) for each in seeds)
+
+
+def tree_seeds(seed: int, n_trees: int) -> list[int]:
+    return [derived_seed(seed, f"tree {number}") for number in range(n_trees)]
 
 
 def matrix_for_trees(features: Features) -> Matrix:

@@ -16,7 +16,7 @@ from labelwise.runtime.seeds import coins
 from labelwise.scorers.solver.dual import SparseRows
 from labelwise.scorers.tree.beam import MOST_CHILDREN
 from labelwise.scorers.tree.clustering import centroids, clusters
-from labelwise.scorers.tree.nodes import NodeTrainer
+from labelwise.scorers.tree.nodes import NodeTrainer, NodeWeights
 from labelwise.scorers.tree.tree import Node, Tree
 
 _LEAF_SIZE = 110
@@ -34,6 +34,10 @@ class Shape(NamedTuple):
     """All those under it, a branch after another."""
     branches: Sequence["Shape"]
     """Empty for a leaf, whose children are its labels."""
+
+    @classmethod
+    def over(cls, branches: Sequence["Shape"]) -> "Shape":
+        return cls(np.concatenate([branch.labels for branch in branches]), branches)
 
     @property
     def child_of_label(self) -> Array:
@@ -63,7 +67,7 @@ class TreeRows:
             positive=labels.positive.T.tocsr(),
             unknown=labels.unknown.T.tocsr(),
             weights=np.ones(len(labels)),
-            usual_length=float(np.sqrt(np.average(squared_lengths(X), weights=weights))) or 1.0,
+            usual_length=_usual_length(X, np.ones(len(labels)) if weights is None else weights),
         )
         return rows if weights is None else rows.reweighted(weights)
 
@@ -76,22 +80,31 @@ class TreeRows:
         return replace(self, positive=positive, weights=weights)
 
 
+def _usual_length(X: Matrix, weights: Array) -> float:
+    mean_square = squared_lengths(X.astype(float, copy=False)) @ weights / max(weights.sum(), 1e-300)
+    return float(np.sqrt(mean_square)) or 1.0
+
+
 def shape_of(rows: TreeRows, seed: int) -> Shape:
     """The clusters of the labels."""
     points = centroids(rows.X, rows.positive)
-    return _clustered(points, np.arange(points.shape[0]), _state(seed, "label clusters", 0))
+    return _clustered(points, np.arange(points.shape[0]), shuffling_state(seed, "label clusters"))
+
+
+def fan_out(n_labels: int) -> int:
+    """About how many branches a node over this many labels has."""
+    count = n_labels / _LEAF_SIZE
+    while count > _LARGEST_FAN_OUT:
+        count /= _FAN_OUT
+    return math.ceil(count)
 
 
 def _clustered(points: Matrix, labels: Array, state: Array) -> Shape:
     """`points` has the centroids of these labels."""
     if len(labels) <= MOST_CHILDREN:
         return Shape(labels, ())
-    count = len(labels) / _LEAF_SIZE
-    while count > _LARGEST_FAN_OUT:
-        count /= _FAN_OUT
-    parts = clusters(points, math.ceil(count), state)
-    branches = [_clustered(points[part], labels[part], state) for part in parts]
-    return Shape(np.concatenate([branch.labels for branch in branches]), branches)
+    parts = clusters(points, fan_out(len(labels)), state)
+    return Shape.over([_clustered(points[part], labels[part], state) for part in parts])
 
 
 def grown(rows: TreeRows, shape: Shape, *, C: float, seed: int, n_jobs: int | None, meter: progress.Meter) -> Tree:
@@ -104,12 +117,24 @@ def grown(rows: TreeRows, shape: Shape, *, C: float, seed: int, n_jobs: int | No
     step = math.ceil(len(shape.branches) / _TASKS) or 1
     groups = [shape.branches[start : start + step] for start in range(0, len(shape.branches), step)]
     tasks = [
-        (rows, group, C, _state(seed, "tree nodes", number), report, number == 0)
+        (rows, group, C, shuffling_state(seed, "tree nodes", number), report, number == 0)
         for number, group in enumerate([[shape], *groups])
     ]
     (root,), *subtrees = run_tasks(_trained, tasks, n_jobs)
     branches = [node for group in subtrees for node in group]
     return Tree.of(root._replace(branches=branches), n_features=rows.X.n_features)
+
+
+def subtree(rows: TreeRows, *, C: float, seed: int) -> Node:
+    """Cluster and train all the labels of these rows, as a branch of a larger tree, in one task."""
+    (node,) = _trained(rows, [shape_of(rows, seed)], C, shuffling_state(seed, "subtree"), lambda _: None, is_root=False)
+    return node
+
+
+def root_alone(rows: TreeRows, shape: Shape, *, C: float, seed: int) -> NodeWeights:
+    """Train the top node of this shape, on all the rows."""
+    (node,) = _trained(rows, [shape], C, shuffling_state(seed, "root"), lambda _: None, is_root=True)
+    return node.weights
 
 
 def _trained(
@@ -146,5 +171,6 @@ def _work(rows: TreeRows, shape: Shape) -> int:
     return int(occurrences.sum()) + sum(_work(rows, branch) for branch in shape.branches)
 
 
-def _state(seed: int, purpose: str, number: int) -> Array:
-    return coins(seed, purpose, number).integers(2**63, size=1, dtype=np.uint64)
+def shuffling_state(seed: int, purpose: str, *numbers: int) -> Array:
+    """A state for the kernel `shuffle`."""
+    return coins(seed, purpose, *numbers).integers(2**63, size=1, dtype=np.uint64)

@@ -1,7 +1,7 @@
 """A trained tree as flat arrays, which a model file holds, and the search for a row's likeliest labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,11 @@ class Node(NamedTuple):
     weights: NodeWeights
     branches: Sequence["Node"]
     labels: Array | None
+
+    def renumbered(self, numbers: Array) -> "Node":
+        """The same subtree with `numbers[k]` in place of each label k."""
+        branches = [branch.renumbered(numbers) for branch in self.branches]
+        return Node(self.weights, branches, None if self.labels is None else numbers[self.labels])
 
 
 @stored("scorer.tree")
@@ -103,6 +108,21 @@ class Tree:
         weights = *self._tables, self.weight_starts, self.children, self.steps, self.step_sizes
         n_nodes = len(self.step_sizes)
         return Ranked(*search(rows, children, weights, int(min(count, self.n_labels)), int(min(beam, n_nodes))))
+
+    def pruned(self, share: float) -> "Tree":
+        """The tree with about this share of its weights, the largest."""
+        sizes = np.abs(self.steps) * np.repeat(self.step_sizes, np.diff(self.weight_starts))
+        n_dropped = len(sizes) - int(share * len(sizes))
+        if n_dropped <= 0:
+            return self
+        kept = np.flatnonzero(sizes > np.partition(sizes, n_dropped - 1)[n_dropped - 1])
+        return replace(
+            self,
+            weight_starts=np.searchsorted(kept, self.weight_starts).astype(np.int64),
+            features=self.features[kept],
+            children=self.children[kept],
+            steps=self.steps[kept],
+        )
 
     def __getstate__(self) -> dict[str, object]:
         """The hash tables are several times as large as the tree, and quick to build again."""
