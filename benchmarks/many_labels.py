@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +60,20 @@ def cpu_timed(work):
     start = time.process_time()
     result = work()
     return result, time.process_time() - start
+
+
+@contextmanager
+def silenced():
+    """Drop all that compiled code prints."""
+    kept = {stream: os.dup(stream) for stream in (1, 2)}
+    with Path(os.devnull).open("w") as nowhere:
+        for stream in kept:
+            os.dup2(nowhere.fileno(), stream)
+        try:
+            yield
+        finally:
+            for stream, copy in kept.items():
+                os.dup2(copy, stream)
 
 
 def size_of(place):
@@ -111,8 +126,9 @@ def omikuji(X, Y, X_test, scratch):
     for row, labels in zip(X, Y, strict=True):
         lines.append(" ".join([",".join(map(str, labels.indices)), *(f"{at}:{value:g}" for at, value in pairs(row))]))
     (scratch / "rows.txt").write_text("\n".join(lines) + "\n")
-    model, training = cpu_timed(lambda: Model.train_on_data(str(scratch / "rows.txt"), n_threads=1))
-    model.save(str(scratch / "model"))
+    with silenced():
+        model, training = cpu_timed(lambda: Model.train_on_data(str(scratch / "rows.txt"), n_threads=1))
+        model.save(str(scratch / "model"))
     rows = [pairs(row) for row in X_test]
     top, predicting = cpu_timed(lambda: [[label for label, _ in model.predict(row, top_k=5)] for row in rows])
     return Run(np.array(top), training, predicting, size_of(scratch / "model"))

@@ -1,5 +1,6 @@
 """Categories, lists and texts as counts of terms."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,15 @@ from scipy import sparse
 
 from labelwise.errors import require
 from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, check_tokeniser, words_of_each
-from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
+from labelwise.runtime.arrays import (
+    Array,
+    Matrix,
+    entry_rows,
+    one_below_another,
+    row_chunks,
+    squared_lengths,
+    with_values,
+)
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells
@@ -18,6 +27,7 @@ from labelwise.tables.table import Table
 
 _FLAG_SPELLINGS = (("yes", "true", "1"), ("no", "false", "0"))
 _MOST_TERMS = 200_000
+_CHUNK_BYTES = 8_000_000
 _FEW_ROWS = 50
 """A term must occur in two rows to be kept, unless there are fewer rows than this."""
 
@@ -42,11 +52,12 @@ class Vocabulary:
     @classmethod
     def fit(cls, column: Column, tables: Pieces[Table]) -> "Vocabulary":
         def count_rows_per_term(table: Table) -> tuple[int, pl.DataFrame]:
-            return len(table), term_rows(column, table, LATEST_TOKENISER).unique().group_by("term").len()
+            terms = _terms_by_chunk(column, table, LATEST_TOKENISER)
+            return len(table), _added_up(found.unique().group_by("term").len() for _, found in terms)
 
         sizes, partial_counts = zip(*tables.each(count_rows_per_term), strict=True)
         n_rows = sum(sizes)
-        counts = pl.concat(partial_counts).group_by("term").sum()
+        counts = _added_up(partial_counts)
         counts = counts.filter(pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2))
         kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
         idf = inverse_frequency(kept["len"].to_numpy(), n_rows)
@@ -54,9 +65,14 @@ class Vocabulary:
 
     def transform(self, table: Table) -> Matrix:
         """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""
-        found = term_rows(self.column, table, self.tokeniser).join(self._positions, on="term")
+        return one_below_another(
+            [self._encoded(*chunk) for chunk in _terms_by_chunk(self.column, table, self.tokeniser)]
+        )
+
+    def _encoded(self, n_rows: int, terms: pl.DataFrame) -> Matrix:
+        found = terms.join(self._positions, on="term")
         entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
-        counts = sparse.csr_array(entries, shape=(len(table), len(self.terms)))
+        counts = sparse.csr_array(entries, shape=(n_rows, len(self.terms)))
         return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.idf))
 
     @cached_property
@@ -72,6 +88,20 @@ class Vocabulary:
         return pl.DataFrame(
             [list(positions), list(positions.values())], {"term": pl.String, "position": pl.Int32}, orient="col"
         )
+
+
+def _terms_by_chunk(column: Column, table: Table, tokeniser: int) -> Iterator[tuple[int, pl.DataFrame]]:
+    """The number of rows and the `term_rows` of each chunk. All at once would take fifty times the texts' size."""
+    bytes_per_row = int(column.raw(table).estimated_size()) // max(len(table), 1)
+    for rows in row_chunks(len(table), bytes_per_row, _CHUNK_BYTES):
+        chunk = table if rows == slice(0, len(table)) else table.rows(rows)
+        yield len(chunk), term_rows(column, chunk, tokeniser)
+
+
+def _added_up(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The sum of these counts by `term`."""
+    first, *others = counts
+    return pl.concat([first, *others]).group_by("term").sum() if others else first
 
 
 def term_rows(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import coins
 from labelwise.scorers.solver.dual import SparseRows
+from labelwise.scorers.solver.lanes import LANES
 from labelwise.scorers.tree.beam import MOST_CHILDREN
 from labelwise.scorers.tree.clustering import centroids, clusters
 from labelwise.scorers.tree.nodes import NodeTrainer, NodeWeights
@@ -111,8 +112,8 @@ def grown(rows: TreeRows, shape: Shape, *, C: float, seed: int, n_jobs: int | No
     """Train every node. The root is one task, and the subtrees under it are the others. `meter` advances by 1."""
     work = max(_work(rows, shape), 1)
 
-    def report(occurrences: int) -> None:
-        meter.advance(occurrences / work)
+    def report(done: int) -> None:
+        meter.advance(done / work)
 
     step = math.ceil(len(shape.branches) / _TASKS) or 1
     groups = [shape.branches[start : start + step] for start in range(0, len(shape.branches), step)]
@@ -158,7 +159,7 @@ def _trained(
         unknown = cells(rows.unknown[shape.labels]) if rows.unknown.nnz else (on[0][:0], on[1][:0])
         position_of_row[members] = -1
         weights = trainer.train(members, on, unknown, n_children=int(child_of_label[-1]) + 1)
-        report(positive.nnz)
+        report(_node_work(rows, shape))
         branches = [] if is_root else [trained(branch) for branch in shape.branches]
         return Node(weights, branches, labels=None if shape.branches else shape.labels)
 
@@ -166,9 +167,13 @@ def _trained(
 
 
 def _work(rows: TreeRows, shape: Shape) -> int:
-    """For each node, how often its labels occur; summed."""
+    return _node_work(rows, shape) + sum(_work(rows, branch) for branch in shape.branches)
+
+
+def _node_work(rows: TreeRows, shape: Shape) -> int:
+    """How often the node's labels occur, times the blocks in which its children are trained."""
     occurrences = rows.positive.indptr[shape.labels + 1] - rows.positive.indptr[shape.labels]
-    return int(occurrences.sum()) + sum(_work(rows, branch) for branch in shape.branches)
+    return int(occurrences.sum()) * math.ceil(len(shape.branches or shape.labels) / LANES)
 
 
 def shuffling_state(seed: int, purpose: str, *numbers: int) -> Array:
