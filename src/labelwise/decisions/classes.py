@@ -72,7 +72,8 @@ class CheapestClass:
         return cls(np.array([loss.per_row(np.tile(truth, (n_classes, 1)), answers) for truth in answers]))
 
     def decide(self, scores: Scores) -> Array:
-        return np.asarray(likeliest(-_class_probabilities(scores) @ self.costs))
+        expected_costs = scores.spread(_class_probabilities(scores)) @ self.costs
+        return np.asarray(likeliest(-scores.cells_of(expected_costs)))
 
     def describe(self) -> str:
         return "the class of least expected loss"

@@ -1,6 +1,6 @@
 """The best answer that ignores the features. It is found by search, on a sample of the rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -8,38 +8,44 @@ from labelwise.decisions.centres import overall_centre
 from labelwise.decisions.label_sets import SeenSets
 from labelwise.decisions.offsets import best_offsets, known_means
 from labelwise.losses.base import Loss
+from labelwise.losses.ranking import RankingLoss, by_ranks
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.matrices import row_counts
 from labelwise.runtime.arrays import Array
 
 _SAMPLED_CELLS = 500_000
 _SAMPLED_ROWS = 5000
+_SPARSE_ROWS = 10_000
+_SPARSE_CELLS_FOR_A_FUNCTION = 10_000_000
 _SIZES_TRIED = 40
+_SIZES_PAST_THE_BEST = 5
 _SETS_TRIED = 10
 _FLIPS_TRIED = 32
 _CLASSES_TRIED = 200
 
 
-def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None) -> Array:
-    """The one label set of least loss, as a boolean per label.
+def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None, *, on_shortlist: bool = False) -> Array:
+    """The one label set of least loss, as a boolean per label; or for a loss of rankings, a score per label.
 
     It starts from the best of the commonest sets and of the commonest labels in any number. Then each of the commonest
-    labels is added or dropped if that helps.
+    labels is added or dropped if that helps. `on_shortlist` says that labels are too many to write out for each row.
     """
+    if (ranking_loss := by_ranks(loss)) is not None:
+        return constant_scores(ranking_loss, labels, np.zeros(len(labels), int))
     n_labels = labels.n_labels
-    stride = max(1, len(labels) * n_labels // _SAMPLED_CELLS)
-    sample = labels.rows(slice(None, None, stride))
-    truth = sample.positive.toarray()
-    known = ~sample.unknown.toarray()
+    risk = _risk_on_sparse_sample(loss, labels) if on_shortlist else _risk_on_dense_sample(loss, labels)
     rates = labels.support / np.maximum(labels.n_known, 1)
     rank = np.argsort(np.argsort(-rates, kind="stable"))  # The commonest label has rank 0.
 
     def best_of(options: Iterable[Array]) -> Array:
-        return min(options, key=lambda option: loss.risk(truth, option & known))
+        return min(options, key=risk)
 
     if labels.classes is not None:
         return best_of(rank == place for place in range(min(n_labels, _CLASSES_TRIED)))
     sizes = np.unique([0, *np.geomspace(1, n_labels, _SIZES_TRIED).round()])
     options = [rank < size for size in sizes]
+    if on_shortlist:
+        options = [_best_before_the_rise(options, risk)]
     if seen is not None:
         options += list(seen.members[:_SETS_TRIED].toarray())
     if loss.traits.additive:
@@ -49,6 +55,44 @@ def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None) -> Array:
         flipped = best ^ (rank == place)
         best = best_of([best, flipped])
     return best
+
+
+def constant_scores(loss: RankingLoss, labels: Labels, outside: Array) -> Array:
+    """The scores of the one ranking of least loss: what each label would gain over all the rows, in the first place.
+
+    A hit gains its row's worth times its place's, so the order of these sums is the best there is.
+    """
+    n_true = row_counts(labels.positive) + outside
+    hit = np.ones((len(labels), 1), bool)
+    gains = loss.from_hits(~hit, n_true) - loss.from_hits(hit, n_true)
+    return np.asarray(gains @ labels.positive)
+
+
+def _risk_on_dense_sample(loss: Loss, labels: Labels) -> Callable[[Array], float]:
+    """The function from a label set to its risk on some of the rows, with unknown labels left out."""
+    stride = max(1, len(labels) * labels.n_labels // _SAMPLED_CELLS)
+    sample = labels.rows(slice(None, None, stride))
+    truth = sample.positive.toarray()
+    known = ~sample.unknown.toarray()
+    return lambda option: loss.risk(truth, option & known)
+
+
+def _risk_on_sparse_sample(loss: Loss, labels: Labels) -> Callable[[Array], float]:
+    """The function from a label set to its risk on some of the rows, with unknown labels taken to be off."""
+    n_rows = _SPARSE_CELLS_FOR_A_FUNCTION // labels.n_labels if loss.traits.opaque else _SPARSE_ROWS
+    truth = labels.positive[:: 1 + len(labels) // max(n_rows, 1)]
+    outside = np.zeros(truth.shape[0], int)
+    return lambda option: loss.risk_of(loss.constant_tally(truth, option, outside))
+
+
+def _best_before_the_rise(growing: list[Array], risk: Callable[[Array], float]) -> Array:
+    """The best of ever larger sets. Large ones are dear to try, so it stops once a few in a row were worse."""
+    risks = []
+    for option in growing:
+        risks.append(risk(option))
+        if min(risks[-_SIZES_PAST_THE_BEST:]) > min(risks):
+            break
+    return growing[int(np.argmin(risks))]
 
 
 def best_values(loss: Loss, truth: Array) -> Array:

@@ -6,17 +6,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.errors import InputError, ModelFileError
 from labelwise.losses.traits import Reads, Traits
-from labelwise.runtime.arrays import Array, dense
+from labelwise.outputs.matrices import repeated
+from labelwise.runtime.arrays import Array, Matrix, canonical, dense, row_chunks
 from labelwise.runtime.stored import stored
+
+_MOST_CELLS_FOR_A_FUNCTION = 5_000_000_000
+"""Sparse rows are written out in full for a user's function, and more than this would take minutes for each call."""
 
 
 class Loss(ABC):
     """A risk that can be added up over parts of the rows: `risk_of(tally(a) + tally(b))` is that of a and b.
 
     `outside` gives, per row, the number of true labels that the model has no column for. Each counts as missed.
+    For labels, `truth` and `chosen` are both arrays or both CSR.
     """
 
     @property
@@ -41,6 +47,14 @@ class Loss(ABC):
     @abstractmethod
     def tally(self, truth: Array, chosen: Array, outside: Array | None = None) -> Array:
         """The sums that the risk is made of, over these rows."""
+
+    def constant_tally(self, truth: Matrix, answer: Array, outside: Array) -> Array:
+        """The tally if every row gets this one label set, which has a boolean for each label."""
+        tallies = [
+            self.tally(truth[rows], repeated(answer, len(outside[rows]), truth), outside[rows])
+            for rows in row_chunks(len(outside), int(answer.sum()))
+        ]
+        return np.asarray(np.sum(tallies, axis=0))
 
     @abstractmethod
     def risk_of(self, tally: Array) -> float: ...
@@ -88,13 +102,17 @@ class RowLoss(Loss):
         return np.where(outside > 0, 1.0, self.per_row(truth, chosen))
 
     def __call__(self, Y_true: Any, Y_pred: Any) -> Array:
-        truth, chosen = dense(Y_true), dense(Y_pred)
+        stay_sparse = sparse.issparse(Y_true) and sparse.issparse(Y_pred) and self.traits.reads is not Reads.VALUES
+        truth, chosen = map(canonical if stay_sparse else dense, (Y_true, Y_pred))
         if truth.ndim != 2 or truth.shape != chosen.shape:
             raise InputError(f"Y_true has shape {truth.shape} and Y_pred {chosen.shape}. Give two n x K arrays.")
-        return self.per_row(self._checked(truth), self._checked(chosen))
+        return self.per_row(self._checked(truth), self._checked_answer(chosen))
 
-    def _checked(self, values: Array) -> Array:
-        if not np.isin(values, (0, 1, -1)).all():
+    def _checked_answer(self, values: Matrix) -> Matrix:
+        return self._checked(values)
+
+    def _checked(self, values: Matrix) -> Matrix:
+        if not np.isin(values.data if sparse.issparse(values) else values, (0, 1, -1)).all():
             raise InputError(f"The loss {self.name} compares arrays of 0/1 or -1/+1, and was given other values.")
         return values > 0
 
@@ -137,7 +155,20 @@ class FunctionLoss(RowLoss):
             )
         return self.function
 
-    def per_row(self, truth: Array, chosen: Array) -> Array:
+    def per_row(self, truth: Matrix, chosen: Matrix) -> Array:
+        if not sparse.issparse(truth):
+            return self._called(truth, chosen)
+        n_rows, n_labels = truth.shape
+        if n_rows * n_labels > _MOST_CELLS_FOR_A_FUNCTION:
+            raise InputError(
+                f"The loss {self.name} is a function, so it is given every label of every row. {n_rows:,} rows x "
+                f"{n_labels:,} labels is over the limit of {_MOST_CELLS_FOR_A_FUNCTION:,} cells. Use a named loss such "
+                f"as f1, or at most {_MOST_CELLS_FOR_A_FUNCTION // n_labels:,} rows."
+            )
+        chunks = row_chunks(n_rows, n_labels)
+        return np.concatenate([self._called(dense(truth[rows]), dense(chosen[rows])) for rows in chunks])
+
+    def _called(self, truth: Array, chosen: Array) -> Array:
         if truth.dtype != bool:
             truth = np.where(np.isnan(truth), chosen, truth)  # An unknown target is left out.
         # Copies of a wide type: the function may subtract, count past 127, or write to its arguments.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.errors import InputError
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.base import Loss, RowLoss, tally_of
 from labelwise.losses.traits import TUNED_THRESHOLDS, Overlap, RuleKind, Traits
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.checks import check_positive
@@ -22,18 +22,33 @@ _OF_THE_TWO_SETS = Traits(
 
 
 def outcome_counts(truth: Matrix, chosen: Matrix, axis: int) -> tuple[Array, Array, Array]:
-    """Hits, false alarms and misses: per row with axis 1, per label with axis 0."""
+    """Hits, false alarms and misses: per row with axis 1, per label with axis 0.
+
+    `chosen` may also be one flat label set that every row gets, which is then never written out for each.
+    """
 
     def count(cells: Matrix) -> Array:
         if sparse.issparse(cells):
             return np.asarray(cells.count_nonzero(axis), np.int32)
         return np.asarray(cells.view(np.uint8).sum(axis, dtype=np.int32))  # Faster than summing booleans.
 
-    hits = count(truth * chosen)
-    return hits, count(chosen) - hits, count(truth) - hits
+    if chosen.ndim == 2:
+        hits = count(truth * chosen)
+        return hits, count(chosen) - hits, count(truth) - hits
+    n_true = count(truth)
+    hits = n_true * chosen if axis == 0 else truth @ chosen.astype(np.int32)
+    n_chosen = truth.shape[0] * chosen if axis == 0 else np.count_nonzero(chosen)
+    return hits, n_chosen - hits, n_true - hits
 
 
-class CountLoss(RowLoss):
+class FromOutcomeCounts(Loss):
+    """A loss that reads its answers only through `outcome_counts`."""
+
+    def constant_tally(self, truth: Matrix, answer: Array, outside: Array) -> Array:
+        return self.tally(truth, answer, outside)
+
+
+class CountLoss(FromOutcomeCounts, RowLoss):
     """A loss that depends only on how many hits, false alarms and misses a row has."""
 
     @abstractmethod
@@ -197,8 +212,17 @@ class Costs(RowLoss):
         return np.asarray(np.minimum((truth > chosen) @ miss + (chosen > truth) @ false_alarm, 1))
 
     def with_outside(self, truth: Array, chosen: Array, outside: Array) -> Array:
-        dearest_miss = self.prices(truth.shape[1])[0].max()
-        return np.asarray(np.minimum(self.per_row(truth, chosen) + outside * dearest_miss, 1))
+        return self._with_dearest_misses(self.per_row(truth, chosen), outside, truth.shape[1])
+
+    def constant_tally(self, truth: Matrix, answer: Array, outside: Array) -> Array:
+        miss, false_alarm = self.prices(len(answer))
+        # A true label costs a miss if it is not in the answer, and otherwise saves a false alarm.
+        costs = false_alarm @ answer + truth @ np.where(answer, -false_alarm, miss)
+        return tally_of(self._with_dearest_misses(np.maximum(costs, 0), outside, len(answer)))
+
+    def _with_dearest_misses(self, costs: Array, n_missed: Array, n_labels: int) -> Array:
+        dearest_miss = self.prices(n_labels)[0].max()
+        return np.asarray(np.minimum(costs + n_missed * dearest_miss, 1))
 
 
 def _checked_prices(argument: str, given: Any) -> float | tuple[float, ...]:

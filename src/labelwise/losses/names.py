@@ -64,6 +64,17 @@ def row_loss(loss: LossLike | None) -> RowLoss:
     return found
 
 
+def choice_loss(loss: LossLike | None) -> RowLoss:
+    """A `row_loss` for a learner that is judged by what it chooses, and not by its scores."""
+    found = row_loss(loss)
+    if found.traits.ranks:
+        raise InputError(
+            f"The loss {found.name} judges a ranking, and here an answer is a set of labels. "
+            "Use f1 or hamming; or, for a ranking, fit or MultilabelClassifier."
+        )
+    return found
+
+
 def _by_name(name: str) -> Loss:
     key = name.strip().lower().replace("-", "_")
     if key in _NAMED:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.losses.base import Loss, RatioLoss
-from labelwise.losses.label_sets import outcome_counts
+from labelwise.losses.base import RatioLoss
+from labelwise.losses.label_sets import FromOutcomeCounts, outcome_counts
 from labelwise.losses.traits import Pooling, RuleKind, Traits
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
@@ -13,7 +13,7 @@ from labelwise.runtime.stored import stored
 
 @stored("loss.micro_f1")
 @dataclass(frozen=True)
-class MicroF1(RatioLoss):
+class MicroF1(FromOutcomeCounts, RatioLoss):
     """1 minus the F1 of all cells together."""
 
     name = "micro_f1"
@@ -37,7 +37,7 @@ class MicroF1(RatioLoss):
 
 @stored("loss.macro_f1")
 @dataclass(frozen=True)
-class MacroF1(Loss):
+class MacroF1(FromOutcomeCounts):
     """1 minus the mean of the labels' F1. A label that is neither present nor predicted scores 0."""
 
     name = "macro_f1"
@@ -56,7 +56,7 @@ class MacroF1(Loss):
         return float(1 - np.mean(f1_by_label(*tally)))
 
     def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        return self.risk_of(np.array([weights @ cells for cells in (truth & chosen, chosen & ~truth, truth & ~chosen)]))
+        return self.risk_of(np.array([weights @ cells for cells in (truth * chosen, chosen > truth, truth > chosen)]))
 
 
 def f1_by_label(hits: Array, false_alarms: Array, misses: Array) -> Array:

@@ -23,7 +23,7 @@ from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.top import Top, check_full_size
 from labelwise.outputs.labels import Labels, NamedColumns, as_labels, names_per_row
-from labelwise.outputs.matrices import Ranked, top_entries
+from labelwise.outputs.matrices import Ranked
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
@@ -171,7 +171,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def _ranked(self, X: Any, k: int) -> Iterator[Ranked]:
         """The `k` likeliest labels of each chunk of the rows."""
-        return (top_entries(prediction.scores, k) for prediction in self._predictions(X))
+        return (prediction.top(k) for prediction in self._predictions(X))
 
     def _in_full(self, answers: Matrix, method: str, smaller: str) -> Array:
         """The answers as an array. Where that is large, it names the method that gives them in a `smaller` form."""

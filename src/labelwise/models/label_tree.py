@@ -1,13 +1,13 @@
 """`LabelTree`: the tree of labels as an estimator."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 from labelwise.errors import require
 from labelwise.models.on_matrices import MatrixEstimator
-from labelwise.outputs.matrices import Ranked
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Matrix
 from labelwise.runtime.checks import check_count, check_positive
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -118,14 +118,19 @@ class LabelTree(MatrixEstimator):
         return True
 
     def _predict(self, table: Table) -> Prediction:
-        scores = self.scorer_.shortlisted(self._numbers(table))
-        return self._from_probabilities(lambda: scores.spread(scores.values))
+        X = self._numbers(table)
 
-    def _ranked(self, X: Any, k: int) -> Iterator[Ranked]:
-        """The search goes just as far as `k` needs. Classes are scaled by their whole shortlist, so they need that."""
-        if self.single_classes_ is not None:
-            return super()._ranked(X, k)
-        return (self.scorer_.top(self._numbers(table), k) for table in self._chunks(X))
+        def probabilities() -> Matrix:
+            scores = self.scorer_.shortlisted(X)
+            return scores.spread(scores.values)
+
+        plain = self._from_probabilities(probabilities)
+        if self.single_classes_ is not None:  # Classes are scaled by their whole shortlist, so they need that.
+            return plain
+        # For a ranking, the search goes just as far as k needs.
+        return Prediction(
+            scores=lambda: plain.scores, decision=lambda: plain.decision, top=partial(self.scorer_.top, X)
+        )
 
     def _check_parts(self) -> None:
         require(isinstance(self.scorer_, LabelTrees), "label trees")

@@ -53,6 +53,8 @@ class Promise:
     """What could not be checked."""
     candidates: CandidateEstimate | None = None
     """For a promise on the rows that need no review: what the others' candidates were seen to hold."""
+    most_labels: int | None = None
+    """For a pooled figure on a shortlist: it is on the rows with at most so many labels."""
 
     def __str__(self) -> str:
         share = f" Of the rows tested, {percent(self.answered)} need no review." if self.answered < 1 else ""

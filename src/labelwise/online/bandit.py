@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from labelwise.errors import InputError, require
-from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.losses.names import LossLike, as_label_loss, choice_loss
 from labelwise.online.decision import Decision
 from labelwise.online.inputs import as_row
 from labelwise.online.learner import StreamLearner
@@ -174,7 +174,7 @@ class BanditClassifier(StreamLearner):
         check_count("n_labels", self.n_labels)
         check_count("max_pending", self.max_pending)
         check_count("max_features", self.max_features)
-        loss = row_loss(as_label_loss(self.loss))
+        loss = choice_loss(as_label_loss(self.loss))
         sets = self._candidate_sets()
         self.seed_ = as_seed(self.random_state)
         self.shortlist_ = Shortlist.of(sets, np.ones(len(sets)), loss)

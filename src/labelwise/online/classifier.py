@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, require
 from labelwise.features.schema import Schema
-from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.losses.names import LossLike, as_label_loss, choice_loss
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.estimator import LabelEstimator
@@ -212,7 +212,7 @@ class OnlineClassifier(StreamLearner, Model):
 
     def _make_parts(self) -> None:
         check_count("max_features", self.max_features)
-        loss = row_loss(as_label_loss(self.loss))
+        loss = choice_loss(as_label_loss(self.loss))
         check_start(self.start)
         if self.start is not None:  # Refuse costs for another number of labels before any part is set.
             loss.prices(len(self.start.label_names_))

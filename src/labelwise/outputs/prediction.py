@@ -1,13 +1,13 @@
 """All that a model says of some rows, from one run of its scorers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from labelwise.outputs.matrices import top_entries
+from labelwise.outputs.matrices import Ranked, top_entries
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, one_below_another, with_values
 
 
@@ -33,11 +33,13 @@ class Prediction:
         scores: Callable[[], Matrix],
         decision: Callable[[], Matrix],
         review: Review | None = None,
+        top: Callable[[int], Ranked] | None = None,
     ) -> None:
         # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
         self._scores = cache(scores)
         self._decision = cache(decision)
         self._review = None if review is None else Review(*map(cache, review))
+        self._top = top
 
     @classmethod
     def of_values(cls, values: Array) -> "Prediction":
@@ -53,6 +55,13 @@ class Prediction:
     def decision(self) -> Matrix:
         """Rows x outputs: whether each label is chosen, or each target's value in the user's units."""
         return self._decision()
+
+    def top(self, k: int) -> Ranked:
+        """Each row's `k` likeliest labels. This is the ranking that users are shown, and that a loss of rankings reads.
+
+        It follows the scores, unless the model has a search for it.
+        """
+        return top_entries(self.scores, k) if self._top is None else self._top(k)
 
     @property
     def needs_review(self) -> Array | None:
@@ -77,23 +86,29 @@ class Gathered(NamedTuple):
     scores: Matrix | None
     """None unless they were asked for."""
     needs_review: Array | None
+    rankings: Mapping[int, Array]
+    """For each k that was asked for, the positions of each row's k likeliest labels."""
 
 
-def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False) -> Gathered:
+def gathered(chunks: Iterable[Prediction], *, with_scores: bool = False, ranks: Iterable[int] = ()) -> Gathered:
     """Join the predictions for successive chunks of rows. Only one chunk's working arrays are held at a time."""
     decisions = []
     scores = []
     marks = []
+    rankings: dict[int, list[Array]] = {k: [] for k in ranks}
     for prediction in chunks:
         decisions.append(prediction.decision)
         if with_scores:
             scores.append(prediction.scores)
         if prediction.needs_review is not None:
             marks.append(prediction.needs_review)
+        for k, parts in rankings.items():
+            parts.append(prediction.top(k).indices)
     return Gathered(
         decision=one_below_another(decisions),
         scores=one_below_another(scores) if scores else None,
         needs_review=np.concatenate(marks) if marks else None,
+        rankings={k: np.concatenate(parts) for k, parts in rankings.items()},
     )
 
 

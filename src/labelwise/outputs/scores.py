@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
+from labelwise.outputs.matrices import cells_at, placed
 from labelwise.runtime.arrays import Array, Matrix, dense
 
 
@@ -64,15 +64,10 @@ class Scores:
         """The cells of a matrix, rows x labels, that `values` has scores for."""
         if self.shortlist is None:
             return dense(matrix)
-        labels = self.shortlist.labels.copy()  # SciPy fails on an index that has come out of a pickle.
-        return dense(matrix[np.arange(len(self))[:, None], labels])
+        return cells_at(matrix, self.shortlist.labels)
 
     def spread(self, cells: Array) -> Matrix:
         """An array in the shape of `values`, as rows x labels. From a shortlist that is CSR, with no stored zero."""
         if self.shortlist is None:
             return cells
-        kept = cells != 0
-        row_starts = np.append(0, np.cumsum(kept.sum(1)))
-        matrix = sparse.csr_array((cells[kept], self.shortlist.labels[kept], row_starts), (len(self), self.n_outputs))
-        matrix.sort_indices()
-        return matrix
+        return placed(self.shortlist.labels, cells, self.n_outputs)

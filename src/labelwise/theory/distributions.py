@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from labelwise.errors import InputError, check_type, wrong_type
-from labelwise.losses.names import LossLike, row_loss
+from labelwise.losses.names import LossLike, choice_loss
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -83,7 +83,7 @@ class Distribution:
         answers = checked_labels("What predict returned", predict(self.points))
         if len(answers) != len(self.points):
             raise InputError(f"predict gave {len(answers)} labels for {len(self.points)} points. Give one for each.")
-        return float(self.probabilities @ costs(row_loss(loss), self.labels, answers))
+        return float(self.probabilities @ costs(choice_loss(loss), self.labels, answers))
 
 
 def _as_rows(points: Any) -> Array:

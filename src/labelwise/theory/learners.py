@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
-from labelwise.losses.names import LossLike, row_loss
+from labelwise.losses.names import LossLike, choice_loss
 from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
@@ -110,8 +110,8 @@ class ERM(BaseEstimator):  # type: ignore[misc]
     def _loss(self) -> RowLoss:
         """The loss given, or else l1 for a class of real values, and Hamming loss for any other."""
         if self.loss is not None:
-            return row_loss(self.loss)
-        return row_loss("l1" if _has_real_values(self.hypotheses) else "hamming")
+            return choice_loss(self.loss)
+        return choice_loss("l1" if _has_real_values(self.hypotheses) else "hamming")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.losses.base import FunctionLoss, RowLoss
-from labelwise.losses.names import LossLike, as_label_loss, row_loss
+from labelwise.losses.names import LossLike, as_label_loss, choice_loss
 from labelwise.outputs.spellings import all_vectors
 from labelwise.runtime.arrays import Array
 
@@ -61,7 +61,7 @@ def loss_constants(loss: LossLike, n_labels: int) -> LossConstants:
     LossConstants(a=1.0, b=3.0, c=5.0, smallest=1.0, largest=9.0)
     """
     vectors = all_vectors(n_labels)
-    table = checked_loss_table(row_loss(as_label_loss(loss)), vectors)
+    table = checked_loss_table(choice_loss(as_label_loss(loss)), vectors)
     n_wrong = (vectors[:, None] != vectors).sum(axis=2)
     # At [u, v]: the most, over all truths, that predicting u can cost more than predicting v.
     extra_cost = np.array([(losses_of_u - table).max(axis=1) for losses_of_u in table])

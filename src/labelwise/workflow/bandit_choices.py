@@ -2,9 +2,11 @@
 
 import copy
 from collections.abc import Iterator
+from typing import NoReturn
 
 import numpy as np
 
+from labelwise.errors import InputError
 from labelwise.models.contract import Model
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.odd_rows import warn_of_far_values
@@ -33,7 +35,11 @@ class BanditChoices(Model):
     def _predictions(self, X: Table) -> Iterator[Prediction]:
         """A bandit gives no probabilities, so the scores are its choices, as 0 and 1."""
         chosen = self.predict(X) > 0
-        yield Prediction(scores=lambda: chosen.astype(float), decision=lambda: chosen)
+        yield Prediction(scores=lambda: chosen.astype(float), decision=lambda: chosen, top=_no_ranking)
 
     def _check_parts(self) -> None:
         self.bandit._check_parts()
+
+
+def _no_ranking(k: int) -> NoReturn:
+    raise InputError("A bandit chooses labels and does not rank them. Give a loss of label sets, such as f1.")

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from labelwise.errors import InputError, check_choice, check_type
-from labelwise.losses.names import LossLike, row_loss
+from labelwise.losses.names import LossLike, choice_loss
 from labelwise.online.row_by_row import OnlineLearner
 from labelwise.online.weights import Exp4IX, ExponentialWeights, draw, reweigh, shares_of
 from labelwise.outputs.spellings import all_vectors, is_binary, label_array, label_keys, spelt_like
@@ -125,7 +125,7 @@ class AgnosticOnline:
         if drop_unrealizable and not _offers(one_copy, KnowsIfRealizable):
             raise InputError("drop_unrealizable needs a learner with an attribute `realizable`. Leave it out.")
 
-        self.loss = row_loss(loss)
+        self.loss = choice_loss(loss)
         self.delta = delta
         self.labels = _playable_labels(one_copy, labels)
         self._table = label_array(self.labels)

@@ -14,7 +14,7 @@ import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
-from labelwise.losses.names import LossLike, as_target_loss, row_loss
+from labelwise.losses.names import LossLike, as_target_loss, choice_loss
 from labelwise.models.contract import Predictor
 from labelwise.models.per_label import fit_joint
 from labelwise.models.wrapping import Reduction
@@ -183,10 +183,10 @@ class CoverAndSelect(Reduction):
         if self._gives_values:
             return as_target_loss("linf" if self.loss is None else self.loss)
         if truth.ndim == 1:
-            return row_loss(self.loss)
+            return choice_loss(self.loss)
         if not is_binary(labelings):
             raise InputError("Y has labels of 0/1, but the class has other values. For real values give alpha.")
-        loss = row_loss("hamming" if self.loss is None else self.loss)
+        loss = choice_loss("hamming" if self.loss is None else self.loss)
         if n_outputs <= _MOST_LABELS_CHECKED:
             vectors = all_vectors(n_outputs)
         else:
@@ -208,7 +208,7 @@ class CoverAndSelect(Reduction):
         """Whether it predicts real values, and not labels."""
         if self.alpha is not None:
             return True
-        return self.loss is not None and is_for_values(row_loss(self.loss))
+        return self.loss is not None and is_for_values(choice_loss(self.loss))
 
     def _learner(self) -> Any:
         return self.learner
