@@ -1,9 +1,11 @@
 """Any model's predictions, lined up with the truth."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.errors import InputError
 from labelwise.losses.base import Loss, RowLoss
@@ -14,7 +16,7 @@ from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import TableEstimator, TargetEstimator
 from labelwise.models.foreign import Foreign, is_regression, unwrapped
 from labelwise.outputs.labels import Labels, as_labels, class_name
-from labelwise.outputs.matrices import in_form_of
+from labelwise.outputs.matrices import NO_LABEL, in_form_of, top_entries
 from labelwise.outputs.prediction import Gathered, gathered
 from labelwise.outputs.targets import as_targets
 from labelwise.runtime.arrays import Array, Matrix
@@ -45,12 +47,41 @@ class LabelAnswers:
     """Per row, if the model marks rows for review."""
     outside_names: tuple[str, ...] = ()
     """The true labels that `outside` counts."""
+    rankings: Mapping[int, Array] = field(default_factory=dict)
+    """For each k that was asked for, what `ranking` returns."""
 
     def __len__(self) -> int:
         return len(self.outside)
 
+    @property
+    def shortlisted(self) -> bool:
+        """Whether the matrices are CSR, as the model scores only a shortlist of labels for each row."""
+        return bool(sparse.issparse(self.chosen))
+
+    def ranking(self, k: int) -> Array:
+        """Rows x at most `k` places: the positions of each row's likeliest labels, as `predict_top` gives them.
+
+        A row whose shortlist is shorter ends in `NO_LABEL`.
+        """
+        if k in self.rankings:
+            return self.rankings[k]
+        if self.probabilities is None:
+            raise InputError(
+                "A loss of rankings needs a score for each label, and the model gives none. "
+                "Give a model that has predict_proba, or use the loss f1 or hamming."
+            )
+        labels, probabilities = top_entries(self.probabilities, k)
+        # A label that only these rows name has the probability 0. To rank it would let their truth shape the answer.
+        return np.where(probabilities > 0, labels, NO_LABEL) if self.names_from_rows else labels
+
+    def with_truth(self, truth: Matrix) -> "LabelAnswers":
+        """The same answers beside this truth, in which no label is unknown."""
+        return replace(self, truth=truth, unknown=self.unknown > self.unknown)
+
     def worst_truth(self) -> Matrix:
         """The truth, with every unknown label taken as the opposite of the answer."""
+        if self.shortlisted and self.unknown.nnz == 0:
+            return self.truth
         return (self.truth > self.unknown) + (self.unknown > self.chosen)
 
     def best_truth(self) -> Matrix:
@@ -66,6 +97,7 @@ class LabelAnswers:
             outside=self.outside[which],
             probabilities=None if self.probabilities is None else self.probabilities[which],
             needs_review=None if self.needs_review is None else self.needs_review[which],
+            rankings={k: ranking[which] for k, ranking in self.rankings.items()},
         )
 
     def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
@@ -78,6 +110,7 @@ class LabelAnswers:
             unknown=some.unknown[:, :n_labels],
             names=self.names[:n_labels],
             probabilities=None,
+            rankings={},
         )
 
     def of_label(self, name: str) -> "LabelAnswers":
@@ -126,8 +159,19 @@ class TargetAnswers:
 Answers: TypeAlias = LabelAnswers | TargetAnswers
 
 
-def answers_of(model: Predictor, X: Any, Y: Any, loss: Loss | None = None, *, with_scores: bool = False) -> Answers:
-    """Ask the model once. Where it does not say whether it gives labels or real values, `loss` tells."""
+def answers_of(
+    model: Predictor,
+    X: Any,
+    Y: Any,
+    loss: Loss | None = None,
+    *,
+    with_scores: bool = False,
+    judged_by: Iterable[Loss | None] = (),
+) -> Answers:
+    """Ask the model once. Where it does not say whether it gives labels or real values, `loss` tells.
+
+    The answers have the rankings that are read by `loss`, by the model's loss, and by those in `judged_by`.
+    """
     model, rows = unwrapped(model, X)
     if isinstance(model, Model):
         gives_values = model._gives_values
@@ -135,7 +179,7 @@ def answers_of(model: Predictor, X: Any, Y: Any, loss: Loss | None = None, *, wi
         gives_values = is_regression(model) or (loss is not None and loss.traits.reads is Reads.VALUES)
     if gives_values:
         return _target_answers(model, rows, Y)
-    return label_answers(model, rows, Y, with_scores=with_scores)
+    return label_answers(model, rows, Y, with_scores=with_scores, judged_by=(loss, *judged_by))
 
 
 def usual_loss(answers: Answers) -> Loss:
@@ -150,20 +194,29 @@ def batch_loss(model: Predictor, answers: Answers) -> Loss:
     return model.loss_ if isinstance(model, TableEstimator) else usual_loss(answers)
 
 
-def label_answers(model: Predictor, X: Any, Y: Any, *, with_scores: bool = False) -> LabelAnswers:
-    """Ask a classifier once, and line its answers up with `Y`."""
+def label_answers(
+    model: Predictor, X: Any, Y: Any, *, with_scores: bool = False, judged_by: Iterable[Loss | None] = ()
+) -> LabelAnswers:
+    """Ask a classifier once, and line its answers up with `Y`. `judged_by` is as for `answers_of`."""
     model, X = unwrapped(model, X)
     warn_of_other_index(X, Y)
     given = as_labels(Y)
     if isinstance(model, Model):
-        return _of_our_model(model, X, given, with_scores)
-    return _of_foreign_model(Foreign(model), X, given, with_scores)
+        return _of_our_model(model, X, given, with_scores, _ranks_read([model.loss_, *judged_by]))
+    ranks = _ranks_read(judged_by)
+    answers = _of_foreign_model(Foreign(model), X, given, with_scores or bool(ranks))
+    return replace(answers, rankings={k: answers.ranking(k) for k in ranks})
 
 
-def _of_our_model(model: Model, X: Any, given: Labels, with_scores: bool) -> LabelAnswers:
+def _ranks_read(losses: Iterable[Loss | None]) -> set[int]:
+    """The lengths of the rankings that these losses read."""
+    return {loss.traits.ranks for loss in losses if loss is not None and loss.traits.ranks}
+
+
+def _of_our_model(model: Model, X: Any, given: Labels, with_scores: bool, ranks: set[int]) -> LabelAnswers:
     if model._gives_values:
         raise InputError("The model predicts real values, and this needs one that predicts labels.")
-    predicted = gathered(model._predictions(X), with_scores=with_scores)
+    predicted = gathered(model._predictions(X), with_scores=with_scores, ranks=ranks)
     classes = model.single_classes_
     if (classes is None) != (given.classes is None):
         form = "rows x labels" if classes is None else "one class per row"
@@ -179,6 +232,7 @@ def _of_foreign_model(model: Foreign, X: Any, given: Labels, with_scores: bool) 
         decision=labels.aligned(names)[0].positive.toarray(),
         scores=model.probabilities(X, names) if with_scores and model.has_probabilities else None,
         needs_review=None,
+        rankings={},
     )
     return _lined_up(predicted, given, names, names_from_rows=labels.form in ("sets", "classes"))
 
@@ -199,6 +253,7 @@ def _lined_up(predicted: Gathered, given: Labels, names: tuple[str, ...], *, nam
         listed=labels.form == "sets",
         probabilities=predicted.scores,
         needs_review=predicted.needs_review,
+        rankings=predicted.rankings,
     )
 
 

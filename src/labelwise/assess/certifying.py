@@ -256,7 +256,7 @@ def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
     if measured.in_deviations:
         yield IN_DEVIATIONS
     if measured.denominators is not None:
-        yield from measured.unseen_cap.scope()
+        yield from measured.cap.scope()
     if codes is not None and measured.by_row:
         yield BY_GROUPS
 

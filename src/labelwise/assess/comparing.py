@@ -1,6 +1,6 @@
 """`labelwise.compare`: which of two models is better, and how sure that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -91,7 +91,8 @@ def compare(
 
     def contender(model: Predictor) -> Contender:
         provenance = Provenance.of(model)
-        return Contender(model, answers_of(model, X, Y, given), provenance.vet([provenance.hashes(X)], groups))
+        answers = answers_of(model, X, Y, given, judged_by=trained_losses_of((a, b)))
+        return Contender(model, answers, provenance.vet([provenance.hashes(X)], groups))
 
     return compared(contender(a), contender(b), Y, given, delta, groups=groups, clip=clip)
 
@@ -108,12 +109,14 @@ def compared(
     scope: tuple[str, ...] = (),
 ) -> Comparison:
     """All that can be stated of two models' answers. `scope` has the clauses that the caller knows to qualify it."""
-    models = [unwrapped(each.model, None)[0] for each in (a, b)]
-    trained_losses = [model.loss_ for model in models if isinstance(model, Model)]
+    trained_losses = trained_losses_of((a.model, b.model))
     loss = given_loss or next(iter(trained_losses), None) or usual_loss(a.answers)
     a_answers, b_answers = paired_answers(a.answers, b.answers, Y)
     a_measured = measure(a_answers, loss, clip)
     b_measured = measure(b_answers, loss, clip)
+    common_cap = max(a_measured.cap, b_measured.cap, key=lambda cap: cap.most)
+    a_measured = replace(a_measured, cap=common_cap)
+    b_measured = replace(b_measured, cap=common_cap)
     codes = None if groups is None else group_codes(groups, len(a_answers))
     a_standing = _standing(a_answers, a_measured)
     b_standing = _standing(b_answers, b_measured)
@@ -149,6 +152,12 @@ def compared(
         labels=label_changes(a_answers, b_answers),
         label_measure="1 - F1" if isinstance(a_answers, LabelAnswers) else "mean absolute error",
     )
+
+
+def trained_losses_of(models: Iterable[Predictor]) -> list[Loss]:
+    """The losses of those models that are ours. Unless the user names a loss, the first of them judges both."""
+    inner_models = [unwrapped(model, None)[0] for model in models]
+    return [model.loss_ for model in inner_models if isinstance(model, Model)]
 
 
 def _unbounded(a: Measured, b: Measured, clip: float | None) -> Obstacle | None:
@@ -228,7 +237,7 @@ def _scope(measured: Measured, clip: float | None, codes: Array | None) -> Itera
     if measured.loss.traits.reads is Reads.VALUES:
         yield f"with each row's loss clipped at {clip:.4g}"
     if measured.denominators is not None:
-        yield from measured.unseen_cap.scope()
+        yield from measured.cap.scope()
     if codes is not None:
         yield BY_GROUPS
 

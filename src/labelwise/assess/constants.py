@@ -9,18 +9,22 @@ from scipy import sparse
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.measuring import measure
-from labelwise.decisions.constants import best_constant, best_values
-from labelwise.decisions.label_sets import seen_sets
+from labelwise.decisions.constants import best_constant, best_values, constant_scores
+from labelwise.decisions.label_sets import SeenSets, seen_sets
 from labelwise.losses.base import Loss
 from labelwise.losses.names import as_target_loss
+from labelwise.losses.ranking import by_ranks
 from labelwise.outputs.labels import Labels
-from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.outputs.matrices import in_form_of, repeated, top_entries
+from labelwise.runtime.arrays import Array, Matrix, row_chunks
 
 
 @dataclass(frozen=True)
 class TrueLabels:
     labels: Labels
     outside: Array
+    shortlisted: bool
+    """Whether labels are too many to write out for each row."""
 
 
 Truth: TypeAlias = TrueLabels | TargetAnswers
@@ -33,7 +37,7 @@ def truth_of(answers: Answers) -> Truth:
     classes = np.arange(len(answers.names)) if answers.single_class else None
     positive = sparse.csr_array(answers.truth)
     unknown = sparse.csr_array(answers.unknown)
-    return TrueLabels(Labels(positive, unknown, answers.names, classes=classes), answers.outside)
+    return TrueLabels(Labels(positive, unknown, answers.names, classes=classes), answers.outside, answers.shortlisted)
 
 
 def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str, float]:
@@ -45,25 +49,43 @@ def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str
     parts = [piece for piece in pieces if isinstance(piece, TrueLabels)]
     labels = Labels.stacked([part.labels for part in parts])
     outside = np.concatenate([part.outside for part in parts])
+    truth = TrueLabels(labels, outside, parts[0].shortlisted)
     seen = seen_sets(labels)
-    return {loss.name: _on_labels(loss, labels, outside, best_constant(loss, labels, seen)) for loss in losses}
+    return {loss.name: loss.risk_of(_best_tally(loss, truth, seen)) for loss in losses}
 
 
-def _on_labels(loss: Loss, labels: Labels, outside: Array, answer: Array) -> float:
-    """The loss of giving `answer` for every row."""
+def _best_tally(loss: Loss, truth: TrueLabels, seen: SeenSets | None) -> Array:
+    """The tally of the best constant answer, with unknown labels at their worst."""
+    labels = truth.labels
+    if (ranking_loss := by_ranks(loss)) is not None:
+        scores = constant_scores(ranking_loss, labels, truth.outside)
+        order = top_entries(scores[None, :], ranking_loss.k).indices
+        ranking = np.broadcast_to(order, (len(labels), order.shape[1]))
+        answers = _beside(truth, slice(None), sparse.csr_array(labels.positive.shape, dtype=bool))
+        return measure(replace(answers, rankings={ranking_loss.k: ranking}), loss).tally
+    answer = best_constant(loss, labels, seen, on_shortlist=truth.shortlisted)
+    if truth.shortlisted and loss.traits.monotone:
+        worst_truth = labels.positive + sparse.csr_array(labels.unknown * ~answer)
+        return loss.constant_tally(worst_truth, answer, truth.outside)
+    form = labels.positive if truth.shortlisted else answer
     tallies = []
-    for rows in row_chunks(len(labels), labels.n_labels):
-        truth = labels.positive[rows].toarray()
-        answers = LabelAnswers(
-            truth=truth,
-            chosen=np.tile(answer, (len(truth), 1)),
-            unknown=labels.unknown[rows].toarray(),
-            outside=outside[rows],
-            names=labels.names,
-            single_class=labels.classes is not None,
-        )
-        tallies.append(measure(answers, loss).tally)
-    return loss.risk_of(np.sum(tallies, axis=0))
+    for rows in row_chunks(len(labels), int(answer.sum()) if truth.shortlisted else labels.n_labels):
+        chosen = repeated(answer, len(truth.outside[rows]), form)
+        tallies.append(measure(_beside(truth, rows, chosen), loss).tally)
+    return np.asarray(np.sum(tallies, axis=0))
+
+
+def _beside(truth: TrueLabels, rows: slice, chosen: Matrix) -> LabelAnswers:
+    """The answers `chosen` for some rows, beside the truth in the same form."""
+    labels = truth.labels.rows(rows)
+    return LabelAnswers(
+        truth=in_form_of(chosen, labels.positive),
+        chosen=chosen,
+        unknown=in_form_of(chosen, labels.unknown),
+        outside=truth.outside[rows],
+        names=labels.names,
+        single_class=labels.classes is not None,
+    )
 
 
 def _on_targets(loss: Loss, answers: TargetAnswers) -> float:

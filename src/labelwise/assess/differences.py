@@ -11,7 +11,9 @@ import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.measuring import Measured, measure
+from labelwise.assess.worst_case import at_best
 from labelwise.bounds.terms import Terms, group_means
+from labelwise.outputs.matrices import row_counts
 from labelwise.runtime.arrays import Array
 
 
@@ -77,7 +79,7 @@ def of_labels(answers: tuple[LabelAnswers, LabelAnswers], worst: tuple[Measured,
     b_best = _at_best(b, b_worst)
     if a_worst.denominators is not None:
         return OfRatios(worst, (a_best, b_best))
-    differ = (a.chosen != b.chosen).any(1)  # Equal answers have equal losses, whatever the truth.
+    differ = _differ(a, b, a_worst.loss.traits.ranks)  # Equal answers have equal losses, whatever the truth.
     return OfMeans(
         seen=a_worst.values - b_worst.values,
         least=(a_best.values - b_worst.values) * differ,
@@ -93,17 +95,30 @@ def of_targets(a: Measured, b: Measured, clip: float) -> Difference:
     return OfMeans(seen, np.where(a.lacks_a_target, -clip, seen), np.where(a.lacks_a_target, clip, seen), clip)
 
 
+def _differ(a: LabelAnswers, b: LabelAnswers, ranks: int) -> Array:
+    """For each row, whether the two rankings of that length may differ; with no `ranks`, whether the two sets do."""
+    if not ranks:
+        return row_counts(a.chosen != b.chosen) > 0
+    a_ranking = a.ranking(ranks)
+    b_ranking = b.ranking(ranks)
+    if a_ranking.shape != b_ranking.shape:
+        return np.ones(len(a), bool)
+    return np.asarray((a_ranking != b_ranking).any(1))
+
+
 def _at_best(answers: LabelAnswers, worst: Measured) -> Measured:
     """A loss that no values of the unknown labels can go below."""
-    if not answers.unknown.any():
+    if not worst.n_unknown:
         return worst
-    if not worst.loss.traits.monotone:
-        return replace(worst, values=np.where(answers.unknown.any(1), 0, worst.values))
-    return measure(replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown)), worst.loss)
+    traits = worst.loss.traits
+    if not (traits.monotone or traits.ranks):
+        return replace(worst, values=np.where(row_counts(answers.unknown) > 0, 0, worst.values))
+    return replace(measure(at_best(answers, worst.loss), worst.loss), cap=worst.cap)
 
 
 def _lower_bound(measured: Measured, codes: Array | None, delta: float) -> float:
     """A lower bound on a pooled F1 loss, as 1 less an upper bound on the F1. Each hit adds 2 to that numerator."""
     terms = measured.terms()
-    f1 = replace(terms, numerators=terms.denominators - terms.numerators, largest=2 * measured.n_outputs)
+    most_hits = measured.cap.most_hits(measured.n_outputs)
+    f1 = replace(terms, numerators=terms.denominators - terms.numerators, largest=2 * most_hits)
     return 1 - f1.by_group(codes).upper_bound(delta)

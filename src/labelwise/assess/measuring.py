@@ -1,48 +1,22 @@
 """From answers to the numbers that a bound needs. Parts of the rows can be measured apart and then joined."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
+from labelwise.assess.caps import Cap, UnseenCap, cap_for
 from labelwise.assess.clipping import clip_level
 from labelwise.assess.worst_case import worst_losses
 from labelwise.bounds.terms import Terms
-from labelwise.errors import InputError, counted
+from labelwise.errors import InputError
 from labelwise.losses.base import Loss, RatioLoss, RowLoss, tally_of
 from labelwise.losses.names import as_label_loss, as_target_loss, row_loss
 from labelwise.losses.traits import Pooling
 from labelwise.runtime.arrays import Array
 
 IN_DEVIATIONS = "with errors in standard deviations of the training rows' targets"
-
-
-@dataclass(frozen=True)
-class UnseenCap:
-    """A pooled figure has a bound only if no row can have endless labels that the model never saw.
-
-    So it counts as many a row as the rows at hand have at most. As they pick that number, each gets a share of delta.
-    """
-
-    most: int = 0
-    possible: bool = False
-    """Whether the truth came in a form that can name such labels."""
-
-    @classmethod
-    def of(cls, answers: LabelAnswers) -> "UnseenCap":
-        return cls(int(answers.outside.max(initial=0)), answers.listed)
-
-    def terms(self, errors: Array, denominators: Array, n_labels: int) -> Terms:
-        """For a pooled figure in which a row has at most one error for each label, seen or not."""
-        share = 0.9 if self.most == 0 else 0.1 / (self.most * (self.most + 1))  # Over all caps these add up to 1.
-        return Terms(errors, denominators, largest=n_labels + self.most, share_of_delta=share)
-
-    def scope(self) -> tuple[str, ...]:
-        """The clause that tells the reader of this cap, if one is needed."""
-        if self.most:
-            return (f"counting in each row up to {counted(self.most, 'label')} that the model never saw",)
-        return ("over the labels that the model has seen",) if self.possible else ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +40,8 @@ class Measured:
     n_outside: int = 0
     """The number of rows with a true label that the model has no column for."""
     outside_names: tuple[str, ...] = ()
-    unseen_cap: UnseenCap = UnseenCap()
+    cap: Cap = field(default_factory=UnseenCap)
+    """For a ratio, the limit on one row's part in it."""
     names_from_rows: bool = False
 
     @classmethod
@@ -80,7 +55,7 @@ class Measured:
             n_unknown=sum(part.n_unknown for part in parts),
             n_outside=sum(part.n_outside for part in parts),
             outside_names=tuple(sorted({name for part in parts for name in part.outside_names})),
-            unseen_cap=max((part.unseen_cap for part in parts), key=lambda cap: cap.most),
+            cap=max((part.cap for part in parts), key=lambda cap: cap.most),
         )
 
     @property
@@ -91,7 +66,7 @@ class Measured:
     def terms(self) -> Terms:
         """What a bound on a loss of labels is computed from."""
         if self.denominators is not None:
-            return self.unseen_cap.terms(self.values, self.denominators, self.n_outputs)
+            return self.cap.terms(self.values, self.denominators, self.n_outputs)
         return Terms.of_mean(self.values, zero_one=self.loss.traits.zero_one)
 
     def rows(self, which: Array) -> "Measured":
@@ -152,6 +127,6 @@ def _of_labels(answers: LabelAnswers, loss: Loss) -> Measured:
         n_unknown=int(answers.unknown.sum()),
         n_outside=int(np.count_nonzero(answers.outside)),
         outside_names=answers.outside_names,
-        unseen_cap=UnseenCap.of(answers),
+        cap=UnseenCap() if denominators is None else cap_for(answers),
         names_from_rows=answers.names_from_rows,
     )

@@ -8,9 +8,13 @@ from labelwise.assess.answers import Answers, LabelAnswers
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import as_loss
+from labelwise.losses.pooled import f1_by_label
+from labelwise.outputs.matrices import without
 from labelwise.runtime.arrays import Array
 
 _LOSSES = ("hamming", "subset", "f1", "jaccard", "micro_f1", "macro_f1")
+RANKING_LOSSES = tuple(map(as_loss, ("precision@1", "precision@5", "recall@5", "ndcg@5")))
+"""The usual ones beside a model that ranks."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ def rate_tallies(answers: Answers) -> dict[str, Array]:
         return {}
     hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
     return {"precision": _tally(hits, hits + false_alarms), "recall": _tally(hits, hits + misses + answers.outside)}
+
+
+def label_errors(answers: LabelAnswers) -> Array:
+    """1 - F1 of each label, over the rows that know it."""
+    return 1 - f1_by_label(*outcome_counts(answers.truth, without(answers.chosen, answers.unknown), 0))
 
 
 def _tally(hits: Array, totals: Array) -> Array:

@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.comparison import LabelChange
+from labelwise.assess.metrics import label_errors
 from labelwise.errors import InputError, listed
-from labelwise.losses.label_sets import outcome_counts
-from labelwise.losses.pooled import f1_by_label
 from labelwise.outputs.labels import Labels, as_labels, position_names
+from labelwise.outputs.matrices import NO_LABEL, in_form_of
 
 
 def paired_answers(a: Answers, b: Answers, Y: Any) -> tuple[Answers, Answers]:
@@ -19,6 +20,8 @@ def paired_answers(a: Answers, b: Answers, Y: Any) -> tuple[Answers, Answers]:
         return _paired_targets(a, b)
     if not (isinstance(a, LabelAnswers) and isinstance(b, LabelAnswers)):
         raise mixed_kinds_error()
+    if a.shortlisted != b.shortlisted:
+        a, b = _as_sparse(a), _as_sparse(b)
     given = as_labels(Y)
     by_position = position_names(given.n_labels)
     if given.form == "columns" and set(given.names) != set(by_position):  # A model with no names takes those of Y.
@@ -38,16 +41,29 @@ def mixed_kinds_error() -> InputError:
     return InputError("One model predicts labels and the other real values. Compare two of one kind.")
 
 
+def _as_sparse(answers: LabelAnswers) -> LabelAnswers:
+    return replace(
+        answers,
+        truth=sparse.csr_array(answers.truth),
+        chosen=sparse.csr_array(answers.chosen),
+        unknown=sparse.csr_array(answers.unknown),
+        probabilities=None,
+    )
+
+
 def _widened(answers: LabelAnswers, given: Labels, names: tuple[str, ...]) -> LabelAnswers:
     labels, outside = given.aligned(names)
     position = {name: k for k, name in enumerate(names)}
-    chosen = np.zeros((len(answers), len(names)), bool)
-    chosen[:, [position[name] for name in answers.names]] = answers.chosen
+    moved = np.array([position[name] for name in answers.names], int)
+    rows, columns = answers.chosen.nonzero()
+    chosen = sparse.csr_array((np.ones(len(rows), bool), (rows, moved[columns])), (len(answers), len(names)))
     return replace(
         answers,
-        truth=labels.positive.toarray(),
-        chosen=chosen,
-        unknown=labels.unknown.toarray(),
+        truth=in_form_of(answers.chosen, labels.positive),
+        chosen=in_form_of(answers.chosen, chosen),
+        unknown=in_form_of(answers.chosen, labels.unknown),
+        probabilities=None,
+        rankings={k: np.where(each == NO_LABEL, NO_LABEL, moved[each]) for k, each in answers.rankings.items()},
         outside=outside,
         outside_names=tuple(name for name in answers.outside_names if name not in position),
         names=names,
@@ -73,7 +89,7 @@ def label_changes(a: Answers, b: Answers) -> tuple[LabelChange, ...]:
     """
     if isinstance(a, LabelAnswers) and isinstance(b, LabelAnswers):
         rows = a.truth.sum(0)
-        errors = [1 - f1_by_label(*outcome_counts(each.truth, each.chosen & ~each.unknown, 0)) for each in (a, b)]
+        errors = [label_errors(a), label_errors(b)]
         weights = np.sqrt(rows)
     else:
         assert isinstance(a, TargetAnswers)

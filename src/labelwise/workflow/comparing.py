@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from labelwise.assess.answers import answers_of
-from labelwise.assess.comparing import Contender, compared
+from labelwise.assess.comparing import Contender, compared, trained_losses_of
 from labelwise.assess.comparison import Comparison
 from labelwise.assess.pairing import mixed_kinds_error
 from labelwise.assess.provenance import Obstacle, Provenance
@@ -51,7 +51,8 @@ def compare_saved(job: SavedJob, other_path: str, delta: float) -> Comparison:
         if model.layout_ is not None and job.roles.group is None and model.layout_.group not in (None, layout.group):
             vetting = replace(vetting, obstacle=vetting.obstacle or _OTHER_GROUPS)
         model_spellings = {spellings[name]: name for name in model.label_names_}
-        answers = answers_of(model, X, replace(truth, names=_respelt(truth.names, model_spellings)), loss)
+        respelt_truth = replace(truth, names=_respelt(truth.names, model_spellings))
+        answers = answers_of(model, X, respelt_truth, loss, judged_by=trained_losses_of(models))
         return Contender(model, replace(answers, names=_respelt(answers.names, spellings)), vetting)
 
     progress.step("Comparing")

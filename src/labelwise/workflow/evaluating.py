@@ -10,7 +10,7 @@ from labelwise.assess.certifying import certified
 from labelwise.assess.constants import Truth, constant_losses, truth_of
 from labelwise.assess.guarantees.retesting import PromiseTerms, Retest, promise_terms, retests
 from labelwise.assess.measuring import IN_DEVIATIONS, Measured, joined_arrays, measure
-from labelwise.assess.metrics import RowRate, rate_tallies, usual_losses
+from labelwise.assess.metrics import RANKING_LOSSES, RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
@@ -103,6 +103,8 @@ def evaluate(
     notes = [f"These figures are measured {clause}." for clause in label_scope]
     if first.in_deviations:
         notes.append(f"l1, l2 and linf are measured {IN_DEVIATIONS}, and are not clipped here.")
+    if any(each.traits.ranks for each in first.losses):
+        notes.append("A loss with @k is 1 minus the measure of that name, on each row's k likeliest labels.")
     figures = target_figures if model._gives_values else label_figures
     return Evaluation(
         rows=len(measured.values),
@@ -128,8 +130,10 @@ def _findings(model: Model, provenance: Provenance, layout: Layout, loss: Loss, 
         return None
     table = layout.prepared(table)
     X = features(table, layout)
-    answers = answers_of(model, X, layout.read_outputs(table, model.label_names_))
-    losses = {each.name: each for each in (*usual_losses(answers), loss)}
+    is_ranked = model._shortlists or model.loss_.traits.ranks or loss.traits.ranks
+    ranking_losses = RANKING_LOSSES if is_ranked and not model._gives_values else ()
+    answers = answers_of(model, X, layout.read_outputs(table, model.label_names_), loss, judged_by=ranking_losses)
+    losses = {each.name: each for each in (*usual_losses(answers), *ranking_losses, loss)}
     measures = {name: measure(answers, each) for name, each in losses.items()}
     return _Findings(
         measured=measures[loss.name],

@@ -6,18 +6,18 @@ import numpy as np
 from sklearn.base import clone
 
 from labelwise.assess.answers import Answers, LabelAnswers, answers_of
+from labelwise.assess.metrics import label_errors
 from labelwise.assess.planning import LearningCurve, PowerLaw
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
-from labelwise.losses.label_sets import outcome_counts
 from labelwise.losses.names import LossLike
-from labelwise.losses.pooled import f1_by_label
 from labelwise.losses.traits import Reads
 from labelwise.models.search.pick import tallies
+from labelwise.outputs.matrices import cells_at, placed, without
 from labelwise.report.curves import draw_learning_curve
 from labelwise.report.figures import picture_format, save_figure
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.files import check_writable
 from labelwise.runtime.seeds import coins
 from labelwise.tables.formats.detect import read_table
@@ -145,17 +145,25 @@ def _weakest(final: Answers, curves: Array) -> dict[str, Array]:
 def _tallies(loss: Loss, answers: Answers) -> Array:
     """The loss's tally on each of a few parts of the held-out rows."""
     if isinstance(answers, LabelAnswers):
-        return tallies(loss, answers.truth, answers.chosen & ~answers.unknown)
+        return tallies(loss, answers.truth, _known_answer(loss, answers))
     units = _spreads(answers) if loss.traits.reads is Reads.VALUES else 1
     return tallies(loss, answers.truth / units, answers.chosen / units)
+
+
+def _known_answer(loss: Loss, answers: LabelAnswers) -> Matrix:
+    """What the loss reads, without the labels whose truth is not known. A ranking comes as falling scores."""
+    if not loss.traits.ranks:
+        return without(answers.chosen, answers.unknown)
+    ranking = answers.ranking(loss.traits.ranks)
+    scores = np.arange(ranking.shape[1], 0, -1) * ~cells_at(answers.unknown, ranking)
+    return placed(ranking, scores, len(answers.names))
 
 
 def _output_losses(answers: Answers) -> Array:
     """1 - F1 of each label, or each target's mean error in standard deviations."""
     if not isinstance(answers, LabelAnswers):
         return np.asarray(np.nanmean(np.abs(answers.truth - answers.chosen), axis=0) / _spreads(answers))
-    hits, false_alarms, misses = outcome_counts(answers.truth, answers.chosen & ~answers.unknown, 0)
-    return 1 - f1_by_label(hits, false_alarms, misses)
+    return label_errors(answers)
 
 
 def _spreads(answers: Answers) -> Array:

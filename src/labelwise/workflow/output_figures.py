@@ -8,6 +8,7 @@ import numpy as np
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.losses.label_sets import outcome_counts
+from labelwise.outputs.matrices import without
 from labelwise.runtime.arrays import Array
 
 
@@ -86,8 +87,10 @@ def target_figures(names: Sequence[str], pieces: Sequence[Array]) -> tuple[Targe
 
 
 def _label_tallies(answers: LabelAnswers) -> Array:
-    known = ~answers.unknown
-    return np.column_stack([known.sum(0), *outcome_counts(answers.truth & known, answers.chosen & known, axis=0)])
+    n_known = len(answers) - answers.unknown.sum(0)
+    truth = without(answers.truth, answers.unknown)
+    chosen = without(answers.chosen, answers.unknown)
+    return np.column_stack([n_known, *outcome_counts(truth, chosen, axis=0)])
 
 
 def _target_tallies(answers: TargetAnswers) -> Array:

@@ -10,6 +10,7 @@ from labelwise.assess.guarantees.examination import Examination
 from labelwise.assess.guarantees.levels import Line, level_table, nearest_line
 from labelwise.assess.guarantees.model import GuaranteedModel, without_guarantees
 from labelwise.assess.guarantees.refusal import RefusalError
+from labelwise.assess.guarantees.scored import pricing_loss
 from labelwise.assess.measuring import measure
 from labelwise.losses.base import Loss
 from labelwise.models.contract import Model
@@ -150,11 +151,11 @@ def price_of_guarantee(model: Model, table: Table, layout: Layout) -> Price | No
         return None
     X = features(table, layout)
     Y = layout.labels(table, model.label_names_)
+    loss = pricing_loss(model.loss_)
     guaranteed, plain = (
-        model.loss_.risk_of(measure(label_answers(each, X, Y), model.loss_).tally)
-        for each in (model, without_guarantees(model))
+        loss.risk_of(measure(label_answers(each, X, Y), loss).tally) for each in (model, without_guarantees(model))
     )
-    return Price(loss=model.loss_.name, guaranteed=guaranteed, plain=plain)
+    return Price(loss=loss.name, guaranteed=guaranteed, plain=plain)
 
 
 def _guarantees(model: object) -> Iterator[GuaranteedModel]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
-from labelwise.assess.measuring import UnseenCap, measure
+from labelwise.assess.caps import Cap
+from labelwise.assess.measuring import measure
 from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
@@ -19,8 +20,8 @@ from labelwise.losses.traits import Pooling
 
 _DEMAND = re.compile(
     r"""
-    \s* (?P<pooled> (?:pooled|micro) [ _-] (?=recall|precision) )?
-    (?P<metric> costs:[\d.]+,[\d.]+ | [\w.]+ )
+    \s* (?P<pooled> (?:pooled|micro) [ _-] (?=(?:recall|precision)(?!@)) )?
+    (?P<metric> costs:[\d.]+,[\d.]+ | [\w.]+ (?:@\d+)? )
     \s* (?: [\[(] (?P<label>.+?) [\])] | : (?P<bare>[^<>]+?) )?   # recall[urgent], recall(urgent) or recall:urgent
     \s* (?P<side>[<>]) =?
     \s* (?P<level> \d*\.?\d+ (?:e-\d+)? ) (?P<percent>%?)
@@ -28,7 +29,7 @@ _DEMAND = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_SCORES = re.compile(r"(micro_)?f[\d.]+|jaccard")
+_SCORES = re.compile(r"(micro_)?f[\d.]+|jaccard|\w+@\d+")
 """The losses whose names also stand for a score, which is 1 minus the loss."""
 _RATES = ("recall", "precision")
 _FORM = 'Write it as "recall>=0.9", "pooled_precision>=0.8", "recall[LABEL]>=0.9", "hamming<=0.05" or "loss<=0.2".'
@@ -67,9 +68,14 @@ class Demand:
         return not self.pooled if self.loss is None else self.loss.traits.by_row
 
     @property
-    def caps_unseen_labels(self) -> bool:
-        """Whether it counts only so many labels a row that the model never saw. Those cannot lower precision."""
+    def needs_cap(self) -> bool:
+        """Whether its bound needs a cap on a row's true labels. Those that are missed cannot lower precision."""
         return not self.is_mean and self.metric != "precision"
+
+    @property
+    def is_on_ranking(self) -> bool:
+        """Whether it is on the order of the scores, which no threshold changes."""
+        return self.loss is not None and self.loss.traits.ranks > 0
 
     def in_words(self) -> str:
         if self.label is not None:
@@ -86,24 +92,25 @@ class Demand:
             return ()
         return (f"leaving out rows with no {'true' if self.metric == 'recall' else 'predicted'} label",)
 
-    def terms(self, answers: LabelAnswers, most_chosen: int) -> Terms:
+    def terms(self, answers: LabelAnswers, most_chosen: int, cap: Cap) -> Terms:
         """The loss, or the shortfall from 1, on these rows. An unknown label takes its worst value.
 
-        The rule that gave the answers never chooses more than `most_chosen` labels for a row.
+        The rule that gave the answers never chooses more than `most_chosen` labels for a row. `cap` counts only if
+        the demand needs one, and must hold every row.
         """
         on_one_label = self.label is not None
         if self.label is not None:
             answers = answers.of_label(self.label)
         if self.loss is not None:
-            terms = measure(answers, self.loss).terms()
+            terms = replace(measure(answers, self.loss), cap=cap).terms()
             return replace(terms, zero_one=True) if on_one_label else terms
         hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
         errors = false_alarms if self.metric == "precision" else misses + answers.outside
         totals = hits + errors
         if self.is_mean:
             return Terms(errors / np.maximum(totals, 1), (totals > 0) * 1.0, zero_one=on_one_label)
-        if self.caps_unseen_labels:
-            return UnseenCap.of(answers).terms(errors, totals, len(answers.names))
+        if self.needs_cap:
+            return cap.terms(errors, totals, len(answers.names))
         return Terms(errors, totals, largest=most_chosen)
 
 
@@ -135,7 +142,7 @@ def _from_match(match: re.Match[str], model_loss: Loss) -> Demand:
     if metric in _RATES:
         demand = Demand(metric, allowed, as_score=True, pooled=bool(match["pooled"]))
         asks_for_worse = not at_least
-    elif close := suggestion(metric, _RATES):
+    elif "@" not in metric and (close := suggestion(metric, _RATES)):
         raise InputError(f"There is no demand on {quoted(metric)}.{close}")
     else:
         demand = _on_loss(model_loss if metric == "loss" else as_label_loss(metric), allowed, as_score=at_least)

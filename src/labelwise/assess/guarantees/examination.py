@@ -111,7 +111,7 @@ def _scored(model: Predictor, X: Any, Y: Any) -> Scored:
     answers = label_answers(model, X, Y, with_scores=True)
     if answers.probabilities is None:
         raise no_probabilities_error(model)
-    return Scored(answers, answers.probabilities, batch_loss(model, answers))
+    return Scored(answers, batch_loss(model, answers))
 
 
 def _vetted(model: Predictor, X: Any, groups: Any) -> Vetting:
@@ -150,7 +150,8 @@ def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
         chosen=kept.chosen,
         unknown=kept.unknown,
         outside=np.zeros(len(kept.truth), int),
-        probabilities=None,
+        probabilities=kept.probabilities.astype(float),
+        rankings={},
         needs_review=None,
     )
-    return Scored(answers, kept.probabilities.astype(float), like.loss)
+    return Scored(answers, like.loss)

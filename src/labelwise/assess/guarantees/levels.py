@@ -35,20 +35,18 @@ class Line:
     """The model's own loss, on the rows that need no review."""
     answered: float
     """The share of the rows that need no review."""
-
-    @property
-    def price(self) -> float:
-        """What a user would keep low: the share that goes to review if the rule sends any, or else the loss."""
-        return self.loss if self.cut.most_doubt is None else 1 - self.answered
+    price: float
+    """What a user would keep low: the share that goes to review if the rule sends any, or else the `pricing_loss`."""
 
     def shortfall(self, demands: Sequence[Demand]) -> float:
         """By how much it misses the hardest of these demands; 0 if it meets them all."""
         return max(0, *(shown.allowed - wanted.allowed for shown, wanted in zip(self.demands, demands, strict=True)))
 
     def in_words(self, loss: str) -> str:
+        """`loss` is the name of the `pricing_loss`."""
         levels = " with ".join(map(str, self.demands))
         if self.cut.most_doubt is None:
-            return f"{levels} ({loss} loss {self.loss:.3f})"
+            return f"{levels} ({loss} loss {self.price:.3f})"
         return f"{levels} ({percent(self.answered)} of rows answered)"
 
 
@@ -84,8 +82,10 @@ def _line(test: RuleTest, demands: Sequence[Demand], cut: Cut, delta: float) -> 
     shown = tuple(replace(demand, allowed=_rounded_up(bound)) for demand, bound in zip(demands, bounds, strict=True))
     if test.reviewing:
         (losses,) = by_row
-        return Line(shown, cut, loss=losses.observed, answered=losses.counted_share)
-    return Line(shown, cut, loss=test.rows.risk(cut), answered=1.0)
+        return Line(shown, cut, loss=losses.observed, answered=losses.counted_share, price=1 - losses.counted_share)
+    price = test.rows.risk(cut)
+    loss = test.rows.plain_risk if test.rows.loss.traits.ranks else price
+    return Line(shown, cut, loss=loss, answered=1.0, price=price)
 
 
 def _rounded_up(bound: float) -> float:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.decisions.doubt import doubt
@@ -17,9 +19,15 @@ from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels, class_name
-from labelwise.outputs.matrices import ranked
+from labelwise.outputs.matrices import (
+    row_counts,
+    scored_where,
+    top_entries,
+    with_columns,
+    with_rows,
+)
 from labelwise.outputs.prediction import Prediction, Review, likeliest
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows
 from labelwise.runtime.stored import stored
 
 _LIKELIEST_CANDIDATES = 5
@@ -46,23 +54,29 @@ class Cut:
 
     def decide(self, prediction: Prediction) -> Matrix:
         """Rows x labels: the labels to choose in place of those of `prediction`."""
-        if self.level is None:
-            chosen = prediction.decision.copy()
-        else:
-            chosen = self._likely_labels(prediction.scores, self.level)
-        for label, level in self.named:
-            chosen[:, label] = prediction.scores[:, label] > level
-        return chosen
+        chosen = prediction.decision if self.level is None else self._likely_labels(prediction.scores, self.level)
+        if not self.named:
+            return chosen
+        columns, levels = map(np.array, zip(*self.named, strict=True))
+        scores = prediction.scores[:, columns]
+        is_scored = dense(_above(scores, -1))
+        return with_columns(chosen, columns, is_scored & (dense(scores) > levels))
 
-    def _likely_labels(self, P: Array, level: float) -> Array:
-        chosen = level < P
+    def _likely_labels(self, P: Matrix, level: float) -> Matrix:
+        chosen = _above(P, level)
         if self.most is None:
             return chosen
-        crowded = np.flatnonzero(chosen.sum(1) > self.most)
-        if len(crowded):
-            chosen[crowded] = False
-            chosen[crowded[:, None], ranked(P[crowded], self.most)] = True
-        return chosen
+        crowded = np.flatnonzero(row_counts(chosen) > self.most)
+        return with_rows(chosen, crowded, top_entries(P[crowded], self.most).indices) if len(crowded) else chosen
+
+
+EVERY_SCORED_LABEL = Cut(level=-1)
+"""The boldest rule there is. On a shortlist it still misses the true labels beyond it."""
+
+
+def _above(P: Matrix, level: float) -> Matrix:
+    """However low the level is, no label beyond the shortlist is above it."""
+    return scored_where(P, lambda probabilities: probabilities > level)
 
 
 @stored("model.guaranteed")
@@ -95,7 +109,8 @@ class GuaranteedModel(Wrapper, LabelEstimator):
 
     @property
     def _shortlists(self) -> bool:
-        return isinstance(self.estimator, Model) and self.estimator._shortlists
+        inner, _ = unwrapped(self.estimator, None)
+        return isinstance(inner, Model) and inner._shortlists
 
     @property
     def _descriptions(self) -> Mapping[str, str]:
@@ -104,7 +119,7 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     def needs_review(self, X: Any) -> Array:
         """Whether a person should look at each row. All are False unless the guarantee had a `max_loss`."""
         marks = [
-            np.zeros(len(prediction.scores), bool) if prediction.needs_review is None else prediction.needs_review
+            np.zeros(prediction.scores.shape[0], bool) if prediction.needs_review is None else prediction.needs_review
             for prediction in self._predictions(X)
         ]
         return np.concatenate(marks)
@@ -190,17 +205,18 @@ def _confidence(doubts: Array) -> Array:
     return np.asarray(np.clip(1 - doubts, 0, 1))
 
 
-def candidate_labels(P: Array, chosen: Array, least: float | None) -> Array:
+def candidate_labels(P: Matrix, chosen: Matrix, least: float | None) -> Matrix:
     """Rows x labels: the chosen labels, the likeliest, and any whose probability is `least` or more.
 
     With no `least`, as in model files of format 1, it takes those of the few likeliest that are worth a look.
     """
     if least is None:
-        last_of_the_likeliest = np.sort(P)[:, -min(_LIKELIEST_CANDIDATES, P.shape[1])]
-        likely = np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)[:, None] <= P
+        last_of_the_likeliest = top_entries(P, _LIKELIEST_CANDIDATES).values[:, -1]
+        row_levels = np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)
+        levels = row_levels[entry_rows(P)] if sparse.issparse(P) else row_levels[:, None]
     else:
-        likely = least <= P
-    return np.asarray(chosen | likeliest(P) | likely)
+        levels = np.array(least)
+    return chosen + likeliest(P) + scored_where(P, lambda probabilities: probabilities >= levels)
 
 
 def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list[str]]:
@@ -209,12 +225,11 @@ def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list
     wanted = prediction.candidates
     if wanted is None:
         wanted = candidate_labels(P, prediction.decision, None)
-    candidates = []
-    for row_wanted, probabilities in zip(wanted, P, strict=True):
-        labels = np.flatnonzero(row_wanted)
-        order = np.argsort(-probabilities[labels], kind="stable")
-        candidates.append([names[label] for label in labels[order].tolist()])
-    return candidates
+    rows, labels = wanted.nonzero()
+    order = np.lexsort((labels, -dense(P[rows, labels]), rows))
+    candidates = [names[label] for label in labels[order].tolist()]
+    row_starts = np.append(0, np.cumsum(row_counts(wanted)))
+    return [candidates[start:stop] for start, stop in pairwise(row_starts.tolist())]
 
 
 def _classes_as_given(model: Foreign, Y: Any, names: Sequence[str]) -> Array | None:

@@ -1,12 +1,13 @@
 """What to tell a user whose rows cannot support a demand: the levels that they can, and the rows that it would take."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from labelwise.assess.guarantees.demands import Demand
 from labelwise.assess.guarantees.levels import level_table, nearest_line
-from labelwise.assess.guarantees.model import Cut
+from labelwise.assess.guarantees.model import EVERY_SCORED_LABEL, Cut
 from labelwise.assess.guarantees.rule_test import RuleTest
+from labelwise.assess.guarantees.scored import Scored, pricing_loss
 from labelwise.assess.planning import divergence
 from labelwise.errors import GuaranteeError, confidence, counted
 
@@ -41,12 +42,13 @@ def refusal(test: RuleTest, demands: Sequence[Demand], *, from_table: bool) -> R
         sentences.append("Even the safest rule misses it on these rows, so it takes a better model.")
     else:
         sentences.append(f"It would take about {error.rows_needed:,} rows.")
+    sentences += _reach_of_shortlist(test.rows, demands)
     if nearest is None:
         error.best_levels = tuple(demand.level(1) for demand in demands)
         error.finding = " ".join([*sentences, "Their table of levels is empty."])
         return error.advising("")
 
-    loss = test.rows.loss.name
+    loss = pricing_loss(test.rows.loss).name
     others = ", ".join(line.in_words(loss) for line in lines if line is not nearest)
     offer = f"Their table of levels has at best {nearest.in_words(loss)}"
     sentences.append(f"{offer}, and also {others}." if others else f"{offer}.")
@@ -55,6 +57,23 @@ def refusal(test: RuleTest, demands: Sequence[Demand], *, from_table: bool) -> R
     error.offers_a_level = True
     argument = "max_loss" if test.reviewing else "the demand"
     return error.advising(f"To take one, give it as {argument}, with from_table=True.")
+
+
+def _reach_of_shortlist(rows: Scored, demands: Sequence[Demand]) -> Iterator[str]:
+    """For each demand on recall that a shortlist holds back, the sentence that says how much it can reach."""
+    if not rows.answers.shortlisted:
+        return
+    for demand in demands:
+        if demand.metric != "recall":
+            continue
+        shortfall = rows.terms(demand, EVERY_SCORED_LABEL).observed
+        if shortfall > 0:
+            reach = math.floor((1 - shortfall) * 1e3) / 1e3
+            verdict = f"cannot reach {demand}" if shortfall > demand.allowed else f"leaves less room for {demand}"
+            yield (
+                f"The model's shortlist {verdict}: a true label beyond it counts as missed, and choosing all of it "
+                f"gives {reach:.3f} on these rows."
+            )
 
 
 def _rows_needed(test: RuleTest, demands: Sequence[Demand], n_rows: int) -> int | None:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.caps import SizeCap, UnseenCap
 from labelwise.assess.guarantees.demands import Demand, as_demands
+from labelwise.assess.worst_case import at_best
 from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError
 from labelwise.models.contract import Model
@@ -27,8 +29,14 @@ class Retest:
     """Whether they miss it by more than chance explains."""
     with_all_labels: float | None = None
     """Its value when every label that the model never saw counts, if the promise leaves some of them out."""
+    with_all_rows: float | None = None
+    """Its value on all the rows, if the promise leaves out some for their number of labels."""
 
     def sentence(self) -> str:
+        if self.with_all_rows is not None:
+            return (
+                f"{self._verdict()} Counting the rows with more labels than it covers, it is {self.with_all_rows:.4f}."
+            )
         if self.with_all_labels is None:
             return self._verdict()
         return f"{self._verdict()} Counting every label that the model never saw, it is {self.with_all_labels:.4f}."
@@ -49,17 +57,16 @@ class PromiseTerms(NamedTuple):
     """A promise's figure on some rows."""
 
     as_promised: Terms
-    with_all_labels: Terms
-    """It differs only where the promise counts just so many labels a row that the model never saw."""
+    uncapped: Terms
+    """It differs only where the promise has a cap on a row's labels."""
 
 
 def promise_terms(model: Model, answers: LabelAnswers) -> list[PromiseTerms | None]:
     """The figure of each of the model's promises on these rows; None for one whose loss is not at hand.
 
-    An unknown label is taken to be answered rightly, so that it cannot refute a promise.
+    An unknown label is settled in the promise's favour, so that it cannot refute a promise.
     """
-    hopeful = replace(answers, truth=answers.best_truth(), unknown=np.zeros_like(answers.unknown))
-    found = [_terms_of(model, promise, hopeful) for promise in model.promises_]
+    found = [_terms_of(model, promise, answers) for promise in model.promises_]
     if answers.needs_review is not None and found[-1] is not None:  # The last promise is on the unmarked rows.
         found[-1] = PromiseTerms(*(terms.only(~answers.needs_review) for terms in found[-1]))
     return found
@@ -82,11 +89,21 @@ def _terms_of(model: Model, promise: Promise, answers: LabelAnswers) -> PromiseT
     demand = _demand(model, promise)
     if demand is None:
         return None
-    with_all_labels = demand.terms(answers, len(answers.names))
+    hopeful = at_best(answers, demand.loss)
+    n_labels = len(answers.names)
+    uncapped = demand.terms(hopeful, n_labels, UnseenCap.of(hopeful))
+    if promise.most_labels is not None:
+        cap = SizeCap(promise.most_labels, counts_chosen=demand.loss is not None)
+        # A row that its unknown labels might put over the cap is counted with no error, so that it cannot refute.
+        is_in_doubt = ~cap.holds(answers)
+        errors = uncapped.numerators * ~is_in_doubt
+        credit = np.minimum(uncapped.denominators - uncapped.numerators, 2 * cap.most)
+        may_be_held = cap.holds(answers.with_truth(answers.truth))
+        return PromiseTerms(Terms(errors, errors + credit).only(may_be_held), uncapped)
     if promise.most_unseen is None:
-        return PromiseTerms(with_all_labels, with_all_labels)
-    capped = replace(answers, outside=np.minimum(answers.outside, promise.most_unseen))
-    return PromiseTerms(demand.terms(capped, len(answers.names)), with_all_labels)
+        return PromiseTerms(uncapped, uncapped)
+    capped = replace(hopeful, outside=np.minimum(answers.outside, promise.most_unseen))
+    return PromiseTerms(demand.terms(capped, n_labels, UnseenCap.of(capped)), uncapped)
 
 
 def _retest(model: Model, promise: Promise, pieces: list[PromiseTerms], codes: Array | None, delta: float) -> Retest:
@@ -95,16 +112,19 @@ def _retest(model: Model, promise: Promise, pieces: list[PromiseTerms], codes: A
         return Retest(promise.demand, None, met=False, refuted=False)
     shortfall = _joined([piece.as_promised for piece in pieces]).by_group(codes)
     # The promise is refuted if the credit, which is 1 minus the shortfall, is shown to be too low.
-    most_credit = 1 if demand.is_mean else 2 * len(model.label_names_)  # Micro-F1 counts a hit twice.
+    most_hits = promise.most_labels or len(model.label_names_)
+    most_credit = 1 if demand.is_mean else 2 * most_hits  # Micro-F1 counts a hit twice.
     credit = Terms(shortfall.denominators - shortfall.numerators, shortfall.denominators, largest=most_credit)
-    with_all_labels = _joined([piece.with_all_labels for piece in pieces]).by_group(codes)
-    leaves_labels_out = not np.array_equal(with_all_labels.denominators, shortfall.denominators)
+    uncapped = _joined([piece.uncapped for piece in pieces]).by_group(codes)
+    is_capped = not np.array_equal(uncapped.denominators, shortfall.denominators)
+    without_cap = demand.level(uncapped.observed) if is_capped else None
     return Retest(
         promise.demand,
         demand.level(shortfall.observed),
         met=shortfall.observed <= demand.allowed,
         refuted=credit.is_at_most(1 - demand.allowed, delta),
-        with_all_labels=demand.level(with_all_labels.observed) if leaves_labels_out else None,
+        with_all_labels=without_cap if promise.most_labels is None else None,
+        with_all_rows=None if promise.most_labels is None else without_cap,
     )
 
 

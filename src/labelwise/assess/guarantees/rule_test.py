@@ -14,16 +14,16 @@ from itertools import takewhile
 from zlib import crc32
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.assess.guarantees.demands import Demand
 from labelwise.assess.guarantees.model import Cut
 from labelwise.assess.guarantees.scored import Scored
 from labelwise.assess.guarantees.sequences import planned_sequence, recall_sequence, review_sequence
-from labelwise.assess.measuring import UnseenCap
 from labelwise.features.groups import group_codes
 from labelwise.models.promise import Promise
 from labelwise.models.search.folds import held_out_units
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 
 _PLANNING_SHARE = 0.25
 
@@ -52,7 +52,7 @@ class RuleTest:
         units = np.arange(len(self.rows)) if self.codes is None else self.codes
         # One fixed seed would cut every sorted sample at the same places. The probabilities are left out of the seed,
         # as their last digits differ between processors.
-        seed = crc32(self.rows.answers.chosen.tobytes() + self.rows.answers.truth.tobytes())
+        seed = crc32(_as_bytes(self.rows.answers.chosen) + _as_bytes(self.rows.answers.truth))
         aside = held_out_units(int(units.max()) + 1, _PLANNING_SHARE, seed)[units]
         rest = self.rows.rows(~aside)
         codes = None if self.codes is None else group_codes(self.codes[~aside], len(rest))
@@ -90,9 +90,10 @@ class RuleTest:
         if cut.most_doubt is not None:
             claim += " on the rows that need no review"
             answered = by_row.counted_share
-        # A pooled figure counts only so many labels a row that the model never saw, and its sentence must say so.
-        cap = UnseenCap.of(self.rows.answers)
-        cap_clauses = cap.scope() if demand.caps_unseen_labels else ()
+        # A pooled figure counts only so many labels a row, and its sentence must say so.
+        cap = self.rows.cap(demand)
+        cap_clauses = cap.scope() if demand.needs_cap else ()
+        most = cap.most if cap_clauses else None
         # A model file holds no code, so only the function that the model was trained for is given again on loading.
         is_on_a_function = demand.loss is not None and demand.loss.traits.opaque
         is_on_another_function = is_on_a_function and demand.loss != self.rows.loss
@@ -104,6 +105,12 @@ class RuleTest:
             observed=demand.level(terms.observed),
             answered=answered,
             needs_function=is_on_another_function,
-            most_unseen=cap.most if cap_clauses else None,
+            most_unseen=None if self.rows.answers.shortlisted else most,
+            most_labels=most if self.rows.answers.shortlisted else None,
             notes=notes,
         )
+
+
+def _as_bytes(marks: Matrix) -> bytes:
+    """Which cells are true, as bytes that depend on nothing else."""
+    return bytes((np.array(marks.nonzero(), np.int64) if sparse.issparse(marks) else marks).tobytes())

@@ -88,7 +88,9 @@ def _path(planning: Scored, demands: Sequence[Demand], label: str | None) -> lis
     safety = np.interp(range(len(cuts)), measured, measured_safety)
     safest = int(safety.argmax())
     cheapest = int(measured[np.argmin([planning.risk(cuts[at]) for at in measured])])
-    if planning.safety(demands, Cut()) >= safety[safest]:
+    # The model's own rule has no limit on a row's false alarms, and among very many labels no test passes without one.
+    needs_limit = planning.answers.shortlisted and cuts[0].most is not None
+    if planning.safety(demands, Cut()) >= safety[safest] and not needs_limit:
         return unchanged
     direction = 1 if safest <= cheapest else -1
     return [_Step(cuts[at], float(safety[at])) for at in range(safest, cheapest + direction, direction)]
