@@ -9,11 +9,10 @@ from scipy import sparse
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.measuring import measure
-from labelwise.decisions.constants import best_constant, best_values, constant_scores
+from labelwise.decisions.constants import best_constant, best_values
 from labelwise.decisions.label_sets import SeenSets, seen_sets
 from labelwise.losses.base import Loss
 from labelwise.losses.names import as_target_loss
-from labelwise.losses.ranking import by_ranks
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.matrices import in_form_of, repeated, top_entries
 from labelwise.runtime.arrays import Array, Matrix, row_chunks
@@ -57,13 +56,11 @@ def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str
 def _best_tally(loss: Loss, truth: TrueLabels, seen: SeenSets | None) -> Array:
     """The tally of the best constant answer, with unknown labels at their worst."""
     labels = truth.labels
-    if (ranking_loss := by_ranks(loss)) is not None:
-        scores = constant_scores(ranking_loss, labels, truth.outside)
-        order = top_entries(scores[None, :], ranking_loss.k).indices
-        ranking = np.broadcast_to(order, (len(labels), order.shape[1]))
-        answers = _beside(truth, slice(None), sparse.csr_array(labels.positive.shape, dtype=bool))
-        return measure(replace(answers, rankings={ranking_loss.k: ranking}), loss).tally
-    answer = best_constant(loss, labels, seen, on_shortlist=truth.shortlisted)
+    answer = best_constant(loss, labels, seen, on_shortlist=truth.shortlisted, outside=truth.outside)
+    if k := loss.traits.ranks:
+        ranking = top_entries(answer[None, :], k).indices.repeat(len(labels), axis=0)
+        nothing_chosen = sparse.csr_array(labels.positive.shape, dtype=bool)
+        return measure(replace(_beside(truth, slice(None), nothing_chosen), rankings={k: ranking}), loss).tally
     if truth.shortlisted and loss.traits.monotone:
         worst_truth = labels.positive + sparse.csr_array(labels.unknown * ~answer)
         return loss.constant_tally(worst_truth, answer, truth.outside)

@@ -24,16 +24,20 @@ _FLIPS_TRIED = 32
 _CLASSES_TRIED = 200
 
 
-def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None, *, on_shortlist: bool = False) -> Array:
+def best_constant(
+    loss: Loss, labels: Labels, seen: SeenSets | None, *, on_shortlist: bool = False, outside: Array | None = None
+) -> Array:
     """The one label set of least loss, as a boolean per label; or for a loss of rankings, a score per label.
 
     It starts from the best of the commonest sets and of the commonest labels in any number. Then each of the commonest
     labels is added or dropped if that helps. `on_shortlist` says that labels are too many to write out for each row.
+    There, and for a ranking, the search counts the true labels `outside` the columns as well.
     """
+    outside = np.zeros(len(labels), int) if outside is None else outside
     if (ranking_loss := by_ranks(loss)) is not None:
-        return constant_scores(ranking_loss, labels, np.zeros(len(labels), int))
+        return _constant_scores(ranking_loss, labels, outside)
     n_labels = labels.n_labels
-    risk = _risk_on_sparse_sample(loss, labels) if on_shortlist else _risk_on_dense_sample(loss, labels)
+    risk = _risk_on_sparse_sample(loss, labels, outside) if on_shortlist else _risk_on_dense_sample(loss, labels)
     rates = labels.support / np.maximum(labels.n_known, 1)
     rank = np.argsort(np.argsort(-rates, kind="stable"))  # The commonest label has rank 0.
 
@@ -57,7 +61,7 @@ def best_constant(loss: Loss, labels: Labels, seen: SeenSets | None, *, on_short
     return best
 
 
-def constant_scores(loss: RankingLoss, labels: Labels, outside: Array) -> Array:
+def _constant_scores(loss: RankingLoss, labels: Labels, outside: Array) -> Array:
     """The scores of the one ranking of least loss: what each label would gain over all the rows, in the first place.
 
     A hit gains its row's worth times its place's, so the order of these sums is the best there is.
@@ -77,12 +81,12 @@ def _risk_on_dense_sample(loss: Loss, labels: Labels) -> Callable[[Array], float
     return lambda option: loss.risk(truth, option & known)
 
 
-def _risk_on_sparse_sample(loss: Loss, labels: Labels) -> Callable[[Array], float]:
+def _risk_on_sparse_sample(loss: Loss, labels: Labels, outside: Array) -> Callable[[Array], float]:
     """The function from a label set to its risk on some of the rows, with unknown labels taken to be off."""
     n_rows = _SPARSE_CELLS_FOR_A_FUNCTION // labels.n_labels if loss.traits.opaque else _SPARSE_ROWS
-    truth = labels.positive[:: 1 + len(labels) // max(n_rows, 1)]
-    outside = np.zeros(truth.shape[0], int)
-    return lambda option: loss.risk_of(loss.constant_tally(truth, option, outside))
+    stride = 1 + len(labels) // max(n_rows, 1)
+    truth = labels.positive[::stride]
+    return lambda option: loss.risk_of(loss.constant_tally(truth, option, outside[::stride]))
 
 
 def _best_before_the_rise(growing: list[Array], risk: Callable[[Array], float]) -> Array:

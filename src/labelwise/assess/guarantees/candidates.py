@@ -16,8 +16,8 @@ def sized_candidates(rows: Scored, most_doubt: float) -> tuple[float, CandidateE
     """The least probability of a candidate, and what that gives on the rows for review; None if no row has a label.
 
     It is the highest at which the mean recall per row is still `_RECALL` after adding one row with every label missed,
-    as in conformal risk control. That proves nothing here, as these rows also chose which go to review. If the
-    shortlist holds too few of the true labels for that, it is 0, and the whole shortlist is offered.
+    as in conformal risk control. That proves nothing here, as these rows also chose which go to review. No probability
+    brings in a label beyond the shortlist. So those play no part in setting it, but the estimate counts them as missed.
     """
     doubted = rows.rows(_most_doubted(rows, most_doubt))
     n_rows = len(doubted)
@@ -27,7 +27,8 @@ def sized_candidates(rows: Scored, most_doubt: float) -> tuple[float, CandidateE
     truth = doubted.answers.truth
     n_true = truth.sum(1)
     always_offered = candidate_labels(P, doubted.answers.chosen, np.inf)
-    row, label = (truth > always_offered).nonzero()
+    within_reach = truth * candidate_labels(P, doubted.answers.chosen, 0)
+    row, label = (within_reach > always_offered).nonzero()
     at_stake = dense(P[row, label])
     lowest_first = np.argsort(at_stake)
     missed = np.cumsum(1 / n_true[row[lowest_first]])

@@ -46,7 +46,8 @@ class Line:
         """`loss` is the name of the `pricing_loss`."""
         levels = " with ".join(map(str, self.demands))
         if self.cut.most_doubt is None:
-            return f"{levels} ({loss} loss {self.price:.3f})"
+            is_tiny = 0 < self.price < 0.0005  # As Hamming loss is, among very many labels.
+            return f"{levels} ({loss} loss {self.price:{'.2g' if is_tiny else '.3f'}})"
         return f"{levels} ({percent(self.answered)} of rows answered)"
 
 
