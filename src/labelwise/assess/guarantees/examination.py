@@ -111,7 +111,7 @@ def _scored(model: Predictor, X: Any, Y: Any) -> Scored:
     answers = label_answers(model, X, Y, with_scores=True)
     if answers.probabilities is None:
         raise no_probabilities_error(model)
-    return Scored(answers, answers.probabilities, batch_loss(model, answers))
+    return Scored(answers, batch_loss(model, answers))
 
 
 def _vetted(model: Predictor, X: Any, groups: Any) -> Vetting:
@@ -141,7 +141,7 @@ def _draws(overlap: Overlap | None, groups: Any, n_rows: int) -> tuple[Array | N
 
 def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
     """The training rows that the model kept with their out-of-fold scores, which can plan a test at no cost in rows."""
-    if not isinstance(model, MultilabelClassifier) or len(model.out_of_fold_.truth) < _LEAST_PLANNING_ROWS:
+    if not isinstance(model, MultilabelClassifier) or model.out_of_fold_.truth.shape[0] < _LEAST_PLANNING_ROWS:
         return None
     kept = model.out_of_fold_
     answers = replace(
@@ -149,8 +149,9 @@ def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
         truth=kept.truth,
         chosen=kept.chosen,
         unknown=kept.unknown,
-        outside=np.zeros(len(kept.truth), int),
-        probabilities=None,
+        outside=np.zeros(kept.truth.shape[0], int),
+        probabilities=kept.probabilities.astype(float),
+        rankings={},
         needs_review=None,
     )
-    return Scored(answers, kept.probabilities.astype(float), like.loss)
+    return Scored(answers, like.loss)
