@@ -3,20 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from labelwise.outputs.spellings import label_array
-from labelwise.runtime.arrays import Array, Matrix, entry_rows
+from labelwise.runtime.arrays import Array, Matrix, canonical, dense, entry_rows
 
 
 @dataclass(frozen=True)
 class Ballots:
     """For each row, how many voters gave each answer."""
 
-    options: Array
-    """The answers that were given: classes, or label vectors. A tie goes to the earliest."""
+    options: Matrix
+    """The answers that were given: classes, or label vectors, which may be CSR. A tie goes to the earliest."""
     counts: Matrix
     """Rows x options, CSR."""
     n_voters: int
@@ -46,13 +47,22 @@ class Ballots:
         return cls.counted(options.astype(np.int64), choices.reshape(n_voters, n_rows))
 
     @classmethod
-    def counted(cls, options: Array, choices: Array) -> "Ballots":
+    def of_sparse_vectors(cls, votes: list[Matrix]) -> "Ballots":
+        """As `of_vectors`, for votes in CSR with no stored zero. The options come in the same order."""
+        stacked = canonical(sparse.vstack(votes, "csr"), np.int64)
+        negated = (-stacked.indices).tolist()  # A vector with a 1 in an earlier column then sorts later.
+        keys = np.fromiter((tuple(negated[start:stop]) for start, stop in pairwise(stacked.indptr.tolist())), object)
+        _, firsts, choices = np.unique(keys, return_index=True, return_inverse=True)
+        return cls.counted(stacked[firsts], choices.reshape(len(votes), -1))
+
+    @classmethod
+    def counted(cls, options: Matrix, choices: Array) -> "Ballots":
         """`choices` is voters x rows, and holds positions in `options`."""
         n_voters, n_rows = choices.shape
         ones = np.ones(choices.size, np.int32)
         columns = np.sort(choices.T, axis=1).ravel()
         row_starts = np.arange(n_rows + 1) * n_voters
-        counts = sparse.csr_array((ones, columns, row_starts), shape=(n_rows, len(options)))
+        counts = sparse.csr_array((ones, columns, row_starts), shape=(n_rows, options.shape[0]))
         counts.sum_duplicates()
         return cls(options, counts, n_voters)
 
@@ -61,10 +71,15 @@ class Ballots:
         """Each row's largest count."""
         return np.maximum.reduceat(self.counts.data, self.counts.indptr[:-1])
 
-    def winners(self) -> Array:
+    @cached_property
+    def by_label(self) -> Matrix:
+        """Where the options are label vectors: rows x labels, how many voters chose each label."""
+        return self.counts @ self.options
+
+    def winners(self) -> Matrix:
         """Each row's most voted option."""
-        leading = np.where(self._leading, self.counts.indices, len(self.options))
-        return np.asarray(self.options[np.minimum.reduceat(leading, self.counts.indptr[:-1])])
+        leading = np.where(self._leading, self.counts.indices, self.options.shape[0])
+        return self.options[np.minimum.reduceat(leading, self.counts.indptr[:-1])]
 
     def undecided(self, vote: str) -> Array:
         """Per row, whether a "half" vote lacks a majority, or a "plurality" vote is tied."""
@@ -75,7 +90,7 @@ class Ballots:
     def lists(self) -> list[Array]:
         """Per row, every answer that some voter gave, the most voted first."""
         order = np.lexsort((-self.counts.data, entry_rows(self.counts)))
-        return np.split(self.options[self.counts.indices[order]], self.counts.indptr[1:-1])
+        return np.split(dense(self.options[self.counts.indices[order]]), self.counts.indptr[1:-1])
 
     @cached_property
     def _leading(self) -> Array:

@@ -1,10 +1,11 @@
 """`MajorityVote`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.decisions.constants import best_constant
@@ -13,24 +14,33 @@ from labelwise.errors import InputError, check_choice
 from labelwise.features.groups import group_codes
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.foreign import is_regression
+from labelwise.models.top import CELLS_FOR_A_SHORTLIST, check_full_size
 from labelwise.models.voting import trees
 from labelwise.models.voting.ballots import Ballots
 from labelwise.models.voting.splits import Split, Splitter
 from labelwise.models.voting.voters import fit_shard, fit_voter
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.prediction import Prediction, gathered, likeliest
 from labelwise.outputs.spellings import spelt_like
-from labelwise.runtime.arrays import Array, dense
+from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.runtime.stored import stored
 from labelwise.scorers.wrapped import check_estimator
+from labelwise.tables.inputs import count_rows
 from labelwise.tables.partitions import is_partitioned, shuffled
 
 _SAMPLE_ROWS = 20_000
 _VOTERS_AT_A_TIME = 32
 """Their answers are packed before the next are asked, which bounds the memory."""
+
+
+class _SparseAnswer(NamedTuple):
+    """What one voter says of some rows. Both are CSR, rows x labels."""
+
+    decision: Matrix
+    scores: Matrix
 
 
 @stored("model.vote")
@@ -39,6 +49,9 @@ class MajorityVote(Wrapper, LabelEstimator):
 
     Where the labels have no noise and each voter fits its rows exactly, the rows that the vote needs grow in proportion
     to the graph dimension over the error allowed, with no logarithm of that error (Asilis, Høgsgaard and Velegkas).
+
+    A label's probability is its share of the votes. Where the voters score only shortlists, most labels get no vote, so
+    the mean of the voters' probabilities counts as one more, and orders the labels that have equally many.
 
     Parameters
     ----------
@@ -119,9 +132,19 @@ class MajorityVote(Wrapper, LabelEstimator):
         labels = fit_voters(X, y, groups, seed)
         first = self.estimators_[0]
         if isinstance(first, LabelEstimator):
-            self.loss_ = first.loss_
+            self._take_labels_of(first)
+            labels = labels.with_names(first.label_names_)
         self.constant_ = best_constant(self.loss_, labels, seen_sets(labels))
         return self
+
+    def _take_labels_of(self, voter: LabelEstimator) -> None:
+        """Take its loss and its labels. After those of the rows, it may have some that only a description names."""
+        self.loss_ = voter.loss_
+        n_added = len(voter.label_names_) - len(self.label_names_)
+        if n_added > 0:
+            self.label_names_ = voter.label_names_
+            self.single_classes_ = voter.single_classes_
+            self.label_counts_ = None if self.label_counts_ is None else np.pad(self.label_counts_, (0, n_added))
 
     def _fit_on_subsets(self, X: Any, y: Any, groups: Any, seed: int) -> Labels:
         """Train a voter on each list of the split, and give the labels of all the rows."""
@@ -161,7 +184,10 @@ class MajorityVote(Wrapper, LabelEstimator):
         """The answer with most votes, whether or not the vote would abstain. A tie goes to the lowest."""
         if is_partitioned(X):
             return super().predict(X)
-        return self._by_name(np.concatenate([self._winners(ballots) for ballots in self._ballots(X)]))
+        winners = [self._winners(ballots) for ballots in self._ballots(X)]
+        if self.single_classes_ is not None:
+            return self._by_name(np.concatenate(winners))
+        return self._by_name(self._in_full(one_below_another(winners), "predict", "predict_labels or predict_top"))
 
     def abstains(self, X: Any) -> Array:
         """Per row, whether the vote is undecided. With `per_label`, whether any label is tied."""
@@ -170,17 +196,28 @@ class MajorityVote(Wrapper, LabelEstimator):
     def predict_or_abstain(self, X: Any) -> list[Any]:
         """Per row, the answer, or None where the vote abstains."""
         answers: list[Any] = []
-        for ballots in self._ballots(X):
-            pairs = zip(self._winners(ballots).tolist(), self._undecided(ballots), strict=True)
+        for ballots in self._ballots_in_full(X, "predict_or_abstain"):
+            pairs = zip(dense(self._winners(ballots)).tolist(), self._undecided(ballots), strict=True)
             answers += [None if undecided else winner for winner, undecided in pairs]
         return answers
 
     def predict_list(self, X: Any) -> list[list[Any]]:
         """Per row, every answer that some voter gave, the most voted first."""
-        return [answers.tolist() for ballots in self._ballots(X) for answers in ballots.lists()]
+        return [answers.tolist() for ballots in self._ballots_in_full(X, "predict_list") for answers in ballots.lists()]
+
+    @property
+    def _shortlists(self) -> bool:
+        return any(isinstance(voter, LabelEstimator) and voter._shortlists for voter in self.estimators_)
+
+    @property
+    def _descriptions(self) -> Mapping[str, str]:
+        first = self.estimators_[0]
+        return first._descriptions if isinstance(first, LabelEstimator) else {}
 
     def _predict(self, X: Any) -> Prediction:
         """The scores are the shares of the votes for each class, or for each label."""
+        if self._shortlists:
+            return self._predict_shortlists(X)
         ballots = self._count(X)
         if self.single_classes_ is not None:
             return self._from_probabilities(
@@ -191,8 +228,32 @@ class MajorityVote(Wrapper, LabelEstimator):
             lambda: self._winners(ballots) > 0,
         )
 
+    def _predict_shortlists(self, X: Any) -> Prediction:
+        """The voters' mean probability counts as one more vote. It is at most 1, so it only breaks ties."""
+        answers = self._sparse_answers(X)
+        n_voters = len(answers)
+        weighted = (answer.decision + answer.scores / n_voters for answer in answers)
+        scores = sum(weighted, start=sparse.csr_array(answers[0].decision.shape)) / (n_voters + 1)
+        ballots = self._count_sparse(answers)
+        if self.single_classes_ is not None:
+            return self._from_probabilities(lambda: scores, lambda: likeliest(ballots.counts))
+        return self._from_probabilities(lambda: scores, lambda: self._winners(ballots) > 0)
+
+    def _sparse_answers(self, X: Any) -> list[_SparseAnswer]:
+        """Each voter's decision and scores, as CSR. The voters must be ours, whose columns are the vote's."""
+        answers: list[_SparseAnswer] = run_tasks(_ask_sparsely, ((voter, X) for voter in self.estimators_), self.n_jobs)
+        return answers
+
+    def _count_sparse(self, answers: list[_SparseAnswer]) -> Ballots:
+        votes = [answer.decision for answer in answers]
+        if self.single_classes_ is None:
+            return Ballots.of_sparse_vectors(votes)
+        return Ballots.counted(self.single_classes_, np.array([vote.indices for vote in votes]))
+
     def _cells_per_row(self) -> int:
         """Each voter's answer takes a cell for a class, or one for every 8 labels, which are packed as bits."""
+        if self._shortlists:
+            return len(self.estimators_) * CELLS_FOR_A_SHORTLIST
         cells_per_vote = 1 if self.single_classes_ is not None else 1 + len(self.label_names_) // 8
         return max(len(self.estimators_) * cells_per_vote, len(self.label_names_))
 
@@ -200,9 +261,19 @@ class MajorityVote(Wrapper, LabelEstimator):
         """The counted votes on each chunk of the rows."""
         return map(self._count, self._chunks(X))
 
+    def _ballots_in_full(self, X: Any, method: str) -> Iterator[Ballots]:
+        """As `_ballots`, for a method that lists every label of every row."""
+        check_is_fitted(self)
+        if self._shortlists and self.single_classes_ is None:
+            check_full_size(method, (count_rows(X), len(self.label_names_)), "predict_labels and abstains")
+        return self._ballots(X)
+
     def _count(self, X: Any) -> Ballots:
         """Ask every voter about these rows, and count the answers."""
         classes = self.single_classes_
+        # Classes that only a description names are out of order, so they are counted by their columns.
+        if self._shortlists or (classes is not None and self._descriptions):
+            return self._count_sparse(self._sparse_answers(X))
         if classes is None:
             n_labels = len(self.label_names_)
             return Ballots.of_vectors((vote.reshape(-1, n_labels) > 0 for vote in self._votes(X)), n_labels)
@@ -228,22 +299,27 @@ class MajorityVote(Wrapper, LabelEstimator):
     def _votes_by_label(self) -> bool:
         return self.per_label and self.single_classes_ is None
 
-    def _shares(self, ballots: Ballots) -> Array:
+    def _shares(self, ballots: Ballots) -> Matrix:
         """Rows x labels: the share of the voters that chose each label or class."""
         if self.single_classes_ is None:
-            return np.asarray(ballots.counts @ ballots.options / ballots.n_voters)
+            return ballots.by_label / ballots.n_voters
         return np.asarray(dense(ballots.counts[:, : len(self.single_classes_)]) / ballots.n_voters)
 
-    def _winners(self, ballots: Ballots) -> Array:
+    def _winners(self, ballots: Ballots) -> Matrix:
         if self._votes_by_label:
-            return (self._shares(ballots) > 0.5).astype(np.int64)
+            return (2 * ballots.by_label > ballots.n_voters).astype(np.int64)
         return ballots.winners()
 
     def _undecided(self, ballots: Ballots) -> Array:
         if self._votes_by_label:
-            return np.asarray((self._shares(ballots) == 0.5).any(1))
+            return np.asarray((2 * ballots.by_label == ballots.n_voters).sum(1) > 0)
         return ballots.undecided(self.vote)
 
 
 def _ask(voter: Any, X: Any) -> Array:
     return dense(voter.predict(X))
+
+
+def _ask_sparsely(voter: LabelEstimator, X: Any) -> _SparseAnswer:
+    answer = gathered(voter._predictions(X), with_scores=True)
+    return _SparseAnswer(sparse.csr_array(answer.decision), sparse.csr_array(answer.scores))
