@@ -9,7 +9,7 @@ from labelwise.assess.label_cues import Evidence
 from labelwise.assess.ranking import Copies, Ranking
 from labelwise.assess.suspects import Audit, SuspectLabel
 from labelwise.assess.suspicion import label_blocks
-from labelwise.errors import InputError
+from labelwise.errors import InputError, counted
 from labelwise.features.encoder import Encoder
 from labelwise.features.groups import group_codes
 from labelwise.features.row_hashes import near_hashes
@@ -26,6 +26,9 @@ from labelwise.tables.inputs import as_table, check_lengths, warn_of_other_index
 
 _LEAST_LISTED = 1000
 _MOST_CELLS = 1_000_000_000
+_MANY_LABELS = 1000
+_MOST_CELLS_OF_MANY_LABELS = 100_000_000
+"""Most of so many labels are too rare to judge, yet each costs as much as a common one."""
 
 
 def audit(
@@ -107,11 +110,24 @@ def audit(
 def _check_size(labels: Labels, source: str) -> None:
     if len(labels) < FEW_ROWS or not labels.positive.nnz:
         raise InputError(f"{source} has too few labelled rows to judge any by the others. Give {FEW_ROWS} or more.")
-    if len(labels) * labels.n_labels > _MOST_CELLS:
+    most_cells = _MOST_CELLS if labels.n_labels <= _MANY_LABELS else _MOST_CELLS_OF_MANY_LABELS
+    if len(labels) * labels.n_labels > most_cells:
         raise InputError(
-            f"{source} has {len(labels):,} rows and {labels.n_labels:,} labels, and an audit takes {_MOST_CELLS:,} "
-            "pairs of them at most. Audit a part of the rows at a time."
+            f"{source} has {len(labels):,} rows and {labels.n_labels:,} labels. An audit judges each pair of them, and "
+            f"takes {most_cells:,} pairs at most. {_how_to_audit_fewer(labels)}"
         )
+
+
+def _how_to_audit_fewer(labels: Labels) -> str:
+    n_affordable = min(_MANY_LABELS, _MOST_CELLS_OF_MANY_LABELS // len(labels))
+    least = int(np.sort(labels.support)[::-1][n_affordable]) + 1
+    n_kept = int((labels.support >= least).sum())
+    if n_kept == 0 or labels.classes is not None:
+        return "Audit a part of the rows at a time."
+    return (
+        f"Audit the {counted(n_kept, 'label')} that {least:,} rows or more have: add --min-support {least}, or in "
+        "Python leave the others out of Y. Or audit a part of the rows at a time."
+    )
 
 
 def _in_order(suspects: list[SuspectLabel]) -> list[SuspectLabel]:

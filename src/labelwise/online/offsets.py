@@ -25,6 +25,16 @@ def check_start(start: object) -> None:
         check_is_fitted(start)
     except NotFittedError:
         raise InputError("start must be a fitted MultilabelLogistic or MultilabelClassifier. Call its fit.") from None
+    assert isinstance(start, LabelEstimator)
+    check_scores_every_label(start, "start")
+
+
+def check_scores_every_label(start: LabelEstimator, argument: str) -> None:
+    if start._shortlists:
+        raise InputError(
+            f"{argument} is a model that scores only a shortlist of its {len(start.label_names_):,} labels, but a "
+            "stream corrects every label's score for every row. Add the new rows to the training rows, and fit again."
+        )
 
 
 def offsets_of_rows(start: LabelEstimator | None, X: Any, n_rows: int) -> Array:

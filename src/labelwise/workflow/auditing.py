@@ -9,6 +9,7 @@ import polars as pl
 
 from labelwise.assess.auditing import audit
 from labelwise.assess.suspects import Audit
+from labelwise.errors import InputError, counted, warn
 from labelwise.features.schema import Schema
 from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
@@ -36,6 +37,7 @@ class AuditJob:
     roles: Roles
     options: ReadOptions
     out: str | None
+    min_support: int = 0
     top: int | None
     effort: str
     embed: str | None
@@ -111,6 +113,17 @@ def _described(names: tuple[str, ...], row: tuple[str, ...]) -> str:
     return " · ".join(islice(filled, _MOST_SHOWN_COLUMNS))
 
 
+def _supported(labels: Labels, min_support: int) -> Labels:
+    """The labels that at least `min_support` rows have."""
+    kept = np.flatnonzero(labels.support >= min_support)
+    if len(kept) == labels.n_labels:
+        return labels
+    if len(kept) == 0:
+        raise InputError(f"No label has {min_support} rows; the most is {labels.support.max()}. Lower --min-support.")
+    warn(f"The audit leaves out {counted(labels.n_labels - len(kept), 'label')} with under {min_support} rows.")
+    return labels.columns(kept)
+
+
 def audit_file(job: AuditJob) -> AuditedFile:
     """Read the rows as `fit` would, rank their labels, and write the table if one is wanted."""
     check_writable([job.out], files_behind(job.data, job.embed))
@@ -121,7 +134,7 @@ def audit_file(job: AuditJob) -> AuditedFile:
     layout = find_layout(table, job.roles)
     if not layout.outputs:
         raise no_labels_error(table)
-    labels = layout.labels(table)
+    labels = _supported(layout.labels(table), job.min_support)
     found = audit(
         features(table, layout),
         labels,

@@ -14,6 +14,7 @@ from labelwise.models.estimator import LabelEstimator
 from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.history import History
+from labelwise.online.offsets import check_scores_every_label
 from labelwise.outputs.labels import natural_order
 from labelwise.runtime.files import is_standard_output
 from labelwise.store.archive import load
@@ -80,6 +81,7 @@ def _new_classifier(job: StreamJob) -> OnlineClassifier:
             f"--start names a {type(start).__name__}. Give a plain classifier that fit saved, or the checkpoint of a "
             "stream with full feedback."
         )
+    check_scores_every_label(start, "--start")
     return OnlineClassifier(job.loss or "f1", start=start)
 
 
