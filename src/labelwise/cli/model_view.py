@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
 from labelwise.cli.views import column_kinds, names_by_kind, promises_json, show_certificate, show_promises
-from labelwise.errors import counted, listed
+from labelwise.errors import counted, listed, quoted
 
 if TYPE_CHECKING:
     from labelwise.online.history import History
     from labelwise.workflow.model_inspecting import ModelInspection
 
 _SHOWN_NAMES = 30
+_SHOWN_DESCRIPTIONS = 10
 
 
 def model_json(found: "ModelInspection") -> dict[str, Any]:
@@ -22,6 +23,8 @@ def model_json(found: "ModelInspection") -> dict[str, Any]:
         "columns": _column_kinds(found),
         "output": found.output_noun,
         "labels": model.label_names_,
+        "descriptions": dict(model._descriptions),
+        "shortlists": model._shortlists,
         "set_aside": found.layout.set_aside,
         "loss_name": model.loss_.name,
         "certificate": None if model.certificate_ is None else asdict(model.certificate_),
@@ -41,8 +44,7 @@ def show_model(found: "ModelInspection") -> None:
     kind = "a model" if found.history is None else "a stream's checkpoint"
     say(f"Read {found.source}: {kind} ({found.class_name}) for the {model.loss_.name} loss", "bold")
     _show_columns(found)
-    heading(counted(len(model.label_names_), found.output_noun))
-    say(f"  {listed(model.label_names_, _SHOWN_NAMES)}")
+    _show_outputs(found)
     if found.layout.set_aside:
         say(f"  Set aside by --min-support: {listed(found.layout.set_aside)}")
     if found.history is not None:
@@ -57,6 +59,22 @@ def show_model(found: "ModelInspection") -> None:
     show_promises(model, None)
     if not model.promises_:
         heading("It carries no promise from --guarantee or --max-loss.")
+
+
+def _show_outputs(found: "ModelInspection") -> None:
+    model = found.model
+    names = model.label_names_
+    descriptions = model._descriptions
+    heading(counted(len(names), found.output_noun))
+    if descriptions:
+        shown = names[:_SHOWN_DESCRIPTIONS]
+        show_table(["", ""], [(name, quoted(descriptions[name]) if name in descriptions else "") for name in shown])
+        if len(names) > len(shown):
+            say(f"  and {len(names) - len(shown):,} more; --json lists them all.")
+    else:
+        say(f"  {listed(names, _SHOWN_NAMES)}")
+    if model._shortlists:
+        say("  It scores a shortlist of them for each row. predict --ranked K gives the K likeliest.")
 
 
 def _show_columns(found: "ModelInspection") -> None:

@@ -1,5 +1,6 @@
 """`labelwise predict`."""
 
+import sys
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -24,13 +25,17 @@ def predict(
     ] = None,
     scores: Annotated[bool, typer.Option("--scores", help="Add each label's probability.")] = False,
     top: Annotated[int | None, typer.Option(help="Give each row's K likeliest labels.", min=1, metavar="K")] = None,
+    ranked: Annotated[
+        int | None,
+        typer.Option(help="Give each of a row's K likeliest labels a line, with its probability.", min=1, metavar="K"),
+    ] = None,
     loss: o.LossAgain = None,
     scheduler: o.Scheduler = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
     json: o.Json = False,
 ) -> None:
-    """Predict for new rows: a table with one row for each row of DATA, in order."""
+    """Predict for new rows: a table with one row for each row of DATA, in order; or K with --ranked."""
     if out is None and not json:
         out = "-"
     with running(text={"--out": out}, json=json) as warned, on_cluster(scheduler):
@@ -48,10 +53,11 @@ def predict(
             roles=reading.roles(),
             on_cluster=scheduler is not None,
         )
-        loaded, chunks = predict_saved(job, Wanted(scores=scores, top=top), out)
+        loaded, chunks = predict_saved(job, Wanted(scores=scores, top=top, ranked=ranked), out)
         as_json = JsonPredictions(loaded)
         n_rows = 0
-        with nullcontext() if out is None else prediction_writer(loaded, out) as write:
+        for_a_terminal = out == "-" and sys.stdout.isatty()
+        with nullcontext() if out is None else prediction_writer(loaded, out, for_a_terminal=for_a_terminal) as write:
             for chunk in chunks:
                 if write is not None:
                     write(as_columns(loaded, chunk))
@@ -61,4 +67,5 @@ def predict(
         if json:
             show_json(as_json.fields, warned)
         elif out != "-":
-            progress.notice(f"Wrote {counted(n_rows, 'row')} to {out}")
+            what = "the suggestions for " if ranked else ""
+            progress.notice(f"Wrote {what}{counted(n_rows, 'row')} to {out}")

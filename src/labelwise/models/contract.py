@@ -17,7 +17,7 @@ from labelwise.models.conventions import ScoredByLoss
 from labelwise.models.promise import Promise
 from labelwise.models.search.pick import Candidate
 from labelwise.outputs.labels import as_labels
-from labelwise.outputs.matrices import in_form_of, without
+from labelwise.outputs.matrices import Ranked, in_form_of, top_entries, without
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix, one_below_another
 from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
@@ -91,6 +91,10 @@ class Model(StoredModel, ScoredByLoss):
 
     def _scores(self, X: Any) -> Matrix:
         return one_below_another([prediction.scores for prediction in self._predictions(X)])
+
+    def _ranked(self, X: Any, k: int) -> Iterator[Ranked]:
+        """The `k` likeliest labels of each chunk of the rows."""
+        return (top_entries(prediction.scores, k) for prediction in self._predictions(X))
 
     def _score_labels(self, X: Any, y: Any, sample_weight: Any) -> float:
         """Minus the model's loss, with unknown labels left out; or accuracy, where each row has one class."""

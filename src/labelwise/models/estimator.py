@@ -22,14 +22,12 @@ from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
-from labelwise.models.top import Top, check_full_size
+from labelwise.models.top import Top, check_full_size, top_of
 from labelwise.outputs.labels import Labels, NamedColumns, as_labels, names_per_row
-from labelwise.outputs.matrices import Ranked, top_entries
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
-from labelwise.runtime.checks import check_count
 from labelwise.runtime.parts import Parts, Whole
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
@@ -125,6 +123,8 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     from_sets_ = False
     """Whether its labels are just those that the training rows named."""
+    label_counts_: Array | None = None
+    """How many training rows have each label. None after a fit on Dask data, and in older model files."""
 
     def _from_probabilities(
         self, probabilities: Callable[[], Matrix], decision: Callable[[], Matrix] | None = None
@@ -159,20 +159,20 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return self._by_name(probabilities) if self.single_classes_ is None else probabilities
 
     def predict_labels(self, X: Any) -> list[list[str]]:
-        """The names of each row's predicted labels."""
+        """The names of each row's predicted labels. For Dask data, a lazy array with such a list for each row."""
+        if is_partitioned(X):
+            lists = as_dask_array(X, lambda rows: np.fromiter(self.predict_labels(rows), object), np.empty(1, object))
+            return cast(list[list[str]], lists)
         return names_per_row(self._decisions(X), self.label_names_)
 
     def predict_top(self, X: Any, k: int = 5) -> Top:
         """Each row's `k` likeliest labels, or all if there are fewer.
 
-        The result's `labels` (their names), `indices` and `probabilities` are arrays of rows x k, the best first.
+        The result's `labels` (their names), `indices` and `probabilities` are arrays of rows x k, the best first. For
+        Dask data they are lazy; compute them in one call of `dask.compute`, and each partition is scored once.
         """
-        check_count("k", k)
-        return Top.of(list(self._ranked(X, k)), self.label_names_)
-
-    def _ranked(self, X: Any, k: int) -> Iterator[Ranked]:
-        """The `k` likeliest labels of each chunk of the rows."""
-        return (top_entries(prediction.scores, k) for prediction in self._predictions(X))
+        check_is_fitted(self)
+        return top_of(self, X, k)
 
     def _in_full(self, answers: Matrix, method: str, smaller: str) -> Array:
         """The answers as an array. Where that is large, it names the method that gives them in a `smaller` form."""
@@ -219,9 +219,17 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         if labels.n_labels == 0:
             raise InputError("No training row has any label, so there is nothing to learn. Check the labels given.")
         self.label_names_ = list(labels.names)
+        self.label_counts_ = labels.support.astype(np.int32) if len(labels) else None
         self.single_classes_ = labels.classes
         self.from_sets_ = labels.form == "sets"
         self.loss_ = Hamming() if labels.classes is None else ErrorRate()
+
+    def _check_origin(self) -> None:
+        super()._check_origin()
+        counts = self.label_counts_
+        if counts is not None:
+            is_one_each = isinstance(counts, np.ndarray) and counts.shape == (len(self.label_names_),)
+            require(is_one_each and counts.dtype.kind == "i" and (counts >= 0).all(), "a count for each label")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

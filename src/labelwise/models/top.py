@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from labelwise.errors import InputError, warn
+from labelwise.models.contract import Model
 from labelwise.outputs.matrices import NO_LABEL, Ranked
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.runtime.memory import memory_limit
+from labelwise.tables.partitions import as_dask_array, is_partitioned
 
+CELLS_FOR_A_SHORTLIST = 200
+"""About how many array cells a row's shortlist takes. It sizes chunks, where the number of labels otherwise would."""
 _BYTES_A_CELL = 8
 _LARGE_BYTES = 500_000_000
+_SUGGESTION = np.dtype([("labels", object), ("indices", np.int64), ("probabilities", float)])
+"""The fields of `Top` in one array, so that one task of Dask's gives all three."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,21 @@ class Top:
         labels = np.array([names[index] for index in distinct.tolist()], dtype=object)[positions]
         probabilities = np.concatenate([part.values for part in parts], dtype=float)
         return cls(labels.reshape(indices.shape), indices, probabilities)
+
+
+def top_of(model: Model, X: Any, k: int) -> Top:
+    """Each row's `k` likeliest labels. For Dask data the arrays are lazy, and each partition is ranked on a worker."""
+    check_count("k", k)
+    if not is_partitioned(X):
+        parts = list(model._ranked(X, k))
+        return Top.of(parts, model.label_names_)
+    example = np.zeros((1, min(k, len(model.label_names_))), _SUGGESTION)
+    suggestions = as_dask_array(X, lambda rows: _in_one_array(top_of(model, rows, k)), example)
+    return Top(suggestions["labels"], suggestions["indices"], suggestions["probabilities"])
+
+
+def _in_one_array(top: Top) -> Array:
+    return np.asarray(np.rec.fromarrays([top.labels, top.indices, top.probabilities], _SUGGESTION), _SUGGESTION)
 
 
 def check_full_size(method: str, shape: tuple[int, int], smaller: str) -> None:

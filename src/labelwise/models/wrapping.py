@@ -15,6 +15,7 @@ from labelwise.features.schema import warn_of_empty_rows
 from labelwise.losses.real import Lp
 from labelwise.models.estimator import LabelEstimator, TableEstimator, TargetEstimator
 from labelwise.models.foreign import is_regression, tags_of
+from labelwise.models.top import CELLS_FOR_A_SHORTLIST, Top
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.tables.columns import Column
@@ -70,7 +71,7 @@ class Wrapper(TableEstimator):
 
     def _cells_per_row(self) -> int:
         """The number of array cells that the work on one row takes."""
-        return len(self.label_names_)
+        return CELLS_FOR_A_SHORTLIST if self._shortlists else len(self.label_names_)
 
     def _in_training_order(self, X: Any, table: Table) -> Any:
         """A frame with just the columns of training, in their order. Any other `X` stays as it is."""
@@ -116,6 +117,10 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
     @available_if(lambda self: not self._gives_values)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         return super().predict_proba(X)
+
+    @available_if(lambda self: not self._gives_values)  # type: ignore[untyped-decorator]
+    def predict_top(self, X: Any, k: int = 5) -> Top:
+        return super().predict_top(X, k)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return (TargetEstimator if self._gives_values else LabelEstimator).score(self, X, y, sample_weight)

@@ -14,6 +14,7 @@ from labelwise.losses.names import LossLike, as_label_loss, row_loss
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.estimator import LabelEstimator
+from labelwise.models.top import Top, top_of
 from labelwise.online import kinds, rounds
 from labelwise.online.hashing import column_bucket
 from labelwise.online.inputs import UNKNOWN, as_row, as_rows, check_label_count
@@ -56,7 +57,8 @@ class OnlineClassifier(StreamLearner, Model):
     max_features : int, default=131072
         Past this many, new features share weights, so memory stays bounded.
     start : fitted MultilabelClassifier or MultilabelLogistic, optional
-        A batch model to go on from. Its scores are taken as given, and the stream learns corrections to them.
+        A batch model to go on from. Its scores are taken as given, and the stream learns corrections to them. One
+        that scores only a shortlist of labels is refused.
 
     Attributes
     ----------
@@ -189,6 +191,18 @@ class OnlineClassifier(StreamLearner, Model):
         """
         return names_per_row(self.predict(X), self.label_names_)
 
+    def predict_top(self, X: Any, k: int = 5) -> Top:
+        """Each row's likeliest labels: their `labels`, `indices` and `probabilities`, as rows x k, the best first.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame, or list of texts or dictionaries
+            The rows.
+        k : int, default 5
+            How many labels each row gets; all, if there are fewer.
+        """
+        return top_of(self, X, k)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the model's loss on these rows, with unknown labels left out.
 
@@ -228,7 +242,10 @@ class OnlineClassifier(StreamLearner, Model):
     def _add_labels(self, names: Sequence[str]) -> None:
         n_labels = len(self.label_names_) + len(names)
         if n_labels > _MOST_LABELS:
-            raise InputError(f"There are over {_MOST_LABELS:,} labels. Check that the labels are not free text.")
+            raise InputError(
+                f"There are over {_MOST_LABELS:,} labels. Check that the labels are not free text. If there are truly "
+                "so many, train a batch model: MultilabelClassifier, or the command fit."
+            )
         self.mixture_.widen(n_labels, self.loss_)
         self.linear_.make_room(n_outputs=N_RATES * n_labels)
         self.label_names_ = [*self.label_names_, *names]

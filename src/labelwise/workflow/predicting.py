@@ -1,7 +1,7 @@
 """A model's answers for a file, a chunk of rows at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from labelwise.errors import InputError, warn
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
+from labelwise.models.top import CELLS_FOR_A_SHORTLIST
 from labelwise.outputs.labels import names_per_row
-from labelwise.outputs.matrices import ranked
+from labelwise.outputs.matrices import NO_LABEL, Ranked, top_entries
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
@@ -36,6 +37,39 @@ class Wanted:
     scores: bool = False
     top: int | None = None
     """Give each row so many of its likeliest labels, likeliest first, in place of the model's choice."""
+    ranked: int | None = None
+    """As `top`, but with each label's probability, and a line of the table for each."""
+
+    def __post_init__(self) -> None:
+        if self.ranked and (self.scores or self.top):
+            other = "--scores" if self.scores else "--top"
+            raise InputError(f"--ranked gives the likeliest labels with their probabilities. Leave out {other}.")
+
+    @property
+    def places(self) -> int | None:
+        """How many of its likeliest labels each row gets; None if it gets the model's choice."""
+        return self.ranked or self.top
+
+    @property
+    def option(self) -> str:
+        """The option that asked for `places`."""
+        return "--ranked" if self.ranked else "--top"
+
+    def check(self, model: Model) -> None:
+        """Refuse what the model cannot give, and warn of what would void its promises."""
+        if model._gives_values and (self.scores or self.places):
+            raise InputError(
+                "--ranked, --scores and --top are for labels, and this model predicts real values. Leave them out."
+            )
+        if self.scores and model._shortlists:
+            raise InputError(
+                f"--scores would add a column for each of {len(model.label_names_):,} labels, but this model scores "
+                "only a shortlist of them for each row. Use --ranked K for the K likeliest, with their probabilities."
+            )
+        if self.places and isinstance(model, GuaranteedModel):
+            demands = ", ".join(promise.demand for promise in model.promises_)
+            marks = " So no row is marked for review." if model.reviews else ""
+            warn(f"{self.option} replaces the answers that were tested, and so voids the promise {demands}.{marks}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +82,14 @@ class Predictions:
     """Whether `ids` has the row numbers."""
     answers: list[list[Any]]
     """Per row, the names of its labels, or its targets' values."""
-    scores: Array | None
-    review: list[list[str] | None]
+    probabilities: list[list[float]] | None = None
+    """With --ranked, that of each label in `answers`."""
+    descriptions: Mapping[str, str] | None = None
+    """If the model has descriptions: those of the labels that this chunk names."""
+    scores: Array | None = None
+    review: list[list[str] | None] = field(default_factory=list)
     """If the model marks rows for review: the candidate labels of those rows, and None for the others. Else empty."""
-    confidence: list[float]
+    confidence: list[float] = field(default_factory=list)
     """If the model marks rows for review: how sure it is of each row. Else empty."""
     empty: list[int]
     """The positions in this chunk of the rows that have nothing in them."""
@@ -73,25 +111,22 @@ def predict_file(
     model: Model, path: PathLike, options: ReadOptions, roles: Roles, wanted: Wanted
 ) -> Iterator[Predictions]:
     """Read the file in chunks, and answer each before the next is read."""
-    if model._gives_values and (wanted.scores or wanted.top):
-        raise InputError("--scores and --top are for labels, and this model predicts real values. Leave them out.")
-    if wanted.top and isinstance(model, GuaranteedModel):
-        demands = ", ".join(promise.demand for promise in model.promises_)
-        marks = " So no row is marked for review." if model.reviews else ""
-        warn(f"--top replaces the answers that were tested, and so voids the promise {demands}.{marks}")
-    options = replace(options_like(model.layout_, options), chunk_rows=_chunk_rows(model), keep_gap_rows=True)
+    options = replace(options_like(model.layout_, options), chunk_rows=_chunk_rows(model, wanted), keep_gap_rows=True)
+    descriptions = model._descriptions
     done = 0
     layout = None
     for table in read_chunks(path, options):
         layout = layout or layout_for(model, table, roles)
-        yield _predicted(model, table, layout, wanted, done)
+        chunk = _predicted(model, table, layout, wanted, done)
+        yield _with_descriptions(chunk, descriptions) if descriptions else chunk
         done += len(table)
         progress.step(f"Predicted {done:,} rows")
 
 
-def _chunk_rows(model: Model) -> int:
+def _chunk_rows(model: Model, wanted: Wanted) -> int:
     n_features = model.n_features_in_ if isinstance(model, TableEstimator) else 0
-    cells_per_row = max(len(model.label_names_), min(n_features, 2000), 100)
+    n_scores = max(CELLS_FOR_A_SHORTLIST, wanted.places or 0) if model._shortlists else len(model.label_names_)
+    cells_per_row = max(n_scores, min(n_features, 2000), 100)
     return max(100, _CHUNK_CELLS // cells_per_row)
 
 
@@ -99,21 +134,29 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
     """The answers for one chunk, which follows `done` rows."""
     X = features(replace(table, row_numbers=done + np.arange(len(table))), layout)
     answers = []
+    probabilities = []
     scores = []
     review = []
     confidence: list[float] = []
-    for prediction in model._predictions(X):
-        answers += _answers(model, prediction, wanted.top)
-        if wanted.scores:
-            scores.append(prediction.scores)
-        if not wanted.top:
-            review += _review(prediction, model.label_names_)
-            confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
+    if wanted.places and not wanted.scores:
+        for top in model._ranked(X, wanted.places):
+            _warn_if_short(top, wanted)
+            answers += _names(top, model.label_names_)
+            probabilities += _probabilities(top) if wanted.ranked else []
+    else:
+        for prediction in model._predictions(X):
+            answers += _answers(model, prediction, wanted.top)
+            if wanted.scores:
+                scores.append(prediction.scores)
+            if not wanted.top:
+                review += _review(prediction, model.label_names_)
+                confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
     ids = identifiers(table, layout)
     return Predictions(
         ids=ids or row_numbers(done, len(table)),
         numbered=not ids,
         answers=answers,
+        probabilities=probabilities if wanted.ranked else None,
         scores=np.concatenate(scores) if scores else None,
         review=review,
         confidence=confidence,
@@ -125,8 +168,31 @@ def _answers(model: Model, prediction: Prediction, top: int | None) -> list[list
     if model._gives_values:
         return list(prediction.decision.tolist())
     if top:
-        return [[model.label_names_[label] for label in row] for row in ranked(prediction.scores, top)]
+        return _names(top_entries(prediction.scores, top), model.label_names_)
     return names_per_row(prediction.decision, model.label_names_)
+
+
+def _names(top: Ranked, names: list[str]) -> list[list[str]]:
+    return [[names[label] for label in row if label != NO_LABEL] for row in top.indices.tolist()]
+
+
+def _probabilities(top: Ranked) -> list[list[float]]:
+    lengths = (top.indices != NO_LABEL).sum(1).tolist()
+    return [row[:length] for row, length in zip(top.values.tolist(), lengths, strict=True)]
+
+
+def _warn_if_short(top: Ranked, wanted: Wanted) -> None:
+    if (top.indices == NO_LABEL).any():
+        warn(
+            f"{wanted.option} is {wanted.places}, but the model's shortlist for a row can be shorter. Such a row gets "
+            f"its whole shortlist. For a longer one, fit with --loss recall@{wanted.places}."
+        )
+
+
+def _with_descriptions(chunk: Predictions, descriptions: Mapping[str, str]) -> Predictions:
+    """The chunk with only the descriptions that it needs, as it may have to travel from a worker."""
+    named = {name for row in (*chunk.answers, *chunk.review) for name in row or ()}
+    return replace(chunk, descriptions={name: descriptions[name] for name in named if name in descriptions})
 
 
 def _review(prediction: Prediction, names: list[str]) -> list[list[str] | None]:

@@ -1,40 +1,103 @@
 """A model's answers for a file, as the columns of a table or as one JSON object."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from labelwise.errors import visible
 from labelwise.models.contract import Model
 from labelwise.runtime.files import PathLike
-from labelwise.tables.writing import WriteChunk, table_writer
+from labelwise.tables.writing import WriteChunk, table_format, table_writer
 from labelwise.tables.written_text import list_separator
 from labelwise.workflow.predicting import Predictions
 
+_LISTS_OF_DESCRIPTIONS = ("descriptions", "candidate_descriptions")
 
-def prediction_writer(model: Model, destination: PathLike) -> AbstractContextManager[WriteChunk]:
+
+@contextmanager
+def prediction_writer(model: Model, destination: PathLike, *, for_a_terminal: bool = False) -> Iterator[WriteChunk]:
     """A writer that separates labels as the training file did, if their names allow it."""
     preferred = None if model.layout_ is None else model.layout_.label_separator
-    return table_writer(destination, separator=list_separator(model.label_names_, preferred))
+    has_lists = table_format(destination).title not in ("CSV", "TSV")
+
+    def as_written(column: pl.Series) -> pl.Series:
+        if column.name in _LISTS_OF_DESCRIPTIONS and column.dtype == pl.List and not has_lists:
+            # Descriptions hold any punctuation, so no separator would do for all rows.
+            column = pl.Series(
+                column.name, [json.dumps(row, ensure_ascii=False) for row in column.to_list()], pl.String
+            )
+        return _visible(column) if for_a_terminal else column
+
+    with table_writer(destination, separator=list_separator(model.label_names_, preferred)) as write:
+        yield lambda chunk: write(map(as_written, chunk))
+
+
+def _visible(column: pl.Series) -> pl.Series:
+    """The column with escapes in place of the control characters in its texts."""
+    if column.dtype == pl.String:
+        return pl.Series(column.name, list(map(visible, column)), pl.String)
+    if column.dtype == pl.List:
+        return list_column(column.name, [list(map(visible, row)) for row in column.to_list()])
+    return column
 
 
 def as_columns(model: Model, chunk: Predictions) -> list[pl.Series]:
+    if chunk.probabilities is not None:
+        return _suggestion_columns(chunk, chunk.probabilities)
     names = model.label_names_
     columns = id_columns(chunk.ids, numbered=chunk.numbered)
     if model._gives_values:
         columns += [pl.Series(name, [row[at] for row in chunk.answers], pl.Float64) for at, name in enumerate(names)]
     else:
-        columns.append(list_column("labels", chunk.answers))
+        columns += [list_column(name, rows) for name, rows in _answers(chunk, "labels").items()]
     if chunk.review:
         columns.append(pl.Series("review", [candidates is not None for candidates in chunk.review]))
-        columns.append(list_column("candidates", [candidates or [] for candidates in chunk.review]))
+        columns += [list_column(name, rows) for name, rows in _candidates(chunk).items()]
     if chunk.scores is not None:
         scores = chunk.scores.astype("float32")
         columns += [pl.Series(f"p({name})", scores[:, at]) for at, name in enumerate(names)]
     if chunk.confidence:
         columns.append(pl.Series("confidence", chunk.confidence, pl.Float64).round(4))
     return columns
+
+
+def _suggestion_columns(chunk: Predictions, probabilities: list[list[float]]) -> list[pl.Series]:
+    """A line for each suggested label."""
+    lengths = list(map(len, chunk.answers))
+    rows = np.arange(len(lengths)).repeat(lengths)
+    labels = list(chain.from_iterable(chunk.answers))
+    columns = [column.gather(rows) for column in id_columns(chunk.ids, numbered=chunk.numbered)]
+    columns.append(pl.Series("rank", [rank for length in lengths for rank in range(1, length + 1)], pl.Int64))
+    columns.append(pl.Series("label", labels, pl.String))
+    if chunk.descriptions is not None:
+        columns.append(pl.Series("description", _described(labels, chunk.descriptions), pl.String))
+    columns.append(pl.Series("probability", list(chain.from_iterable(probabilities)), pl.Float32))
+    return columns
+
+
+def _answers(chunk: Predictions, title: str) -> dict[str, list[list[Any]]]:
+    """Each row's answers under this title, and their descriptions if the model has any."""
+    if chunk.descriptions is None:
+        return {title: chunk.answers}
+    return {title: chunk.answers, "descriptions": [_described(row, chunk.descriptions) for row in chunk.answers]}
+
+
+def _candidates(chunk: Predictions) -> dict[str, list[list[str]]]:
+    """Each row's candidates for review, and their descriptions if the model has any."""
+    rows = [candidates or [] for candidates in chunk.review]
+    if chunk.descriptions is None:
+        return {"candidates": rows}
+    return {"candidates": rows, "candidate_descriptions": [_described(row, chunk.descriptions) for row in rows]}
+
+
+def _described(labels: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:
+    """A label with no description gets an empty one, so that the two lists line up."""
+    return [descriptions.get(label, "") for label in labels]
 
 
 def id_columns(ids: dict[str, list[str]], *, numbered: bool) -> list[pl.Series]:
@@ -62,12 +125,16 @@ class JsonPredictions:
         fields = self.fields
         fields["empty"] += [fields["rows"] + row for row in chunk.empty]
         fields["rows"] += len(chunk.answers)
-        fields["predictions"] += chunk.answers
+        for name, rows in _answers(chunk, "predictions").items():
+            fields.setdefault(name, []).extend(rows)
+        if chunk.probabilities is not None:
+            fields.setdefault("probabilities", []).extend(chunk.probabilities)
         for name, column in chunk.ids.items():
             fields["ids"].setdefault(name, []).extend(column)
         if chunk.review:
             fields.setdefault("review", []).extend(candidates is not None for candidates in chunk.review)
-            fields.setdefault("candidates", []).extend(candidates or [] for candidates in chunk.review)
+            for name, rows in _candidates(chunk).items():
+                fields.setdefault(name, []).extend(rows)
             fields.setdefault("confidence", []).extend(chunk.confidence)
         if chunk.scores is not None:
             fields.setdefault("scores", []).extend(chunk.scores.tolist())

@@ -92,5 +92,6 @@ def predict_saved(job: SavedJob, wanted: Wanted, out: str | None) -> tuple[Model
     model = job.loaded()
     if isinstance(model, BanditClassifier):
         raise InputError("A bandit's checkpoint only chooses, and waits for the loss. Use stream --resume.")
+    wanted.check(model)
     predict = predict_files if job.on_cluster and is_pattern(job.data) else predict_file
     return model, predict(model, job.data, job.options, job.roles, wanted)
