@@ -6,7 +6,7 @@ from scipy import stats
 
 import labelwise as lw
 from labelwise.assess.planning import PowerLaw, certifying_rows
-from labelwise.assess.signal import signal_p_value
+from labelwise.assess.rank_test import signal_p_values
 from labelwise.bounds.terms import Terms
 
 
@@ -32,8 +32,10 @@ def test_noise_is_called_learned_no_more_often_than_delta_and_signal_is_found():
 def test_the_p_value_is_never_below_the_exact_one():
     scores = np.array([0, 0, 0, 0, 0, 1, 1, 2, 3, 3, 4, 5])
     sums = np.array([stats.rankdata(scores)[list(rows)].sum() for rows in combinations(range(12), 3)])
-    for rows, own in zip(combinations(range(12), 3), sums, strict=True):
-        assert signal_p_value(np.isin(range(12), rows), scores) >= (sums >= own).mean()
+    truth = np.column_stack([np.isin(range(12), rows) for rows in combinations(range(12), 3)])
+    p_values = signal_p_values(truth, np.tile(scores[:, None], len(sums)), np.zeros_like(truth))
+    assert (p_values >= (sums >= sums[:, None]).mean(1)).all()
+    assert p_values.min() < 0.05
 
 
 def test_a_diagnosis_finds_the_feature_the_swapped_row_and_the_confusion():

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.decisions.doubt import doubt
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import FBeta
 from labelwise.losses.names import row_loss
-from labelwise.runtime.arrays import Array
+from labelwise.outputs.matrices import without
+from labelwise.runtime.arrays import Array, Matrix
 
 _FINE_BINS = 200
 _CALIBRATION_BINS = 10
@@ -29,25 +31,33 @@ class Curves:
     coverage_loss: str
 
 
-def label_curves(answers: LabelAnswers, P: Array, loss: Loss) -> Curves:
+def label_curves(answers: LabelAnswers, P: Matrix, loss: Loss) -> Curves:
     """The curves for these answers and their probabilities `P`, with unknown labels left out."""
-    known = ~answers.unknown
-    chosen = answers.chosen & known
-    probabilities = P[known]
-    truth = answers.truth[known]
+    chosen = without(answers.chosen, answers.unknown)
+    probabilities, truth = _scored_cells(answers, P)
     bins = np.minimum((probabilities * _FINE_BINS).astype(int), _FINE_BINS - 1)
-    n_true = max(truth.sum() + answers.outside.sum(), 1)
-    hits = (chosen & answers.truth).sum()
+    n_true = max(answers.truth.sum() + answers.outside.sum(), 1)
+    hits = (chosen * answers.truth).sum()
     by_row = row_loss(loss) if loss.traits.by_row else FBeta(1)
+    judged = without(P, answers.unknown) if by_row.traits.ranks else chosen
+    losses = by_row.with_outside(answers.truth, judged, answers.outside)
     return Curves(
         trade_off=_trade_off(bins, truth, n_true),
         working_point=(hits / n_true, hits / max(chosen.sum(), 1)),
         calibration=_calibration(bins // (_FINE_BINS // _CALIBRATION_BINS), probabilities, truth),
-        coverage=_coverage(
-            by_row.with_outside(answers.truth, chosen, answers.outside), doubt(by_row, P, answers.chosen)
-        ),
+        coverage=_coverage(losses, doubt(by_row, P, answers.chosen)),
         coverage_loss=by_row.name,
     )
+
+
+def _scored_cells(answers: LabelAnswers, P: Matrix) -> tuple[Array, Array]:
+    """The probability and the truth of each known cell; with shortlists, of only the cells that are on them."""
+    if not sparse.issparse(P):
+        known = ~answers.unknown
+        return P[known], answers.truth[known]
+    on = (P * answers.truth).data
+    off = without(P, answers.truth + answers.unknown).data
+    return np.append(on, off), np.repeat([True, False], [len(on), len(off)])
 
 
 def _trade_off(bins: Array, truth: Array, n_true: int) -> Array:

@@ -1,12 +1,14 @@
 """`labelwise.diagnose`: which labels hold a model back."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from labelwise.assess.answers import TargetAnswers, answers_of, batch_loss
 from labelwise.assess.findings import Confusion, Diagnosis, Record, Suspect
+from labelwise.assess.guarantees.model import without_guarantees
 from labelwise.assess.label_diagnosis import diagnose_labels
 from labelwise.assess.provenance import Provenance
 from labelwise.assess.signal import strongest_features
@@ -14,7 +16,8 @@ from labelwise.assess.target_diagnosis import diagnose_targets
 from labelwise.errors import warn
 from labelwise.features.groups import group_codes
 from labelwise.models.certificate import check_delta
-from labelwise.models.contract import Predictor
+from labelwise.models.contract import Model, Predictor
+from labelwise.models.estimator import LabelEstimator
 from labelwise.models.foreign import check_model, unwrapped
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
@@ -28,6 +31,10 @@ def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: A
 
     "learned" means that a label's scores rank the rows better than chance, and "no signal found" that they were not
     shown to. With under ten rows on either side, it has "too few examples" to judge. Unknown labels are left out.
+
+    Under a loss of rankings, the shares are of the loss that the best ranking would avoid, and go to the true labels
+    that stand too low. If the model scores only a shortlist for each row, the other labels tie at 0; only the 300
+    labels that lose most then get `features`, and the suspects are the surest of the labels that their rows lack.
 
     Parameters
     ----------
@@ -43,7 +50,8 @@ def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: A
     Returns
     -------
     Diagnosis
-        A sequence with a record for each label or target.
+        A sequence with a record for each label or target. For labels, its `by_support` pools them in `bands` by their
+        number of rows, and has the share of the true labels that a shortlist can `reach`.
 
     Examples
     --------
@@ -70,8 +78,17 @@ def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: A
         features = strongest_features(model, X, answers.chosen)
         return diagnose_targets(answers, loss, features=features, independent=independent, delta=delta)
     P = answers.chosen * 1.0 if answers.probabilities is None else answers.probabilities
-    features = strongest_features(model, X, P)
-    diagnosis = diagnose_labels(answers, P, loss, features=features, independent=independent, delta=delta)
+    scorer = without_guarantees(model)
+    diagnosis = diagnose_labels(
+        answers,
+        P,
+        loss,
+        features_of=partial(strongest_features, model, X, P),
+        descriptions=model._descriptions if isinstance(model, Model) else {},
+        training_counts=scorer.label_counts_ if isinstance(scorer, LabelEstimator) else None,
+        independent=independent,
+        delta=delta,
+    )
     if obstacle is None:
         return diagnosis
     records = tuple(replace(record, precision_interval=None, recall_interval=None) for record in diagnosis)

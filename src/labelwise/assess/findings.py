@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import overload
+from typing import Any, overload
 
+from labelwise.assess.bands import Bands
 from labelwise.assess.curves import Curves
+from labelwise.errors import counted
 from labelwise.models.certificate import html_table
 
 LEARNED = "learned"
 TOO_FEW = "too few examples"
 NO_SIGNAL = "no signal found"
+MOST_LISTED = 300
+"""The report lists only so many labels, those with the largest shares of the loss."""
+_MANY_LABELS = 100
+_SHOWN_OF_MANY = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Record:
     recall_interval: tuple[float, float] | None = None
     error: float | None = None
     """For a target: the mean size of its errors, in its own units."""
+    description: str | None = None
+    """The label's text, if the model was given one."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Suspect:
     """The label's probability, or the target's value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diagnosis(Sequence[Record]):
     """One record per label, in the model's order."""
 
@@ -66,7 +74,11 @@ class Diagnosis(Sequence[Record]):
     gain_measure: str
     confusions: tuple[Confusion, ...]
     suspects: tuple[Suspect, ...]
-    curves: Curves | None = field(default=None, repr=False, compare=False)
+    curves: Curves | None = field(default=None, compare=False)
+    by_support: Bands | None = None
+    """The labels, pooled by their number of rows. None for targets."""
+    of_ranking: bool = False
+    """Whether the loss is one of rankings. The shares are then of the part that the best ranking would avoid."""
 
     @overload
     def __getitem__(self, at: int) -> Record: ...
@@ -82,7 +94,37 @@ class Diagnosis(Sequence[Record]):
         """The records, from the largest share of the loss to the smallest."""
         return sorted(self.records, key=lambda record: -record.loss_share)
 
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether they are too many to read one by one, so that views of it lead with the bands."""
+        return len(self) > _MANY_LABELS
+
+    def __repr__(self) -> str:
+        records = f"<{counted(len(self), 'record')}>" if self.has_many_labels else repr(self.records)
+        return (
+            f"Diagnosis(records={records}, loss={self.loss!r}, gain_measure={self.gain_measure!r}, "
+            f"confusions={self.confusions!r}, suspects={self.suspects!r})"
+        )
+
     def _repr_html_(self) -> str:
-        rows = [asdict(record) for record in self.worst_first()]
-        names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-        return html_table(names, [[row[name] for name in names] for row in rows])
+        if not self.has_many_labels:
+            return _records_table(self.worst_first())
+        caption = f"<p>The {_SHOWN_OF_MANY} largest shares of the loss, of {len(self):,}. worst_first() gives all.</p>"
+        bands = "" if self.by_support is None else _bands_table(self.by_support)
+        return bands + caption + _records_table(self.worst_first()[:_SHOWN_OF_MANY])
+
+
+def _records_table(records: Sequence[Record]) -> str:
+    return _table([{"label": record.label, "description": record.description} | asdict(record) for record in records])
+
+
+def _bands_table(bands: Bands) -> str:
+    unshown = {"least": None, "most": None}
+    table = _table([{bands.heading: band.span} | asdict(band) | unshown for band in bands.bands])
+    return f"<p>{' '.join(['The labels, by their number of rows.', *bands.sentences()])}</p>{table}"
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    """A column that no row has a value for is left out."""
+    names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    return html_table(names, [[row[name] for name in names] for row in rows])

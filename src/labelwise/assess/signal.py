@@ -1,9 +1,9 @@
-"""Whether scores know anything about a label, and which features they go with."""
+"""Which features a model's scores go with."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse
 
 from labelwise.assess.scraps import Usage
 from labelwise.errors import InputError
@@ -17,40 +17,18 @@ from labelwise.tables.cells import as_text
 from labelwise.tables.inputs import as_table
 from labelwise.tables.table import Table
 
-_TILTS = np.geomspace(0.02, 2000, 30)
 _SAMPLE_ROWS = 3000
 _SHOWN_FEATURES = 5
 _LEAST_ROWS = 4
 """A feature that fewer rows have is not shown."""
 
 
-def signal_p_value(truth: Array, scores: Array) -> float:
-    """The chance that rows drawn at random would rank as well as those of the rarer side do, or a bound on it.
-
-    The bound is Chernoff's, which holds for draws without replacement (Hoeffding). A normal approximation would not
-    hold far in the tail with few examples or tied scores, and that is just where a correction for many labels looks.
-    """
-    rare, sign = (truth, 1) if 2 * truth.sum() <= len(truth) else (~truth, -1)
-    if not rare.any():
-        return 1.0
-    ranks = stats.rankdata(sign * scores) / len(scores)
-    log_moments = special.logsumexp(_TILTS[:, None] * ranks, axis=1) - np.log(len(ranks))
-    log_bounds = rare.sum() * log_moments - _TILTS * ranks[rare].sum()
-    return float(np.exp(min(log_bounds.min(), 0)))
-
-
-def holm(p_values: Array, delta: float) -> Array:
-    """Which tests reject, so that the chance of any false rejection is at most `delta`."""
-    order = np.argsort(p_values)
-    levels = delta / np.arange(len(order), 0, -1)
-    rejected = np.zeros(len(order), bool)
-    rejected[order] = np.logical_and.accumulate(p_values[order] <= levels)
-    return rejected
-
-
-def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[str, ...]]:
-    """Per output, the features most correlated with its scores. That needs nothing of the model's insides."""
-    n_outputs = scores.shape[1]
+def strongest_features(
+    model: Predictor, X: Any, scores: Matrix, outputs: Array | slice = slice(None)
+) -> list[tuple[str, ...]]:
+    """For each of `outputs`, the features most correlated with its scores. That needs nothing of a model's insides."""
+    sample = dense(scores[:_SAMPLE_ROWS][:, outputs])
+    n_outputs = sample.shape[1]
     try:
         table = as_table(X).rows(slice(_SAMPLE_ROWS))
         encoder = _encoder_for(model, table)
@@ -58,7 +36,7 @@ def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[st
         return [()] * n_outputs
     table = encoder.schema.matched(table)
     features = encoder.transform(table)
-    centred = scores[:_SAMPLE_ROWS] - scores[:_SAMPLE_ROWS].mean(0)
+    centred = sample - sample.mean(0)
     common = np.flatnonzero((features.presence != 0).sum(0) >= _LEAST_ROWS)
     readable = _readable_names(encoder, table, common)
     shown = np.array(list(readable), int)
@@ -67,8 +45,8 @@ def strongest_features(model: Predictor, X: Any, scores: Array) -> list[tuple[st
     is_measurement = shown < features.n_plain
     spreads = _spreads(presence)
     found = []
-    for outputs in row_chunks(n_outputs, len(shown)):
-        strengths = dense(presence.T @ centred[:, outputs]) / spreads[:, None]
+    for block in row_chunks(n_outputs, len(shown)):
+        strengths = dense(presence.T @ centred[:, block]) / spreads[:, None]
         found += [_strongest(strength, names, is_measurement) for strength in strengths.T]
     return found
 

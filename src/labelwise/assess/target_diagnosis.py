@@ -41,7 +41,7 @@ def diagnose_targets(
     gains = 1 - costs.sum(0) / np.maximum(cost_of_constant, 1e-300)
 
     is_high = _upper_half(truth, medians)
-    found = verdicts(is_high[independent], answers.chosen[independent], known[independent], delta)
+    found = verdicts(is_high[independent], answers.chosen[independent], ~known[independent], delta)
     records = tuple(
         Record(
             label=name,

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Suspect
-from labelwise.assess.signal import holm, signal_p_value
-from labelwise.runtime.arrays import Array
+from labelwise.assess.rank_test import holm, signal_p_values
+from labelwise.outputs.matrices import without
+from labelwise.runtime.arrays import Array, Matrix, dense
 
 MOST_SHOWN = 10
 _ENOUGH_EXAMPLES = 10
@@ -18,22 +19,22 @@ class Verdict(NamedTuple):
     p_value: float
 
 
-def verdicts(truth: Array, scores: Array, known: Array, delta: float) -> list[Verdict]:
+def verdicts(truth: Matrix, scores: Matrix, unknown: Matrix, delta: float) -> list[Verdict]:
     """For each column, whether its scores rank the true rows above the others. All three are rows x outputs."""
-    p_values = np.empty(truth.shape[1])
-    for output, rows in enumerate(known.T):
-        p_values[output] = signal_p_value(truth[rows, output], scores[rows, output])
-    rarer_side = np.minimum((truth & known).sum(0), (~truth & known).sum(0))
+    p_values = signal_p_values(truth, scores, unknown)
+    n_true = without(truth, unknown).sum(0)
+    rarer_side = np.minimum(n_true, truth.shape[0] - unknown.sum(0) - n_true)
     texts = np.select([rarer_side < _ENOUGH_EXAMPLES, holm(p_values, delta)], [TOO_FEW, LEARNED], NO_SIGNAL)
     return [Verdict(text, p_value) for text, p_value in zip(texts.tolist(), p_values.tolist(), strict=True)]
 
 
-def suspects(surprise: Array, truth: Array, scores: Array, names: Sequence[str]) -> tuple[Suspect, ...]:
+def suspects(surprise: Matrix, truth: Matrix, scores: Matrix, names: Sequence[str]) -> tuple[Suspect, ...]:
     """The rows with the largest `surprise` in any output, each with that output. All three are rows x outputs."""
     found = []
-    for row in np.argsort(-surprise.max(1), kind="stable")[:MOST_SHOWN].tolist():
-        if surprise[row].any():
-            output = int(surprise[row].argmax())
+    largest = dense(surprise.max(1))
+    for row in np.argsort(-largest, kind="stable")[:MOST_SHOWN].tolist():
+        if largest[row]:
+            output = int(dense(surprise[[row]]).argmax())
             found.append(Suspect(row, names[output], float(truth[row, output]), float(scores[row, output])))
     return tuple(found)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from labelwise.assess.bands import Bands
 from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis, Record
 from labelwise.assess.guarantees.model import without_guarantees
-from labelwise.errors import confidence, counted, listed, percent, quoted
+from labelwise.errors import confidence, counted, percent, quoted
 from labelwise.models.certificate import Certificate
 from labelwise.models.contract import Model
 from labelwise.models.search.estimator import SearchingEstimator
@@ -21,6 +22,8 @@ _SHOWN_STEPS = 3
 _NAMED_LABELS = 3
 _LEAST_CONFUSED_ROWS = 3
 _CLEARLY_LOWER = 0.85
+_WORTH_ADDING = 0.02
+"""The share of the true labels from which those that the model lacks get a step."""
 
 
 class Step(NamedTuple):
@@ -89,6 +92,7 @@ def next_steps(
             text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
             steps.append(Step(2, text))
     steps += _on_the_data(diagnosis, commands.audit)
+    steps += _on_lacking_labels(diagnosis.by_support)
     steps += _on_the_bound(certificate)
     if levels is not None:
         steps += _on_review(levels, certificate, commands)
@@ -121,6 +125,8 @@ def _on_verdicts(diagnosis: Diagnosis, plan: CommandLine | None) -> Iterator[Ste
     """A step for each kind of output: those with too few examples, those with no signal, and those learned."""
     noun = "target" if diagnosis.curves is None else "label"
     records = diagnosis.worst_first()
+    if diagnosis.has_many_labels:  # Most of them may be in none of these rows.
+        records = [record for record in records if record.loss_share > 0]
     too_few = [record for record in records if record.verdict == TOO_FEW]
     if too_few:
         text = f"Gather more rows for {_named(too_few)}: these rows have too few examples to judge by."
@@ -141,21 +147,39 @@ def _share(records: Sequence[Record]) -> float:
 
 
 def _named(records: Sequence[Record]) -> str:
-    return f"{listed([record.label for record in records], _NAMED_LABELS)} ({percent(_share(records))} of the loss)"
+    names = ", ".join(map(_name, records[:_NAMED_LABELS]))
+    others = f" and {len(records) - _NAMED_LABELS:,} more" if len(records) > _NAMED_LABELS else ""
+    return f"{names}{others} ({percent(_share(records))} of the loss)"
+
+
+def _name(record: Record) -> str:
+    label = quoted(record.label, 40)
+    return label if record.description is None else f"{label} ({quoted(record.description, 40)[1:-1]})"
+
+
+def _record(diagnosis: Diagnosis, label: str) -> Record:
+    return next(record for record in diagnosis if record.label == label)
+
+
+def _on_lacking_labels(bands: Bands | None) -> Iterator[Step]:
+    if bands is not None and bands.lacking_share >= _WORTH_ADDING:
+        finding = f"The model lacks {counted(bands.n_lacking, 'label')} that these rows have"
+        text = f"{finding} ({percent(bands.lacking_share)} of their true labels). Add training rows for such labels."
+        yield Step(bands.lacking_share, text)
 
 
 def _on_the_data(diagnosis: Diagnosis, audit: CommandLine | None) -> Iterator[Step]:
     """The steps on the commonest confusion, and on the most suspect row."""
     if diagnosis.confusions and diagnosis.confusions[0].rows >= _LEAST_CONFUSED_ROWS:
         confusion = diagnosis.confusions[0]
-        missed = next(record for record in diagnosis if record.label == confusion.missed)
-        pair = f"{quoted(confusion.missed)} is missed and {quoted(confusion.predicted)} predicted"
+        missed = _record(diagnosis, confusion.missed)
+        pair = f"{_name(missed)} is missed and {_name(_record(diagnosis, confusion.predicted))} predicted"
         text = f"In {counted(confusion.rows, 'row')}, {pair}. Check that the two are told apart when rows are labelled."
         yield Step(missed.loss_share * confusion.rows / missed.support, text)
     if diagnosis.suspects:
         worst = diagnosis.suspects[0]
         is_firm = diagnosis.curves is None or abs(worst.given - worst.predicted) > 0.95
-        text = f"Check the worst rows for mistakes in the data, starting with {quoted(worst.label)}."
+        text = f"Check the worst rows for mistakes in the data, starting with {_name(_record(diagnosis, worst.label))}."
         if audit is not None:
             text += " An audit ranks the likely ones in the whole training file."
         yield Step(0.06 if is_firm else 0.01, text, _given(audit))

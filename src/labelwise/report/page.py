@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from labelwise.assess.findings import Diagnosis
+from labelwise.assess.findings import MOST_LISTED, Diagnosis
 from labelwise.assess.guarantees.retesting import Retest
 from labelwise.errors import percent, visible
 from labelwise.models.certificate import Certificate
@@ -87,6 +87,10 @@ def page(
         losses=losses,
         constant=constant,
         diagnosis=diagnosis,
+        records=diagnosis.worst_first()[:MOST_LISTED],
+        descriptions={record.label: record.description for record in diagnosis if record.description},
+        bands=diagnosis.by_support if diagnosis.has_many_labels else None,
+        shortlists=model._shortlists,
         suspects=list(zip(diagnosis.suspects, rows, strict=True)),
         candidates=model.candidates_,
         notes=list(model.notes_),

@@ -3,12 +3,13 @@
 from typing import Any, Protocol, SupportsIndex
 
 from labelwise.assess.curves import Curves
-from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis
+from labelwise.assess.findings import LEARNED, NO_SIGNAL, TOO_FEW, Diagnosis, Record
 from labelwise.errors import InputError, check_type, visible, wrong_type
 from labelwise.runtime.checks import implements
 
 _LOOKS = {LEARNED: ("#0072B2", ""), TOO_FEW: ("#E69F00", "///"), NO_SIGNAL: ("#CC79A7", "xxx")}
 """A hatch beside each colour, for readers who cannot tell the colours apart."""
+_TICK_CHARACTERS = 24
 
 
 class _Axis(Protocol):
@@ -47,11 +48,10 @@ def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int | None = 15) -> Any
         if places:
             lengths = [100 * records[at].loss_share for at in places]
             ax.barh(places, lengths, color=colour, hatch=hatch, edgecolor="white", label=verdict)
-    names = [visible(record.label if len(record.label) <= 24 else record.label[:23] + "…") for record in records]
-    ax.set_yticks(range(len(records)), names, parse_math=False)
+    ax.set_yticks(range(len(records)), list(map(_tick, records)), parse_math=False)
     ax.set_ylim(len(records) - 0.4, -0.6)
-    shown = f", the {len(records)} largest of {len(diagnosis):,}" if len(records) < len(diagnosis) else ""
-    ax.set_xlabel(f"% of the loss{shown}")
+    shown = f"\nthe {len(records)} largest of {len(diagnosis):,}" if len(records) < len(diagnosis) else ""
+    ax.set_xlabel(f"% of the {'avoidable ' if diagnosis.of_ranking else ''}loss{shown}")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1, borderpad=0, fontsize="small")
     return ax
 
@@ -141,6 +141,17 @@ def coverage(diagnosis: Diagnosis, ax: Any) -> Any:
     ax.set(xlabel="% of rows answered, the surest first", xlim=(0, 100), ylim=(0, None))
     ax.set_ylabel(f"their {visible(_curves(diagnosis).coverage_loss)} loss", parse_math=False)
     return ax
+
+
+def _tick(record: Record) -> str:
+    """The label with its description, cut short. A long id must leave room for the description."""
+    if record.description is None:
+        return visible(_cut(record.label, _TICK_CHARACTERS))
+    return visible(_cut(f"{_cut(record.label, _TICK_CHARACTERS // 2)} {record.description}", _TICK_CHARACTERS))
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _check(diagnosis: object, ax: object) -> None:
