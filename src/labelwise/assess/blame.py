@@ -4,11 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.assess.bands import Counts
-from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.base import Loss
 from labelwise.losses.names import row_loss
+from labelwise.losses.ranking import RankingLoss
 from labelwise.losses.traits import Pooling
-from labelwise.outputs.matrices import top_entries
-from labelwise.runtime.arrays import Array, Matrix, dense
+from labelwise.outputs.matrices import cells_at, placed, row_counts
+from labelwise.runtime.arrays import Array, Matrix
 
 
 def blame_for_choices(loss: Loss, truth: Matrix, chosen: Matrix, counts: Counts) -> Array:
@@ -25,27 +26,26 @@ def blame_for_choices(loss: Loss, truth: Matrix, chosen: Matrix, counts: Counts)
     return np.asarray((scales @ misses) * miss_price + (scales @ false_alarms) * alarm_price)
 
 
-def blame_for_ranking(loss: RowLoss, truth: Matrix, scores: Matrix) -> Array:
-    """For each label, its part of the loss that the best ranking would avoid.
+def blame_for_ranking(loss: RankingLoss, truth: Matrix, ranking: Array) -> Array:
+    """For each label, its part of the loss that the best ranking would avoid. `ranking` is rows x places.
 
     A row's part goes to the true labels that stand too low, by what each loses in its place. A wrong label gets none,
     as some label has to fill each place.
     """
-    truth = sparse.csr_array(truth)
-    avoidable = loss.per_row(truth, scores) - loss.per_row(truth, truth.astype(np.float32))
-    labels, values = top_entries(scores, loss.traits.ranks)
-    hits = dense(truth[np.arange(len(labels))[:, None], labels]) & (values > 0)
+    n_places = ranking.shape[1]
+    n_true = row_counts(truth)
+    hits = cells_at(truth, ranking)
+    best_hits = np.arange(n_places) < n_true[:, None]
+    avoidable = loss.from_hits(hits, n_true) - loss.from_hits(best_hits, n_true)
     is_below_a_wrong_label = np.logical_or.accumulate(~hits, axis=1)
-    credits = 1 - is_below_a_wrong_label * _shortfalls(loss, hits.shape[1])
-    rows, places = np.nonzero(hits)
-    faults = truth - sparse.csr_array((credits[rows, places], (rows, labels[rows, places])), truth.shape)
+    credits = hits * (1 - is_below_a_wrong_label * _shortfalls(loss, n_places))
+    faults = sparse.csr_array(truth) - placed(ranking, credits, truth.shape[1])
     return np.asarray(_per_unit(avoidable.clip(0), faults.sum(1)) @ faults)
 
 
-def _shortfalls(loss: RowLoss, n_places: int) -> Array:
+def _shortfalls(loss: RankingLoss, n_places: int) -> Array:
     """For each place, the share of the first place's worth that a true label loses by standing there."""
-    falling_scores = np.tile(np.arange(n_places, 0, -1.0), (n_places, 1))
-    losses = loss.per_row(np.eye(n_places, dtype=bool), falling_scores)
+    losses = loss.from_hits(np.eye(n_places, dtype=bool), np.ones(n_places, int))
     return np.asarray((losses - losses[0]) / (1 - losses[0]))
 
 

@@ -39,7 +39,7 @@ def label_curves(answers: LabelAnswers, P: Matrix, loss: Loss) -> Curves:
     n_true = max(answers.truth.sum() + answers.outside.sum(), 1)
     hits = (chosen * answers.truth).sum()
     by_row = row_loss(loss) if loss.traits.by_row else FBeta(1)
-    judged = without(P, answers.unknown) if by_row.traits.ranks else chosen
+    judged = P if by_row.traits.ranks else chosen
     losses = by_row.with_outside(answers.truth, judged, answers.outside)
     return Curves(
         trade_off=_trade_off(bins, truth, n_true),

@@ -17,7 +17,7 @@ from labelwise.assess.verdicts import MOST_SHOWN, shares_of_total, suspects, ver
 from labelwise.bounds.binomial import clopper_pearson_upper
 from labelwise.losses.base import Loss
 from labelwise.losses.label_sets import outcome_counts
-from labelwise.losses.names import row_loss
+from labelwise.losses.ranking import by_ranks
 from labelwise.outputs.matrices import without
 from labelwise.runtime.arrays import Array, Matrix
 
@@ -40,11 +40,11 @@ def diagnose_labels(
     """
     truth = answers.truth
     unknown = answers.unknown
-    is_shortlist = sparse.issparse(P)
+    is_shortlist = answers.shortlisted
     chosen = without(answers.chosen, unknown)
     counts = Counts(*outcome_counts(truth, chosen, axis=0))
-    if loss.traits.ranks:
-        shares = shares_of_total(blame_for_ranking(row_loss(loss), truth, without(P, unknown)))
+    if (ranking_loss := by_ranks(loss)) is not None:
+        shares = shares_of_total(blame_for_ranking(ranking_loss, truth, answers.ranking(ranking_loss.k)))
     else:
         shares = shares_of_total(blame_for_choices(loss, truth, chosen, counts))
     gain_measure, gains = _gains(loss, counts, n_known=np.maximum(len(answers) - unknown.sum(0), 1))

@@ -52,7 +52,7 @@ def top_of(model: Model, X: Any, k: int) -> Top:
     """Each row's `k` likeliest labels. For Dask data the arrays are lazy, and each partition is ranked on a worker."""
     check_count("k", k)
     if not is_partitioned(X):
-        parts = list(model._ranked(X, k))
+        parts = [prediction.top(k) for prediction in model._predictions(X)]
         return Top.of(parts, model.label_names_)
     example = np.zeros((1, min(k, len(model.label_names_))), _SUGGESTION)
     suggestions = as_dask_array(X, lambda rows: _in_one_array(top_of(model, rows, k)), example)

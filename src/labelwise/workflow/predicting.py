@@ -13,7 +13,7 @@ from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.top import CELLS_FOR_A_SHORTLIST
 from labelwise.outputs.labels import names_per_row
-from labelwise.outputs.matrices import NO_LABEL, Ranked, top_entries
+from labelwise.outputs.matrices import NO_LABEL, Ranked
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
@@ -138,19 +138,18 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
     scores = []
     review = []
     confidence: list[float] = []
-    if wanted.places and not wanted.scores:
-        for top in model._ranked(X, wanted.places):
+    for prediction in model._predictions(X):
+        if wanted.scores:
+            scores.append(prediction.scores)
+        if wanted.places:
+            top = prediction.top(wanted.places)
             _warn_if_short(top, wanted)
             answers += _names(top, model.label_names_)
             probabilities += _probabilities(top) if wanted.ranked else []
-    else:
-        for prediction in model._predictions(X):
-            answers += _answers(model, prediction, wanted.top)
-            if wanted.scores:
-                scores.append(prediction.scores)
-            if not wanted.top:
-                review += _review(prediction, model.label_names_)
-                confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
+        else:
+            answers += _answers(model, prediction)
+            review += _review(prediction, model.label_names_)
+            confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
     ids = identifiers(table, layout)
     return Predictions(
         ids=ids or row_numbers(done, len(table)),
@@ -164,11 +163,9 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
     )
 
 
-def _answers(model: Model, prediction: Prediction, top: int | None) -> list[list[Any]]:
+def _answers(model: Model, prediction: Prediction) -> list[list[Any]]:
     if model._gives_values:
         return list(prediction.decision.tolist())
-    if top:
-        return _names(top_entries(prediction.scores, top), model.label_names_)
     return names_per_row(prediction.decision, model.label_names_)
 
 
