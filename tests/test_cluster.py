@@ -121,6 +121,9 @@ def test_the_command_line_trains_on_a_glob_with_one_encoding(workers, cli, ticke
     assert (spread.label_names_, spread.encoder_.feature_names) == (local.label_names_, local.encoder_.feature_names)
     np.testing.assert_allclose(spread.encoder_.measurements.scales, local.encoder_.measurements.scales)
     assert cli.json("predict", tmp_path / "spread.lw", parts, *on_cluster)["ids"]["id"] == rows["id"].tolist()
+    ranked = cli("predict", tmp_path / "spread.lw", parts, "--ranked", 2, *on_cluster).stdout
+    in_one_file = cli("predict", tmp_path / "spread.lw", tickets, "--ranked", 2).stdout
+    assert sorted(ranked.splitlines()) == sorted(in_one_file.splitlines())
     reused = cli.json("evaluate", tmp_path / "spread.lw", parts, *on_cluster)["certificate"]
     assert (reused["upper"], reused["n"], reused["risk"] < 0.17) == (None, 1500, True)
     voted = cli.json("fit", parts, "--labels", "tags", "--effort", "fast", "--vote", "--voters", 3, *on_cluster)

@@ -99,6 +99,11 @@ class Diagnosis(Sequence[Record]):
         """Whether they are too many to read one by one, so that views of it lead with the bands."""
         return len(self) > _MANY_LABELS
 
+    @property
+    def shared_loss(self) -> str:
+        """What the records' shares are of, in words."""
+        return "avoidable loss" if self.of_ranking else "loss"
+
     def __repr__(self) -> str:
         records = f"<{counted(len(self), 'record')}>" if self.has_many_labels else repr(self.records)
         return (
@@ -109,7 +114,8 @@ class Diagnosis(Sequence[Record]):
     def _repr_html_(self) -> str:
         if not self.has_many_labels:
             return _records_table(self.worst_first())
-        caption = f"<p>The {_SHOWN_OF_MANY} largest shares of the loss, of {len(self):,}. worst_first() gives all.</p>"
+        shown = f"The {_SHOWN_OF_MANY} largest shares of the {self.shared_loss}, of {len(self):,}."
+        caption = f"<p>{shown} worst_first() gives all.</p>"
         bands = "" if self.by_support is None else _bands_table(self.by_support)
         return bands + caption + _records_table(self.worst_first()[:_SHOWN_OF_MANY])
 

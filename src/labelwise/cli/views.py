@@ -146,6 +146,8 @@ def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple
 
 
 def _figure(loss: float) -> str:
+    if 0 < loss < 1e-4:  # The hamming loss over very many labels would show as 0.
+        return f"{loss:.1e}"
     return f"{loss:.4f}" if loss < 1e9 else f"{loss:.4g}"
 
 

@@ -129,15 +129,16 @@ def _on_verdicts(diagnosis: Diagnosis, plan: CommandLine | None) -> Iterator[Ste
         records = [record for record in records if record.loss_share > 0]
     too_few = [record for record in records if record.verdict == TOO_FEW]
     if too_few:
-        text = f"Gather more rows for {_named(too_few)}: these rows have too few examples to judge by."
+        text = f"Gather more rows for {_named(too_few, diagnosis)}: these rows have too few examples to judge by."
         yield Step(_share(too_few), text)
     no_signal = [record for record in records if record.verdict == NO_SIGNAL]
     if no_signal:
-        text = f"No signal was found for {_named(no_signal)}. Add a feature that bears on each such {noun}, or drop it."
+        finding = f"No signal was found for {_named(no_signal, diagnosis)}."
+        text = f"{finding} Add a feature that bears on each such {noun}, or drop it."
         yield Step(1.5 * _share(no_signal), text)
     learned = [record for record in records if record.verdict == LEARNED][:_NAMED_LABELS]
     if learned:
-        finding = f"Of the learned {noun}s, most is lost on {_named(learned)}."
+        finding = f"Of the learned {noun}s, most is lost on {_named(learned, diagnosis)}."
         text = f"{finding} A learning curve on the training file shows whether more rows would help."
         yield Step(_share(learned) / 3, text, _given(plan, show=[record.label for record in learned]))
 
@@ -146,10 +147,10 @@ def _share(records: Sequence[Record]) -> float:
     return sum(record.loss_share for record in records)
 
 
-def _named(records: Sequence[Record]) -> str:
+def _named(records: Sequence[Record], diagnosis: Diagnosis) -> str:
     names = ", ".join(map(_name, records[:_NAMED_LABELS]))
     others = f" and {len(records) - _NAMED_LABELS:,} more" if len(records) > _NAMED_LABELS else ""
-    return f"{names}{others} ({percent(_share(records))} of the loss)"
+    return f"{names}{others} ({percent(_share(records))} of the {diagnosis.shared_loss})"
 
 
 def _name(record: Record) -> str:

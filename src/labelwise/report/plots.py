@@ -51,7 +51,7 @@ def loss_by_label(diagnosis: Diagnosis, ax: Any, *, top: int | None = 15) -> Any
     ax.set_yticks(range(len(records)), list(map(_tick, records)), parse_math=False)
     ax.set_ylim(len(records) - 0.4, -0.6)
     shown = f"\nthe {len(records)} largest of {len(diagnosis):,}" if len(records) < len(diagnosis) else ""
-    ax.set_xlabel(f"% of the {'avoidable ' if diagnosis.of_ranking else ''}loss{shown}")
+    ax.set_xlabel(f"% of the {diagnosis.shared_loss}{shown}")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1, borderpad=0, fontsize="small")
     return ax
 

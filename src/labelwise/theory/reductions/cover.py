@@ -202,6 +202,7 @@ class CoverAndSelect(Reduction):
         together = from_classes(np.concatenate([self.single_classes_, spelt_like(possible, spelling)]))
         self.single_classes_ = together.classes
         self.label_names_ = list(together.names)
+        self.label_counts_ = None  # They were in the order of the classes seen.
 
     @property
     def _gives_values(self) -> bool:
