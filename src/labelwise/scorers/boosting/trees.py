@@ -1,0 +1,134 @@
+"""Boosted trees as flat arrays, which a model file holds, and the kernel that runs them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelwise.errors import require
+from labelwise.runtime.arrays import Array
+from labelwise.runtime.compiling import kernel
+from labelwise.runtime.stored import stored
+
+NUMBER, NUMBER_OR_ZERO, CATEGORY = range(3)
+"""The kinds of split. To the second, a zero is a gap as NaN is."""
+_ZERO = float(np.float32(1e-35))
+"""LightGBM takes a value that is no larger than this for 0."""
+_BLOCK = 256
+"""The rows that go down a tree together."""
+
+
+@stored("scorer.boosted_trees")
+@dataclass(frozen=True, kw_only=True)
+class BoostedTrees:
+    """A sum of trees. Each has a run of the splits' arrays, and a run of `leaves` that is longer by one."""
+
+    n_features: int
+    split_starts: Array
+    features: Array
+    kinds: Array
+    thresholds: Array
+    """A number goes left if it is at most this."""
+    gaps_go_left: Array
+    children: Array
+    """Splits x 2, left and right: the number of a later split of that tree, or the bitwise complement of a leaf's."""
+    category_starts: Array
+    """Each split's run of `categories`."""
+    categories: Array
+    """Those that go left. Any other goes right, and so does a gap."""
+    leaves: Array
+
+    def __post_init__(self) -> None:
+        n_splits = len(self.features)
+        n_trees = len(self.split_starts) - 1
+        for array, dtype, shape in (
+            (self.split_starts, np.int64, (n_trees + 1,)),
+            (self.features, np.int32, (n_splits,)),
+            (self.kinds, np.uint8, (n_splits,)),
+            (self.thresholds, np.float64, (n_splits,)),
+            (self.gaps_go_left, np.bool_, (n_splits,)),
+            (self.children, np.int32, (n_splits, 2)),
+            (self.category_starts, np.int64, (n_splits + 1,)),
+            (self.categories, np.int32, (len(self.categories),)),
+            (self.leaves, np.float64, (n_splits + n_trees,)),
+        ):
+            require(array.dtype == dtype and array.shape == shape, "the arrays of boosted trees")
+        require(_are_runs(self.split_starts, n_splits), "a run of splits for each tree")
+        require(_are_runs(self.category_starts, len(self.categories)), "a run of categories for each split")
+        require(((self.features >= 0) & (self.features < self.n_features)).all(), "a feature for each split")
+        require((self.kinds <= CATEGORY).all(), "known kinds of split")
+        require(np.isfinite(self.leaves).all(), "finite leaves")
+        sizes = np.diff(self.split_starts)
+        size = np.repeat(sizes, sizes)[:, None]
+        number = (np.arange(n_splits) - np.repeat(self.split_starts[:-1], sizes))[:, None]
+        are_later_splits = (self.children > number) & (self.children < size)
+        are_leaves = (self.children < 0) & (~self.children <= size)
+        require((are_later_splits | are_leaves).all(), "children that come later in the same tree")
+
+    def margins(self, X: Array) -> Array:
+        """The sum of each row's leaves, which for the objective "binary" is its log odds. `X` is rows x features."""
+        require(X.ndim == 2 and X.shape[1] == self.n_features, "the features that the trees were trained on")
+        X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
+        splits = self.features, self.kinds, _rounded_down(self.thresholds, X.dtype), self.gaps_go_left, self.children
+        return _margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
+
+
+def _are_runs(starts: Array, total: int) -> bool:
+    return bool(len(starts) and starts[0] == 0 and starts[-1] == total and (np.diff(starts) >= 0).all())
+
+
+def _rounded_down(thresholds: Array, dtype: np.dtype[np.floating]) -> Array:
+    """The thresholds in this type, such that each of its values stays on its side of them."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(dtype)
+        return np.where(nearest > thresholds, np.nextafter(nearest, dtype.type(-np.inf)), nearest)
+
+
+@kernel
+def _margins(
+    X: Array, split_starts: Array, splits: tuple[Array, ...], sets: tuple[Array, Array], leaves: Array
+) -> Array:
+    """Each split in turn moves on those rows of a block that have reached it.
+
+    That is more comparisons than following each row's path, but they vectorise, and no branch is guessed wrong.
+    """
+    features, kinds, thresholds, gaps_go_left, children = splits
+    category_starts, categories = sets
+    margins = np.zeros(len(X))
+    columns = np.empty((X.shape[1], _BLOCK), X.dtype)
+    for start in range(0, len(X), _BLOCK):
+        n_rows = min(_BLOCK, len(X) - start)
+        for row in range(n_rows):
+            for feature, value in enumerate(X[start + row]):
+                columns[feature, row] = 0 if abs(value) <= _ZERO else value
+        nodes = np.empty(n_rows, np.int32)
+        for tree in range(len(split_starts) - 1):
+            first = split_starts[tree]
+            nodes[:] = 0 if split_starts[tree + 1] > first else ~0
+            for split in range(first, split_starts[tree + 1]):
+                node = np.int32(split - first)
+                feature = np.uint32(features[split])
+                threshold = thresholds[split]
+                left = children[split, 0]
+                right = children[split, 1]
+                if kinds[split] == NUMBER and gaps_go_left[split]:
+                    for row in range(n_rows):
+                        child = right if columns[feature, row] > threshold else left
+                        nodes[row] = child if nodes[row] == node else nodes[row]
+                elif kinds[split] == NUMBER:
+                    for row in range(n_rows):
+                        child = left if columns[feature, row] <= threshold else right
+                        nodes[row] = child if nodes[row] == node else nodes[row]
+                elif kinds[split] == NUMBER_OR_ZERO:
+                    for row in range(n_rows):
+                        value = columns[feature, row]
+                        goes_left = value <= threshold if abs(value) > 0 else gaps_go_left[split]
+                        if nodes[row] == node:
+                            nodes[row] = left if goes_left else right
+                else:
+                    members = categories[category_starts[split] : category_starts[split + 1]]
+                    for row in range(n_rows):
+                        if nodes[row] == node:
+                            nodes[row] = left if np.trunc(columns[feature, row]) in members else right
+            for row in range(n_rows):
+                margins[start + row] += leaves[np.uint64(first + tree + ~nodes[row])]
+    return margins
