@@ -5,19 +5,23 @@ called a bag. Measurements (the other numbers, and dates) and categories togethe
 penalty and a kernel's distance then treat the groups alike.
 """
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from scipy import sparse
 
 from labelwise.errors import InputError, listed, require, warn
 from labelwise.features.embedding import Embedder
 from labelwise.features.measurements import Measurements
 from labelwise.features.numbers import SparseBlock, split_columns
 from labelwise.features.schema import Schema
-from labelwise.features.terms import Vocabulary
-from labelwise.runtime.arrays import Array, Matrix, dense, side_by_side, with_values
+from labelwise.features.terms import Vocabulary, unit_rows
+from labelwise.features.texts import text_table, with_words_of
+from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, side_by_side, with_values
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells
@@ -65,12 +69,28 @@ class Features:
     """How many of the leading columns are measurements and categories. The rest are terms, such as words."""
     embedded: "Features | None" = None
     """The same rows with their texts embedded, if the user asked for it."""
+    texts: pl.Series | None = None
+    """Each row's text columns as one text, if the labels have descriptions to match it with."""
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
 
     def rows(self, which: Array | slice) -> "Features":
-        return Features(self.matrix[which], self.n_plain, None if self.embedded is None else self.embedded.rows(which))
+        return Features(
+            matrix=self.matrix[which],
+            n_plain=self.n_plain,
+            embedded=None if self.embedded is None else self.embedded.rows(which),
+            texts=None if self.texts is None else self.texts[which],
+        )
+
+    def above(self, other: "Features") -> "Features":
+        """These rows and then the other's, which are from the same encoder."""
+        return Features(
+            matrix=one_below_another([self.matrix, other.matrix]),
+            n_plain=self.n_plain,
+            embedded=None if self.embedded is None or other.embedded is None else self.embedded.above(other.embedded),
+            texts=None if self.texts is None or other.texts is None else pl.concat([self.texts, other.texts]),
+        )
 
     @property
     def has_terms(self) -> bool:
@@ -99,6 +119,8 @@ class Encoder:
     embedder: Embedder | None = None
     embedded_columns: tuple[Column, ...] = ()
     """The text columns, which are embedded as one text, the wordiest first."""
+    keeps_texts: bool = False
+    """Whether its features have `texts`."""
 
     def __post_init__(self) -> None:
         positions = self.measurements.positions
@@ -137,6 +159,17 @@ class Encoder:
             embedded_columns=embedded_columns,
         )
 
+    def for_descriptions(self, descriptions: Collection[str], n_rows: int) -> "Encoder":
+        """This encoder of `n_rows` rows, made to know the descriptions' words too, and to keep the rows' texts."""
+        if not descriptions or not self.text_columns:
+            return self
+        texts = pl.Series(list(descriptions), dtype=pl.String)
+        vocabularies = tuple(
+            with_words_of(vocabulary, texts, n_rows) if vocabulary.column.kind == "text" else vocabulary
+            for vocabulary in self.vocabularies
+        )
+        return replace(self, vocabularies=vocabularies, keeps_texts=True)
+
     def transform(self, table: Table) -> Features:
         """The table's features, in this order: measurements, categories, the sparse block, and lists and texts."""
         numbers = self.schema.numbers(table)
@@ -162,7 +195,30 @@ class Encoder:
             matrix=matrix if row_length == 1 else matrix * np.float32(1 / row_length),
             n_plain=matrix.shape[1] - sum(bag.shape[1] for bag in bags),
             embedded=None if self.embedder is None else self._embedded(table, self.embedder, measurements),
+            texts=_joined_texts(table, self.text_columns) if self.keeps_texts else None,
         )
+
+    def transform_texts(self, texts: pl.Series) -> Features:
+        """The features of rows that have one of these texts in every text column, and 0 for all else."""
+        blank = self.transform(self.schema.blank_row())
+        bags = [
+            vocabulary.transform(text_table(vocabulary.column, texts))
+            if vocabulary.column.kind == "text"
+            else sparse.csr_array((len(texts), len(vocabulary.terms)), dtype=np.float32)
+            for vocabulary in self._bag_vocabularies
+        ]
+        n_before = blank.matrix.shape[1] - sum(bag.shape[1] for bag in bags)
+        matrix = side_by_side([sparse.csr_array((len(texts), n_before), dtype=np.float32), *bags])
+        embedded = None
+        if self.embedder is not None and blank.embedded is not None:
+            vectors = self.embedder.embed(texts.to_list())
+            n_measurements = blank.embedded.n_plain - vectors.shape[1]
+            embedded = Features(np.pad(vectors, ((0, 0), (0, n_measurements))), blank.embedded.n_plain)
+        return Features(unit_rows(matrix), blank.n_plain, embedded, texts if self.keeps_texts else None)
+
+    @property
+    def text_columns(self) -> list[Column]:
+        return [column for column in self.schema.worded if column.kind == "text"]
 
     @property
     def _category_vocabularies(self) -> list[Vocabulary]:
@@ -188,8 +244,7 @@ class Encoder:
 
     def _embedded(self, table: Table, embedder: Embedder, measurements: Array) -> Features:
         """Each row's texts as one vector from the sentence model, with its measurements beside it."""
-        columns = [cells.as_text(column.raw(table)).to_list() for column in self.embedded_columns]
-        vectors = embedder.embed([" ".join(filter(None, row)) for row in zip(*columns, strict=True)])
+        vectors = embedder.embed(_joined_texts(table, self.embedded_columns).to_list())
         matrix = np.hstack([vectors, measurements * np.float32(_WEIGHT_BESIDE_EMBEDDING)])
         return Features(matrix, matrix.shape[1])
 
@@ -205,6 +260,12 @@ class Encoder:
             names += self.schema.number_names(self.sparse_block.positions)
         names += _term_names(self._bag_vocabularies)
         return names or ["constant"]
+
+
+def _joined_texts(table: Table, columns: Collection[Column]) -> pl.Series:
+    """Each row's cells in these columns as one text."""
+    texts = [cells.as_text(column.raw(table)) for column in columns]
+    return pl.select(pl.concat_str(texts, separator=" ", ignore_nulls=True)).to_series()
 
 
 def _term_names(vocabularies: list[Vocabulary]) -> list[str]:

@@ -58,6 +58,16 @@ def warn_of_constant_labels(labels: Labels) -> None:
     warn(f"Labels that are never off teach nothing, and flatter the loss: {listed(names, 5)}. {advice}")
 
 
+def warn_of_unmatched_descriptions(labels: Labels, described: Collection[str]) -> None:
+    """Warn if no label that occurs is described. The descriptions' keys are then likely spelt in another way."""
+    occurring = [name for name, support in zip(labels.names, labels.support, strict=True) if support]
+    if described and occurring and set(described).isdisjoint(occurring):
+        warn(
+            f"descriptions is for {listed(list(described), 3)}, but the rows have none of those, so each is taken for "
+            f"a new label. If that is not meant, key it by the labels as the rows give them: {listed(occurring, 3)}."
+        )
+
+
 def _fragments(names: set[str]) -> list[str]:
     """The names with a bracket or a quote whose mate is in another name, and those that hold a whole quoted list."""
     worded = [name for name in names if re.search(r"\w", name)]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
@@ -15,6 +16,8 @@ from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parts import Parts
 
 N_FOLDS = 5
+NO_FOLD = -1
+"""The fold of a row that was made from a label's description. It is never held out."""
 FEW_ROWS = 20
 """With fewer rows than this the folds say next to nothing, so nothing is tuned."""
 WeightedPart: TypeAlias = tuple[Matrix, Labels, Array]
@@ -97,6 +100,8 @@ class Training(TrainingRows):
     """The length of each row's shortlist, if there are too many labels to score them all. `truth` is then too large."""
     partitions: Partitions | None = None
     """If this is set, the other fields describe only the held-out part, and `features` has no columns."""
+    descriptions: pl.Series | None = None
+    """Each label's description or null, if they are learned from. The last rows are then made from them."""
 
     @cached_property
     def truth(self) -> Array:
@@ -104,8 +109,13 @@ class Training(TrainingRows):
         return self.outputs.rows(self.judged).values()
 
     @property
+    def n_given(self) -> int:
+        """How many of the rows are the user's, and not made from descriptions."""
+        return len(self) if self.descriptions is None else len(self) - self.descriptions.count()
+
+    @property
     def has_few_rows(self) -> bool:
-        return len(self) < FEW_ROWS
+        return self.n_given < FEW_ROWS
 
 
 def squared_error(scores: Array, truth: Array) -> float:

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from labelwise.decisions.rules import Rule
+from labelwise.errors import warn
 from labelwise.features.categories import warn_of_distinct_categories
 from labelwise.features.encoder import Encoder
 from labelwise.features.leaks import warn_of_leaks
 from labelwise.losses.base import Loss
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.search.choosing import AnyAttempt, Judge, choose
+from labelwise.models.search.described import why_only_shown, with_description_rows
 from labelwise.models.search.folds import in_folds
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.roster import try_scorers
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.misreadings import warn_of_constant_labels
+from labelwise.outputs.misreadings import warn_of_constant_labels, warn_of_unmatched_descriptions
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
@@ -63,19 +65,30 @@ class SearchingEstimator(TableEstimator, ABC):
     ) -> Training:
         """Fit the encoder, and deal the encoded rows into folds. `sets` is as in `Training`."""
         progress.step("Encoding the columns")
-        self.encoder_ = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values)
+        encoder = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values)
+        self.encoder_ = encoder.for_descriptions(options.descriptions.values(), len(table))
         features = self.encoder_.transform(table)
         warn_of_leaks(self.encoder_, features, outputs)
         warn_of_distinct_categories(table, self.schema_)
         if isinstance(outputs, Labels):
             warn_of_constant_labels(outputs)
+            warn_of_unmatched_descriptions(outputs, options.descriptions)
         training = in_folds(features, outputs, loss, options, groups=groups, sets=sets)
         self._remember_groups(groups)
         return training
 
     def _search(self, judge: Judge[AnyAttempt], options: SearchOptions) -> AnyAttempt:
         """Try the scorers and the rules, and keep the winning pair, with its scorer trained on all rows."""
-        trials, self.notes_ = try_scorers(judge.training, options.estimators)
+        training = judge.training
+        self.notes_ = []
+        if options.descriptions:
+            if note := why_only_shown(training, self.encoder_):
+                warn(note)
+                self.notes_.append(note)
+            else:
+                training = with_description_rows(training, self.encoder_, options.descriptions)
+        trials, notes = try_scorers(training, options.estimators)
+        self.notes_ += notes
         winner, self.candidates_ = choose(judge, trials)
         progress.step(f"Training {winner.trial.title} on all rows")
         self.scorer_ = winner.trial.finish()
