@@ -98,8 +98,8 @@ def _margins(
     for start in range(0, len(X), _BLOCK):
         n_rows = min(_BLOCK, len(X) - start)
         for row in range(n_rows):
-            for feature, value in enumerate(X[start + row]):
-                columns[feature, row] = 0 if abs(value) <= _ZERO else value
+            for column, value in enumerate(X[start + row]):
+                columns[column, row] = 0 if abs(value) <= _ZERO else value
         nodes = np.empty(n_rows, np.int32)
         for tree in range(len(split_starts) - 1):
             first = split_starts[tree]

@@ -1,6 +1,7 @@
 """How the search tries label trees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from labelwise.runtime.seeds import coins
 from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.grid import search_grid
 from labelwise.scorers.held_out import held_out_shortlists
-from labelwise.scorers.training import Training
+from labelwise.scorers.second_stage.fitting import tried_second_stage
+from labelwise.scorers.second_stage.scorer import TwoStages
+from labelwise.scorers.training import NO_FOLD, Training
 from labelwise.scorers.tree.ensemble import LabelTrees, grown_trees, matrix_for_trees
 from labelwise.scorers.tree.growing import TreeRows, grown, shape_of
 
@@ -27,7 +30,7 @@ _BYTES_A_PAIR = 10
 
 
 class LabelTreeMethod(Method):
-    """The baseline for very many labels."""
+    """The baseline for very many labels. Above the effort "fast" a second stage is tried too."""
 
     name = "label tree"
     baseline = True
@@ -54,14 +57,22 @@ class LabelTreeMethod(Method):
         n_folds = len(np.unique(training.folds[training.judged]))
         trying = progress.Meter("Trying the label tree", n_trees * n_folds)
         scores = held_out_shortlists(training, lambda fold: fit(rows.reweighted(fold.trains), trying))
-        return [
-            Trial(
-                name="label tree",
-                settings=f"C={C:g}" + (f", {n_trees} trees" if n_trees > 1 else ""),
-                scores=scores,
-                finish=lambda: fit(rows, progress.Meter("Training the label tree on all rows", n_trees)),
-            )
-        ]
+
+        def finish() -> LabelTrees:
+            return fit(rows, progress.Meter("Training the label tree on all rows", n_trees))
+
+        settings = f"C={C:g}" + (f", {n_trees} trees" if n_trees > 1 else "")
+        alone = Trial(name="label tree", settings=settings, scores=scores, finish=finish)
+        second = tried_second_stage(training, rows, scores) if training.work and not training.has_few_rows else None
+        if second is None:
+            return [alone]
+        both = Trial(
+            name="reranked label tree",
+            settings=settings,
+            scores=second.scores,
+            finish=lambda: TwoStages(finish(), second.finish()),
+        )
+        return [both, replace(alone, runner_up=True)]
 
 
 def _best_C(training: Training, rows: TreeRows) -> float:
@@ -71,8 +82,8 @@ def _best_C(training: Training, rows: TreeRows) -> float:
     scored = training.judged[fold_of_judged == fold][:_SCORED_TUNING_ROWS]
     features = training.features.rows(scored)
     labels = training.labels.rows(scored)
-    is_sampled = coins(training.seed, "tuning rows").random(len(training)) < _TUNING_ROWS / len(training)
-    sample = rows.reweighted(is_sampled & (training.folds != fold))
+    is_sampled = coins(training.seed, "tuning rows").random(len(training)) < _TUNING_ROWS / training.n_given
+    sample = rows.reweighted((is_sampled & (training.folds != fold)) | (training.folds == NO_FOLD))
     progress.step("Clustering the labels")
     shape = shape_of(sample, training.seed)
 

@@ -1,0 +1,1 @@
+"""Boosted trees that rerank a shortlist, together with the labels whose names match the text."""
