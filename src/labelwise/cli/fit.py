@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 _SHOWN_LABELS = 6
 _NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
 _LOSS_HELP = (
-    "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2 or costs:MISS,FALSE_ALARM for labels; "
+    "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2, costs:MISS,FALSE_ALARM or hierarchical_f1 for labels; "
+    "precision@K, recall@K or ndcg@K for rankings of them; "
     "l1, l2, l1.5 or linf for targets; or FILE.py:FUNCTION."
 )
 
@@ -43,6 +44,15 @@ def fit(
     loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
     effort: o.Effort = "balanced",
     embed: o.Embed = None,
+    descriptions: Annotated[
+        str | None, typer.Option(help="A table of the labels' texts, with the columns id and name.", metavar="FILE")
+    ] = None,
+    hierarchy: Annotated[
+        str | None, typer.Option(help="A table with the columns parent and child, or Mulan's XML.", metavar="FILE")
+    ] = None,
+    with_ancestors: Annotated[
+        bool, typer.Option("--with-ancestors", help="Add each label's ancestors, to the rows and to the answers.")
+    ] = False,
     out: Annotated[str | None, typer.Option(help="Save the model here.", metavar="MODEL")] = None,
     test: Annotated[
         str | None, typer.Option(help="Certify on this file.", metavar="FILE", rich_help_panel=o.CERTIFYING)
@@ -93,6 +103,9 @@ def fit(
             loss=o.loss_option(loss, outputs=[out, report]),
             effort=effort,
             embed=embed,
+            descriptions=descriptions,
+            hierarchy=hierarchy,
+            with_ancestors=with_ancestors,
             out=out,
             test=test or None,
             holdout=holdout,
@@ -140,6 +153,7 @@ def _show(result: "JobResult", out: str | None, report: str | None) -> None:
     evaluation = result.outcome.evaluation
     show_reading(result.table, layout, model.schema_.columns, result.n_rows)
     _show_commonest_labels(result)
+    _show_vocabulary(model)
     if result.n_unlabelled:
         say(f"  {counted(result.n_unlabelled, 'row')} with no label. {EMPTY_HINT}")
     _show_training(result)
@@ -161,6 +175,17 @@ def _show_commonest_labels(result: "JobResult") -> None:
     if result.label_counts:
         commonest = result.label_counts.most_common(_SHOWN_LABELS)
         say("  Commonest labels: " + ", ".join(f"{quoted(name, 40)} ({count:,})" for name, count in commonest))
+
+
+def _show_vocabulary(model: "Model") -> None:
+    if descriptions := model._descriptions:
+        say(f"  Descriptions: for {len(descriptions):,} of the model's {counted(len(model.label_names_), 'label')}")
+    if model._ancestry is not None:
+        nodes = counted(len(model._ancestry.hierarchy.names), "node")
+        use = (
+            "rows and answers are given their labels' ancestors" if model._adds_ancestors else "no ancestors are added"
+        )
+        say(f"  Hierarchy: {nodes}; {use}")
 
 
 def _show_training(result: "JobResult") -> None:

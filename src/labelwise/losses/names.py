@@ -19,6 +19,7 @@ _PLAIN_LOSSES = (
     "label_sets:Subset",
     "label_sets:Jaccard",
     "label_sets:ErrorRate",
+    "hierarchical:HierarchicalF1",
     "pooled:MicroF1",
     "pooled:MacroF1",
     "real:Linf",

@@ -97,6 +97,8 @@ class Traits:
     """Whether it never falls when a label goes from right to wrong."""
     ignores_absent_labels: bool = False
     """Whether a label that is neither true nor chosen changes nothing. Any other loss needs a fixed list of labels."""
+    counts_ancestors: bool = False
+    """Whether it takes each label with its ancestors, and so needs a hierarchy."""
     error_rate_on_classes: bool = False
     """Whether it equals the error rate where each row has one class."""
     opaque: bool = False

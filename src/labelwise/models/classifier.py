@@ -1,27 +1,35 @@
 """`MultilabelClassifier`: a model trained for the user's loss."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
+from labelwise.decisions.ancestors import adding_ancestors
 from labelwise.decisions.constants import best_constant
-from labelwise.decisions.label_sets import rows_by_set, seen_sets
-from labelwise.decisions.recipes import class_recipes, decides_jointly, recipes
-from labelwise.errors import InputError
+from labelwise.decisions.label_sets import SeenSets, rows_by_set, seen_sets
+from labelwise.decisions.recipes import Recipe, class_recipes, decides_jointly, recipes
+from labelwise.errors import InputError, check_type, require
 from labelwise.features.encoder import Encoder, Features
+from labelwise.losses.base import Loss
+from labelwise.losses.hierarchical import ON_CLOSED_SETS, under_hierarchy
 from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
+from labelwise.models.label_space import LabelSpace, warn_of_missing_ancestors
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.labels import LabelJudge, OutOfFold
+from labelwise.models.search.labels import LabelJudge, OutOfFold, probabilities
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.shortlists import shortlisted_if_cheaper
+from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.cluster import shipment
+from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
 from labelwise.scorers.calibration import Calibration
@@ -43,8 +51,9 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     ----------
     loss : str, loss object or callable, default "f1"
         What a wrong answer costs. The names are "f1", "hamming", "subset", "jaccard", "micro_f1", "macro_f1", "error",
-        "f2" or any other beta, and "costs:5,1" for the prices of a miss and a false alarm. Or give an object of
-        `labelwise.losses`, or a function `loss(Y_true, Y_pred)` with one value in [0, 1] per row.
+        "f2" or any other beta, and "costs:5,1" for the prices of a miss and a false alarm; "precision@5", "recall@5"
+        and "ndcg@5" for rankings of any length; and "hierarchical_f1", the F1 of both sets with all their ancestors.
+        Or give an object of `labelwise.losses`, or a function `loss(Y_true, Y_pred)` with one value in [0, 1] per row.
     effort : {"fast", "balanced", "best"}, default "balanced"
         "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
         six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
@@ -54,6 +63,12 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         A sentence model for the text columns: its name on the Hugging Face hub, or a folder. Needs the `embed` extra.
     descriptions : dict, optional
         A text for each label, such as its name. A label that has one can be suggested even if no training row has it.
+    hierarchy : list of (parent, child), optional
+        A tree, or any graph with no cycle. No label's probability is then above that of a label over it. The labels
+        stay those that the rows have, and the loss counts just those: a node that no row has does not become one.
+    with_ancestors : bool, default False
+        Take every row to have its labels' ancestors too, in training and wherever the model is judged. They become
+        labels, every answer has them, and the loss counts them. For label sets, "hierarchical_f1" implies this.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -81,7 +96,12 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     """
 
     descriptions: Mapping[Any, str] | None = None
-    """A default here lets a pickle from before this argument be cloned."""
+    hierarchy: Collection[tuple[Any, Any]] | None = None
+    with_ancestors: bool = False
+    """Defaults here let a pickle from before these arguments be cloned."""
+    ancestry_: Ancestry | None = None
+    """The hierarchy, applied to `label_names_`."""
+    adds_ancestors_: bool = False
     shortlist_: int | None = None
     calibration_: Calibration
     """From the scorer's scores to probabilities."""
@@ -96,6 +116,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         estimators: Sequence[Any] | None = None,
         embed: str | None = None,
         descriptions: Mapping[Any, str] | None = None,
+        hierarchy: Collection[tuple[Any, Any]] | None = None,
+        with_ancestors: bool = False,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -104,6 +126,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         self.estimators = estimators
         self.embed = embed
         self.descriptions = descriptions
+        self.hierarchy = hierarchy
+        self.with_ancestors = with_ancestors
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -133,39 +157,69 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         >>> MultilabelClassifier("hamming").fit(X, Y).predict([[0, 1]])
         array([[0, 1]])
         """
-        options = replace(self._search_options(), descriptions=as_descriptions(self.descriptions))
+        options = self._search_options()
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
-            training = self._encoded_partitions(X, y, groups, options)
+            training = self._encoded_partitions(self._labelled_parts(X, y, groups, loss), options)
         else:
-            table, labels = self._training_data(X, y)
-            labels = labels.with_names(options.descriptions)
-            self._remember_labels(labels)
-            weighs_sets = labels.classes is None and decides_jointly(loss)
+            table, given = self._training_data(X, y)
+            labels = self._settle_labels(given, loss).learnt(given)
+            options = replace(options, descriptions=dict(self._descriptions))
+            weighs_sets = labels.classes is None and decides_jointly(self._searched_loss)
             sets = rows_by_set(labels) if weighs_sets else None
-            training = self._encoded_in_folds(table, labels, loss, options, groups=groups, sets=sets)
-            training = shortlisted_if_cheaper(training, loss, options)
+            training = self._encoded_in_folds(table, labels, self._searched_loss, options, groups=groups, sets=sets)
+            training = shortlisted_if_cheaper(training, self._searched_loss, options)
 
         labels = training.labels
+        if self.ancestry_ is not None and not self.adds_ancestors_:
+            warn_of_missing_ancestors(labels, self.ancestry_)
         seen = seen_sets(labels)
         self.shortlist_ = training.places
-        if labels.classes is None:
-            rules = recipes(loss, labels.n_labels, seen, on_shortlist=self._shortlists)
-        else:
-            loss = ErrorRate() if loss.traits.error_rate_on_classes else loss
-            rules = class_recipes(loss, labels.n_labels, on_shortlist=self._shortlists)
-        self.loss_ = loss
-        self.constant_ = best_constant(loss, labels, seen)
-        winner = self._search(LabelJudge(training, loss, rules), options)
+        self.constant_ = best_constant(self._searched_loss, labels, seen)
+        judge = LabelJudge(training, self._searched_loss, self._recipes(seen), ancestry=self.ancestry_)
+        winner = self._search(judge, options)
         self.calibration_ = winner.calibration
         self.out_of_fold_ = winner.out_of_fold
         return self
 
-    def _encoded_partitions(self, X: Any, y: Any, groups: Any, options: SearchOptions) -> Training:
-        """Fit the encoder on Dask data, and hold out one part of the encoded rows."""
+    def _settle_labels(self, given: Labels, loss: Loss) -> LabelSpace:
+        """Remember which labels the model has, their hierarchy, and its loss on them."""
+        check_type("with_ancestors", self.with_ancestors, bool | np.bool_, "True or False")
+        has_classes = given.classes is not None
+        is_implied = loss.traits.counts_ancestors and self.hierarchy is not None and not has_classes
+        self.adds_ancestors_ = bool(self.with_ancestors or is_implied)
+        space = LabelSpace.of(given, self.hierarchy, as_descriptions(self.descriptions), self.adds_ancestors_)
+        columns = space.learnt(given.rows(slice(0)))
+        self._remember_labels(columns)
+        self.ancestry_ = None if space.hierarchy is None else Ancestry(space.hierarchy, columns.names)
+        is_error_rate = has_classes and loss.traits.error_rate_on_classes
+        self.loss_ = ErrorRate() if is_error_rate else under_hierarchy(loss, self.ancestry_)
+        return space
+
+    @property
+    def _searched_loss(self) -> Loss:
+        """The model's loss; or, where the truth and the answers have their ancestors, its plain equal."""
+        return ON_CLOSED_SETS if self.loss_.traits.counts_ancestors and self.adds_ancestors_ else self.loss_
+
+    def _recipes(self, seen: SeenSets | None) -> list[Recipe]:
+        n_labels = len(self.label_names_)
+        if self.single_classes_ is not None:
+            return class_recipes(self._searched_loss, n_labels, on_shortlist=self._shortlists)
+        plain = recipes(self._searched_loss, n_labels, seen, on_shortlist=self._shortlists)
+        if self.ancestry_ is None or not self.adds_ancestors_:
+            return plain
+        return [adding_ancestors(recipe, self.ancestry_) for recipe in plain]
+
+    def _labelled_parts(self, X: Any, y: Any, groups: Any, loss: Loss) -> Parts[tuple[Any, Labels]]:
+        """The partitions of Dask data, each with the labels that the model learns."""
         if self.estimators or self.embed:
             raise InputError("Partitioned data takes neither estimators nor embed. Wrap this model in a MajorityVote.")
         parts = self._training_parts(X, y, groups)
+        space = self._settle_labels(parts.first(lambda part: part[1].rows(slice(0))), loss)
+        return parts.map(lambda part: (part[0], space.learnt(part[1])))
+
+    def _encoded_partitions(self, parts: Parts[tuple[Any, Labels]], options: SearchOptions) -> Training:
+        """Fit the encoder on Dask data, and hold out one part of the encoded rows."""
         # These functions go to the workers, so they must not hold the estimator.
         schema = self.schema_
 
@@ -189,10 +243,25 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
 
     @property
     def _descriptions(self) -> Mapping[str, str]:
-        return as_descriptions(self.descriptions)
+        given = as_descriptions(self.descriptions)
+        return {name: given[name] for name in self.label_names_ if name in given}
+
+    @property
+    def _ancestry(self) -> Ancestry | None:
+        return self.ancestry_
+
+    @property
+    def _adds_ancestors(self) -> bool:
+        return self.adds_ancestors_
+
+    def _check_parts(self) -> None:
+        ancestry = self.ancestry_
+        fits = ancestry is None or (isinstance(ancestry, Ancestry) and list(ancestry.labels) == self.label_names_)
+        require(fits, "a hierarchy over the model's labels")
+        super()._check_parts()
 
     def _predict(self, table: Table) -> Prediction:
-        scores = self.calibration_.of(self._raw_scores(table))
+        scores = probabilities(self._raw_scores(table), self.calibration_, self.ancestry_)
         return self._from_probabilities(
             lambda: scores.spread(scores.values), lambda: scores.spread(self.rule_.decide(scores))
         )

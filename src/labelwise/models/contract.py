@@ -16,7 +16,8 @@ from labelwise.models.certificate import Certificate
 from labelwise.models.conventions import ScoredByLoss
 from labelwise.models.promise import Promise
 from labelwise.models.search.pick import Candidate
-from labelwise.outputs.labels import as_labels
+from labelwise.outputs.ancestry import Ancestry, as_closed_truth
+from labelwise.outputs.labels import Labels, as_labels
 from labelwise.outputs.matrices import in_form_of, without
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array, Matrix, one_below_another
@@ -86,6 +87,23 @@ class Model(StoredModel, ScoredByLoss):
         """By a label's name, the text that the user gave for it, to be shown beside it."""
         return {}
 
+    @property
+    def _ancestry(self) -> Ancestry | None:
+        """The hierarchy of its labels, if it has one."""
+        return None
+
+    @property
+    def _adds_ancestors(self) -> bool:
+        """Whether its answers have their labels' ancestors, so that the truth must be given them too."""
+        return False
+
+    def _truth(self, y: Any) -> Labels:
+        """The labels that its answers are judged by, for those that the user gave."""
+        given = as_labels(y)
+        if self._ancestry is None or not self._adds_ancestors or given.classes is not None:
+            return given
+        return as_closed_truth(given, self._ancestry.hierarchy, self.label_names_)
+
     def _decisions(self, X: Any) -> Matrix:
         return one_below_another([prediction.decision for prediction in self._predictions(X)])
 
@@ -97,7 +115,7 @@ class Model(StoredModel, ScoredByLoss):
         warn_of_other_index(X, y)
         reads_ranking = self.loss_.traits.ranks and self.single_classes_ is None
         answer = self._scores(X) if reads_ranking else self._decisions(X)
-        given = as_labels(y)
+        given = self._truth(y)
         check_lengths(answer.shape[0], len(given))
         labels, outside = given.aligned(self.label_names_)
         truth = in_form_of(answer, labels.positive)

@@ -53,10 +53,7 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         taken = np.asarray(self)[key]
-        column_keys = key[1:] if isinstance(key, tuple) else ()
-        if np.ndim(taken) == self.ndim == 2 and all(map(_takes_everything, column_keys)):
-            return self.of(taken, self.names, self.listed)
-        return taken
+        return self.of(taken, self.names, self.listed) if self.ndim == 2 and _took_rows(key, taken) else taken
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
@@ -66,6 +63,30 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+class NamedSparseColumns(sparse.csr_array):  # type: ignore[misc]
+    """`NamedColumns` for labels that are too many to hold as an array."""
+
+    names: tuple[str, ...] | None = None
+    listed = False
+
+    @classmethod
+    def of(cls, values: Matrix, names: Sequence[str] | None, listed: bool = False) -> "NamedSparseColumns":
+        named = cls(values)
+        named.names = None if names is None else tuple(names)
+        named.listed = listed
+        return named
+
+    def __getitem__(self, key: Any) -> Any:
+        taken = super().__getitem__(key)
+        return self.of(taken, self.names, self.listed) if _took_rows(key, taken) else taken
+
+
+def _took_rows(key: object, taken: Any) -> bool:
+    """Whether indexing a matrix with `key` gave whole rows of it."""
+    column_keys = key[1:] if isinstance(key, tuple) else ()
+    return np.ndim(taken) == 2 and all(map(_takes_everything, column_keys))
 
 
 def _takes_everything(key: object) -> bool:
@@ -91,6 +112,11 @@ class Labels:
     @property
     def n_labels(self) -> int:
         return len(self.names)
+
+    @property
+    def has_fixed_names(self) -> bool:
+        """Whether the labels came as columns, so that no row can have another."""
+        return self.form in ("array", "columns")
 
     @cached_property
     def support(self) -> Array:
@@ -161,7 +187,7 @@ class Labels:
 
         A label is dropped if it is not among `names`.
         """
-        if self._match_by_position(names):
+        if self.matches_by_position(names):
             if self.n_labels != len(names):
                 raise InputError(
                     f"Y has {counted(self.n_labels, 'column')}, but the model has {counted(len(names), 'label')}. "
@@ -184,7 +210,7 @@ class Labels:
             unknown = unknown + sparse.csr_array(has_unknown[:, None]) @ sparse.csr_array(unnamed[None])
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
-    def _match_by_position(self, model_names: Sequence[str]) -> bool:
+    def matches_by_position(self, model_names: Sequence[str]) -> bool:
         """Whether these labels or the model's have no names to be matched by."""
         if self.form != "columns":
             return self.form == "array"
@@ -220,10 +246,11 @@ def as_labels(Y: Any) -> Labels:
         raise InputError(NO_Y)
     if is_dask(Y):
         raise InputError("Y is a Dask collection, but X is not. Partition both alike, or neither.")
+    if isinstance(Y, NamedColumns | NamedSparseColumns) and Y.names is not None:
+        values = Y if sparse.issparse(Y) else np.asarray(Y)
+        return replace(from_indicators(values, Y.names), form="sets" if Y.listed else "columns")
     if sparse.issparse(Y):
         return from_indicators(Y)
-    if isinstance(Y, NamedColumns) and Y.names is not None:
-        return replace(from_indicators(np.asarray(Y), Y.names), form="sets" if Y.listed else "columns")
     native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(native, nw.DataFrame):
         remedy = 'For a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import WrongTypeError, quoted, suggestion
-from labelwise.outputs.labels import Labels, NamedColumns
+from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns
 from labelwise.tables.columns import infer_column
 from labelwise.tables.formats.detect import Data, read_table
 from labelwise.tables.formats.options import Limits, ReadOptions
@@ -30,6 +30,8 @@ class Dataset:
     Y: Any
     """Rows x labels of 0/1, with NaN where not known; sparse past 50 million cells. None if there are no labels."""
     label_names: list[str]
+    hierarchy: list[tuple[str, str]] | None = None
+    """Pairs of a parent and a child, if the file declares any."""
 
     def __repr__(self) -> str:
         return f"Dataset({self.X.shape[0]} rows, {self.X.shape[1]} feature columns, {len(self.label_names)} outputs)"
@@ -75,7 +77,7 @@ def read(
         A path, "-" for standard input, an open file, or a frame whose columns are to be given their roles.
     labels
         One column that lists each row's labels, or several columns of 0/1. LIBSVM, fastText and the ARFF files of
-        Mulan and MEKA say which columns are labels, and need none.
+        Mulan, MEKA and Clus say which columns are labels, and need none.
     targets
         In place of `labels`: the real-valued columns to predict.
     classes
@@ -121,9 +123,11 @@ def read(
 
     Returns
     -------
-    An object with three attributes. `X` is a matrix if the format declares only numbers, and otherwise a Polars frame.
+    An object with four attributes. `X` is a matrix if the format declares only numbers, and otherwise a Polars frame.
     `Y` is rows x labels of 0/1 or rows x targets, with NaN where a value is not known; or a class for each row; or None
-    if there are no outputs. `label_names` names the outputs.
+    if there are no outputs. `label_names` names the outputs. Labels of over 50 million cells come as a SciPy CSR array.
+    Either form of `Y` keeps its names when rows are taken from it. `hierarchy` is a list of (parent, child) for
+    `MultilabelClassifier`, from Mulan's XML or Clus's ARFF, or else None.
 
     Examples
     --------
@@ -145,7 +149,9 @@ def read(
         return Dataset(X, None, [])
     outputs = layout.read_outputs(table)
     Y = _labels_as_Y(outputs) if isinstance(outputs, Labels) else NamedColumns.of(outputs.matrix, outputs.names)
-    return Dataset(X, Y, list(outputs.names))
+    hierarchy = table.hierarchy_of(layout.outputs)
+    pairs = [] if hierarchy is None else hierarchy.pairs()
+    return Dataset(X, Y, list(outputs.names), pairs or None)
 
 
 def reading_of(keywords: Mapping[str, Any]) -> tuple[Roles, ReadOptions]:
@@ -177,6 +183,7 @@ def _labels_as_Y(labels: Labels) -> Any:
         return labels.classes[labels.positive.indices]
     has_gaps = labels.unknown.nnz > 0
     if len(labels) * labels.n_labels > _DENSE_CELLS:
-        return labels.filled + labels.unknown.astype(np.float32) * np.nan if has_gaps else labels.filled
+        entries = labels.filled + labels.unknown.astype(np.float32) * np.nan if has_gaps else labels.filled
+        return NamedSparseColumns.of(entries, labels.names, listed=labels.form == "sets")
     values = labels.values().astype(float) if has_gaps else labels.positive.astype(np.int64).toarray()
     return NamedColumns.of(values, labels.names, listed=labels.form == "sets")

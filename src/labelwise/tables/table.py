@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, check_type, listed, quoted, suggestion
+from labelwise.outputs.hierarchy import Hierarchy
 from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, with_width
 from labelwise.tables.formats.options import Limits
 
@@ -78,6 +79,8 @@ class Table:
     limits: Limits = field(default_factory=Limits)
     row_numbers: Array | None = None
     """Where each row stood in the source, if rows have been taken from it."""
+    hierarchy: Hierarchy | None = None
+    """Of the labels in `label_columns`, if the file declares one."""
 
     def __len__(self) -> int:
         return self.n_rows
@@ -160,6 +163,10 @@ class Table:
         if name in self.block_positions:
             return pl.Series(name, dense(self.numbers([name]))[:, 0], nan_to_null=True)
         return self.frame[name]
+
+    def hierarchy_of(self, outputs: Sequence[str]) -> Hierarchy | None:
+        """The file's hierarchy, if these columns are among the labels that it is about."""
+        return self.hierarchy if outputs and set(outputs) <= set(self.label_columns) else None
 
     def place(self, row: int) -> str:
         """Where a row is, for a message: its line in the file, or else its position."""

@@ -24,6 +24,7 @@ from labelwise.tables.table import Table
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
+from labelwise.workflow.vocabulary import Vocabulary
 
 Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
 _GUARANTEE_SHARE = 0.25
@@ -39,6 +40,7 @@ class FitOptions:
     min_support: int = 0
     refit: bool = False
     request: Request = field(default_factory=Request)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def fit_and_certify(
     if settings.request.stages:
         model, training = _fit_guaranteed(estimator, training, layout, settings)
     else:
-        model = _fit(estimator, training, layout, settings.min_support)
+        model = _fit(estimator, training, layout, settings)
     if held_out is None:
         return Outcome(model, len(training), None)
     evaluation = evaluate(
@@ -113,7 +115,7 @@ def fit_and_certify(
     )
     if settings.refit:
         everything = table if test is None else _stacked(held_out, table, layout)
-        return Outcome(_fit(estimator, everything, layout, settings.min_support), len(everything), _voided(evaluation))
+        return Outcome(_fit(estimator, everything, layout, settings), len(everything), _voided(evaluation))
     model._remember_certificate(evaluation.certificate)
     return Outcome(model, len(training), evaluation, held_out, price_of_guarantee(model, held_out, layout_of(model)))
 
@@ -151,23 +153,26 @@ def _fit_guaranteed(
         raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
     request = settings.request
     classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
-    request.check(as_label_loss(classifier.loss), layout.labels(table).names)
+    hierarchy = settings.vocabulary.hierarchy
+    nodes = () if hierarchy is None else hierarchy.names  # Which of them become labels is checked after training.
+    request.check(as_label_loss(classifier.loss), (*layout.labels(table).names, *nodes))
     training = table
     testing_parts = []
     for number in range(len(request.stages)):
         training, part = split(training, layout, _GUARANTEE_SHARE, (settings.seed + 1 + number) % 2**32)
         assert part is not None
         testing_parts.append(part)
-    model = _fit(estimator, training, layout, settings.min_support)
+    model = _fit(estimator, training, layout, settings)
     guaranteed = promised(model, testing_parts, layout_of(model), request, settings.delta)
     assert isinstance(guaranteed, GuaranteedModel)
     return guaranteed, training
 
 
-def _fit(estimator: Estimator, table: Table, layout: Layout, min_support: int) -> TableEstimator:
+def _fit(estimator: Estimator, table: Table, layout: Layout, settings: FitOptions) -> TableEstimator:
     """A copy of `estimator`, trained on all of `table`."""
-    outputs, layout = training_outputs(table, layout, min_support)
-    model: TableEstimator = clone(estimator).fit(features(table, layout), outputs, groups=group_names(table, layout))
+    outputs, layout = training_outputs(table, layout, settings.min_support)
+    model = settings.vocabulary.unfitted(estimator, outputs.names, layout)
+    model.fit(features(table, layout), outputs, groups=group_names(table, layout))
     model._remember_layout(layout)
     return model
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
@@ -27,6 +27,7 @@ from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, 
 from labelwise.workflow.promising import Request
 from labelwise.workflow.reporting import write_report
 from labelwise.workflow.splitting import has_rows_for_a_curve
+from labelwise.workflow.vocabulary import GivenVocabulary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +57,9 @@ class Job:
     scheduler: str | None
     seed: int
     jobs: int
+    descriptions: Data | Mapping[Any, str] | None = None
+    hierarchy: Data | Collection[tuple[Any, Any]] | None = None
+    with_ancestors: bool = False
 
     def __post_init__(self) -> None:
         for argument in ("out", "report", "embed"):
@@ -63,6 +67,7 @@ class Job:
         for argument, share in (("holdout", self.holdout), ("max_loss", self.request.max_loss)):
             check_type(argument, share, Real | None, "a number between 0 and 1")
         check_type("from_table", self.request.from_table, bool, "True or False")
+        check_type("with_ancestors", self.with_ancestors, bool, "True or False")
         if self.request.from_table and not self.request.stages:
             raise InputError("--from-table says where a level came from. Give one with --guarantee or --max-loss.")
         for argument in ("min_support", "voters"):
@@ -100,6 +105,9 @@ def fit(
     loss: LossLike | None = None,
     effort: str = "balanced",
     embed: str | None = None,
+    descriptions: Data | Mapping[Any, str] | None = None,
+    hierarchy: Data | Collection[tuple[Any, Any]] | None = None,
+    with_ancestors: bool = False,
     out: PathLike | None = None,
     test: Data | None = None,
     holdout: float | None = None,
@@ -129,8 +137,13 @@ def fit(
         A path, an open file or a frame. With `scheduler`, it may be a glob of files.
     loss
         A name, an object of `labelwise.losses`, or a function. By default f1, or l2 for targets.
-    effort, embed
+    effort, embed, with_ancestors
         As for `MultilabelClassifier`.
+    descriptions
+        A text for each label: a file or a frame with the columns `id` and `name` (or `description`), or a dictionary.
+    hierarchy
+        A file or a frame with the columns `parent` and `child`, Mulan's XML, or a list of (parent, child). By default,
+        the one that an ARFF file of Mulan or Clus declares.
     out, report
         Where to write the model, and the page on what holds it back.
     test, holdout
@@ -179,6 +192,9 @@ def fit(
         loss=loss,
         effort=effort,
         embed=embed,
+        descriptions=descriptions,
+        hierarchy=hierarchy,
+        with_ancestors=with_ancestors,
         out=out,
         test=test,
         holdout=holdout,
@@ -199,7 +215,7 @@ def fit(
 
 def run(job: Job, warned: list[str]) -> JobResult:
     """Train, certify, save and report. `warned` gains the warnings as they are given, for the report."""
-    check_writable([job.out, job.report], files_behind(job.data, job.test, job.embed))
+    check_writable([job.out, job.report], files_behind(job.data, job.test, job.embed, job.descriptions, job.hierarchy))
     with connected(job.scheduler):
         result = _read_fit_and_certify(job)
     outcome = result.outcome
@@ -230,6 +246,7 @@ def _read_fit_and_certify(job: Job) -> JobResult:
     )
 
     options = job.options.looking_for(job.roles.first_outputs)
+    given = GivenVocabulary.read(job.descriptions, job.hierarchy, job.with_ancestors, options.limits)
     tables, table = _opened(job, partial(_training_table, job.roles, options))
     layout = find_layout(table, job.roles)
     single = default_estimator(
@@ -241,6 +258,9 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         seed=job.seed,
     )
     estimator = single if job.vote is None else voted(single, job.vote, job.voters)
+    n_rows, n_unlabelled, counts = zip(*tables.each(partial(_counts, layout)), strict=True)
+    labels = list(dict.fromkeys(name for by_label in counts for name in by_label))
+    settings = replace(settings, vocabulary=given.checked(estimator, labels, table, layout))
     read_test = partial(_test_table, options, layout)
     if isinstance(tables, Parts):
         check_type("test", job.test, str | os.PathLike | None, "a path or a glob, as the workers read it")
@@ -249,13 +269,12 @@ def _read_fit_and_certify(job: Job) -> JobResult:
     else:
         test = None if job.test is None else read_test(job.test)
         outcome = fit_and_certify(estimator, table, test, layout, settings)
-    n_rows, n_unlabelled, counts = zip(*tables.each(partial(_counts, layout)), strict=True)
     return JobResult(outcome, table, layout, sum(n_rows), sum(n_unlabelled), label_counts=sum(counts, Counter()))
 
 
 def _counts(layout: Layout, table: Table) -> tuple[int, int, Counter[str]]:
     """The number of rows, of those whose list of labels is empty, and of those that have each label."""
-    if layout.form == "targets":
+    if layout.form in ("targets", "none"):
         return len(table), 0, Counter()
     labels = layout.labels(table)
     by_label = Counter(dict(zip(labels.names, labels.support.tolist(), strict=True)))

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from labelwise.errors import InputError
 from labelwise.runtime.files import PathLike, is_path
@@ -89,7 +88,8 @@ def fit_parts(
     # Parts may spell one label in different cases. All take its commonest spelling.
     spellings = [name for name, _ in sum(counts, Counter[str]()).most_common()]
     X = training.map(lambda table: features(table, layout))
-    model = clone(estimator).fit(X, training.map(lambda table: layout.labels(table, spellings)))
+    model = settings.vocabulary.unfitted(estimator, spellings, layout)
+    model.fit(X, training.map(lambda table: layout.labels(table, spellings)))
     model._remember_layout(layout)
     if held_out is None:
         return Outcome(model, sum(sizes), None)

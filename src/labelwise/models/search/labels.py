@@ -10,6 +10,8 @@ from labelwise.decisions.tuning import Evidence
 from labelwise.losses.base import Loss
 from labelwise.models.search.choosing import Attempt, Judge
 from labelwise.models.search.pick import CAUTION, tallies
+from labelwise.outputs.ancestry import Ancestry
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.stored import stored
@@ -49,6 +51,7 @@ class LabelJudge(Judge[LabelAttempt]):
     recipes: Sequence[Recipe]
     """The first is what theory advises, so another must clearly beat it."""
     rule_caution: float = CAUTION
+    ancestry: Ancestry | None = None
 
     def try_every_rule(self, trial: Trial) -> list[LabelAttempt]:
         return self._attempts(trial, self.recipes[:1] if self.training.has_few_rows else self.recipes)
@@ -89,10 +92,18 @@ class LabelJudge(Judge[LabelAttempt]):
         if scores.shortlist is not None:
             labels = training.labels.rows(training.judged)
             calibration = Calibration.fit_shortlist(scores, labels, base_rates, training.seed)
-            return calibration, Evidence(calibration.of(scores), labels.positive, ~scores.cells_of(labels.unknown))
+            found = probabilities(scores, calibration, self.ancestry)
+            return calibration, Evidence(found, labels.positive, ~found.cells_of(labels.unknown))
         truth = training.truth if trial.truth is None else trial.truth
         calibration = Calibration.fit(scores.values, truth, base_rates, training.seed)
-        return calibration, Evidence(calibration.of(scores), truth=truth == 1, known=~np.isnan(truth))
+        found = probabilities(scores, calibration, self.ancestry)
+        return calibration, Evidence(found, truth=truth == 1, known=~np.isnan(truth))
+
+
+def probabilities(scores: Scores, calibration: Calibration, ancestry: Ancestry | None) -> Scores:
+    """From a scorer's scores to what the decision rules read, in the search and in the fitted model alike."""
+    calibrated = calibration.of(scores)
+    return calibrated if ancestry is None else ancestry.raised(calibrated)
 
 
 def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:

@@ -25,6 +25,7 @@ from labelwise.tables.formats.arff_header import (
     uncommented,
     unquoted,
 )
+from labelwise.tables.formats.arff_hierarchy import label_lists
 from labelwise.tables.formats.arff_labels import find_labels, label_file
 from labelwise.tables.formats.chunks import Chunks, chunks, readable, text_bytes
 from labelwise.tables.formats.declaration import Format
@@ -42,7 +43,7 @@ def read_arff(source: Source) -> Chunks:
     lines = _uncommented_lines(source)
     relation, attributes = read_header(((number, readable(line)) for number, line in lines), source.name)
     names = tuple(attribute.name for attribute in attributes)
-    labels, dialect = find_labels(source, relation, names)
+    labels = find_labels(source, relation, attributes)
 
     def build(batch: list[tuple[int, str]]) -> Table:
         rows = _Rows(source.name, attributes, np.array([number for number, _ in batch]))
@@ -57,8 +58,10 @@ def read_arff(source: Source) -> Chunks:
             source=source.name,
             lines=rows.lines,
             kinds={attribute.name: "category" for attribute in attributes if attribute.is_category},
-            label_columns=labels,
-            guesses={"format": f"ARFF ({dialect})", "encoding": source.encoding},
+            label_columns=labels.columns,
+            declared_labels=labels.listed,
+            hierarchy=labels.hierarchy,
+            guesses={"format": f"ARFF ({labels.dialect})", "encoding": source.encoding},
         )
 
     return chunks(source, lines, build, text_bytes)
@@ -232,6 +235,8 @@ class _Rows:
             column = pl.Series(attribute.name, [attribute.first_value] * len(self.lines), pl.String)
             if len(given):
                 column = column.scatter(given["row"], given["cell"])
+            if attribute.hierarchy is not None:
+                column = label_lists(column, attribute.hierarchy, self._place)
             columns.append(self._dates(column, attribute.date_form) if attribute.date_form else column)
         return pl.DataFrame(columns)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from labelwise.errors import InputError, quoted
+from labelwise.outputs.hierarchy import Hierarchy
+from labelwise.tables.formats.arff_hierarchy import declared_hierarchy
 
 NAN_SPELLINGS = ("NaN", "nan", "NAN")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -27,11 +29,13 @@ class Attribute:
 
     name: str
     kind: str
-    """"number", "string", "date", or "nominal", which is one of a list of values."""
+    """"number", "string", "date", "hierarchical", or "nominal", which is one of a list of values."""
     values: tuple[str, ...] = ()
     """A nominal attribute's values, in the order declared."""
     date_form: str | None = None
     """For strptime, if a date's declaration gives one."""
+    hierarchy: Hierarchy | None = None
+    """What a hierarchical attribute declares."""
 
     @property
     def is_numeric(self) -> bool:
@@ -120,14 +124,18 @@ def _attribute(name: str, declaration: str, place: str) -> Attribute:
     """The attribute whose type is `declaration`, such as numeric or {a,b}. `place` is its line, for an error."""
     if declaration.startswith("{") and declaration.endswith("}"):
         return Attribute(name, "nominal", _nominal_values(declaration[1:-1]))
-    kind = _KINDS.get(declaration.split()[0].lower())
+    keyword = declaration.split(None, 1)[0].lower()
+    if keyword == "hierarchical":
+        entries = _nominal_values(declaration[len(keyword) :].strip().removeprefix("{").removesuffix("}"))
+        return Attribute(name, keyword, hierarchy=declared_hierarchy(entries, place))
+    kind = _KINDS.get(keyword)
     if kind == "date":
         return Attribute(name, kind, date_form=_date_form(declaration[len("date") :].strip()))
     if kind is not None:
         return Attribute(name, kind)
     raise InputError(
         f"{place}: attribute {quoted(name)} has the type {quoted(declaration)}. "
-        "Use numeric, string, date or a list of values in braces."
+        "Use numeric, string, date, hierarchical or a list of values in braces."
     )
 
 

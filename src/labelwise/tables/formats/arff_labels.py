@@ -1,37 +1,65 @@
 """Which attributes of an ARFF file are labels.
 
 The multilabel library Mulan names them in an XML file beside it. MEKA counts them in the relation's name: "-C 3" means
-the first three attributes, and "-C -3" the last three.
+the first three attributes, and "-C -3" the last three. Clus gives their attribute the type `hierarchical`.
 """
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import NamedTuple
+from xml.parsers import expat
 
 from labelwise.errors import InputError, listed, warn
+from labelwise.outputs.hierarchy import Hierarchy, Link
+from labelwise.tables.formats.arff_header import Attribute
 from labelwise.tables.formats.source import Source, unpacked_name
 
 _MEKA_COUNTS = tuple(re.compile(rf"(?:^|\s)-{letter}\s+(-?\d{{1,9}})\b") for letter in "Cc")
 """MEKA's option in its two spellings, the preferred one first."""
+_UNREADABLE = (expat.ExpatError, OSError, ValueError, LookupError)
 
 
-def find_labels(source: Source, relation: str, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
-    """The label columns in the file's order, and how they were found.
+class DeclaredLabels(NamedTuple):
+    columns: tuple[str, ...]
+    """In the file's order."""
+    dialect: str
+    """How they were found."""
+    hierarchy: Hierarchy | None = None
+    listed: tuple[str, ...] = ()
+    """The labels that there are, if one column lists each row's."""
+
+
+def find_labels(source: Source, relation: str, attributes: Sequence[Attribute]) -> DeclaredLabels:
+    """The labels that the file declares, in any of the three ways.
 
     Names in an XML file come before MEKA's count, which Weka leaves in the relation when it reorders the columns.
     But the count stands if the XML file cannot be read, or names none of the attributes.
     """
+    if clus := _clus_labels(attributes, source.name):
+        return clus
+    names = tuple(attribute.name for attribute in attributes)
     _, _, options = relation.partition(":")
     count = next(filter(None, (pattern.search(options) for pattern in _MEKA_COUNTS)), None)
     if xml := label_file(source.path):
-        wanted = _listed_labels(xml) or set()
-        if count is None or (isinstance(wanted, set) and not wanted.isdisjoint(names)):
-            return _mulan_labels(xml, wanted, names, source.name), f"Mulan, labels named in {xml.name}"
+        wanted = _listed_labels(xml) or []
+        if count is None or (isinstance(wanted, list) and not {link.child for link in wanted}.isdisjoint(names)):
+            return _mulan_labels(xml, wanted, names, source.name)
         warn(f"{xml} names no attribute of {source.name}, so the labels are those of {count[0].strip()}.")
     if count is None:
-        return (), "no labels declared"
-    return _meka_labels(count, names, source.name), f"MEKA, -C {int(count[1])}"
+        return DeclaredLabels((), "no labels declared")
+    return DeclaredLabels(_meka_labels(count, names, source.name), f"MEKA, -C {int(count[1])}")
+
+
+def _clus_labels(attributes: Sequence[Attribute], source: str) -> DeclaredLabels | None:
+    hierarchies = {attribute.name: attribute.hierarchy for attribute in attributes if attribute.hierarchy is not None}
+    if not hierarchies:
+        return None
+    if len(hierarchies) > 1:
+        raise InputError(f"{source} has the hierarchical attributes {listed(list(hierarchies))}. Keep one.")
+    name, hierarchy = hierarchies.popitem()
+    return DeclaredLabels((name,), "Clus, each label with its ancestors", hierarchy, listed=hierarchy.names)
 
 
 def _meka_labels(option: re.Match[str], names: tuple[str, ...], source: str) -> tuple[str, ...]:
@@ -46,26 +74,67 @@ def _meka_labels(option: re.Match[str], names: tuple[str, ...], source: str) -> 
     return names[:count] if count > 0 else names[count:]
 
 
-def _mulan_labels(xml: Path, wanted: set[str] | InputError, names: tuple[str, ...], source: str) -> tuple[str, ...]:
-    """Those of the attributes' names that are `wanted` by the XML file."""
+def _mulan_labels(xml: Path, wanted: list[Link] | InputError, names: tuple[str, ...], source: str) -> DeclaredLabels:
+    """Those of the attributes' names that are `wanted` by the XML file, with their hierarchy if it nests them."""
     if isinstance(wanted, InputError):
         raise wanted
-    if absent := sorted(wanted.difference(names)):
+    labels = {link.child for link in wanted}
+    if absent := labels.difference(names):
+        place = next(link.place for link in wanted if link.child in absent)
         raise InputError(
-            f"{xml} names the labels {listed(absent)}, but {source} has no such attributes. "
+            f"{place}: it names the labels {listed(sorted(absent))}, but {source} has no such attributes. "
             "Mend it, or move it and use --labels."
         )
-    return tuple(name for name in names if name in wanted)
+    is_nested = any(link.parent is not None for link in wanted)
+    columns = tuple(name for name in names if name in labels)
+    return DeclaredLabels(columns, f"Mulan, labels named in {xml.name}", Hierarchy.of(wanted) if is_nested else None)
 
 
-def _listed_labels(xml: Path) -> set[str] | InputError | None:
-    """The names of the XML file's labels, or why it could not be read. None if it is about something else."""
+def nested_labels(xml: Path) -> list[Link]:
+    """The hierarchy in a file of Mulan's that the user has named."""
     try:
-        root = ElementTree.parse(xml).getroot()
-    except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
+        _, links = _parsed(xml)
+    except _UNREADABLE as error:
+        raise InputError(f"{xml} is not readable XML ({error}). Check the path, or mend the file.") from None
+    if not links:
+        raise InputError(
+            f'{xml} has no labels. Nest each in its parent, as in <label name="a"><label name="b"/></label>.'
+        )
+    return links
+
+
+def _listed_labels(xml: Path) -> list[Link] | InputError | None:
+    """The XML file's labels, or why it could not be read. None if it is about something else."""
+    try:
+        root, links = _parsed(xml)
+    except _UNREADABLE as error:
         return InputError(f"{xml} is not readable XML ({error}). Mend it, or move it and use --labels.")
-    names = {label.attrib["name"] for label in root.iterfind(".//{*}label[@name]")}
-    return names if names or root.tag.rpartition("}")[2] == "labels" else None
+    return links if links or root == "labels" else None
+
+
+def _parsed(xml: Path) -> tuple[str, list[Link]]:
+    """The outermost tag, and each label within it, below the label that encloses it. ElementTree tells no lines."""
+    parser = expat.ParserCreate(namespace_separator="}")
+    roots = []
+    links = []
+    enclosing: list[str | None] = []  # For each open element, the innermost label so far.
+
+    def open_element(tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition("}")[2]
+        if not enclosing:
+            roots.append(tag)
+            enclosing.append(None)
+        elif tag == "label" and "name" in attributes:
+            links.append(Link(enclosing[-1], attributes["name"], f"{xml}, line {parser.CurrentLineNumber}"))
+            enclosing.append(attributes["name"])
+        else:
+            enclosing.append(enclosing[-1])
+
+    parser.StartElementHandler = open_element
+    parser.EndElementHandler = lambda _: enclosing.pop()
+    with xml.open("rb") as file:
+        parser.ParseFile(file)
+    return roots[0], links
 
 
 def label_file(path: Path | None) -> Path | None:
