@@ -27,9 +27,12 @@ from labelwise.outputs.mentions import (
 )
 from labelwise.outputs.printed import printed_value
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values, with_width
+from labelwise.runtime.memory import memory_limit
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
+_BYTES_AN_UNKNOWN = 40
+"""What one label that is not known takes, with the copies that are made of it on the way to a model."""
 
 
 class NamedColumns(np.ndarray[Any, Any]):
@@ -206,8 +209,8 @@ class Labels:
         unknown = self.unknown @ to_model
         if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known in full may have any other label.
             has_unknown = np.diff(self.unknown.indptr) > 0
-            unnamed = to_model.sum(0) == 0
-            unknown = unknown + sparse.csr_array(has_unknown[:, None]) @ sparse.csr_array(unnamed[None])
+            unnamed = np.flatnonzero(to_model.sum(0) == 0)
+            unknown = unknown + whole_rows(has_unknown, len(unnamed)) @ _matching([names[k] for k in unnamed], names)
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
     def matches_by_position(self, model_names: Sequence[str]) -> bool:
@@ -232,6 +235,13 @@ def smoothed_rates(support: Array, n_known: Array) -> Array:
 
 def whole_rows(marked: Array, n_labels: int) -> Matrix:
     """A boolean CSR matrix, rows x labels, that is true for every label of the marked rows."""
+    n_marked = int(marked.sum())
+    n_bytes = n_marked * n_labels * _BYTES_AN_UNKNOWN
+    if n_bytes > memory_limit():
+        raise InputError(
+            f"The labels are not known in full in {counted(n_marked, 'row')}. With {n_labels:,} labels, marking them "
+            f"takes about {n_bytes / 1e9:,.0f} GB. Leave those rows out, or list just the labels that each has."
+        )
     return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, n_labels), bool))
 
 

@@ -150,7 +150,10 @@ def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
     if classes.has_nulls():
         place = table.place(int(classes.is_null().arg_true()[0]))
         raise InputError(f"{place}: column {quoted(name)} is empty. Give every row a class, or use --labels.")
-    table.limits.check_labels(f"{table.source}: column {quoted(name)}", classes.unique(), known)
+    place = f"{table.source}: column {quoted(name)}"
+    table.limits.check_labels(place, classes.unique(), known)
+    if not known:
+        table.limits.check_names_recur(place, classes.n_unique(), len(classes))
     return from_classes(classes.to_numpy(), declared=True)
 
 

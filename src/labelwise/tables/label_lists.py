@@ -33,6 +33,8 @@ def listed_labels(table: Table, rows: list[Mentions], place: str, known: Sequenc
         rows = _with_known_numerals(rows, known)
     spellings = _usual_spellings(rows, (*known, *table.declared_labels), keep_case)
     table.limits.check_labels(f"{table.source}: {place}", spellings.values(), known)
+    if not known and not table.declared_labels:
+        table.limits.check_names_recur(f"{table.source}: {place}", len(spellings), sum(len(row.names) for row in rows))
     if merged := [f"{written} = {usual}" for written, usual in spellings.items() if written != usual]:
         warn(
             f"In {place}, spellings that differ only in case, spacing or Unicode form are one label: "

@@ -12,7 +12,6 @@ from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.printed import LIST_SEPARATORS, PRINTED, printed_value
 from labelwise.tables import cells
 from labelwise.tables.exports import is_label_studios_table
-from labelwise.tables.formats.options import Limits
 from labelwise.tables.kinds import mean_of, mean_words
 from labelwise.tables.label_cells import cell_mentions, label_column
 from labelwise.tables.table import Table
@@ -45,18 +44,19 @@ def find_separator(table: Table, name: str, stated: str | None) -> str | None:
 
     Prose is refused, and names that look misread are warned of.
     """
-    text = cells.as_text(label_column(table, name)).drop_nulls()
-    text = text.gather_every(max(1, len(text) // _SAMPLE_CELLS))
+    every_cell = cells.as_text(label_column(table, name)).drop_nulls()
+    text = every_cell.gather_every(max(1, len(every_cell) // _SAMPLE_CELLS))
     if stated is not None:
         separator: str | None = _stated_separator(text, stated)
     else:
         separator = cells.LISTS_OR_NAMES if is_label_studios_table(table) else _guessed_separator(text, name)
     rows = _sound_rows(text, separator)
-    labels = pl.Series([label for row in rows for label in row], dtype=pl.String)
+    labels = _names_in(rows)
     place = f"{table.source}: column {quoted(name)}"
-    user_insists = stated is not None or table.limits.labels != Limits().labels
-    if not user_insists:
-        _refuse_prose(labels, n_cells=len(text), place=place)
+    user_insists = stated is not None or table.limits.insists_on_labels
+    if not user_insists and _are_prose(labels, len(text)):
+        # Of very many labels a sample has most only once, so the whole column decides.
+        _refuse_prose(_names_in(_sound_rows(every_cell, separator)), n_cells=len(every_cell), place=place)
     if stated != cells.WHOLE:
         one_per_row = all(len(row) <= 1 for row in rows)
         warn_of_odd_names(set(labels), one_per_row=one_per_row, place=place, in_file=True)
@@ -71,6 +71,10 @@ def _sound_rows(text: pl.Series, separator: str | None) -> list[Sequence[str]]:
         with suppress(UnclearValueError):
             rows.append(read_once(cell, separator).on)
     return rows
+
+
+def _names_in(rows: list[Sequence[str]]) -> pl.Series:
+    return pl.Series([label for row in rows for label in row], dtype=pl.String)
 
 
 def _guessed_separator(text: pl.Series, name: str) -> str | None:
@@ -122,15 +126,20 @@ def _hashes_separate(text: pl.Series) -> bool:
     return len(parts) > 0 and mean_of(parts.is_in(distinct.implode())) > _ALONE_SHARE_FOR_HASHES
 
 
-def _refuse_prose(labels: pl.Series, n_cells: int, place: str) -> None:
-    """Raise an error if so many of the names, from `n_cells` cells, occur only once that they cannot be labels."""
+def _are_prose(labels: pl.Series, n_cells: int) -> bool:
+    """Whether so many of the names, from `n_cells` cells, occur only once that they cannot be labels."""
     if n_cells < _LEAST_CELLS_FOR_PROSE or len(labels) == 0:
-        return
+        return False
     lone_share = mean_of(labels.is_unique())
     are_wordy = mean_words(labels) > _MOST_WORDS or mean_of(labels.str.len_bytes()) > _MOST_BYTES
     are_prose = are_wordy and lone_share > _LONE_SHARE_OF_PROSE
     are_ids = n_cells >= _LEAST_CELLS_FOR_IDS and lone_share > _LONE_SHARE_OF_IDS
-    if are_prose or are_ids:
+    return are_prose or are_ids
+
+
+def _refuse_prose(labels: pl.Series, n_cells: int, place: str) -> None:
+    if _are_prose(labels, n_cells):
+        lone_share = mean_of(labels.is_unique())
         raise InputError(
             f"{place} looks like free text or an id, not labels: {lone_share:.0%} of its names occur once, such as "
             f"{quoted(labels[0])}. Choose another column, or insist with --limit labels=N."

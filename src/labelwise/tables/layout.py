@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from labelwise.errors import InputError, check_type, listed, quoted, warn
+from labelwise.errors import InputError, check_type, counted, listed, quoted, warn
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.mentions import Mentions
+from labelwise.outputs.mentions import NOT_KNOWN, Mentions
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.targets import LARGEST_TARGET, Targets
 from labelwise.runtime.stored import stored
@@ -48,6 +48,8 @@ _MOST_ID_GAPS = 0.02
 _LEAST_DISTINCT_IDS = 0.98
 _LEAST_ROWS_FOR_IDS = 20
 """With fewer rows, only its name can show that a column holds ids."""
+_MOST_UNKNOWN_CELLS = 50_000_000
+"""Rows with no known label are left out if they, times the labels, are more than this."""
 _SAMPLE_CODES = 20
 _NON_DATES = 15
 """A column is not one of dates if more than this many of its first `_SAMPLE_CODES` cells are no date."""
@@ -150,9 +152,15 @@ class Layout:
     """The fewest training rows that a label needed. If not 0, a label that is new in a later file is left out too."""
     ticked: tuple[str, ...] = ()
     """The outputs that are marked with ticks. An empty cell there means "off", even in later rows with no tick."""
+    labelled_only: bool = False
+    """Whether rows in which no label is known are left out, in training and when the model is judged."""
 
     def label_scope(self, n_labels: int) -> tuple[str, ...]:
-        """A clause for a report, if rare labels were left out of its figures; or else none. `n_labels` were kept."""
+        """The clauses for a report on the rare labels and unlabelled rows that it leaves out. `n_labels` were kept."""
+        of_rows = ("on only the rows that have been labelled",) if self.labelled_only else ()
+        return (*self._scope_of_labels(n_labels), *of_rows)
+
+    def _scope_of_labels(self, n_labels: int) -> tuple[str, ...]:
         if self.min_support and (self.set_aside or self.form == "list"):
             return (f"over only the labels with {self.min_support:,} or more training rows ({n_labels:,} of them)",)
         return (f"leaving out the rare labels ({len(self.set_aside):,} of them)",) if self.set_aside else ()
@@ -196,7 +204,37 @@ class Layout:
             return slot_rows(table, self.outputs, self.label_separator, known, empty_unknown=self.empty_unknown)
         return listed_rows(table, self.outputs[0], self.label_separator, known, empty_unknown=self.empty_unknown)
 
+    def sized_for(self, tables: Sequence[Table]) -> "Layout":
+        """This layout, set to leave out the rows with no known label if marking every label in them takes too much."""
+        if self.form != "list":
+            return self
+        rows = [row for table in tables for row in self._mentions(table, ())]
+        n_unlabelled = rows.count(NOT_KNOWN)
+        if not n_unlabelled:
+            return self
+        n_labels = len({name for row in rows for name in row.names}.union(tables[0].declared_labels))
+        if n_unlabelled * n_labels <= _MOST_UNKNOWN_CELLS:
+            return self
+        warn(
+            f"No label is known in {counted(n_unlabelled, 'row')}. With so many labels, such rows are left out: they "
+            "neither train nor certify, so the figures hold only for rows like those that have been labelled."
+        )
+        return replace(self, labelled_only=True)
+
     def prepared(self, table: Table) -> Table:
+        """A later table, with its rows joined or left out as those of the training file were."""
+        return self.labelled_rows(self._gathered(table))
+
+    def labelled_rows(self, table: Table) -> Table:
+        """The rows that count: all of them, unless the layout is `labelled_only`."""
+        if not self.labelled_only or self.form != "list":
+            return table
+        labelled = np.flatnonzero([row != NOT_KNOWN for row in self._mentions(table, ())])
+        if len(labelled) == 0:
+            raise InputError(f"{table.source}: no label is known in any row. Give labelled rows, or use predict.")
+        return table.rows(labelled)
+
+    def _gathered(self, table: Table) -> Table:
         """A later table with one row for each id, if the training file's rows were joined so; or else as it is."""
         if self.gather is None or table.column(table.require(self.gather, "for --gather")).is_unique().all():
             return table

@@ -258,17 +258,20 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         seed=job.seed,
     )
     estimator = single if job.vote is None else voted(single, job.vote, job.voters)
+    read_test = partial(_test_table, options, layout)
+    test = None
+    if not isinstance(tables, Parts):
+        test = None if job.test is None else read_test(job.test)
+        layout = layout.sized_for([table] if test is None else [table, test])
     n_rows, n_unlabelled, counts = zip(*tables.each(partial(_counts, layout)), strict=True)
     labels = list(dict.fromkeys(name for by_label in counts for name in by_label))
     settings = replace(settings, vocabulary=given.checked(estimator, labels, table, layout))
-    read_test = partial(_test_table, options, layout)
     if isinstance(tables, Parts):
         check_type("test", job.test, str | os.PathLike | None, "a path or a glob, as the workers read it")
         test_parts = None if job.test is None else read_parts(os.fspath(job.test), read_test)
         outcome = fit_parts(estimator, tables, test_parts, layout, settings)
     else:
-        test = None if job.test is None else read_test(job.test)
-        outcome = fit_and_certify(estimator, table, test, layout, settings)
+        outcome = fit_and_certify(estimator, layout.labelled_rows(table), test, layout, settings)
     return JobResult(outcome, table, layout, sum(n_rows), sum(n_unlabelled), label_counts=sum(counts, Counter()))
 
 
@@ -276,7 +279,7 @@ def _counts(layout: Layout, table: Table) -> tuple[int, int, Counter[str]]:
     """The number of rows, of those whose list of labels is empty, and of those that have each label."""
     if layout.form in ("targets", "none"):
         return len(table), 0, Counter()
-    labels = layout.labels(table)
+    labels = layout.labels(layout.labelled_rows(table))
     by_label = Counter(dict(zip(labels.names, labels.support.tolist(), strict=True)))
     return len(table), labels.n_empty if layout.form == "list" else 0, by_label
 

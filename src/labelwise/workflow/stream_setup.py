@@ -176,7 +176,7 @@ def _load(path: str, job: StreamJob) -> object:
 
 def _read(job: StreamJob, *, keep_gap_rows: bool = True) -> Chunks:
     """The job's rows, in chunks that never wait for a pipe to fill them."""
-    options = job.options.looking_for(job.roles.labels)
+    options = replace(job.options.looking_for(job.roles.labels), limits=job.options.limits.for_a_stream())
     return read_rows(job.data, replace(options, live=True, chunk_rows=_CHUNK_ROWS, keep_gap_rows=keep_gap_rows))
 
 

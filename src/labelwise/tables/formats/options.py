@@ -12,6 +12,12 @@ FOR_FILES_ONLY = ("format", "encoding", "separator", "header", "skip_rows", "she
 _DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _ALWAYS_UNPACKED_BYTES = 64 << 20
 """A file may unpack to this size however small it is."""
+_MOST_LABELS = 5_000_000
+_MOST_STREAMED_LABELS = 50_000
+"""A stream holds every label for each row of a chunk."""
+_MOST_UNDOUBTED_LABELS = 50_000
+_DISTINCT_SHARE_OF_IDS = 0.8
+"""More names than `_MOST_UNDOUBTED_LABELS` are ids or text, if they are over this share of all their occurrences."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Limits:
     """Levels of JSON."""
     features: int = 20_000_000
     """Columns of a sparse file, declared or implied by an index."""
-    labels: int = 50_000
+    labels: int = _MOST_LABELS
     """Distinct labels."""
     unpacking: int = 250
     """How many times its packed size a file may unpack to, once that is over 64 MB."""
@@ -39,6 +45,14 @@ class Limits:
             if not isinstance(value, Real) or not 1 <= value < 2**62:
                 raise InputError(f"The limit {name} is {value!r}. Give a number, 1 or more.")
         return cls(**{name: int(value) for name, value in given.items()})
+
+    @property
+    def insists_on_labels(self) -> bool:
+        """Whether the user has set the limit on labels, and so vouches for a column that looks like something else."""
+        return self.labels not in (_MOST_LABELS, _MOST_STREAMED_LABELS)
+
+    def for_a_stream(self) -> "Limits":
+        return self if self.insists_on_labels else replace(self, labels=_MOST_STREAMED_LABELS)
 
     def passed(self, name: str, finding: str) -> InputError:
         """The error for a file that is over the limit `name`. `finding` says where, and by how much."""
@@ -57,6 +71,15 @@ class Limits:
             count += len(earlier)
         if count > self.labels:
             raise self.passed("labels", f"{place} makes {count:,} distinct labels")
+
+    def check_names_recur(self, place: str, n_distinct: int, n_occurrences: int) -> None:
+        """Refuse very many names at `place` of which nearly each is new. Nothing could be learnt of such labels."""
+        are_nearly_all_new = n_distinct > max(_MOST_UNDOUBTED_LABELS, _DISTINCT_SHARE_OF_IDS * n_occurrences)
+        if are_nearly_all_new and not self.insists_on_labels:
+            raise InputError(
+                f"{place} looks like free text or an id, not labels: {n_distinct:,} of its {n_occurrences:,} names are "
+                "distinct. Choose another column, or insist with --limit labels=N."
+            )
 
     def check_unpacking(self, source: str, packed: int, unpacked: int) -> None:
         """Refuse a file that grows too much when it is unpacked. Both sizes are in bytes."""
