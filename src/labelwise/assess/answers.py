@@ -15,6 +15,7 @@ from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import TableEstimator, TargetEstimator
 from labelwise.models.foreign import Foreign, is_regression, unwrapped
+from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.labels import Labels, as_labels, class_name
 from labelwise.outputs.matrices import NO_LABEL, in_form_of, top_entries
 from labelwise.outputs.prediction import Gathered, gathered
@@ -49,6 +50,12 @@ class LabelAnswers:
     """The true labels that `outside` counts."""
     rankings: Mapping[int, Array] = field(default_factory=dict)
     """For each k that was asked for, what `ranking` returns."""
+    ancestry: Ancestry | None = None
+    """The model's hierarchy, if it has one."""
+    with_ancestors: bool = False
+    """Whether the truth was given its labels' ancestors, as the model's answers have them."""
+    unseen: Labels | None = None
+    """Which row has which of the labels that `outside` counts."""
 
     def __len__(self) -> int:
         return len(self.outside)
@@ -98,6 +105,7 @@ class LabelAnswers:
             probabilities=None if self.probabilities is None else self.probabilities[which],
             needs_review=None if self.needs_review is None else self.needs_review[which],
             rankings={k: ranking[which] for k, ranking in self.rankings.items()},
+            unseen=None if self.unseen is None else self.unseen.rows(which),
         )
 
     def part(self, rows: Array, n_labels: int) -> "LabelAnswers":
@@ -200,11 +208,11 @@ def label_answers(
     """Ask a classifier once, and line its answers up with `Y`. `judged_by` is as for `answers_of`."""
     model, X = unwrapped(model, X)
     warn_of_other_index(X, Y)
-    given = as_labels(Y)
     if isinstance(model, Model):
-        return _of_our_model(model, X, given, with_scores, _ranks_read([model.loss_, *judged_by]))
+        answers = _of_our_model(model, X, model._truth(Y), with_scores, _ranks_read([model.loss_, *judged_by]))
+        return replace(answers, ancestry=model._ancestry, with_ancestors=model._adds_ancestors)
     ranks = _ranks_read(judged_by)
-    answers = _of_foreign_model(Foreign(model), X, given, with_scores or bool(ranks))
+    answers = _of_foreign_model(Foreign(model), X, as_labels(Y), with_scores or bool(ranks))
     return replace(answers, rankings={k: answers.ranking(k) for k in ranks})
 
 
@@ -254,6 +262,7 @@ def _lined_up(predicted: Gathered, given: Labels, names: tuple[str, ...], *, nam
         probabilities=predicted.scores,
         needs_review=predicted.needs_review,
         rankings=predicted.rankings,
+        unseen=given.other_than(names) if outside.any() else None,
     )
 
 

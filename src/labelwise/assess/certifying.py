@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.answers import answers_of, usual_loss
-from labelwise.assess.measuring import IN_DEVIATIONS, Measured, measure
+from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, measure
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
 from labelwise.bounds.terms import Terms, group_means
 from labelwise.errors import counted, listed, percent, warn
@@ -255,6 +255,8 @@ def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
     """The clauses that belong in the certificate's own sentence."""
     if measured.in_deviations:
         yield IN_DEVIATIONS
+    if measured.with_ancestors:
+        yield WITH_ANCESTORS
     if measured.denominators is not None:
         yield from measured.cap.scope()
     if codes is not None and measured.by_row:

@@ -11,7 +11,7 @@ from labelwise.assess.answers import Answers, LabelAnswers, answers_of, usual_lo
 from labelwise.assess.certifying import BY_GROUPS, NEW_ROWS, copies_scope, why_unbounded
 from labelwise.assess.comparison import Comparison, Standing
 from labelwise.assess.differences import Difference
-from labelwise.assess.measuring import IN_DEVIATIONS, Measured, measure
+from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, measure
 from labelwise.assess.metrics import RowRate, rate_tallies
 from labelwise.assess.pairing import label_changes, paired_answers
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
@@ -111,7 +111,7 @@ def compared(
     """All that can be stated of two models' answers. `scope` has the clauses that the caller knows to qualify it."""
     trained_losses = trained_losses_of((a.model, b.model))
     loss = given_loss or next(iter(trained_losses), None) or usual_loss(a.answers)
-    a_answers, b_answers = paired_answers(a.answers, b.answers, Y)
+    a_answers, b_answers = paired_answers(a.answers, b.answers, Y, loss)
     a_measured = measure(a_answers, loss, clip)
     b_measured = measure(b_answers, loss, clip)
     common_cap = max(a_measured.cap, b_measured.cap, key=lambda cap: cap.most)
@@ -125,6 +125,8 @@ def compared(
         notes.append(f"The second model was trained for {trained_losses[1].name}, and is judged here by {loss.name}.")
     if any(_review_marks(answers) is not None for answers in (a_answers, b_answers)):
         scope = (*scope, "with no review")
+    if a_measured.with_ancestors:
+        scope = (*scope, WITH_ANCESTORS)
     plain = Comparison(
         loss=loss.name,
         difference=a_standing.loss - b_standing.loss,

@@ -17,6 +17,7 @@ from labelwise.losses.traits import Pooling
 from labelwise.runtime.arrays import Array
 
 IN_DEVIATIONS = "with errors in standard deviations of the training rows' targets"
+WITH_ANCESTORS = "with each label's ancestors added to the truth"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,8 @@ class Measured:
     cap: Cap = field(default_factory=UnseenCap)
     """For a ratio, the limit on one row's part in it."""
     names_from_rows: bool = False
+    with_ancestors: bool = False
+    """Whether the truth was given its labels' ancestors, which this loss would not have done by itself."""
 
     @classmethod
     def joined(cls, parts: Sequence["Measured"]) -> "Measured":
@@ -129,4 +132,5 @@ def _of_labels(answers: LabelAnswers, loss: Loss) -> Measured:
         outside_names=answers.outside_names,
         cap=UnseenCap() if denominators is None else cap_for(answers),
         names_from_rows=answers.names_from_rows,
+        with_ancestors=answers.with_ancestors and not loss.traits.counts_ancestors,
     )

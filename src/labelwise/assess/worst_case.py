@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.losses.base import Loss, RowLoss
+from labelwise.losses.hierarchical import ON_CLOSED_SETS, ancestry_of, under_hierarchy
 from labelwise.losses.ranking import RankingLoss, by_ranks
+from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.matrices import cells_at, in_form_of, placed, row_counts, with_columns
 from labelwise.outputs.spellings import all_vectors
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, side_by_side, with_width
 
 _MOST_TRIED = 8
 """A row with more unknown labels than this gets the largest loss there is."""
@@ -19,6 +22,8 @@ def worst_losses(loss: RowLoss, answers: LabelAnswers) -> Array:
     """Each row's largest loss over all values of its unknown labels."""
     if (ranking_loss := by_ranks(loss)) is not None:
         return _worst_of_ranking(ranking_loss, answers)
+    if loss.traits.counts_ancestors:
+        return _worst_with_ancestors(ancestry_of(under_hierarchy(loss, answers.ancestry)), answers)
     values = loss.with_outside(answers.worst_truth(), answers.chosen, answers.outside)
     if loss.traits.monotone:
         return values
@@ -64,6 +69,25 @@ def _worst_of_ranking(loss: RankingLoss, answers: LabelAnswers) -> Array:
     for added in _first_few(gaps[:, ::-1]):
         most = np.maximum(most, loss.from_hits(hits | added[:, ::-1], n_true + added.sum(1)))
     return most
+
+
+def _worst_with_ancestors(ancestry: Ancestry, answers: LabelAnswers) -> Array:
+    """No truth is worse than the sure nodes, with every node that an unknown label may bring and the answer lacks.
+
+    A label that the model never saw is missed, but its ancestors may have been chosen. So it gets a column.
+    """
+    names = answers.names
+    truth = sparse.csr_array(answers.truth)
+    outside = answers.outside
+    if answers.unseen is not None:
+        names = (*names, *answers.unseen.names)
+        truth = side_by_side([truth, answers.unseen.positive])
+        outside = np.zeros_like(outside)
+    if names != ancestry.labels:
+        ancestry = Ancestry(ancestry.hierarchy, names)
+    chosen = ancestry.nodes_of(with_width(sparse.csr_array(answers.chosen), len(names)))
+    possible = ancestry.nodes_of(with_width(sparse.csr_array(answers.unknown), len(names)))
+    return ON_CLOSED_SETS.with_outside(ancestry.nodes_of(truth) + (possible > chosen), chosen, outside)
 
 
 def _first_few(marks: Array) -> Iterator[Array]:

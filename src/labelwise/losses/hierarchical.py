@@ -50,7 +50,11 @@ def ancestry_of(loss: Loss) -> Ancestry:
 
 
 def under_hierarchy(loss: Loss, ancestry: Ancestry | None) -> Loss:
-    """The loss with a model's hierarchy, if it counts ancestors. With none to be had, that is an error."""
+    """The loss for a model's labels, if it counts ancestors. A hierarchy that it has comes before the model's."""
     if not isinstance(loss, HierarchicalF1):
         return loss
-    return replace(loss, ancestry=ancestry or ancestry_of(loss))
+    if ancestry is None or loss.ancestry is ancestry:
+        return replace(loss, ancestry=ancestry_of(loss))
+    if loss.ancestry is not None:
+        ancestry = replace(ancestry, hierarchy=loss.ancestry.hierarchy)
+    return replace(loss, ancestry=ancestry)

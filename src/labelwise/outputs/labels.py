@@ -164,6 +164,11 @@ class Labels:
             classes=None if self.classes is None else self.classes[which],
         )
 
+    def other_than(self, names: Iterable[str]) -> Self:
+        """The columns that are not among `names`."""
+        left_out = set(names)
+        return self.columns(np.flatnonzero([name not in left_out for name in self.names]))
+
     def with_names(self, names: Iterable[str]) -> Self:
         """These labels, and after them any of `names` that they lack. No row has those."""
         present = set(self.names)

@@ -181,9 +181,7 @@ class Layout:
         labels = self._all_labels(table, (*known, *self.set_aside))
         keeps_only_known = self.min_support > 0 and len(known) > 0
         left_out = set(labels.names).difference(known) if keeps_only_known else set(self.set_aside)
-        if not left_out:
-            return labels
-        return labels.columns(np.flatnonzero([name not in left_out for name in labels.names]))
+        return labels.other_than(left_out) if left_out else labels
 
     def _all_labels(self, table: Table, known: Sequence[str]) -> Labels:
         """The table's labels, the rare ones included."""

@@ -9,12 +9,13 @@ from labelwise.assess.answers import LabelAnswers, answers_of
 from labelwise.assess.certifying import certified
 from labelwise.assess.constants import Truth, constant_losses, truth_of
 from labelwise.assess.guarantees.retesting import PromiseTerms, Retest, promise_terms, retests
-from labelwise.assess.measuring import IN_DEVIATIONS, Measured, joined_arrays, measure
+from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, joined_arrays, measure
 from labelwise.assess.metrics import RANKING_LOSSES, RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss
+from labelwise.losses.hierarchical import under_hierarchy
 from labelwise.models.certificate import Certificate
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
@@ -83,6 +84,7 @@ def evaluate(
     `drawn_at_random` says that we set these rows aside ourselves, so that any repeat of a training row is chance.
     """
     progress.step("Certifying")
+    loss = under_hierarchy(loss, model._ancestry)
     provenance = Provenance.of(model)
     parts = [part for part in tables.each(partial(_findings, model, provenance, layout, loss)) if part is not None]
     measured = Measured.joined([part.measured for part in parts])
@@ -101,6 +103,8 @@ def evaluate(
     first = parts[0]
     tallies = [np.sum(pieces, axis=0) for pieces in zip(*(part.tallies for part in parts), strict=True)]
     notes = [f"These figures are measured {clause}." for clause in label_scope]
+    if model._adds_ancestors:
+        notes.append(f"These figures are measured {WITH_ANCESTORS}.")
     if first.in_deviations:
         notes.append(f"l1, l2 and linf are measured {IN_DEVIATIONS}, and are not clipped here.")
     if any(each.traits.ranks for each in first.losses):

@@ -29,7 +29,7 @@ _DEMAND = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_SCORES = re.compile(r"(micro_)?f[\d.]+|jaccard|\w+@\d+")
+_SCORES = re.compile(r"(micro_|hierarchical_)?f[\d.]+|jaccard|\w+@\d+")
 """The losses whose names also stand for a score, which is 1 minus the loss."""
 _RATES = ("recall", "precision")
 _FORM = 'Write it as "recall>=0.9", "pooled_precision>=0.8", "recall[LABEL]>=0.9", "hamming<=0.05" or "loss<=0.2".'

@@ -15,6 +15,7 @@ from labelwise.assess.guarantees.model import Cut, GuaranteedModel
 from labelwise.assess.guarantees.refusal import refusal
 from labelwise.assess.guarantees.rule_test import RuleTest
 from labelwise.assess.guarantees.scored import Scored
+from labelwise.assess.measuring import WITH_ANCESTORS
 from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.errors import InputError, warn
 from labelwise.features.groups import group_codes
@@ -57,6 +58,8 @@ class Examination:
             name = scored.loss.name
             raise InputError(f"max_loss needs a loss for each row, and {name} pools them. Train for f1 or subset.")
         codes, draws_scope = _draws(vetting.overlap, groups, len(scored))
+        if scored.answers.with_ancestors:
+            scope = (*scope, WITH_ANCESTORS)
         planning = _out_of_fold(scorer, scored)
         test = RuleTest(rows=scored, codes=codes, planning=planning, reviewing=reviewing, delta=delta)
         return cls(model=model, X=X, Y=Y, groups=groups, test=test, vetting=vetting, scope=(*draws_scope, *scope))
@@ -68,6 +71,11 @@ class Examination:
         if scored.answers.single_class and any(each.loss is None for each in demands):
             raise InputError(
                 "With one class per row there is no threshold to move. Use max_loss, or train on label sets."
+            )
+        if scored.answers.with_ancestors and any(each.label is not None for each in demands):
+            raise InputError(
+                "A threshold for one label could choose it without its ancestors, which this model's answers must "
+                "have. Make the demand of all labels, or train without with_ancestors and hierarchical_f1."
             )
         return demands
 
@@ -152,6 +160,7 @@ def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
         outside=np.zeros(len(kept.truth), int),
         probabilities=kept.probabilities.astype(float),
         rankings={},
+        unseen=None,
         needs_review=None,
     )
     return Scored(answers, like.loss)

@@ -18,6 +18,7 @@ from labelwise.models.estimator import LabelEstimator, TableEstimator
 from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
 from labelwise.models.wrapping import Wrapper
+from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.labels import as_labels, class_name
 from labelwise.outputs.matrices import (
     row_counts,
@@ -115,6 +116,14 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     @property
     def _descriptions(self) -> Mapping[str, str]:
         return self.estimator._descriptions if isinstance(self.estimator, Model) else {}
+
+    @property
+    def _ancestry(self) -> Ancestry | None:
+        return self.estimator._ancestry if isinstance(self.estimator, Model) else None
+
+    @property
+    def _adds_ancestors(self) -> bool:
+        return isinstance(self.estimator, Model) and self.estimator._adds_ancestors
 
     def needs_review(self, X: Any) -> Array:
         """Whether a person should look at each row. All are False unless the guarantee had a `max_loss`."""
