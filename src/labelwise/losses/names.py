@@ -73,6 +73,11 @@ def choice_loss(loss: LossLike | None) -> RowLoss:
             f"The loss {found.name} judges a ranking, and here an answer is a set of labels. "
             "Use f1 or hamming; or, for a ranking, fit or MultilabelClassifier."
         )
+    if found.traits.counts_ancestors:
+        raise InputError(
+            f"The loss {found.name} needs a hierarchy, and this learner takes none. "
+            "Use f1 or hamming; or, for a hierarchy, fit or MultilabelClassifier."
+        )
     return found
 
 

@@ -13,7 +13,7 @@ from labelwise.outputs.printed import LIST_SEPARATORS, PRINTED, printed_value
 from labelwise.tables import cells
 from labelwise.tables.exports import is_label_studios_table
 from labelwise.tables.kinds import mean_of, mean_words
-from labelwise.tables.label_cells import cell_mentions, label_column
+from labelwise.tables.label_cells import cell_mentions, label_column, read_cells
 from labelwise.tables.table import Table
 
 _SAMPLE_CELLS = 20_000
@@ -44,7 +44,8 @@ def find_separator(table: Table, name: str, stated: str | None) -> str | None:
 
     Prose is refused, and names that look misread are warned of.
     """
-    every_cell = cells.as_text(label_column(table, name)).drop_nulls()
+    column = label_column(table, name)
+    every_cell = cells.as_text(column).drop_nulls()
     text = every_cell.gather_every(max(1, len(every_cell) // _SAMPLE_CELLS))
     if stated is not None:
         separator: str | None = _stated_separator(text, stated)
@@ -56,7 +57,10 @@ def find_separator(table: Table, name: str, stated: str | None) -> str | None:
     user_insists = stated is not None or table.limits.insists_on_labels
     if not user_insists and _are_prose(labels, len(text)):
         # Of very many labels a sample has most only once, so the whole column decides.
-        _refuse_prose(_names_in(_sound_rows(every_cell, separator)), n_cells=len(every_cell), place=place)
+        all_rows = (
+            rows if len(text) == len(every_cell) else [row.on for row in read_cells(table, column, separator, ())]
+        )
+        _refuse_prose(_names_in(all_rows), n_cells=len(every_cell), place=place)
     if stated != cells.WHOLE:
         one_per_row = all(len(row) <= 1 for row in rows)
         warn_of_odd_names(set(labels), one_per_row=one_per_row, place=place, in_file=True)

@@ -351,6 +351,8 @@ def _as_lists_of_names(layout: Layout, table: Table) -> Layout:
     """The layout for columns whose names need no separator. Those that look misread are warned of."""
     lists = (cells.to_lists(table.column(column), None) for column in layout.outputs)
     names = {name for column in lists for name in column.explode() if name}
+    if table.hierarchy is not None:  # Its nodes were declared, and may well be paths such as a/b.
+        names.difference_update(table.hierarchy.names)
     warn_of_odd_names(names, one_per_row=False, place=table.source, in_file=True)
     return replace(layout, form="list")
 

@@ -11,6 +11,7 @@ from labelwise.decisions.constants import best_constant
 from labelwise.decisions.label_sets import seen_sets
 from labelwise.errors import InputError, check_choice
 from labelwise.features.groups import group_codes
+from labelwise.models.classifier import MultilabelClassifier
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.foreign import is_regression
 from labelwise.models.voting import trees
@@ -113,11 +114,16 @@ class MajorityVote(Wrapper, LabelEstimator):
         check_choice("vote", self.vote, ("plurality", "half"))
         if is_regression(self.estimator):
             raise InputError("estimator is a regressor, and real values cannot be voted on. Give a classifier.")
+        if isinstance(self.estimator, MultilabelClassifier) and self.estimator.hierarchy is not None:
+            raise InputError("The shares of a vote do not follow a hierarchy. Leave out the vote, or the hierarchy.")
         self.__dict__.pop("_node_choices", None)  # They were those of the last fit.
         seed = as_seed(self.random_state)
         fit_voters = self._fit_on_shards if is_partitioned(X) else self._fit_on_subsets
         labels = fit_voters(X, y, groups, seed)
         first = self.estimators_[0]
+        if isinstance(first, MultilabelClassifier):  # It also has the labels that are only described.
+            labels = labels.with_names(first.label_names_)
+            self._remember_labels(labels)
         if isinstance(first, LabelEstimator):
             self.loss_ = first.loss_
         self.constant_ = best_constant(self.loss_, labels, seen_sets(labels))
