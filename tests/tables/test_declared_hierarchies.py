@@ -53,8 +53,10 @@ def test_the_nesting_of_mulan_is_handed_on_and_leaves_the_labels_as_they_are(wri
     assert lw.read(write("a.arff", MULAN)).hierarchy is None
 
 
-@pytest.mark.parametrize(("inner", "fault"), [('<label name="a"/>', "cycle"), ('<label name="z"/>', '"z"')])
+@pytest.mark.parametrize(
+    ("inner", "fault"), [('<label name="a"/>', "line 3.*cycle"), ('<label name="z"/>', '"z".*line 3')]
+)
 def test_a_fault_in_the_xml_of_mulan_is_refused_with_its_line(inner, fault, write):
     write("a.xml", XML.format(inner))
-    with pytest.raises(InputError, match=rf"a\.xml, line 3.*{fault}"):
+    with pytest.raises(InputError, match=rf"a\.xml.*{fault}"):
         lw.read(write("a.arff", MULAN))

@@ -42,6 +42,7 @@ def test_a_description_does_not_bring_back_a_rare_label(write):
         ("descriptions", NAMES + "owl,again\n", r'side\.csv, line 8: the id "owl" is described already.*line 2'),
         ("descriptions", "id,title\nowl,an owl\n", r'side\.csv has no column "name"'),
         ("descriptions", "id,name\nowl,an owl\n,a wren\n", r"side\.csv, line 3: the id is empty"),
+        ("descriptions", "id,name\nowl,\n", r'side\.csv: column "name" is empty in every row'),
         ("descriptions", "id,name\noak,an oak\n", r'side\.csv, line 2: "oak" is no label'),
         ("hierarchy", TREE + "OWL\tanimal\n", r"side\.csv, line 7.*cycle"),
         ("hierarchy", TREE + "owl\t\n", r"side\.csv, line 7: the child is empty"),

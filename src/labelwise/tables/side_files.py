@@ -26,6 +26,8 @@ def read_descriptions(data: Data, limits: Limits) -> list[Description]:
     table = read_table(data, ReadOptions(names=("id", "name"), limits=limits))
     text_column = "description" if table.find("description") and not table.find("name") else "name"
     ids, texts = _two_columns(table, "id", text_column, "--descriptions")
+    if not any(texts):
+        raise InputError(f"{table.source}: column {quoted(text_column)} is empty in every row. Give the labels' texts.")
     descriptions = []
     for row, (label, text) in enumerate(zip(ids, texts, strict=True)):
         if label is None:

@@ -82,8 +82,8 @@ def _mulan_labels(xml: Path, wanted: list[Link] | InputError, names: tuple[str, 
     if absent := labels.difference(names):
         place = next(link.place for link in wanted if link.child in absent)
         raise InputError(
-            f"{place}: it names the labels {listed(sorted(absent))}, but {source} has no such attributes. "
-            "Mend it, or move it and use --labels."
+            f"{xml} names the labels {listed(sorted(absent))}, but {source} has no such attributes. "
+            f"Mend {place}, or move it and use --labels."
         )
     is_nested = any(link.parent is not None for link in wanted)
     columns = tuple(name for name in names if name in labels)
