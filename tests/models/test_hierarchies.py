@@ -1,5 +1,6 @@
 import pickle
 
+import dask.array
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -164,10 +165,15 @@ def test_what_needs_a_hierarchy_says_so(call):
         call()
 
 
-def test_a_vote_takes_descriptions_but_no_hierarchy():
-    voter = lw.MultilabelClassifier(effort="fast", descriptions={"leaf17": "a new leaf"})
-    vote = lw.MajorityVote(voter, "three").fit(X[:45], Y[:45])
-    assert vote.predict(X_TEST).shape == (100, len(vote.label_names_))
-    assert vote.label_names_[-1] == "leaf17"
+def test_a_vote_takes_no_hierarchy():
     with pytest.raises(InputError, match="do not follow a hierarchy"):
-        lw.MajorityVote(voter.set_params(hierarchy=PAIRS), "three").fit(X, Y)
+        lw.MajorityVote(lw.MultilabelClassifier(hierarchy=PAIRS), "three").fit(X, Y)
+
+
+def test_partitions_learn_the_ancestors_that_rows_in_memory_do():
+    on = (X[:, :2] > 0.5).astype(int)
+    model = lw.MultilabelClassifier("hierarchical_f1", effort="fast", hierarchy=[("both", 0), ("both", 1)])
+    with dask.config.set(scheduler="synchronous"):
+        model.fit(dask.array.from_array(X[:, :2], (75, 2)), dask.array.from_array(on, (75, 2)))
+    assert model.label_names_ == ["0", "1", "both"]
+    assert (model.predict(X[:, :2])[:, 2] == on.any(1)).mean() > 0.8

@@ -102,6 +102,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     ancestry_: Ancestry | None = None
     """The hierarchy, applied to `label_names_`."""
     adds_ancestors_: bool = False
+    """Whether its rows and its answers are given their labels' ancestors."""
     shortlist_: int | None = None
     calibration_: Calibration
     """From the scorer's scores to probabilities."""
@@ -160,10 +161,14 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         options = self._search_options()
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
-            training = self._encoded_partitions(self._labelled_parts(X, y, groups, loss), options)
+            parts = self._labelled_parts(X, y, groups, loss)
+            options = replace(options, descriptions=dict(self._descriptions))
+            training = self._encoded_partitions(parts, options)
         else:
             table, given = self._training_data(X, y)
-            labels = self._settle_labels(given, loss).learnt(given)
+            space = self._label_space(given, loss)
+            labels = space.learnt(given)
+            self._remember_space(space, labels, loss)
             options = replace(options, descriptions=dict(self._descriptions))
             weighs_sets = labels.classes is None and decides_jointly(self._searched_loss)
             sets = rows_by_set(labels) if weighs_sets else None
@@ -171,7 +176,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             training = shortlisted_if_cheaper(training, self._searched_loss, options)
 
         labels = training.labels
-        if self.ancestry_ is not None and not self.adds_ancestors_:
+        if self.ancestry_ is not None and not self.adds_ancestors_ and training.partitions is None:
             warn_of_missing_ancestors(labels, self.ancestry_)
         seen = seen_sets(labels)
         self.shortlist_ = training.places
@@ -182,19 +187,19 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         self.out_of_fold_ = winner.out_of_fold
         return self
 
-    def _settle_labels(self, given: Labels, loss: Loss) -> LabelSpace:
-        """Remember which labels the model has, their hierarchy, and its loss on them."""
+    def _label_space(self, given: Labels, loss: Loss) -> LabelSpace:
         check_type("with_ancestors", self.with_ancestors, bool | np.bool_, "True or False")
-        has_classes = given.classes is not None
-        is_implied = loss.traits.counts_ancestors and self.hierarchy is not None and not has_classes
-        self.adds_ancestors_ = bool(self.with_ancestors or is_implied)
-        space = LabelSpace.of(given, self.hierarchy, as_descriptions(self.descriptions), self.adds_ancestors_)
-        columns = space.learnt(given.rows(slice(0)))
-        self._remember_labels(columns)
-        self.ancestry_ = None if space.hierarchy is None else Ancestry(space.hierarchy, columns.names)
-        is_error_rate = has_classes and loss.traits.error_rate_on_classes
+        is_implied = loss.traits.counts_ancestors and self.hierarchy is not None and given.classes is None
+        adds_ancestors = bool(self.with_ancestors or is_implied)
+        return LabelSpace.of(given, self.hierarchy, as_descriptions(self.descriptions), adds_ancestors)
+
+    def _remember_space(self, space: LabelSpace, labels: Labels, loss: Loss) -> None:
+        """Remember the `labels` that it learns, their hierarchy, and its loss on them."""
+        self._remember_labels(labels)
+        self.adds_ancestors_ = space.adds_ancestors
+        self.ancestry_ = None if space.hierarchy is None else Ancestry(space.hierarchy, labels.names)
+        is_error_rate = labels.classes is not None and loss.traits.error_rate_on_classes
         self.loss_ = ErrorRate() if is_error_rate else under_hierarchy(loss, self.ancestry_)
-        return space
 
     @property
     def _searched_loss(self) -> Loss:
@@ -215,7 +220,9 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         if self.estimators or self.embed:
             raise InputError("Partitioned data takes neither estimators nor embed. Wrap this model in a MajorityVote.")
         parts = self._training_parts(X, y, groups)
-        space = self._settle_labels(parts.first(lambda part: part[1].rows(slice(0))), loss)
+        no_rows: Labels = parts.first(lambda part: part[1].rows(slice(0)))
+        space = self._label_space(no_rows, loss)
+        self._remember_space(space, space.learnt(no_rows), loss)
         return parts.map(lambda part: (part[0], space.learnt(part[1])))
 
     def _encoded_partitions(self, parts: Parts[tuple[Any, Labels]], options: SearchOptions) -> Training:

@@ -121,9 +121,6 @@ class MajorityVote(Wrapper, LabelEstimator):
         fit_voters = self._fit_on_shards if is_partitioned(X) else self._fit_on_subsets
         labels = fit_voters(X, y, groups, seed)
         first = self.estimators_[0]
-        if isinstance(first, MultilabelClassifier):  # It also has the labels that are only described.
-            labels = labels.with_names(first.label_names_)
-            self._remember_labels(labels)
         if isinstance(first, LabelEstimator):
             self.loss_ = first.loss_
         self.constant_ = best_constant(self.loss_, labels, seen_sets(labels))
