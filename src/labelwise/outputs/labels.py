@@ -215,7 +215,9 @@ class Labels:
         if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known in full may have any other label.
             has_unknown = np.diff(self.unknown.indptr) > 0
             unnamed = np.flatnonzero(to_model.sum(0) == 0)
-            unknown = unknown + whole_rows(has_unknown, len(unnamed)) @ _matching([names[k] for k in unnamed.tolist()], names)
+            unknown = unknown + whole_rows(has_unknown, len(unnamed)) @ _matching(
+                [names[k] for k in unnamed.tolist()], names
+            )
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
     def matches_by_position(self, model_names: Sequence[str]) -> bool:

@@ -149,7 +149,7 @@ def _draws(overlap: Overlap | None, groups: Any, n_rows: int) -> tuple[Array | N
 
 def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
     """The training rows that the model kept with their out-of-fold scores, which can plan a test at no cost in rows."""
-    if not isinstance(model, MultilabelClassifier) or len(model.out_of_fold_.truth) < _LEAST_PLANNING_ROWS:
+    if not isinstance(model, MultilabelClassifier) or model.out_of_fold_.truth.shape[0] < _LEAST_PLANNING_ROWS:
         return None
     kept = model.out_of_fold_
     answers = replace(
@@ -157,7 +157,7 @@ def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:
         truth=kept.truth,
         chosen=kept.chosen,
         unknown=kept.unknown,
-        outside=np.zeros(len(kept.truth), int),
+        outside=np.zeros(kept.truth.shape[0], int),
         probabilities=kept.probabilities.astype(float),
         rankings={},
         unseen=None,
