@@ -5,15 +5,20 @@ import pytest
 
 from labelwise.losses import Costs, FBeta
 from labelwise.losses.base import RatioLoss, RowLoss
+from labelwise.losses.hierarchical import under_hierarchy
 from labelwise.losses.names import _NAMED, as_loss
 from labelwise.losses.traits import Pooling, Reads
+from labelwise.outputs.ancestry import Ancestry
+from labelwise.outputs.hierarchy import Hierarchy, as_links
 from labelwise.outputs.spellings import all_vectors
 
 N_LABELS = 4
 SETS = all_vectors(N_LABELS) > 0
 TRUTH, CHOSEN = SETS.repeat(len(SETS), 0), np.tile(SETS, (len(SETS), 1))
 WRONG = TRUTH != CHOSEN
-LOSSES = [*_NAMED.values(), FBeta(2), Costs(5, 1), Costs([1, 2, 3, 4], [2, 1, 0, 1])]
+ANCESTRY = Ancestry(Hierarchy.of(as_links([("a", "b"), ("a", "c"), ("e", "d")])), tuple("abcd"))
+NAMED = [under_hierarchy(loss, ANCESTRY) for loss in _NAMED.values()]
+LOSSES = [*NAMED, FBeta(2), Costs(5, 1), Costs([1, 2, 3, 4], [2, 1, 0, 1])]
 ROW_LOSSES = [loss for loss in LOSSES if loss.traits.by_row and loss.traits.reads is Reads.LABELS]
 
 

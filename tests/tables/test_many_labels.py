@@ -53,7 +53,7 @@ def test_a_sparse_y_keeps_its_names_and_its_gaps_through_a_split(write, monkeypa
 
 @pytest.mark.filterwarnings("ignore:.*is missing or null")
 def test_unlabelled_rows_that_would_fill_the_memory_are_left_out_and_the_bound_says_so(write, monkeypatch):
-    monkeypatch.setattr(layout, "_MOST_UNKNOWN_CELLS", 10)
+    monkeypatch.setattr(layout, "MANY_UNKNOWN_CELLS", 10)
     monkeypatch.setattr(labels, "memory_limit", lambda: 10)
     path = write("a.jsonl", SOME_UNLABELLED)
     with pytest.warns(LabelwiseWarning, match="No label is known in 20 rows"):
@@ -62,3 +62,10 @@ def test_unlabelled_rows_that_would_fill_the_memory_are_left_out_and_the_bound_s
     assert "only the rows that have been labelled" in str(model.certificate_)
     with pytest.raises(InputError, match=r"not known in full in 20 rows.*Leave those rows out"):
         lw.read(path, "tags")
+
+
+@pytest.mark.filterwarnings("ignore:.*is missing or null")
+def test_unlabelled_rows_that_take_much_memory_are_warned_of(write, monkeypatch):
+    monkeypatch.setattr(labels, "MANY_UNKNOWN_CELLS", 10)
+    with pytest.warns(LabelwiseWarning, match="not known in full in 20 rows"):
+        lw.read(write("a.jsonl", SOME_UNLABELLED), "tags")

@@ -25,7 +25,7 @@ class HierarchicalF1(RowLoss):
     """None while the loss is only named. `under_hierarchy` gives it a model's."""
 
     name = "hierarchical_f1"
-    traits = Traits(counts_ancestors=True, ignores_absent_labels=True)
+    traits = Traits(counts_ancestors=True)
 
     def __post_init__(self) -> None:
         require(isinstance(self.ancestry, Ancestry | None), "a hierarchy over the labels")

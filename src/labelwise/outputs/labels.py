@@ -31,6 +31,8 @@ from labelwise.runtime.memory import memory_limit
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
+MANY_UNKNOWN_CELLS = 50_000_000
+"""A row with no known label takes a mark for every label. More marks than this are worth avoiding."""
 _BYTES_AN_UNKNOWN = 40
 """What one label that is not known takes, with the copies that are made of it on the way to a model."""
 
@@ -244,11 +246,14 @@ def whole_rows(marked: Array, n_labels: int) -> Matrix:
     """A boolean CSR matrix, rows x labels, that is true for every label of the marked rows."""
     n_marked = int(marked.sum())
     n_bytes = n_marked * n_labels * _BYTES_AN_UNKNOWN
-    if n_bytes > memory_limit():
-        raise InputError(
-            f"The labels are not known in full in {counted(n_marked, 'row')}. With {n_labels:,} labels, marking them "
-            f"takes about {n_bytes / 1e9:,.0f} GB. Leave those rows out, or list just the labels that each has."
-        )
+    message = (
+        f"The labels are not known in full in {counted(n_marked, 'row')}. With {n_labels:,} labels, marking them "
+        f"takes about {n_bytes / 1e9:,.0f} GB. Leave those rows out, or list just the labels that each has."
+    )
+    if n_bytes > memory_limit() / 2:
+        raise InputError(message)
+    if n_marked * n_labels > MANY_UNKNOWN_CELLS:
+        warn(message)
     return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, n_labels), bool))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, check_type, counted, listed, quoted, warn
-from labelwise.outputs.labels import Labels
+from labelwise.outputs.labels import MANY_UNKNOWN_CELLS, Labels
 from labelwise.outputs.mentions import NOT_KNOWN, Mentions
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.targets import LARGEST_TARGET, Targets
@@ -48,8 +48,6 @@ _MOST_ID_GAPS = 0.02
 _LEAST_DISTINCT_IDS = 0.98
 _LEAST_ROWS_FOR_IDS = 20
 """With fewer rows, only its name can show that a column holds ids."""
-_MOST_UNKNOWN_CELLS = 50_000_000
-"""Rows with no known label are left out if they, times the labels, are more than this."""
 _SAMPLE_CODES = 20
 _NON_DATES = 15
 """A column is not one of dates if more than this many of its first `_SAMPLE_CODES` cells are no date."""
@@ -211,7 +209,7 @@ class Layout:
         if not n_unlabelled:
             return self
         n_labels = len({name for row in rows for name in row.names}.union(tables[0].declared_labels))
-        if n_unlabelled * n_labels <= _MOST_UNKNOWN_CELLS:
+        if n_unlabelled * n_labels <= MANY_UNKNOWN_CELLS:
             return self
         warn(
             f"No label is known in {counted(n_unlabelled, 'row')}. With so many labels, such rows are left out: they "
