@@ -28,6 +28,12 @@ def newly_required(recorded, found):
     ]
 
 
+def without_position_of_further_keywords(recorded):
+    """No call can tell where `**reading` stands, and every new keyword of `fit` moves it."""
+    recorded.get("lw.fit", {}).get("reading", {}).pop("position", None)
+    return recorded
+
+
 @pytest.mark.parametrize(
     ("name", "find"),
     [("signatures.json", interface.signatures), ("flags.json", interface.flags)],
@@ -35,7 +41,7 @@ def newly_required(recorded, found):
 )
 def test_every_released_call_can_still_be_made(name, find):
     found = find()
-    for recorded in records(name):
+    for recorded in map(without_position_of_further_keywords, records(name)):
         assert [*differences(recorded, found), *newly_required(recorded, found)] == []
 
 
