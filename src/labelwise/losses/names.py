@@ -19,6 +19,7 @@ _PLAIN_LOSSES = (
     "label_sets:Subset",
     "label_sets:Jaccard",
     "label_sets:ErrorRate",
+    "hierarchical:HierarchicalF1",
     "pooled:MicroF1",
     "pooled:MacroF1",
     "real:Linf",
@@ -71,6 +72,11 @@ def choice_loss(loss: LossLike | None) -> RowLoss:
         raise InputError(
             f"The loss {found.name} judges a ranking, and here an answer is a set of labels. "
             "Use f1 or hamming; or, for a ranking, fit or MultilabelClassifier."
+        )
+    if found.traits.counts_ancestors:
+        raise InputError(
+            f"The loss {found.name} needs a hierarchy, and this learner takes none. "
+            "Use f1 or hamming; or, for a hierarchy, fit or MultilabelClassifier."
         )
     return found
 

@@ -27,9 +27,14 @@ from labelwise.outputs.mentions import (
 )
 from labelwise.outputs.printed import printed_value
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values, with_width
+from labelwise.runtime.memory import memory_limit
 
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
+MANY_UNKNOWN_CELLS = 50_000_000
+"""A row with no known label takes a mark for every label. More marks than this are worth avoiding."""
+_BYTES_AN_UNKNOWN = 40
+"""What one label that is not known takes, with the copies that are made of it on the way to a model."""
 
 
 class NamedColumns(np.ndarray[Any, Any]):
@@ -53,10 +58,7 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         taken = np.asarray(self)[key]
-        column_keys = key[1:] if isinstance(key, tuple) else ()
-        if np.ndim(taken) == self.ndim == 2 and all(map(_takes_everything, column_keys)):
-            return self.of(taken, self.names, self.listed)
-        return taken
+        return self.of(taken, self.names, self.listed) if self.ndim == 2 and _took_rows(key, taken) else taken
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
@@ -66,6 +68,30 @@ class NamedColumns(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+class NamedSparseColumns(sparse.csr_array):  # type: ignore[misc]
+    """`NamedColumns` for labels that are too many to hold as an array."""
+
+    names: tuple[str, ...] | None = None
+    listed = False
+
+    @classmethod
+    def of(cls, values: Matrix, names: Sequence[str] | None, listed: bool = False) -> "NamedSparseColumns":
+        named = cls(values)
+        named.names = None if names is None else tuple(names)
+        named.listed = listed
+        return named
+
+    def __getitem__(self, key: Any) -> Any:
+        taken = super().__getitem__(key)
+        return self.of(taken, self.names, self.listed) if _took_rows(key, taken) else taken
+
+
+def _took_rows(key: object, taken: Any) -> bool:
+    """Whether indexing a matrix with `key` gave whole rows of it."""
+    column_keys = key[1:] if isinstance(key, tuple) else ()
+    return np.ndim(taken) == 2 and all(map(_takes_everything, column_keys))
 
 
 def _takes_everything(key: object) -> bool:
@@ -91,6 +117,11 @@ class Labels:
     @property
     def n_labels(self) -> int:
         return len(self.names)
+
+    @property
+    def has_fixed_names(self) -> bool:
+        """Whether the labels came as columns, so that no row can have another."""
+        return self.form in ("array", "columns")
 
     @cached_property
     def support(self) -> Array:
@@ -135,6 +166,11 @@ class Labels:
             classes=None if self.classes is None else self.classes[which],
         )
 
+    def other_than(self, names: Iterable[str]) -> Self:
+        """The columns that are not among `names`."""
+        left_out = set(names)
+        return self.columns(np.flatnonzero([name not in left_out for name in self.names]))
+
     def with_names(self, names: Iterable[str]) -> Self:
         """These labels, and after them any of `names` that they lack. No row has those."""
         present = set(self.names)
@@ -161,7 +197,7 @@ class Labels:
 
         A label is dropped if it is not among `names`.
         """
-        if self._match_by_position(names):
+        if self.matches_by_position(names):
             if self.n_labels != len(names):
                 raise InputError(
                     f"Y has {counted(self.n_labels, 'column')}, but the model has {counted(len(names), 'label')}. "
@@ -180,11 +216,13 @@ class Labels:
         unknown = self.unknown @ to_model
         if self.form == "sets" and self.unknown.nnz:  # A row whose list is not known in full may have any other label.
             has_unknown = np.diff(self.unknown.indptr) > 0
-            unnamed = to_model.sum(0) == 0
-            unknown = unknown + sparse.csr_array(has_unknown[:, None]) @ sparse.csr_array(unnamed[None])
+            unnamed = np.flatnonzero(to_model.sum(0) == 0)
+            unknown = unknown + whole_rows(has_unknown, len(unnamed)) @ _matching(
+                [names[k] for k in unnamed.tolist()], names
+            )
         return Labels(positive, canonical(unknown), tuple(names), self.form), n_outside
 
-    def _match_by_position(self, model_names: Sequence[str]) -> bool:
+    def matches_by_position(self, model_names: Sequence[str]) -> bool:
         """Whether these labels or the model's have no names to be matched by."""
         if self.form != "columns":
             return self.form == "array"
@@ -206,6 +244,16 @@ def smoothed_rates(support: Array, n_known: Array) -> Array:
 
 def whole_rows(marked: Array, n_labels: int) -> Matrix:
     """A boolean CSR matrix, rows x labels, that is true for every label of the marked rows."""
+    n_marked = int(marked.sum())
+    n_bytes = n_marked * n_labels * _BYTES_AN_UNKNOWN
+    message = (
+        f"The labels are not known in full in {counted(n_marked, 'row')}. With {n_labels:,} labels, marking them "
+        f"takes about {n_bytes / 1e9:,.0f} GB. Leave those rows out, or list just the labels that each has."
+    )
+    if n_bytes > memory_limit() / 2:
+        raise InputError(message)
+    if n_marked * n_labels > MANY_UNKNOWN_CELLS:
+        warn(message)
     return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, n_labels), bool))
 
 
@@ -220,10 +268,11 @@ def as_labels(Y: Any) -> Labels:
         raise InputError(NO_Y)
     if is_dask(Y):
         raise InputError("Y is a Dask collection, but X is not. Partition both alike, or neither.")
+    if isinstance(Y, NamedColumns | NamedSparseColumns) and Y.names is not None:
+        values = Y if sparse.issparse(Y) else np.asarray(Y)
+        return replace(from_indicators(values, Y.names), form="sets" if Y.listed else "columns")
     if sparse.issparse(Y):
         return from_indicators(Y)
-    if isinstance(Y, NamedColumns) and Y.names is not None:
-        return replace(from_indicators(np.asarray(Y), Y.names), form="sets" if Y.listed else "columns")
     native = nw.from_native(Y, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(native, nw.DataFrame):
         remedy = 'For a column of names, pass a list of sets, such as [{"billing", "refund"}, set()].'
