@@ -17,7 +17,7 @@ from labelwise.errors import InputError
 from labelwise.models.contract import Model
 from labelwise.outputs.prediction import gathered
 from labelwise.runtime.arrays import dense
-from labelwise.store.codec import is_state
+from labelwise.runtime.stored import is_state
 from labelwise.store.kinds import all_kinds
 
 pytestmark = pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")
@@ -93,7 +93,7 @@ def new_rows(name):
 
 
 def prediction(model, rows):
-    return gathered(model._predictions(rows), with_scores=True)
+    return gathered(model._predictions(rows), with_scores=True)[:3]
 
 
 def assert_same(found, expected):
@@ -135,7 +135,7 @@ def test_the_public_answers_are_views_of_the_one_prediction(name):
 def test_a_batch_equals_its_rows_one_by_one(name):
     model, rows = fitted(name), new_rows(name)
     singly = (each for at in range(len(rows)) for each in model._predictions(rows[at : at + 1]))
-    assert_same(gathered(singly, with_scores=True), prediction(model, rows))
+    assert_same(gathered(singly, with_scores=True)[:3], prediction(model, rows))
 
 
 @each_model

@@ -54,6 +54,9 @@ def fit(
         bool, typer.Option("--with-ancestors", help="Add each label's ancestors, to the rows and to the answers.")
     ] = False,
     out: Annotated[str | None, typer.Option(help="Save the model here.", metavar="MODEL")] = None,
+    max_size: Annotated[
+        float | None, typer.Option(help="With over 1,000 labels, prune the model to fit this size.", metavar="MB")
+    ] = None,
     test: Annotated[
         str | None, typer.Option(help="Certify on this file.", metavar="FILE", rich_help_panel=o.CERTIFYING)
     ] = None,
@@ -106,6 +109,7 @@ def fit(
             descriptions=descriptions,
             hierarchy=hierarchy,
             with_ancestors=with_ancestors,
+            max_size=max_size,
             out=out,
             test=test or None,
             holdout=holdout,
@@ -174,7 +178,12 @@ def _show_commonest_labels(result: "JobResult") -> None:
     """Labels that were misread are easiest to see by their names."""
     if result.label_counts:
         commonest = result.label_counts.most_common(_SHOWN_LABELS)
-        say("  Commonest labels: " + ", ".join(f"{quoted(name, 40)} ({count:,})" for name, count in commonest))
+        texts = result.outcome.model._descriptions
+
+        def shown(name: str) -> str:
+            return quoted(name, 40) + (f" {quoted(texts[name], 40)}" if name in texts else "")
+
+        say("  Commonest labels: " + ", ".join(f"{shown(name)} ({count:,})" for name, count in commonest))
 
 
 def _show_vocabulary(model: "Model") -> None:
@@ -212,7 +221,8 @@ def _show_candidates(model: "Model") -> None:
         mark = "chosen" if candidate.chosen else ""
         lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, f"{candidate.loss:.4f}"])
     show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], lines.values(), numeric=(3,))
-    if not min(model.candidates_, key=lambda candidate: (candidate.loss, not candidate.chosen)).chosen:
+    is_best_chosen = min(model.candidates_, key=lambda candidate: (candidate.loss, not candidate.chosen)).chosen
+    if not is_best_chosen and model.get_params().get("max_size") is None:
         say("  A lower loss is chosen only if it is lower by more than the folds' noise.")
     for note in model.notes_:
         say(f"  {note}")

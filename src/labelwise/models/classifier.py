@@ -19,19 +19,21 @@ from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.label_space import LabelSpace, warn_of_missing_ancestors
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.labels import LabelJudge, OutOfFold, probabilities
+from labelwise.models.search.labels import LabelAttempt, LabelJudge, OutOfFold, probabilities
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.shortlists import shortlisted_if_cheaper
+from labelwise.models.search.sizing import MEGABYTE, within_size
 from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
+from labelwise.runtime.checks import check_positive
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import RandomState
-from labelwise.runtime.stored import stored
+from labelwise.runtime.stored import is_state, stored
 from labelwise.scorers.calibration import Calibration
 from labelwise.scorers.training import Training
 from labelwise.tables.inputs import as_table
@@ -69,6 +71,9 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     with_ancestors : bool, default False
         Take every row to have its labels' ancestors too, in training and wherever the model is judged. They become
         labels, every answer has them, and the loss counts them. For label sets, "hierarchical_f1" implies this.
+    max_size : float, optional
+        The most that the saved model may take, in MB. A label tree is pruned to fit, and `notes_` says what that cost.
+        Models of 1,000 labels or fewer cannot be pruned, and get a warning if they are larger.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -98,6 +103,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     descriptions: Mapping[Any, str] | None = None
     hierarchy: Collection[tuple[Any, Any]] | None = None
     with_ancestors: bool = False
+    max_size: float | None = None
     """Defaults here let a pickle from before these arguments be cloned."""
     ancestry_: Ancestry | None = None
     """The hierarchy, applied to `label_names_`."""
@@ -119,6 +125,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         descriptions: Mapping[Any, str] | None = None,
         hierarchy: Collection[tuple[Any, Any]] | None = None,
         with_ancestors: bool = False,
+        max_size: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -129,6 +136,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         self.descriptions = descriptions
         self.hierarchy = hierarchy
         self.with_ancestors = with_ancestors
+        self.max_size = max_size
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -158,7 +166,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         >>> MultilabelClassifier("hamming").fit(X, Y).predict([[0, 1]])
         array([[0, 1]])
         """
-        options = self._search_options()
+        options = replace(self._search_options(), max_bytes=self._max_bytes())
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
             parts = self._labelled_parts(X, y, groups, loss)
@@ -173,19 +181,45 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             weighs_sets = labels.classes is None and decides_jointly(self._searched_loss)
             sets = rows_by_set(labels) if weighs_sets else None
             training = self._encoded_in_folds(table, labels, self._searched_loss, options, groups=groups, sets=sets)
-            training = shortlisted_if_cheaper(training, self._searched_loss, options)
+        training = shortlisted_if_cheaper(training, self._searched_loss, options)
 
         labels = training.labels
         if self.ancestry_ is not None and not self.adds_ancestors_ and training.partitions is None:
             warn_of_missing_ancestors(labels, self.ancestry_)
         seen = seen_sets(labels)
         self.shortlist_ = training.places
-        self.constant_ = best_constant(self._searched_loss, labels, seen)
+        self.constant_ = best_constant(self._searched_loss, labels, seen, on_shortlist=self._shortlists)
         judge = LabelJudge(training, self._searched_loss, self._recipes(seen), ancestry=self.ancestry_)
         winner = self._search(judge, options)
-        self.calibration_ = winner.calibration
-        self.out_of_fold_ = winner.out_of_fold
+        self._adopt(winner)
+        if options.max_bytes is not None:
+            self._prune(judge, winner, options.max_bytes)
         return self
+
+    def _adopt(self, attempt: LabelAttempt) -> None:
+        self.rule_ = attempt.rule
+        self.calibration_ = attempt.calibration
+        self.out_of_fold_ = attempt.out_of_fold
+
+    def _max_bytes(self) -> float | None:
+        if self.max_size is None:
+            return None
+        check_positive("max_size", self.max_size, hint="It is in MB.")
+        if self.estimators:
+            raise InputError("max_size cannot measure or prune your own estimators. Leave one of the two out.")
+        return float(self.max_size) * MEGABYTE
+
+    def _prune(self, judge: LabelJudge, winner: LabelAttempt, max_bytes: float) -> None:
+        parts = {name: part for name, part in vars(self).items() if is_state(name)}
+        sized = within_size(judge, winner, parts | {"arguments": (self.descriptions, self.hierarchy)}, max_bytes)
+        if sized is None:
+            return
+        self.notes_ = [*self.notes_, sized.note]
+        if sized.attempt is not winner:
+            self._adopt(sized.attempt)
+            self.scorer_ = sized.scorer
+            unchosen = (replace(candidate, chosen=False) for candidate in self.candidates_)
+            self.candidates_ = [*unchosen, sized.attempt.as_candidate(judge.loss, chosen=True)]
 
     def _label_space(self, given: Labels, loss: Loss) -> LabelSpace:
         check_type("with_ancestors", self.with_ancestors, bool | np.bool_, "True or False")

@@ -35,6 +35,11 @@ def canonical(matrix: Matrix, dtype: npt.DTypeLike | None = None) -> Matrix:
     return rows
 
 
+def are_runs(starts: Array, total: int) -> bool:
+    """Whether these are the starts of runs that lie end to end over `total` entries, and then the last one's end."""
+    return bool(len(starts) and starts[0] == 0 and starts[-1] == total and (np.diff(starts) >= 0).all())
+
+
 def filled_share(matrix: Matrix) -> float:
     """The share of entries that are not zero."""
     filled = np.count_nonzero(matrix.data if sparse.issparse(matrix) else matrix)

@@ -31,6 +31,16 @@ def stored(kind: str, *, renamed: Mapping[str, str] | None = None) -> Callable[[
     return register
 
 
+def kind_of(cls: type) -> str | None:
+    """The name that stands for exactly this class, or None for a class that is not stored as a part."""
+    return next((kind for kind, registered in KINDS.items() if registered is cls), None)
+
+
+def is_state(name: str) -> bool:
+    """Whether an estimator's attribute of this name was learned by `fit`, and so is stored."""
+    return name.endswith("_") and not name.startswith("_")
+
+
 def with_current_names(cls: type, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a `cls` that any release stored, under the names that they have today."""
     renamed = _RENAMED.get(cls, {})

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from labelwise.features.encoder import Features
+from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array
 from labelwise.scorers.training import Training
 
 
@@ -44,8 +44,10 @@ class Trial:
     """Trains it on all rows."""
     runner_up: bool = False
     """Whether it is only another setting of its method's first trial, and so adds nothing to a blend."""
-    truth: Array | None = None
-    """On partitions, the outputs that go with `scores`. Another pass may have given other rows to `Training.truth`."""
+    labels: Labels | None = None
+    """On partitions, the labels that go with `scores`. Another pass may have given other rows to `Training`."""
+    within: Callable[[float], "Trial"] | None = None
+    """If it can be pruned: tries it again, cut to take so many bytes of a model file, or else as few as it can."""
 
     @property
     def title(self) -> str:

@@ -116,7 +116,9 @@ class PartitionedLogistic(Method):
         return training.has_labels
 
     def cost(self, training: Training) -> Cost:
-        return Cost()
+        """Its weights, and the scores of the held-out rows."""
+        assert training.partitions is not None
+        return Cost(n_bytes=4 * (training.partitions.n_features + len(training)) * training.n_outputs)
 
     def trials(self, training: Training) -> list[Trial]:
         partitions = training.partitions
@@ -131,7 +133,7 @@ class PartitionedLogistic(Method):
         def error_at(C: float) -> float:
             scorers[C] = LogisticScorer(problem.solve(C).weights.astype(np.float32))
             judged[C] = partitions.score_held_out(scorers[C].scores)
-            return squared_error(judged[C].scores, judged[C].truth)
+            return squared_error(judged[C].scores.values, judged[C].labels.values())
 
         best = search_grid(CS, (1.0, 3.0), lambda Cs: [error_at(C) for C in Cs])[0]
         start = scorers[best].weights
@@ -143,5 +145,5 @@ class PartitionedLogistic(Method):
             whole.W[:] = start
             return LogisticScorer(whole.solve(best).weights.astype(np.float32))
 
-        scores, truth = judged[best]
-        return [Trial(name="logistic", settings=f"C={best:g}", scores=Scores(scores), truth=truth, finish=finish)]
+        scores, labels = judged[best]
+        return [Trial(name="logistic", settings=f"C={best:g}", scores=scores, labels=labels, finish=finish)]

@@ -68,16 +68,17 @@ class TrainingRows:
 
 
 class Judged(NamedTuple):
-    """Scores for some held-out rows beside their outputs, both rows x outputs."""
+    """Scores for some held-out rows beside their labels."""
 
-    scores: Array
-    truth: Array
+    scores: Scores
+    labels: Labels
 
 
 @dataclass(frozen=True, kw_only=True)
 class Partitions:
     """Rows that no one machine holds. One part of them is held out, in place of folds."""
 
+    n_features: int
     all_rows: Parts[WeightedPart]
     without_held_out: Parts[WeightedPart]
     score_held_out: Callable[[Callable[[Features], Scores]], Judged]

@@ -33,8 +33,10 @@ from labelwise.losses.base import FunctionLoss, Loss
 from labelwise.models.contract import StoredModel
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike, content_of, is_path, name_of, open_for_reading, writing_to
+from labelwise.runtime.packing import is_deflated
+from labelwise.runtime.stored import is_state
 from labelwise.store import foreign
-from labelwise.store.codec import Packer, Unpacker, is_state
+from labelwise.store.codec import Packer, Unpacker
 from labelwise.store.kinds import FORMAT_VERSION
 
 _MANIFEST = "manifest.json"
@@ -115,7 +117,7 @@ def save(model: StoredModel, path: PathLike | IO[bytes]) -> None:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(packer.arrays):
             entry = zipfile.ZipInfo(f"arrays/{number}.npy")
-            entry.compress_type = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            entry.compress_type = zipfile.ZIP_DEFLATED if is_deflated(array) else zipfile.ZIP_STORED
             with archive.open(entry, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
         for number, dumped in enumerate(packer.members):

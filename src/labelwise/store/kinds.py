@@ -31,11 +31,6 @@ def class_of(kind: str) -> type:
     return KINDS[kind]
 
 
-def kind_of(cls: type) -> str | None:
-    """The name that stands for exactly this class, or None for a class that is not stored as a part."""
-    return next((kind for kind, registered in KINDS.items() if registered is cls), None)
-
-
 def all_kinds() -> dict[str, type]:
     for module in _OUTERMOST_MODULES:
         import_module(f"labelwise.{module}")

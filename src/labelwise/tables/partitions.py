@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from operator import getitem
 from typing import Any, TypeAlias
 
 import narwhals as nw
@@ -87,12 +86,7 @@ def with_common_labels(parts: Parts[Pair]) -> tuple[Parts[Labelled], Labels]:
 
 def shuffled(parts: Parts[Labelled], n_shards: int, seed: int) -> Parts[Labelled]:
     """The rows dealt at random into `n_shards` new pieces. Files are often sorted, so one may lack most labels."""
-    dealt = parts.numbered(partial(_dealt, n_shards, seed)).pieces
-    shards = []
-    for shard in range(n_shards):
-        shares = [later(getitem, shares_of_piece, shard) for shares_of_piece in dealt]
-        shards.append(later(_joined, *shares))
-    return Parts(shards)
+    return parts.regrouped(partial(_dealt, n_shards, seed), n_shards, _joined)
 
 
 def as_dask_array(X: Any, method: Callable[[Any], Array], example: Array) -> Any:

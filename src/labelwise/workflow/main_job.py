@@ -60,6 +60,7 @@ class Job:
     descriptions: Data | Mapping[Any, str] | None = None
     hierarchy: Data | Collection[tuple[Any, Any]] | None = None
     with_ancestors: bool = False
+    max_size: float | None = None
 
     def __post_init__(self) -> None:
         for argument in ("out", "report", "embed"):
@@ -108,6 +109,7 @@ def fit(
     descriptions: Data | Mapping[Any, str] | None = None,
     hierarchy: Data | Collection[tuple[Any, Any]] | None = None,
     with_ancestors: bool = False,
+    max_size: float | None = None,
     out: PathLike | None = None,
     test: Data | None = None,
     holdout: float | None = None,
@@ -137,7 +139,7 @@ def fit(
         A path, an open file or a frame. With `scheduler`, it may be a glob of files.
     loss
         A name, an object of `labelwise.losses`, or a function. By default f1, or l2 for targets.
-    effort, embed, with_ancestors
+    effort, embed, with_ancestors, max_size
         As for `MultilabelClassifier`.
     descriptions
         A text for each label: a file or a frame with the columns `id` and `name` (or `description`), or a dictionary.
@@ -195,6 +197,7 @@ def fit(
         descriptions=descriptions,
         hierarchy=hierarchy,
         with_ancestors=with_ancestors,
+        max_size=max_size,
         out=out,
         test=test,
         holdout=holdout,
@@ -257,6 +260,10 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         n_jobs=job.jobs,
         seed=job.seed,
     )
+    if job.max_size is not None:
+        if layout.form == "targets" or job.vote is not None:
+            raise InputError("--max-size prunes one model of labels, and goes with neither --targets nor --vote.")
+        single.set_params(max_size=job.max_size)
     estimator = single if job.vote is None else voted(single, job.vote, job.voters)
     read_test = partial(_test_table, options, layout)
     test = None

@@ -23,6 +23,12 @@ class Attempt:
     tallies: Array
     """The loss's tally on each of a few parts of those rows."""
 
+    def risk(self, loss: Loss) -> float:
+        return loss.risk_of(self.tallies.sum(0))
+
+    def as_candidate(self, loss: Loss, *, chosen: bool) -> Candidate:
+        return Candidate(scorer=self.trial.title, rule=self.rule.describe(), loss=self.risk(loss), chosen=chosen)
+
 
 AnyAttempt = TypeVar("AnyAttempt", bound=Attempt)
 
@@ -63,15 +69,7 @@ def choose(judge: Judge[AnyAttempt], trials: Sequence[Trial]) -> tuple[AnyAttemp
     leader = _best(judge.loss, attempts, judge.rule_caution)
     rivals = [judge.try_as_rival(trial, leader) for trial in others]
     winner = _best(judge.loss, [leader, *rivals], CAUTION)
-    candidates = [
-        Candidate(
-            scorer=attempt.trial.title,
-            rule=attempt.rule.describe(),
-            loss=judge.loss.risk_of(attempt.tallies.sum(0)),
-            chosen=attempt is winner,
-        )
-        for attempt in (*attempts, *rivals)
-    ]
+    candidates = [attempt.as_candidate(judge.loss, chosen=attempt is winner) for attempt in (*attempts, *rivals)]
     return winner, candidates
 
 

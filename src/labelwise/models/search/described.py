@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.features.encoder import Encoder
+from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.labels import Labels, from_indicators
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import one_below_another
@@ -26,9 +27,12 @@ def why_only_shown(training: Training, encoder: Encoder) -> str | None:
     return None
 
 
-def with_description_rows(training: Training, encoder: Encoder, descriptions: Mapping[str, str]) -> Training:
+def with_description_rows(
+    training: Training, encoder: Encoder, descriptions: Mapping[str, str], ancestry: Ancestry | None
+) -> Training:
     """The rows, and after them one for each described label, which has that label alone and is in no fold.
 
+    With an `ancestry`, such a row has the labels above its label too.
     This is for the scorers. Whatever counts the user's rows or judges on them keeps the `training` that it had.
     """
     progress.step("Encoding the descriptions")
@@ -37,6 +41,8 @@ def with_description_rows(training: Training, encoder: Encoder, descriptions: Ma
     described = np.flatnonzero(texts.is_not_null().to_numpy())
     n_added = len(described)
     marks = sparse.eye_array(labels.n_labels, dtype=bool, format="csr")[described]
+    if ancestry is not None:
+        marks = ancestry.closed(marks)
     groups = training.groups
     if groups is not None:
         # They are dealt among the groups, as new ones would hide that there are too few to compare scorers on.

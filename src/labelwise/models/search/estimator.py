@@ -86,7 +86,7 @@ class SearchingEstimator(TableEstimator, ABC):
                 warn(note)
                 self.notes_.append(note)
             else:
-                training = with_description_rows(training, self.encoder_, options.descriptions)
+                training = with_description_rows(training, self.encoder_, options.descriptions, self._ancestry)
         trials, notes = try_scorers(training, options.estimators)
         self.notes_ += notes
         winner, self.candidates_ = choose(judge, trials)

@@ -34,5 +34,7 @@ class SearchOptions:
     estimators: list[Any] = field(default_factory=list)
     descriptions: dict[str, str] = field(default_factory=dict)
     """A text for some of the labels, by name."""
+    max_bytes: float | None = None
+    """The most that the model's file may take."""
     seed: int = 0
     n_jobs: int | None = None

@@ -39,6 +39,7 @@ def with_held_out_part(parts: Parts[Part], options: SearchOptions) -> Training:
         judged=_shuffled(len(labels), options.seed),
         n_compared=min(len(labels), _MOST_COMPARED),
         partitions=Partitions(
+            n_features=held_out.first(_n_features),
             all_rows=parts.map(_with_equal_weights),
             without_held_out=marked.map(_with_held_out_unweighted),
             score_held_out=partial(_judged, held_out, options.seed),
@@ -62,15 +63,15 @@ def _marked(share: float, seed: int, part: Part, number: int) -> MarkedPart:
 def _judged(held_out: Parts[Part], seed: int, score: Callable[[Features], Scores]) -> Judged:
     """The held-out rows' scores and labels, shuffled. Both come from one pass, as the next may give other rows."""
 
-    def score_part(part: Part) -> tuple[Array, Labels]:
+    def score_part(part: Part) -> tuple[Scores, Labels]:
         features, labels = part
-        return score(features).values, labels
+        return score(features), labels
 
     scored = held_out.each(score_part)
-    scores = np.concatenate([scores for scores, _ in scored])
+    scores = Scores.stacked([scores for scores, _ in scored])
     labels = Labels.stacked([labels for _, labels in scored])
     order = _shuffled(len(labels), seed)
-    return Judged(scores[order], truth=labels.rows(order).values())
+    return Judged(scores.rows(order), labels.rows(order))
 
 
 def _shuffled(n_rows: int, seed: int) -> Array:
@@ -80,6 +81,11 @@ def _shuffled(n_rows: int, seed: int) -> Array:
 
 def _n_rows(part: Part) -> int:
     return len(_labels(part))
+
+
+def _n_features(part: Part) -> int:
+    features, _ = part
+    return int(features.matrix.shape[1])
 
 
 def _labels(part: Part) -> Labels:

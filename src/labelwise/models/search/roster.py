@@ -17,6 +17,7 @@ _ROSTER = (
     "linear:Logistic",
     "linear:PartitionedLogistic",
     "tree.method:LabelTreeMethod",
+    "tree.method:PartitionedLabelTree",
     "ridge:Ridge",
     "kernel:LaplaceKernel",
     "warping:RankKernel",
@@ -33,6 +34,7 @@ _METHODS: list[Method] = [resolve_name(f"labelwise.scorers.{place}")() for place
 _PARTITIONS_NOTE = (
     "On partitioned data only the linear scorer is tried. For the others, vote over shards: MajorityVote, or --vote."
 )
+_PARTITIONED_SHORTLISTS_NOTE = "On partitioned data one label tree is trained, with no second stage."
 
 
 class Tried(NamedTuple):
@@ -57,7 +59,9 @@ def try_scorers(training: Training, estimators: Sequence[Any]) -> Tried:
     trials = [trial for method in methods if method.baseline for trial in method.trials(training)]
     if others:
         trials = [trial for trial in trials if not trial.runner_up]
-    notes = [_PARTITIONS_NOTE] if training.partitions is not None and training.work else []
+    notes = []
+    if training.partitions is not None and training.work:
+        notes.append(_PARTITIONS_NOTE if training.places is None else _PARTITIONED_SHORTLISTS_NOTE)
     for outcome in _outcomes(others, training):
         trials += outcome.trials
         if outcome.note is not None:

@@ -23,7 +23,8 @@ def shortlisted_if_cheaper(training: Training, loss: Loss, options: SearchOption
 
     A user's estimators score every label, so with them nothing changes.
     """
-    if options.estimators or (baseline_bytes(training) or 0) <= _MOST_BYTES_FOR_EVERY_LABEL:
+    affordable = min(_MOST_BYTES_FOR_EVERY_LABEL, options.max_bytes or np.inf)
+    if options.estimators or (baseline_bytes(training) or 0) <= affordable:
         return training
     usual_size = int(np.quantile(np.diff(training.labels.positive.indptr), _USUAL_SHARE))
     places = max(_LEAST_PLACES, _PLACES_PER_TRUE_LABEL * usual_size, 2 * loss.traits.ranks)

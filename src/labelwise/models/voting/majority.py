@@ -137,7 +137,7 @@ class MajorityVote(Wrapper, LabelEstimator):
         if isinstance(first, LabelEstimator):
             self._take_labels_of(first)
             labels = labels.with_names(first.label_names_)
-        self.constant_ = best_constant(self.loss_, labels, seen_sets(labels))
+        self.constant_ = best_constant(self.loss_, labels, seen_sets(labels), on_shortlist=self._shortlists)
         return self
 
     def _take_labels_of(self, voter: LabelEstimator) -> None:

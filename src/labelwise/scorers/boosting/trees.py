@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelwise.errors import require
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, are_runs
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.stored import stored
 
@@ -52,8 +52,8 @@ class BoostedTrees:
             (self.leaves, np.float64, (n_splits + n_trees,)),
         ):
             require(array.dtype == dtype and array.shape == shape, "the arrays of boosted trees")
-        require(_are_runs(self.split_starts, n_splits), "a run of splits for each tree")
-        require(_are_runs(self.category_starts, len(self.categories)), "a run of categories for each split")
+        require(are_runs(self.split_starts, n_splits), "a run of splits for each tree")
+        require(are_runs(self.category_starts, len(self.categories)), "a run of categories for each split")
         require(((self.features >= 0) & (self.features < self.n_features)).all(), "a feature for each split")
         require((self.kinds <= CATEGORY).all(), "known kinds of split")
         require(np.isfinite(self.leaves).all(), "finite leaves")
@@ -70,10 +70,6 @@ class BoostedTrees:
         X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
         splits = self.features, self.kinds, _rounded_down(self.thresholds, X.dtype), self.gaps_go_left, self.children
         return _margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
-
-
-def _are_runs(starts: Array, total: int) -> bool:
-    return bool(len(starts) and starts[0] == 0 and starts[-1] == total and (np.diff(starts) >= 0).all())
 
 
 def _rounded_down(thresholds: Array, dtype: np.dtype[np.floating]) -> Array:

@@ -11,12 +11,14 @@ from labelwise.outputs.matrices import Ranked, top_entries
 from labelwise.outputs.scores import Scores, Shortlist
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Matrix, side_by_side
+from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
 from labelwise.scorers.tree.growing import TreeRows, grown, shape_of
 from labelwise.scorers.tree.tree import Tree
 
 BEAM = 10
+_SIZING_STEPS = 12
 
 
 @stored("scorer.label_trees")
@@ -59,6 +61,16 @@ class LabelTrees:
         trees_worth = share * len(self.trees)
         kept = self.trees[: max(round(trees_worth), 1)]
         return replace(self, trees=tuple(tree.pruned(trees_worth / len(kept)) for tree in kept))
+
+    def share_within(self, n_bytes: float) -> float:
+        """The share of the weights at which `pruned` takes so many bytes of a model file, or a little less; or 0."""
+        share = 1.0
+        for _ in range(_SIZING_STEPS):
+            size = stored_bytes(self.pruned(share))
+            if size <= n_bytes:
+                return share
+            share *= 0.98 * max(n_bytes, 0) / size
+        return 0.0
 
     def _as_scores(self, top: Ranked) -> Scores:
         return Scores(top.values, shortlist=Shortlist(top.indices, self.n_labels))

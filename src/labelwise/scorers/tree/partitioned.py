@@ -28,7 +28,7 @@ _SAMPLED_ENTRIES = 50_000_000
 def grown_on_parts(parts: Parts[WeightedPart], *, C: float, seed: int) -> Tree:
     """A tree over the labels that the partitions share."""
     progress.step("Training the root of the label tree")
-    X, labels, weights = sample_of(parts, seed)
+    X, labels, weights = sample_of(parts, _SAMPLED_ENTRIES, seed)
     sample = TreeRows.of(X, labels, weights)
     sampled_labels = np.flatnonzero(np.diff(sample.positive.indptr))
     if len(sampled_labels) == 0:
@@ -52,9 +52,9 @@ def grown_on_parts(parts: Parts[WeightedPart], *, C: float, seed: int) -> Tree:
     return Tree.of(Node(root, branches, labels=None), n_features=X.shape[1])
 
 
-def sample_of(parts: Parts[WeightedPart], seed: int) -> WeightedPart:
-    """Random rows, brought to this machine; all of them, if they are few enough."""
-    share = _SAMPLED_ENTRIES / max(sum(parts.each(_n_entries)), 1)
+def sample_of(parts: Parts[WeightedPart], n_entries: int, seed: int) -> WeightedPart:
+    """Random rows with about so many non-zeros, or all if they have fewer, brought to this machine."""
+    share = n_entries / max(sum(parts.each(_n_entries)), 1)
     return _joined(*parts.numbered(partial(_sampled, share, seed)).each(lambda part: part))
 
 

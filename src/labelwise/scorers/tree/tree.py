@@ -9,7 +9,7 @@ import numpy as np
 
 from labelwise.errors import require
 from labelwise.outputs.matrices import Ranked
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.arrays import Array, Matrix, are_runs
 from labelwise.runtime.stored import stored
 from labelwise.scorers.tree.beam import MOST_CHILDREN, hash_tables, search
 from labelwise.scorers.tree.nodes import NodeWeights
@@ -58,8 +58,9 @@ class Tree:
             "a tree's arrays",
         )
         n_nodes = len(self.step_sizes)
-        require(_are_starts(self.child_starts, n_nodes, len(self.targets)), "a run of children for each node")
-        require(_are_starts(self.weight_starts, n_nodes, len(self.features)), "a run of weights for each node")
+        require(len(self.child_starts) == len(self.weight_starts) == n_nodes + 1 > 1, "one node or more")
+        require(are_runs(self.child_starts, len(self.targets)), "a run of children for each node")
+        require(are_runs(self.weight_starts, len(self.features)), "a run of weights for each node")
         require(len(self.features) == len(self.children) == len(self.steps), "a feature and a child for each weight")
         require(len(self.biases) == len(self.targets), "a bias for each child")
         require(np.isfinite(self.biases).all() and np.isfinite(self.step_sizes).all(), "finite weights")
@@ -111,10 +112,10 @@ class Tree:
 
     def pruned(self, share: float) -> "Tree":
         """The tree with about this share of its weights, the largest."""
-        sizes = np.abs(self.steps) * np.repeat(self.step_sizes, np.diff(self.weight_starts))
-        n_dropped = len(sizes) - int(share * len(sizes))
+        n_dropped = len(self.steps) - int(share * len(self.steps))
         if n_dropped <= 0:
             return self
+        sizes = np.abs(self.steps) * np.repeat(self.step_sizes, np.diff(self.weight_starts))
         kept = np.flatnonzero(sizes > np.partition(sizes, n_dropped - 1)[n_dropped - 1])
         return replace(
             self,
@@ -131,10 +132,3 @@ class Tree:
     @cached_property
     def _tables(self) -> tuple[Array, Array]:
         return hash_tables(self.weight_starts, self.features)
-
-
-def _are_starts(starts: Array, n_runs: int, total: int) -> bool:
-    """Whether these are the starts of one run or more, which lie end to end and cover `total` entries."""
-    if n_runs == 0 or len(starts) != n_runs + 1:
-        return False
-    return bool(starts[0] == 0 and starts[-1] == total and (np.diff(starts) >= 0).all())
