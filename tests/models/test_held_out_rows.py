@@ -77,7 +77,8 @@ def weighted_rows(parts):
 
 
 def held_out_rows(training):
-    return training.partitions.score_held_out(lambda features: Scores(features.matrix))
+    scores, labels = training.partitions.score_held_out(lambda features: Scores(features.matrix))
+    return scores.values, labels.values()
 
 
 @pytest.mark.parametrize(("judged_rows", "n_held_out"), [(1000, 40), (10, 10)])

@@ -264,7 +264,7 @@ def test_an_argument_of_the_wrong_type_is_named(call, words):
 def test_scores_from_partitions_are_judged_by_the_truth_that_came_with_them():
     training = numbered_rows()
     reordered = training.truth[::-1]
-    trial = replace(trial_of("perfect", reordered), truth=reordered)
+    trial = replace(trial_of("perfect", reordered), labels=as_labels(reordered))
     _, (listed,) = choose(LabelJudge(training, Hamming(), [HALF]), [trial])
     assert listed.loss == 0
 

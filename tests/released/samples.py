@@ -100,6 +100,15 @@ def embedding():
     return model.fit(TEXTS, tags, groups=np.arange(len(TEXTS)) // 7)
 
 
+def reranked():
+    """Over a thousand labels, nearly all with only a description. Its `max_size` rules out a score for each."""
+    things = ("bread", "soup", "rice", "golf", "judo", "rugby")
+    descriptions = {f"L{k}": things[k] if k < len(things) else "other" for k in range(1001)}
+    texts = [f"{text} {end}" for text in TEXTS for end in ("for you", "for me")]
+    tags = [{f"L{row // 14}"} for row in range(len(texts))]
+    return lw.MultilabelClassifier("precision@2", descriptions=descriptions, max_size=0.3).fit(texts, tags)
+
+
 def pairs():
     return lw.theory.FiniteClass([[[0, 0], [0, 1], [1, 1]], [[1, 0], [1, 1], [0, 0]], [[0, 0], [0, 0], [1, 1]]])
 
@@ -153,7 +162,16 @@ _MODELS = {
 }
 """Each is saved and pickled."""
 
-_ADDED_IN = {2: {"kernel": on_a_kernel}}
+_ADDED_IN = {
+    2: {
+        "kernel": on_a_kernel,
+        "label_tree": lambda: on_labels(lw.LabelTree(n_trees=2)),
+        "reranked": reranked,
+        "recall_at": lambda: on_labels(fast("recall@2")),
+        "ndcg_at": lambda: on_labels(fast("ndcg@2")),
+        "hierarchy": lambda: on_labels(fast("hierarchical_f1").set_params(hierarchy=[("top", 0), (0, 1), ("top", 2)])),
+    }
+}
 
 PICKLED_ONLY = {
     "chooser": bandit,
@@ -208,7 +226,12 @@ def rows_for(name):
         return POINTS[:3]
     if name in ("standard_optimal", "agnostic", "per_label_online", "online_restriction"):
         return [1]
-    return {"sparse": spread(NEW_X), "embedding": NEW_TEXTS, "kernel": NEW_X @ X.T}.get(name, NEW_X)
+    return {
+        "sparse": spread(NEW_X),
+        "embedding": NEW_TEXTS,
+        "reranked": ["a soup", "judo for us"],
+        "kernel": NEW_X @ X.T,
+    }.get(name, NEW_X)
 
 
 def load(path):

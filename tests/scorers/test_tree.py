@@ -172,12 +172,14 @@ def test_pruning_keeps_the_largest_weights(model):
     assert precision(half.top(NEW_X, 1, 10).indices) > 0.85
 
 
-@pytest.mark.parametrize("entries", [10**9, 6000])
-def test_subtrees_on_partitions_do_as_well_whether_or_not_the_sample_has_every_label(monkeypatch, model, entries):
+@pytest.mark.parametrize(("entries", "least"), [(10**9, 0.95), (2500, 0.9)])
+def test_subtrees_on_partitions_find_the_labels_also_if_the_sample_lacks_some(monkeypatch, entries, least):
     monkeypatch.setattr(partitioned, "_SAMPLED_ENTRIES", entries)
     pieces = [(X[rows], from_indicators(Y[rows]), np.ones(2000)) for rows in np.split(np.arange(6000), 3)]
     tree = partitioned.grown_on_parts(Parts([later(pieces.__getitem__, at) for at in range(3)]), C=1, seed=0)
-    assert precision(tree.top(NEW_X, 1, 10).indices) > precision(model.predict_top(NEW_X).indices) - 0.1
+    assert precision(tree.top(NEW_X, 1, 10).indices) > least
+    branches = np.split(~tree.targets, tree.child_starts[1:-1])[1:]
+    assert sum(len(np.unique(labels // 10)) for labels in branches) < 3.2 * 60, "a topic's labels stay together"
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.top import Top, check_full_size, top_of
-from labelwise.outputs.labels import Labels, NamedColumns, as_labels, names_per_row
+from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns, as_labels, names_per_row
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
@@ -189,7 +189,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
 
     def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
         labels = as_labels(y)
-        is_from_a_file = isinstance(y, Labels | NamedColumns)  # Its names were checked as it was read.
+        is_from_a_file = isinstance(y, Labels | NamedColumns | NamedSparseColumns)  # Checked as it was read.
         if labels.form == "sets" and not is_from_a_file:
             warn_of_odd_names(labels.names, one_per_row=labels.positive.nnz <= len(labels), place="Y", in_file=False)
         table = self._training_table(X, y, len(labels))

@@ -5,6 +5,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ class PartPacker:
             return [self.pack(item) for item in value]
         if isinstance(value, list):
             return {"list": [self.pack(item) for item in value]}
+        if isinstance(value, AbstractSet):
+            return self.pack(sorted(value, key=repr))
         if isinstance(value, Mapping):
             return {"keys": self.pack(tuple(value)), "values": self.pack(tuple(value.values()))}
         if isinstance(value, np.ndarray) and value.dtype == object:

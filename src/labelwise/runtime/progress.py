@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 _SECONDS_TO_JUDGE = 2
-"""Work must have run this long before its pace says how much is left."""
+_SHARE_TO_JUDGE = 0.02
+"""Work must have run this long and this far before its pace says how much is left."""
 
 
 class Listener(Protocol):
@@ -59,15 +60,20 @@ class Meter:
     text: str
     total: float
     """The work in all, in any unit."""
-    started: float = field(default_factory=time.monotonic)
     done: float = 0.0
+    first_report: tuple[float, float] | None = None
+    """Its time and its share. The pace counts from there, as what came before may have included compiling."""
 
     def advance(self, amount: float) -> None:
         self.done += amount
         share = min(self.done / max(self.total, 1e-300), 1)
-        elapsed = time.monotonic() - self.started
-        left = f", about {_duration(elapsed / share - elapsed)} left" if share and elapsed > _SECONDS_TO_JUDGE else ""
-        step(f"{self.text}: {share:.0%}{left}")
+        now = time.monotonic()
+        self.first_report = self.first_report or (now, share)
+        then, share_then = self.first_report
+        text = f"{self.text}: {share:.0%}"
+        if now - then > _SECONDS_TO_JUDGE and share - share_then > _SHARE_TO_JUDGE:
+            text += f", about {_duration((1 - share) * (now - then) / (share - share_then))} left"
+        step(text)
 
 
 def _duration(seconds: float) -> str:

@@ -26,6 +26,7 @@ CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 
 _TOL = 3e-3
 """Sampling noise is far larger than what a closer solution would change."""
 _PASSES = 60
+_AFFORDABLE_WEIGHTS = 3_000_000
 _JOBS_AT_ONCE = 8
 """Enough to keep the threads busy."""
 
@@ -58,8 +59,7 @@ class Logistic(Method):
         return training.has_labels
 
     def cost(self, training: Training) -> Cost:
-        """Its weights, and the scores of the rows."""
-        return Cost(n_bytes=4 * sum(training.features.matrix.shape) * training.n_outputs)
+        return _cost(training, training.features.matrix.shape[1])
 
     def trials(self, training: Training) -> list[Trial]:
         row_weights = np.ones(len(training))
@@ -94,6 +94,12 @@ class Logistic(Method):
         ]
 
 
+def _cost(training: Training, n_features: int) -> Cost:
+    """It holds a weight for every feature and label, and a score for every row and label."""
+    n_weights = n_features * training.n_outputs
+    return Cost(work=n_weights / _AFFORDABLE_WEIGHTS, n_bytes=4 * (n_weights + len(training) * training.n_outputs))
+
+
 def _scorers_along(problem: Problem, block: Labels, Cs: Sequence[float]) -> Iterator[LogisticScorer]:
     """A scorer of one block of labels for each C. Each is trained only when it is asked for."""
     return (LogisticScorer(solution.weights) for solution in problem.path(block, Cs))
@@ -116,9 +122,8 @@ class PartitionedLogistic(Method):
         return training.has_labels
 
     def cost(self, training: Training) -> Cost:
-        """Its weights, and the scores of the held-out rows."""
         assert training.partitions is not None
-        return Cost(n_bytes=4 * (training.partitions.n_features + len(training)) * training.n_outputs)
+        return _cost(training, training.partitions.n_features)
 
     def trials(self, training: Training) -> list[Trial]:
         partitions = training.partitions

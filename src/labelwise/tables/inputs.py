@@ -43,8 +43,8 @@ def as_table(X: Any) -> Table:
         raise InputError("X is one string. Give a list of texts, or read a file with labelwise.read.")
     if is_dask(X):
         raise InputError(
-            "X is a Dask collection, and this call would gather its rows. Use MultilabelLogistic, MultilabelClassifier, "
-            "LabelTree or MajorityVote with fit, their predict methods and certify; or call X.compute() first."
+            "X is a Dask collection, and this call would gather its rows. Use MultilabelLogistic, LabelTree, "
+            "MultilabelClassifier or MajorityVote with fit, predict and certify; or call X.compute() first."
         )
     native = nw.from_native(X, allow_series=True, pass_through=True)
     if isinstance(native, nw.LazyFrame):

@@ -9,7 +9,7 @@ import numpy as np
 from labelwise.errors import warn
 from labelwise.runtime.memory import memory_limit
 from labelwise.runtime.parallel import cluster_client, run_tasks
-from labelwise.scorers.base import Method, Trial
+from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.training import FEW_ROWS, N_FOLDS, Training
 from labelwise.scorers.users_estimator import UsersEstimator
 
@@ -71,10 +71,9 @@ def try_scorers(training: Training, estimators: Sequence[Any]) -> Tried:
     return Tried(trials, notes)
 
 
-def baseline_bytes(training: Training) -> float | None:
-    """The memory that the baseline for this training needs; None if there is no such baseline."""
-    costs = (method.cost(training).n_bytes for method in _METHODS if method.baseline and _applies(method, training))
-    return max(costs, default=None)
+def baseline_cost(training: Training) -> Cost | None:
+    """What the baseline for this training would take; None if there is no such baseline."""
+    return next((method.cost(training) for method in _METHODS if method.baseline and _applies(method, training)), None)
 
 
 def _applies(method: Method, training: Training) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 from labelwise.losses.base import Loss
 from labelwise.models.search.folds import judged_rows
 from labelwise.models.search.options import SearchOptions
-from labelwise.models.search.roster import baseline_bytes
+from labelwise.models.search.roster import baseline_cost
+from labelwise.scorers.base import Cost
 from labelwise.scorers.training import Training
 
 _MOST_BYTES_FOR_EVERY_LABEL = 200_000_000
@@ -23,8 +24,9 @@ def shortlisted_if_cheaper(training: Training, loss: Loss, options: SearchOption
 
     A user's estimators score every label, so with them nothing changes.
     """
-    affordable = min(_MOST_BYTES_FOR_EVERY_LABEL, options.max_bytes or np.inf)
-    if options.estimators or (baseline_bytes(training) or 0) <= affordable:
+    cost = baseline_cost(training) or Cost()
+    most_bytes = min(_MOST_BYTES_FOR_EVERY_LABEL, options.max_bytes or np.inf)
+    if options.estimators or (cost.work <= 1 and cost.n_bytes <= most_bytes):
         return training
     usual_size = int(np.quantile(np.diff(training.labels.positive.indptr), _USUAL_SHARE))
     places = max(_LEAST_PLACES, _PLACES_PER_TRUE_LABEL * usual_size, 2 * loss.traits.ranks)
@@ -36,4 +38,4 @@ def shortlisted_if_cheaper(training: Training, loss: Loss, options: SearchOption
         n_compared=training.n_compared if loss.traits.opaque else min(len(judged), _MOST_COMPARED_ROWS),
         sets=None,
     )
-    return training if baseline_bytes(shortlisted) is None else shortlisted
+    return training if baseline_cost(shortlisted) is None else shortlisted
