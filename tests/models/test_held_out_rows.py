@@ -94,7 +94,7 @@ def test_on_partitions_a_row_either_trains_or_judges_and_the_last_fit_has_them_a
 def test_a_partition_holds_out_the_same_rows_in_whatever_order_they_come():
     forward = held_out_rows(partitioned([np.arange(100)], 1000))
     backward = held_out_rows(partitioned([np.arange(100)[::-1]], 1000))
-    assert forward.scores.tolist() == backward.scores.tolist()
+    assert forward[0].tolist() == backward[0].tolist()
 
 
 def test_on_partitions_only_the_linear_scorer_is_tried_and_a_note_says_so():

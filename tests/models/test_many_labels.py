@@ -17,7 +17,7 @@ NEW_X, NEW_Y = topics(400, 1100, seed=1)
 
 @pytest.fixture
 def dear_baseline(monkeypatch):
-    monkeypatch.setattr(shortlists, "_MOST_BYTES_FOR_EVERY_LABEL", 1_000_000)
+    monkeypatch.setattr(shortlists, "_MOST_WEIGHTS", 10_000)
 
 
 def fast(loss="precision@2", **settings):

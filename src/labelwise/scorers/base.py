@@ -27,6 +27,8 @@ class Cost:
     """The least effort that it needs: 1 is all that "balanced" allows one scorer. 0 if it shrinks to fit any effort."""
     n_bytes: float = 0.0
     """The memory that it holds at its peak, beside the training rows."""
+    n_weights: int = 0
+    """For a baseline, how many weights it learns. With too many, the search turns to shortlists."""
     why_costly: str = "there are too many rows for this effort"
     """The reason that the note gives if `work` is too much."""
 

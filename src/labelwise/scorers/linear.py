@@ -26,7 +26,6 @@ CS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 
 _TOL = 3e-3
 """Sampling noise is far larger than what a closer solution would change."""
 _PASSES = 60
-_AFFORDABLE_WEIGHTS = 3_000_000
 _JOBS_AT_ONCE = 8
 """Enough to keep the threads busy."""
 
@@ -97,7 +96,7 @@ class Logistic(Method):
 def _cost(training: Training, n_features: int) -> Cost:
     """It holds a weight for every feature and label, and a score for every row and label."""
     n_weights = n_features * training.n_outputs
-    return Cost(work=n_weights / _AFFORDABLE_WEIGHTS, n_bytes=4 * (n_weights + len(training) * training.n_outputs))
+    return Cost(n_weights=n_weights, n_bytes=4 * (n_weights + len(training) * training.n_outputs))
 
 
 def _scorers_along(problem: Problem, block: Labels, Cs: Sequence[float]) -> Iterator[LogisticScorer]:

@@ -12,6 +12,7 @@ from labelwise.scorers.base import Cost
 from labelwise.scorers.training import Training
 
 _MOST_BYTES_FOR_EVERY_LABEL = 200_000_000
+_MOST_WEIGHTS = 3_000_000
 _LEAST_PLACES = 50
 _PLACES_PER_TRUE_LABEL = 3
 _USUAL_SHARE = 0.95
@@ -26,7 +27,7 @@ def shortlisted_if_cheaper(training: Training, loss: Loss, options: SearchOption
     """
     cost = baseline_cost(training) or Cost()
     most_bytes = min(_MOST_BYTES_FOR_EVERY_LABEL, options.max_bytes or np.inf)
-    if options.estimators or (cost.work <= 1 and cost.n_bytes <= most_bytes):
+    if options.estimators or (cost.n_weights <= _MOST_WEIGHTS and cost.n_bytes <= most_bytes):
         return training
     usual_size = int(np.quantile(np.diff(training.labels.positive.indptr), _USUAL_SHARE))
     places = max(_LEAST_PLACES, _PLACES_PER_TRUE_LABEL * usual_size, 2 * loss.traits.ranks)
