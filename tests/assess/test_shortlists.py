@@ -265,7 +265,7 @@ def test_pooled_precision_gets_a_rule_with_a_limit_though_the_models_own_rule_lo
 
 def test_a_fit_on_a_shortlist_plans_its_guarantee_out_of_fold_and_shows_losses_of_rankings(cli, write, monkeypatch):
     monkeypatch.setattr("labelwise.models.search.shortlists._MOST_BYTES_FOR_EVERY_LABEL", 0)
-    monkeypatch.setattr("labelwise.scorers.tree.method._LEAST_LABELS", 0)
+    monkeypatch.setattr("labelwise.scorers.tree.method.MANY_LABELS", 0)
     tags = np.random.default_rng(5).integers(100, size=(1000, 2))
     lines = [f"about w{first} and w{second} no{row},t{first}|t{second}" for row, (first, second) in enumerate(tags)]
     data = write("rows.csv", "\n".join(["text,tags", *lines]))

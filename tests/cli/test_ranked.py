@@ -84,7 +84,7 @@ def test_what_needs_every_label_is_refused_with_a_remedy(cli, folder):
 
 
 def test_the_audit_that_a_refusal_advises_is_taken(cli, folder, monkeypatch):
-    monkeypatch.setattr("labelwise.assess.auditing._MANY_LABELS", 10)
+    monkeypatch.setattr("labelwise.assess.auditing.MANY_LABELS", 10)
     monkeypatch.setattr("labelwise.assess.auditing._MOST_CELLS_OF_MANY_LABELS", 800)
     arguments = "audit", folder / "tree.csv", "--labels", "tags", "--effort", "fast"
     n_labels, least = re.search(r"Audit the (\d+) label.*--min-support (\d+)", cli.error(*arguments)).groups()

@@ -55,7 +55,7 @@ def closing(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "shortlist":
             patch.setattr(shortlists, "_MOST_BYTES_FOR_EVERY_LABEL", 0)
-            patch.setattr(method, "_LEAST_LABELS", 0)
+            patch.setattr(method, "MANY_LABELS", 0)
             patch.setattr(shortlists, "_LEAST_PLACES", 8)
             patch.setattr(shortlists, "_PLACES_PER_TRUE_LABEL", 1)
         model = fitted("hierarchical_f1")

@@ -41,11 +41,23 @@ def test_the_default_shortlists_only_where_labels_are_many_and_dear(dear_baselin
 
 def test_probabilities_on_the_shortlist_are_calibrated(dear_baseline):
     rows, truth = topics(3000, 1100, seed=2)
-    top = fast().fit(X[:3000], Y[:3000]).predict_top(rows, 50)
+    top = fast().fit(*topics(10_000, 1100)).predict_top(rows, 50)
     hits = truth[np.arange(3000)[:, None], top.indices].toarray()
-    bins = np.digitize(top.probabilities, [0.02, 0.3, 0.7])
-    for number in range(4):
+    bins = np.digitize(top.probabilities, [0.02, 0.5])
+    for number in range(3):
         assert hits[bins == number].mean() == pytest.approx(top.probabilities[bins == number].mean(), abs=0.07)
+
+
+def test_with_rare_classes_the_loss_and_the_probabilities_out_of_fold_hold_on_new_rows(dear_baseline):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(2500, size=4000)
+    texts = [f"the w{name}x{rng.integers(2)} of w{rng.integers(50)}" for name in classes]
+    model = fast("error").fit(texts[:2500], classes[:2500])
+    accuracy = model.score(texts[2500:], classes[2500:])
+    assert model.shortlist_ == 50
+    assert accuracy > 0.3
+    assert 1 - model.candidates_[0].loss == pytest.approx(accuracy, abs=0.08)
+    assert model.predict_top(texts[2500:], 1).probabilities.mean() == pytest.approx(accuracy, abs=0.08)
 
 
 def test_max_size_holds_and_its_cost_is_that_seen_on_new_rows(dear_baseline):

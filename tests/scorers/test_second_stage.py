@@ -138,7 +138,7 @@ def catalogue(n_rows, labels, seed):
 def fitted(**arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shortlists, "_MOST_BYTES_FOR_EVERY_LABEL", 0)
-        patch.setattr(method, "_LEAST_LABELS", 0)
+        patch.setattr(method, "MANY_LABELS", 0)
         patch.setattr(method, "_AFFORDABLE_PAIRS", 0)
         texts, tags = catalogue(300, np.arange(300), seed=0)
         return lw.MultilabelClassifier("precision@2", **arguments).fit(pl.DataFrame({"text": texts}), tags)

@@ -146,6 +146,15 @@ def test_the_scale_of_the_rows_their_form_and_the_threads_change_nothing(model):
     np.testing.assert_allclose(other.predict_top(NEW_X.toarray() * 64, 2).probabilities, expected, atol=1e-3)
 
 
+def test_one_stray_row_does_no_harm_and_extreme_lengths_are_refused():
+    stray = X.copy()
+    stray.data[: stray.indptr[1]] *= 1e6
+    assert precision(lw.LabelTree().fit(stray, Y).predict_top(NEW_X).indices) > 0.9
+    for scale in (1e-25, 1e25):
+        with pytest.raises(InputError, match="Scale them"):
+            lw.LabelTree().fit(X * scale, Y)
+
+
 def test_rows_of_weight_zero_are_left_out(model):
     noisy = lw.LabelTree().fit(sparse.vstack([X, X]), sparse.vstack([Y, Y[::-1]]), np.repeat([1, 0], 6000))
     np.testing.assert_allclose(noisy.predict_proba(NEW_X), model.predict_proba(NEW_X), atol=1e-5)

@@ -16,7 +16,7 @@ from labelwise.features.row_hashes import near_hashes
 from labelwise.features.schema import Schema
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.out_of_fold import out_of_fold_probabilities
-from labelwise.outputs.labels import Labels, as_labels
+from labelwise.outputs.labels import MANY_LABELS, Labels, as_labels
 from labelwise.runtime import progress
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.parts import Whole
@@ -26,7 +26,6 @@ from labelwise.tables.inputs import as_table, check_lengths, warn_of_other_index
 
 _LEAST_LISTED = 1000
 _MOST_CELLS = 1_000_000_000
-_MANY_LABELS = 1000
 _MOST_CELLS_OF_MANY_LABELS = 100_000_000
 """Most of so many labels are too rare to judge, yet each costs as much as a common one."""
 
@@ -110,7 +109,7 @@ def audit(
 def _check_size(labels: Labels, source: str) -> None:
     if len(labels) < FEW_ROWS or not labels.positive.nnz:
         raise InputError(f"{source} has too few labelled rows to judge any by the others. Give {FEW_ROWS} or more.")
-    most_cells = _MOST_CELLS if labels.n_labels <= _MANY_LABELS else _MOST_CELLS_OF_MANY_LABELS
+    most_cells = _MOST_CELLS if labels.n_labels <= MANY_LABELS else _MOST_CELLS_OF_MANY_LABELS
     if len(labels) * labels.n_labels > most_cells:
         raise InputError(
             f"{source} has {len(labels):,} rows and {labels.n_labels:,} labels. An audit judges each pair of them, and "
@@ -119,7 +118,7 @@ def _check_size(labels: Labels, source: str) -> None:
 
 
 def _how_to_audit_fewer(labels: Labels) -> str:
-    n_affordable = min(_MANY_LABELS, _MOST_CELLS_OF_MANY_LABELS // len(labels))
+    n_affordable = min(MANY_LABELS, _MOST_CELLS_OF_MANY_LABELS // len(labels))
     least = int(np.sort(labels.support)[::-1][n_affordable]) + 1
     n_kept = int((labels.support >= least).sum())
     if n_kept == 0 or labels.classes is not None:

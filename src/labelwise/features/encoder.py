@@ -21,6 +21,7 @@ from labelwise.features.numbers import SparseBlock, split_columns
 from labelwise.features.schema import Schema
 from labelwise.features.terms import Vocabulary, unit_rows
 from labelwise.features.texts import text_table, with_words_of
+from labelwise.outputs.labels import MANY_LABELS
 from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, side_by_side, with_values
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
@@ -133,13 +134,23 @@ class Encoder:
 
     @classmethod
     def fit(
-        cls, tables: Pieces[Table], schema: Schema, embed: str | None = None, *, for_targets: bool = False
+        cls,
+        tables: Pieces[Table],
+        schema: Schema,
+        embed: str | None = None,
+        *,
+        for_targets: bool = False,
+        n_labels: int = 0,
     ) -> "Encoder":
         """Learn the scales and the terms of the training rows. `embed` names a sentence model for the texts.
 
         `for_targets` says that real values are to be predicted, not labels. A linear relation is then kept whole:
         counts are not weighted as words are, and a trend is followed some way past the training range.
+
+        Among very many labels, a word that one row has may be all that is known of one. So `n_labels` decides whether
+        such words are kept.
         """
+        has_rare_labels = n_labels > MANY_LABELS
         embedded_columns = () if embed is None else _texts_to_embed(tables, schema)
         numbers = tables.map(schema.numbers)
         measured, mostly_zero = split_columns(numbers)
@@ -154,7 +165,9 @@ class Encoder:
             schema=schema,
             measurements=Measurements.fit(numbers, measured, reach=reach, limit=limit),
             sparse_block=SparseBlock.fit(numbers, mostly_zero, as_terms=not for_targets) if len(mostly_zero) else None,
-            vocabularies=tuple(Vocabulary.fit(column, tables) for column in schema.worded),
+            vocabularies=tuple(
+                Vocabulary.fit(column, tables, with_lone_words=has_rare_labels) for column in schema.worded
+            ),
             embedder=None if embed is None else Embedder.fetch(str(embed)),
             embedded_columns=embedded_columns,
         )

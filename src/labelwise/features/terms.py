@@ -50,7 +50,9 @@ class Vocabulary:
         check_tokeniser(self.tokeniser)
 
     @classmethod
-    def fit(cls, column: Column, tables: Pieces[Table]) -> "Vocabulary":
+    def fit(cls, column: Column, tables: Pieces[Table], *, with_lone_words: bool = False) -> "Vocabulary":
+        """`with_lone_words` also keeps a text's words that are in only one row, though not such pairs of words."""
+
         def count_rows_per_term(table: Table) -> tuple[int, pl.DataFrame]:
             terms = _terms_by_chunk(column, table, LATEST_TOKENISER)
             return len(table), _added_up(found.unique().group_by("term").len() for _, found in terms)
@@ -58,7 +60,10 @@ class Vocabulary:
         sizes, partial_counts = zip(*tables.each(count_rows_per_term), strict=True)
         n_rows = sum(sizes)
         counts = _added_up(partial_counts)
-        counts = counts.filter(pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2))
+        is_kept = pl.col("len") >= (1 if n_rows < _FEW_ROWS else 2)
+        if with_lone_words and column.kind == "text":
+            is_kept |= ~pl.col("term").str.contains(" ", literal=True)
+        counts = counts.filter(is_kept)
         kept = counts.sort("len", "term", descending=[True, False]).head(_MOST_TERMS)
         idf = inverse_frequency(kept["len"].to_numpy(), n_rows)
         return cls(column, tuple(kept["term"]), idf, LATEST_TOKENISER)

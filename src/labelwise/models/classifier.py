@@ -29,6 +29,7 @@ from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
+from labelwise.runtime.arrays import Matrix
 from labelwise.runtime.checks import check_positive
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Parts
@@ -269,7 +270,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             return schema.matched(as_table(rows))
 
         progress.step("Encoding the columns")
-        encoder = Encoder.fit(parts.map(table_of), schema)
+        encoder = Encoder.fit(parts.map(table_of), schema, n_labels=len(self.label_names_))
         self.encoder_ = encoder
 
         def encoded(part: tuple[Any, Labels]) -> tuple[Features, Labels]:
@@ -303,6 +304,12 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
 
     def _predict(self, table: Table) -> Prediction:
         scores = probabilities(self._raw_scores(table), self.calibration_, self.ancestry_)
-        return self._from_probabilities(
-            lambda: scores.spread(scores.values), lambda: scores.spread(self.rule_.decide(scores))
-        )
+
+        def decision() -> Matrix:
+            return scores.spread(self.rule_.decide(scores))
+
+        if self._shortlists and self.single_classes_ is not None:
+            # The class may lie beyond the shortlist, so the probabilities on it add up to at most 1.
+            totals = np.maximum(scores.values.sum(1, keepdims=True, dtype=float), 1)
+            return Prediction(scores=lambda: scores.spread(scores.values / totals), decision=decision)
+        return self._from_probabilities(lambda: scores.spread(scores.values), decision)

@@ -151,7 +151,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return np.asarray(self.single_classes_[chosen.argmax(1)])
 
     def predict_proba(self, X: Any) -> Array:
-        """Rows x labels. With one class per row, each row sums to 1."""
+        """Rows x labels. With one class per row, each row sums to 1; on a calibrated shortlist, to at most 1."""
         if is_partitioned(X):
             return cast(Array, as_dask_array(X, self.predict_proba, np.zeros((1, len(self.label_names_)))))
         probabilities = self._in_full(self._scores(X), "predict_proba", "predict_top")

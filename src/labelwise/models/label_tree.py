@@ -34,7 +34,7 @@ class LabelTree(MatrixEstimator):
     ----------
     C : float, default 1.0
         The inverse strength of the penalty on the weights, beside a squared hinge loss. It is for rows of length 1,
-        and is scaled to the mean length of yours.
+        and is scaled to the median length of yours.
     n_trees : int, default 1
         So many trees, with different clusters, are averaged. Time and size grow in step.
     beam : int, default 10
@@ -107,7 +107,9 @@ class LabelTree(MatrixEstimator):
             trees = tuple(grown_on_parts(parts, C=self.C, seed=each) for each in tree_seeds(seed, self.n_trees))
         else:
             table, labels = self._training_data(X, y)
-            rows = TreeRows.of(self._numbers(table), labels, checked_weights(sample_weight, len(table)))
+            matrix = self._numbers(table)
+            self._warn_of_poor_scales(matrix)
+            rows = TreeRows.of(matrix, labels, checked_weights(sample_weight, len(table)))
             meter = progress.Meter("Training the label tree", self.n_trees)
             trees = grown_trees(rows, C=self.C, n_trees=self.n_trees, seed=seed, n_jobs=self.n_jobs, meter=meter)
         self.scorer_ = LabelTrees(trees, _SHORTLIST, self.beam)

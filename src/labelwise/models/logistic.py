@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 
-from labelwise.errors import listed, warn, wrong_type
-from labelwise.features.measurements import need_scaling
+from labelwise.errors import wrong_type
 from labelwise.models.on_matrices import MatrixEstimator
 from labelwise.outputs.prediction import Prediction
-from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count, check_positive
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -183,17 +182,6 @@ class MultilabelLogistic(MatrixEstimator):
     def _partitioned_problem(self, X: Any, y: Any, sample_weight: Any) -> PartitionedProblem:
         parts = self._weighted_parts(X, y, sample_weight)
         return PartitionedProblem(parts, len(self.label_names_), tol=self.tol, max_iter=self.max_iter)
-
-    def _warn_of_poor_scales(self, matrix: Matrix) -> None:
-        if sparse.issparse(matrix):
-            return
-        poor_columns = np.flatnonzero(need_scaling(matrix))
-        if len(poor_columns):
-            names = listed(self.schema_.number_names(poor_columns), 4)
-            warn(
-                f"MultilabelLogistic takes X as it is, and an offset or a stray value drowns what varies in {names}. "
-                "Centre the column and mend such values, or use MultilabelClassifier."
-            )
 
     def _adopt(self, solutions: Sequence[Solution]) -> Self:
         """Take the solutions of the blocks of labels as this model's weights."""

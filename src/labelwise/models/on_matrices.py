@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from labelwise.errors import InputError, listed
+from labelwise.errors import InputError, listed, warn
+from labelwise.features.measurements import need_scaling
 from labelwise.models.estimator import LabelEstimator
 from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Matrix
@@ -30,6 +31,17 @@ class MatrixEstimator(LabelEstimator, ABC):
                 f"{table.source} has gaps (NaN). Fill them, or use MultilabelClassifier, which takes them."
             )
         return matrix
+
+    def _warn_of_poor_scales(self, matrix: Matrix) -> None:
+        if sparse.issparse(matrix):
+            return
+        poor_columns = np.flatnonzero(need_scaling(matrix))
+        if len(poor_columns):
+            names = listed(self.schema_.number_names(poor_columns), 4)
+            warn(
+                f"{type(self).__name__} takes X as it is, and an offset or a stray value drowns what varies in "
+                f"{names}. Centre the column and mend such values, or use MultilabelClassifier."
+            )
 
     def _weighted_parts(self, X: Any, y: Any, sample_weight: Any) -> Parts[WeightedPart]:
         """The partitions of Dask data as matrices. It also remembers their labels, columns and rows."""

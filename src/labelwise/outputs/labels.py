@@ -29,6 +29,8 @@ from labelwise.outputs.printed import printed_value
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask, with_values, with_width
 from labelwise.runtime.memory import memory_limit
 
+MANY_LABELS = 1000
+"""With more labels than this most are rare, and it may be too dear to score them all."""
 NO_Y = "This estimator requires y to be passed, but the target y is None. Pass the outputs as Y."
 """Its first sentence is the one that scikit-learn's checks of an estimator look for."""
 MANY_UNKNOWN_CELLS = 50_000_000

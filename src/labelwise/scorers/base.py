@@ -48,8 +48,8 @@ class Trial:
     """Whether it is only another setting of its method's first trial, and so adds nothing to a blend."""
     labels: Labels | None = None
     """On partitions, the labels that go with `scores`. Another pass may have given other rows to `Training`."""
-    within: Callable[[float], "Trial"] | None = None
-    """If it can be pruned: tries it again, cut to take so many bytes of a model file, or else as few as it can."""
+    within: Callable[[float], "Trial | None"] | None = None
+    """If it can be pruned: tries it again, cut to take so many bytes of a model file. None if it cannot be."""
 
     @property
     def title(self) -> str:

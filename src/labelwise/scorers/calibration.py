@@ -32,11 +32,12 @@ def _cues(scores: Scores, base_logits: Array) -> list[Array]:
     if scores.shortlist is None:
         row_log_total = np.log(values.sum(1, keepdims=True) + 0.1)
         return [np.log((values + 0.001) / (1.001 - values)), values, row_top, row_log_total, base_logits]
-    # Much of a shortlist's truth lies among tiny scores, which differ by orders of magnitude.
+    # Much of a shortlist's truth lies among tiny scores, which differ by orders of magnitude. A label's rate is
+    # no cue here: that of a rare label would give away the very row that is being judged.
     log_cost = np.log(0.3 - np.log(values + 1e-30))
     places = np.argsort(np.argsort(-values, kind="stable"), kind="stable")
     log_place = np.log(places + 5, dtype=np.float32)
-    return [np.log((values + 1e-5) / (1.00001 - values)), log_cost, row_top, log_place, scores.by_label(base_logits)]
+    return [np.log((values + 1e-5) / (1.00001 - values)), log_cost, row_top, log_place, values]
 
 
 @stored("scorer.calibration")
@@ -45,7 +46,7 @@ class Calibration:
     coefficients: Array
     """One for each of the `_cues`, and then the intercept."""
     base_logits: Array
-    """Each label's log odds in the training rows."""
+    """Each label's log odds in the training rows; empty for shortlists."""
     left_out: float = 0.0
     """The mean number of a row's true labels that lay beyond its shortlist."""
 
@@ -60,9 +61,9 @@ class Calibration:
         return cls(_fitted_coefficients(Scores(scores), truth, base_logits, seed), base_logits)
 
     @classmethod
-    def fit_shortlist(cls, scores: Scores, labels: Labels, base_rates: Array, seed: int) -> "Calibration":
+    def fit_shortlist(cls, scores: Scores, labels: Labels, seed: int) -> "Calibration":
         """`scores` must be out of fold, and `labels` are those of the same rows."""
-        base_logits = special.logit(base_rates).astype(np.float32)
+        base_logits = np.zeros(0, np.float32)
         on = scores.cells_of(labels.positive)
         truth = np.where(scores.cells_of(labels.unknown), np.nan, on)
         coefficients = _fitted_coefficients(scores, truth, base_logits, seed)

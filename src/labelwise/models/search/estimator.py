@@ -65,7 +65,8 @@ class SearchingEstimator(TableEstimator, ABC):
     ) -> Training:
         """Fit the encoder, and deal the encoded rows into folds. `sets` is as in `Training`."""
         progress.step("Encoding the columns")
-        encoder = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values)
+        n_labels = outputs.n_labels if isinstance(outputs, Labels) else 0
+        encoder = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values, n_labels=n_labels)
         self.encoder_ = encoder.for_descriptions(options.descriptions.values(), len(table))
         features = self.encoder_.transform(table)
         warn_of_leaks(self.encoder_, features, outputs)

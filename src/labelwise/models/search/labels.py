@@ -87,15 +87,14 @@ class LabelJudge(Judge[LabelAttempt]):
     def _calibrated(self, trial: Trial) -> tuple[Calibration, Evidence]:
         """The calibration of the trial's scores, and the probabilities that it gives the judged rows."""
         training = self.training
-        base_rates = training.labels.base_rates
         scores = replace(trial.scores, weights=None)
         if scores.shortlist is not None:
             labels = training.labels.rows(training.judged) if trial.labels is None else trial.labels
-            calibration = Calibration.fit_shortlist(scores, labels, base_rates, training.seed)
+            calibration = Calibration.fit_shortlist(scores, labels, training.seed)
             found = probabilities(scores, calibration, self.ancestry)
             return calibration, Evidence(found, labels.positive, ~found.cells_of(labels.unknown))
         truth = training.truth if trial.labels is None else trial.labels.values()
-        calibration = Calibration.fit(scores.values, truth, base_rates, training.seed)
+        calibration = Calibration.fit(scores.values, truth, training.labels.base_rates, training.seed)
         found = probabilities(scores, calibration, self.ancestry)
         return calibration, Evidence(found, truth=truth == 1, known=~np.isnan(truth))
 

@@ -14,6 +14,8 @@ _KEPT_FREE = 20_000
 """Bytes for what is added after training: how the file was read, and the certificate."""
 _SLACK = 1.02
 """A pruned model's other parts are made anew, and may come out a little larger."""
+_DEAR_SHARE = 0.25
+"""Pruning gets a warning if it takes the loss this share of the way to 1."""
 
 
 class Sized(NamedTuple):
@@ -37,31 +39,25 @@ def within_size(judge: LabelJudge, winner: LabelAttempt, parts: Mapping[str, Any
         warn(note)
         return Sized(winner, scorer, note)
 
-    room = max_bytes - _SLACK * other_bytes
-    if room <= 0:
-        raise _too_small(limit, other_bytes)
     progress.step("Pruning the weights")
-    trial = winner.trial.within(room)
-    pruned = trial.finish()
-    pruned_bytes = other_bytes + stored_bytes(pruned)
-    if pruned_bytes > max_bytes:
-        raise _too_small(limit, pruned_bytes)
+    kept_bytes = _SLACK * other_bytes
+    trial = winner.trial.within(max_bytes - kept_bytes)
+    if trial is None or other_bytes + stored_bytes(trial.finish()) > max_bytes:
+        raise InputError(
+            f"{limit} is too small: it leaves no room for the tree, beside about {_megabytes(kept_bytes)} that cannot "
+            "be pruned. Raise it (--max-size), or leave it out."
+        )
     attempt = judge.try_as_rival(trial, winner)
     before = winner.risk(judge.loss)
     after = attempt.risk(judge.loss)
     note = (
-        f"{limit} cut the model from about {_megabytes(whole_bytes)} to {_megabytes(pruned_bytes)}. On "
+        f"To meet {limit}, the model was pruned from about {_megabytes(whole_bytes)}. On "
         f"{judge.training.n_compared:,} training rows that were held out, its loss went from {before:.4f} to "
         f"{after:.4f}."
     )
-    return Sized(attempt, pruned, note)
-
-
-def _too_small(limit: str, least_bytes: float) -> InputError:
-    return InputError(
-        f"{limit} is too small: with no weights at all, this model takes about {_megabytes(least_bytes)}. "
-        "Raise it (--max-size), or leave it out."
-    )
+    if after - before > _DEAR_SHARE * (1 - before):
+        warn(f"{note} A larger size would do much better.")
+    return Sized(attempt, trial.finish(), note)
 
 
 def _megabytes(n_bytes: float) -> str:

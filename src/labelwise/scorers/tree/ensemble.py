@@ -19,6 +19,7 @@ from labelwise.scorers.tree.tree import Tree
 
 BEAM = 10
 _SIZING_STEPS = 12
+_LEAST_SHARE = 0.001
 
 
 @stored("scorer.label_trees")
@@ -63,13 +64,15 @@ class LabelTrees:
         return replace(self, trees=tuple(tree.pruned(trees_worth / len(kept)) for tree in kept))
 
     def share_within(self, n_bytes: float) -> float:
-        """The share of the weights at which `pruned` takes so many bytes of a model file, or a little less; or 0."""
+        """A share of the weights at which `pruned` takes just under so many bytes of a model file; 0 if none does."""
         share = 1.0
         for _ in range(_SIZING_STEPS):
             size = stored_bytes(self.pruned(share))
             if size <= n_bytes:
                 return share
-            share *= 0.98 * max(n_bytes, 0) / size
+            share *= 0.98 * n_bytes / size
+            if share < _LEAST_SHARE:
+                break
         return 0.0
 
     def _as_scores(self, top: Ranked) -> Scores:

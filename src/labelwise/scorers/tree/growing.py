@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from labelwise.errors import InputError
 from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths
@@ -24,6 +25,7 @@ _LEAF_SIZE = 110
 """The mean number of labels in a leaf. Larger leaves are more accurate, as each label meets more rivals' rows."""
 _FAN_OUT = 30
 _LARGEST_FAN_OUT = 200
+_EXTREME_LENGTH = 1e12
 _TASKS = 32
 """The subtrees under the root are dealt into at most this many tasks."""
 
@@ -58,17 +60,18 @@ class TreeRows:
     """The same for the labels that are not known."""
     weights: Array
     usual_length: float
-    """The root of the rows' mean squared length."""
+    """That of a middling row."""
 
     @classmethod
     def of(cls, X: Matrix, labels: Labels, weights: Array | None = None) -> "TreeRows":
         """`X` must have checked indices."""
+        usual_length = _usual_length(X, np.ones(len(labels)) if weights is None else weights)
         rows = cls(
             X=SparseRows.of(sparse.csr_array(X)),
             positive=labels.positive.T.tocsr(),
             unknown=labels.unknown.T.tocsr(),
             weights=np.ones(len(labels)),
-            usual_length=_usual_length(X, np.ones(len(labels)) if weights is None else weights),
+            usual_length=usual_length,
         )
         return rows if weights is None else rows.reweighted(weights)
 
@@ -82,8 +85,17 @@ class TreeRows:
 
 
 def _usual_length(X: Matrix, weights: Array) -> float:
-    mean_square = squared_lengths(X.astype(float, copy=False)) @ weights / max(weights.sum(), 1e-300)
-    return float(np.sqrt(mean_square)) or 1.0
+    """The median, so that a few stray rows change nothing. Lengths that float32 could not square are refused."""
+    lengths = np.sqrt(squared_lengths(X.astype(float, copy=False)))
+    counted = lengths[(weights > 0) & (lengths > 0)]
+    usual = float(np.median(counted)) if len(counted) else 1.0
+    longest = lengths.max(initial=0)
+    if usual < 1 / _EXTREME_LENGTH or longest > _EXTREME_LENGTH:
+        raise InputError(
+            f"X's rows have a usual length of {usual:.3g}, and the longest {longest:.3g}. That is too extreme for a "
+            "label tree. Scale them to a length of about 1."
+        )
+    return usual
 
 
 def shape_of(rows: TreeRows, seed: int) -> Shape:

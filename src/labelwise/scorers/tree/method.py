@@ -10,6 +10,7 @@ import numpy as np
 
 from labelwise.features.encoder import Features
 from labelwise.losses.ranking import NdcgAt
+from labelwise.outputs.labels import MANY_LABELS
 from labelwise.outputs.matrices import without
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
@@ -26,8 +27,6 @@ from labelwise.scorers.tree.ensemble import LabelTrees, grown_trees, matrix_for_
 from labelwise.scorers.tree.growing import TreeRows, grown, shape_of
 from labelwise.scorers.tree.partitioned import grown_on_parts, sample_of
 
-_LEAST_LABELS = 1000
-"""With fewer, scoring every label is affordable, and the blend of the other scorers is at hand."""
 _CS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _TUNING_LOSS = NdcgAt(5)
 _PRICE_OF_DOUBLING = 0.001
@@ -54,7 +53,7 @@ class LabelTreeMethod(Method):
     shortlists = True
 
     def applies(self, training: Training) -> bool:
-        return training.has_labels and training.n_outputs > _LEAST_LABELS
+        return training.has_labels and training.n_outputs > MANY_LABELS
 
     def cost(self, training: Training) -> Cost:
         return Cost(n_bytes=_BYTES_A_PAIR * _n_pairs(training) * _n_trees(training))
@@ -108,15 +107,18 @@ class _TreeSearch:
         finish = cache(lambda: TwoStages(cast(LabelTrees, alone.finish()), second.finish()))
         return Trial(name="reranked label tree", settings=alone.settings, scores=second.scores, finish=finish)
 
-    def alone_within(self, n_bytes: float) -> Trial:
-        return self.alone(self.on_all_rows.share_within(n_bytes))
+    def alone_within(self, n_bytes: float) -> Trial | None:
+        share = self.on_all_rows.share_within(n_bytes)
+        return self.alone(share) if share else None
 
-    def reranked_within(self, n_bytes: float, whole: Trial) -> Trial:
+    def reranked_within(self, n_bytes: float, whole: Trial) -> Trial | None:
         """Only the trees are pruned. The second stage is dropped where it would leave them too little room."""
         second_bytes = _SECOND_STAGE_SLACK * stored_bytes(cast(TwoStages, whole.finish()).second)
         if second_bytes > _MOST_FOR_SECOND_STAGE * n_bytes:
             return self.alone_within(n_bytes)
         alone = self.alone_within(n_bytes - second_bytes)
+        if alone is None:
+            return self.alone_within(n_bytes)
         return self.reranked(alone) or alone
 
     def _grown(self, rows: TreeRows, meter: progress.Meter) -> LabelTrees:
@@ -169,9 +171,13 @@ class PartitionedLabelTree(LabelTreeMethod):
                 settings=_settings(C, 1, share),
                 scores=scores,
                 labels=labels,
-                finish=lambda: on_all_rows().pruned(share),
-                within=lambda n_bytes: trial(on_all_rows().share_within(n_bytes)),
+                finish=cache(lambda: on_all_rows().pruned(share)),
+                within=within,
             )
+
+        def within(n_bytes: float) -> Trial | None:
+            share = on_all_rows().share_within(n_bytes)
+            return trial(share) if share else None
 
         return [trial(share=1)]
 
