@@ -40,6 +40,11 @@ def row_counts(marks: Matrix) -> Array:
     return np.asarray(marks.count_nonzero(1) if sparse.issparse(marks) else np.count_nonzero(marks, axis=1))
 
 
+def row_shares(matrix: Matrix) -> Matrix:
+    """A CSR matrix of positive entries, with each row scaled to sum to 1."""
+    return with_values(matrix, matrix.data / matrix.sum(1)[entry_rows(matrix)])
+
+
 def mapped(matrix: Matrix, function: Callable[[Array], Array]) -> Matrix:
     """The function of each cell. It must give 0 for 0."""
     return with_values(matrix, function(matrix.data)) if sparse.issparse(matrix) else function(matrix)
@@ -109,6 +114,11 @@ def ranked(values: Array, count: int) -> Array:
     if values.shape[1] > 2 * count:
         keys = np.partition(keys, count - 1, axis=1)[:, :count]
     return np.asarray(np.sort(keys, axis=1)[:, :count] & _COLUMN_BITS)
+
+
+def places_of(values: Array) -> Array:
+    """Each value's place in its row, from 0 for the largest. Of equal ones, the earlier comes first."""
+    return np.argsort(np.argsort(-values, kind="stable"), kind="stable")
 
 
 def top_entries(matrix: Matrix, count: int) -> Ranked:

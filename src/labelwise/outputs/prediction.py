@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from labelwise.outputs.matrices import Ranked, top_entries
-from labelwise.runtime.arrays import Array, Matrix, entry_rows, one_below_another, with_values
+from labelwise.outputs.matrices import Ranked, row_shares, top_entries
+from labelwise.runtime.arrays import Array, Matrix, one_below_another
 
 
 class Review(NamedTuple):
@@ -116,7 +116,7 @@ def as_shares(probabilities: Matrix) -> Matrix:
     """Each row's probabilities, scaled to add up to 1, as they must if a row has exactly one class."""
     probabilities = probabilities.astype(float, copy=False)
     if sparse.issparse(probabilities):
-        return with_values(probabilities, probabilities.data / probabilities.sum(1)[entry_rows(probabilities)])
+        return row_shares(probabilities)
     return np.asarray(probabilities / np.maximum(probabilities.sum(1, keepdims=True), 1e-308))
 
 

@@ -7,6 +7,7 @@ from scipy import optimize, special
 
 from labelwise.errors import require
 from labelwise.outputs.labels import Labels
+from labelwise.outputs.matrices import places_of
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
@@ -35,8 +36,7 @@ def _cues(scores: Scores, base_logits: Array) -> list[Array]:
     # Much of a shortlist's truth lies among tiny scores, which differ by orders of magnitude. A label's rate is
     # no cue here: that of a rare label would give away the very row that is being judged.
     log_cost = np.log(0.3 - np.log(values + 1e-30))
-    places = np.argsort(np.argsort(-values, kind="stable"), kind="stable")
-    log_place = np.log(places + 5, dtype=np.float32)
+    log_place = np.log(places_of(values) + 5, dtype=np.float32)
     return [np.log((values + 1e-5) / (1.00001 - values)), log_cost, row_top, log_place, values]
 
 

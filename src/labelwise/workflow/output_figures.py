@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
+from labelwise.assess.bands import share
 from labelwise.losses.label_sets import outcome_counts
 from labelwise.outputs.matrices import without
 from labelwise.runtime.arrays import Array
@@ -73,9 +74,9 @@ def label_figures(names: Sequence[str], pieces: Sequence[Array]) -> tuple[LabelF
             true_positives=hits,
             false_positives=false_alarms,
             false_negatives=misses,
-            precision=_ratio(hits, hits + false_alarms),
-            recall=_ratio(hits, hits + misses),
-            f1=_ratio(2 * hits, 2 * hits + false_alarms + misses),
+            precision=share(hits, hits + false_alarms),
+            recall=share(hits, hits + misses),
+            f1=share(2 * hits, 2 * hits + false_alarms + misses),
         )
         for name, (rows, hits, false_alarms, misses) in zip(names, np.sum(pieces, axis=0).tolist(), strict=True)
     )
@@ -138,7 +139,3 @@ def _of_target(name: str, pieces: list[_TargetTally]) -> TargetFigures:
 
 def _norm(values: Array | list[float]) -> float:
     return float(np.hypot.reduce(values, initial=0))
-
-
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

@@ -8,13 +8,13 @@ from scipy import sparse
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
-from labelwise.outputs.matrices import top_entries
-from labelwise.outputs.scores import Scores, Shortlist
+from labelwise.outputs.matrices import cells_at, placed, places_of, row_shares, top_entries
+from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, with_values
 from labelwise.runtime.stored import stored
 from labelwise.scorers.second_stage.facts import WHOLE, LabelFacts, NameHabits
 from labelwise.scorers.second_stage.names import Names, Terms, Words
-from labelwise.scorers.second_stage.products import cell_products, largest_entries, shares
+from labelwise.scorers.second_stage.products import cell_products, largest_entries
 from labelwise.scorers.tree.ensemble import matrix_for_trees
 
 _NEAREST_NAMES = 10
@@ -51,7 +51,7 @@ class CueReader:
         """The labels of the `first` stage's shortlists. Those whose names match take the places of the least likely."""
         require(first.shortlist is not None and first.n_outputs == self.n_labels, "shortlists of the same labels")
         width = first.values.shape[1]
-        promise = first.spread(1 / (1 + _ranks(first.values)))
+        promise = first.spread(1 / (1 + places_of(first.values)))
         if self.names is None:
             labels = top_entries(promise, width).indices
             return _stacked(labels, self._label_cues(features, first, labels))
@@ -69,20 +69,20 @@ class CueReader:
         """Each broadcasts to rows x places."""
         X = sparse.csr_array(matrix_for_trees(features))
         first_scores = first.spread(first.values)
-        scores = self._at(labels).cells_of(first_scores)
+        scores = cells_at(first_scores, labels)
         closeness = cell_products(X, self.facts.centroids, labels)
-        votes = shares(largest_entries(first_scores, _VOTERS)) @ self.facts.companions
+        votes = row_shares(largest_entries(first_scores, _VOTERS)) @ self.facts.companions
         return [
             np.log(scores + 1e-30),
             np.log(_over_best(scores) + 1e-30),
-            _ranks(scores),
+            places_of(scores),
             scores.max(1, keepdims=True),
             scores.sum(1, keepdims=True),
             np.diff(X.indptr)[:, None],
             self.facts.support[labels],
             closeness,
             _over_best(closeness),
-            self._at(labels).cells_of(votes),
+            cells_at(votes, labels),
         ]
 
     def _name_cues(self, stems: Terms, grams: Terms, labels: Array) -> list[Array]:
@@ -93,8 +93,9 @@ class CueReader:
         stem_cover = names.stems.means(stems.presence, labels)
         stem_cosines = names.stems.cosines(stems, labels)
         gram_cosines = names.grams.cosines(grams, labels)
+        whole_names = placed(labels, (stem_cover > WHOLE).astype(np.float32), self.n_labels)
         # In a text on "machine learning", the name "learning" shares its one stem with a rival.
-        claims_on_stems = self._at(labels).spread((stem_cover > WHOLE).astype(np.float32)) @ names.stems.members
+        claims_on_stems = whole_names @ names.stems.members
         return [
             stem_cover,
             stem_cosines,
@@ -112,10 +113,6 @@ class CueReader:
             habits.recall[labels],
         ]
 
-    def _at(self, labels: Array) -> Scores:
-        """Scores of 0 for these labels, which lead between their places and matrices of rows x labels."""
-        return Scores(np.zeros(labels.shape, np.float32), shortlist=Shortlist(labels, self.n_labels))
-
 
 def _stacked(labels: Array, cues: list[Array]) -> Candidates:
     return Candidates(labels, np.stack(np.broadcast_arrays(*cues), axis=2, dtype=np.float32))
@@ -125,10 +122,6 @@ def _promise(nearest: Matrix) -> Matrix:
     """The nearest name ranks with the first stage's second label, the next with its fourth, and so on."""
     ranks = np.arange(nearest.nnz) - nearest.indptr[entry_rows(nearest)]
     return with_values(nearest, 1 / (2 + 2 * ranks))
-
-
-def _ranks(values: Array) -> Array:
-    return np.argsort(np.argsort(-values, kind="stable"), kind="stable")
 
 
 def _over_best(values: Array) -> Array:

@@ -10,8 +10,7 @@ from scipy import sparse
 from labelwise.errors import require
 from labelwise.features.texts import mean_bytes
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.matrices import NO_LABEL, stored_entries, without
-from labelwise.outputs.scores import Scores, Shortlist
+from labelwise.outputs.matrices import NO_LABEL, placed, stored_entries, without
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, entry_rows, one_below_another, row_chunks, with_values
 from labelwise.runtime.stored import stored
@@ -47,7 +46,7 @@ class Mentions(NamedTuple):
         def covered(presence: Matrix, marks: Matrix) -> Matrix:
             chosen = stored_entries(marks).indices
             shares = np.where(chosen == NO_LABEL, 0, index.means(presence, chosen.clip(0)))
-            return Scores(shares, shortlist=Shortlist(chosen, labels.n_labels)).spread(shares)
+            return placed(chosen, shares, labels.n_labels)
 
         widest_row = int(np.diff(labels.positive.indptr).max())
         for rows in row_chunks(len(texts), max(mean_bytes(texts), widest_row, 4 * _MOST_MENTIONS)):

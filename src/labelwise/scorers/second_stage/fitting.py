@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from labelwise.features.texts import mean_bytes
-from labelwise.outputs.scores import Scores, Shortlist
+from labelwise.outputs.matrices import cells_at
+from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parallel import run_tasks
@@ -139,11 +140,10 @@ def _sampled(training: Training, first: Scores, readers: Mapping[int, CueReader]
         for chunk in chunks(training.features.rows(judged[in_fold]), first):
             part = in_fold[chunk]
             labels, cues = reader.candidates(training.features.rows(judged[part]), first.rows(part))
-            candidates = Scores(np.zeros(labels.shape), shortlist=Shortlist(labels, reader.n_labels))
             truth = training.labels.rows(judged[part])
-            are_true = candidates.cells_of(truth.positive)
+            are_true = cells_at(truth.positive, labels)
             chances = np.where(are_true, 1, chances_if_false)
-            kept = (rng.random(labels.shape) < chances) & ~candidates.cells_of(truth.unknown)
+            kept = (rng.random(labels.shape) < chances) & ~cells_at(truth.unknown, labels)
             yield _Examples(cues[kept], are_true[kept], 1 / chances[kept], np.repeat(halves[part], kept.sum(1)))
             meter.advance(len(part))
 

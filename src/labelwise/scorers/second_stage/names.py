@@ -16,9 +16,10 @@ from scipy import sparse
 from labelwise.errors import require
 from labelwise.features.terms import inverse_frequency, unit_rows, weighted_counts
 from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, check_tokeniser, words_of_each
+from labelwise.outputs.matrices import row_shares
 from labelwise.runtime.arrays import Array, Matrix, with_values
 from labelwise.runtime.stored import stored
-from labelwise.scorers.second_stage.products import cell_products, compact, largest_entries, largest_products, shares
+from labelwise.scorers.second_stage.products import cell_products, compact, largest_entries, largest_products
 
 _NAME_LETTERS = 300
 _GRAM_LETTERS = 4
@@ -135,7 +136,7 @@ class NameIndex:
 
     @cached_property
     def _shares(self) -> Matrix:
-        return shares(self._directions)
+        return row_shares(self._directions)
 
     @cached_property
     def _postings(self) -> Matrix:

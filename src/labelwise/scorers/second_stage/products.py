@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.errors import require
-from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, with_values
+from labelwise.runtime.arrays import Array, Matrix, canonical
 from labelwise.runtime.compiling import kernel
 
 
@@ -33,11 +33,6 @@ def largest_entries(matrix: Matrix, count: int) -> Matrix:
     kept = sparse.csr_array((values, columns, starts), matrix.shape)
     kept.eliminate_zeros()
     return compact(kept)
-
-
-def shares(matrix: Matrix) -> Matrix:
-    """A CSR matrix of positive entries, with each row scaled to sum to 1."""
-    return with_values(matrix, matrix.data / matrix.sum(1)[entry_rows(matrix)])
 
 
 def compact(matrix: Matrix) -> Matrix:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
-from labelwise.outputs.matrices import Ranked, top_entries
+from labelwise.outputs.matrices import Ranked, placed, top_entries
 from labelwise.outputs.scores import Scores, Shortlist
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Matrix, side_by_side
@@ -46,15 +46,16 @@ class LabelTrees:
 
     def shortlisted(self, X: Matrix) -> Scores:
         """Each row's shortlist, the best first. `X` must have checked indices."""
-        return self._as_scores(self.top(X, self.places))
+        labels, values = self.top(X, self.places)
+        return Scores(values, shortlist=Shortlist(labels, self.n_labels))
 
     def top(self, X: Matrix, count: int) -> Ranked:
         """Each row's `count` likeliest labels, which may be more than its shortlist has."""
         X = sparse.csr_array(X)
         if len(self.trees) == 1:
             return self.trees[0].top(X, count, self.beam)
-        found = (self._as_scores(tree.top(X, max(count, self.places), self.beam)) for tree in self.trees)
-        first, *others = (scores.spread(scores.values) for scores in found)
+        found = (tree.top(X, max(count, self.places), self.beam) for tree in self.trees)
+        first, *others = (placed(labels, values, self.n_labels) for labels, values in found)
         return top_entries(sum(others, start=first) * np.float32(1 / len(self.trees)), count)
 
     def pruned(self, share: float) -> "LabelTrees":
@@ -74,9 +75,6 @@ class LabelTrees:
             if share < _LEAST_SHARE:
                 break
         return 0.0
-
-    def _as_scores(self, top: Ranked) -> Scores:
-        return Scores(top.values, shortlist=Shortlist(top.indices, self.n_labels))
 
 
 def grown_trees(
