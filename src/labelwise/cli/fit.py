@@ -34,7 +34,7 @@ _NO_CERTIFICATE = "No certificate: --holdout 0 left no rows to certify on."
 _LOSS_HELP = (
     "f1, hamming, subset, jaccard, micro_f1, macro_f1, f2, costs:MISS,FALSE_ALARM or hierarchical_f1 for labels; "
     "precision@K, recall@K or ndcg@K for rankings of them; "
-    "l1, l2, l1.5 or linf for targets; or FILE.py:FUNCTION."
+    "rmse, mae, quantile:Q, l1, l2, l1.5 or linf for targets; or FILE.py:FUNCTION."
 )
 
 
@@ -42,6 +42,7 @@ def fit(
     data: o.Data,
     reading: Reading,
     loss: Annotated[str | None, typer.Option(help=_LOSS_HELP, metavar="NAME", show_default="f1, or l2")] = None,
+    weight: o.Weight = None,
     effort: o.Effort = "balanced",
     embed: o.Embed = None,
     descriptions: Annotated[
@@ -101,7 +102,7 @@ def fit(
 
         job = Job(
             data=data,
-            roles=reading.roles(group=group, time=time),
+            roles=reading.roles(group=group, time=time, weight=weight),
             options=reading.options(),
             loss=o.loss_option(loss, outputs=[out, report]),
             effort=effort,

@@ -25,6 +25,7 @@ Embed = Annotated[
 ]
 Jobs = Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")]
 Delta = Annotated[float, typer.Option(help="The chance that the bound may fail.", rich_help_panel=CERTIFYING)]
+Weight = Annotated[str | None, typer.Option(help="A column that says how much each row counts.", metavar="COLUMN")]
 Group = Annotated[
     str | None,
     typer.Option(

@@ -9,7 +9,7 @@ from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import FunctionLoss, Loss, RowLoss
 from labelwise.losses.label_sets import Costs, ErrorRate, FBeta
 from labelwise.losses.ranking import BY_MEASURE
-from labelwise.losses.real import Lp
+from labelwise.losses.real import Lp, Quantile
 from labelwise.losses.traits import Reads
 
 LossLike: TypeAlias = str | Loss | Callable[[Any, Any], Any]
@@ -23,6 +23,8 @@ _PLAIN_LOSSES = (
     "pooled:MicroF1",
     "pooled:MacroF1",
     "real:Linf",
+    "real:MeanAbsoluteError",
+    "real:RootMeanSquaredError",
 )
 """The losses that take no settings, as module:class within this package. A new one needs only its line here."""
 _LOSSES: list[Loss] = [FBeta(1), *(resolve_name(f"{__package__}.{place}")() for place in _PLAIN_LOSSES), Lp(1), Lp(2)]
@@ -89,6 +91,8 @@ def _by_name(name: str) -> Loss:
         return FBeta(float(match[1]))
     if match := re.fullmatch(f"l{_NUMBER}", key):
         return Lp(float(match[1]))
+    if match := re.fullmatch(f"quantile: *{_NUMBER}", key):
+        return Quantile(float(match[1]))
     if match := re.fullmatch(f"costs:{_NUMBER}, *{_NUMBER}", key):
         return Costs(float(match[1]), float(match[2]))
     if match := re.fullmatch(rf"({'|'.join(BY_MEASURE)}) *@ *(\d+)", key):

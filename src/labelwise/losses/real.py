@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.losses.traits import Reads, Traits
 from labelwise.runtime.arrays import Array
@@ -49,8 +50,7 @@ class Lp(RealLoss):
         return Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=self.p)
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
-        known = ~np.isnan(truth)
-        return np.asarray((np.abs(truth - chosen) ** self.p).sum(1, where=known) / np.maximum(known.sum(1), 1))
+        return _mean_where_known(np.abs(truth - chosen) ** self.p, truth)
 
 
 @stored("loss.linf")
@@ -63,3 +63,59 @@ class Linf(RealLoss):
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         return np.asarray(np.abs(truth - chosen).max(1, where=~np.isnan(truth), initial=0))
+
+
+@stored("loss.mae")
+@dataclass(frozen=True)
+class MeanAbsoluteError(RealLoss):
+    """The mean over targets of the error's size, in the user's units."""
+
+    name = "mae"
+    traits = Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=1, in_users_units=True)
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        return Lp(1).per_row(truth, chosen)
+
+
+@stored("loss.rmse")
+@dataclass(frozen=True)
+class RootMeanSquaredError(RealLoss):
+    """The root of the mean squared error over all rows and targets, in the user's units. A row's value has no root."""
+
+    name = "rmse"
+    traits = Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=2, in_users_units=True)
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        return Lp(2).per_row(truth, chosen)
+
+    def risk_of(self, tally: Array) -> float:
+        return float(np.sqrt(super().risk_of(tally)))
+
+
+@stored("loss.quantile")
+@dataclass(frozen=True)
+class Quantile(RealLoss):
+    """The pinball loss, in the user's units: a unit too low costs `level`, and a unit too high 1 - `level`."""
+
+    level: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.level < 1:
+            raise InputError(f"The quantile is {self.level:g}. Give one between 0 and 1, as in quantile:0.9.")
+
+    @property
+    def name(self) -> str:
+        return f"quantile:{self.level:g}"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(reads=Reads.VALUES, additive=True, power=1, level=self.level, in_users_units=True)
+
+    def per_row(self, truth: Array, chosen: Array) -> Array:
+        shortfalls = truth - chosen
+        return _mean_where_known(np.maximum(self.level * shortfalls, (self.level - 1) * shortfalls), truth)
+
+
+def _mean_where_known(costs: Array, truth: Array) -> Array:
+    known = ~np.isnan(truth)
+    return np.asarray(costs.sum(1, where=known) / np.maximum(known.sum(1), 1))

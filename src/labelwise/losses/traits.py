@@ -105,6 +105,10 @@ class Traits:
     """Whether its shape is unknown and calling it may be slow, as with a user's own function."""
     power: float = 1.0
     """For real values: the power of an error's size. It is infinite where only a row's largest error counts."""
+    level: float | None = None
+    """For real values: the quantile that it asks for, if it prices an error above and one below differently."""
+    in_users_units: bool = False
+    """For real values: whether it counts errors in the user's units, whatever units the model has."""
 
     @property
     def by_row(self) -> bool:

@@ -24,6 +24,7 @@ from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.shortlists import shortlisted_if_cheaper
 from labelwise.models.search.sizing import MEGABYTE, within_size
+from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
@@ -142,7 +143,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         self.random_state = random_state
 
     @shipment()
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Search for the best scorer and decision rule, and train that scorer on all the rows.
 
         Parameters
@@ -152,6 +153,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             or frame only the linear scorer is tried.
         y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
             Which labels each row has, with NaN where that is not known. A 1-D `y` gives each row one class.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts, in training and in the search. A weight of 2 acts like a copy of the row.
         groups : array of shape (rows,), optional
             Rows with the same value stay in one fold, so that the choice holds for new groups.
 
@@ -175,13 +178,17 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             training = self._encoded_partitions(parts, options)
         else:
             table, given = self._training_data(X, y)
+            self._remember_groups(groups)
+            table, given, groups, weights = rows_that_count(table, given, groups, sample_weight)
             space = self._label_space(given, loss)
             labels = space.learnt(given)
             self._remember_space(space, labels, loss)
             options = replace(options, descriptions=dict(self._descriptions))
             weighs_sets = labels.classes is None and decides_jointly(self._searched_loss)
             sets = rows_by_set(labels) if weighs_sets else None
-            training = self._encoded_in_folds(table, labels, self._searched_loss, options, groups=groups, sets=sets)
+            training = self._encoded_in_folds(
+                table, labels, self._searched_loss, options, groups=groups, sets=sets, weights=weights
+            )
         training = shortlisted_if_cheaper(training, self._searched_loss, options)
 
         labels = training.labels

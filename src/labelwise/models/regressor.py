@@ -13,6 +13,7 @@ from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
 from labelwise.models.search.estimator import SearchingEstimator
 from labelwise.models.search.targets import TargetJudge
+from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array
@@ -95,7 +96,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         self.random_state = random_state
 
     @shipment()
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Search for the best scorer and the best move from its means, and train that scorer on all the rows.
 
         Parameters
@@ -104,6 +105,8 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
             One row per example. A frame may mix numbers, texts, categories, lists and dates, with gaps.
         y : array or frame of shape (rows, targets), or array of shape (rows,)
             The targets. A NaN leaves that row out for that target.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts, in training and in the search. A weight of 2 acts like a copy of the row.
         groups : array of shape (rows,), optional
             Rows with the same value stay in one fold, so that the choice holds for new groups.
 
@@ -122,6 +125,8 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         loss = as_target_loss(self.loss)
         targets = as_targets(y)
         table = self._training_table(X, y, len(targets))
+        self._remember_groups(groups)
+        table, targets, groups, weights = rows_that_count(table, targets, groups, sample_weight)
         self.loss_ = loss
         self._remember_scales(targets)
         standardised = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
@@ -132,7 +137,10 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
 
         # Any centre but the mean is found from weights on the training rows, so each row is an answer of its own.
         sets = None if loss.traits.power == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
-        training = self._encoded_in_folds(table, standardised, loss, options, groups=groups, sets=sets)
+        floors = np.where((targets.matrix < 0).any(0), -np.inf, -self.means_ / self.scales_)
+        training = self._encoded_in_folds(
+            table, standardised, loss, options, groups=groups, sets=sets, weights=weights, floors=floors
+        )
         winner = self._search(TargetJudge(training, loss, self._in_loss_units), options)
         self.errors_ = winner.errors * self.scales_
         return self
@@ -140,7 +148,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     def _remember_scales(self, targets: Targets) -> None:
         """Set the scales that the scorers are trained on, and the units in which the named losses count errors."""
         self.means_, deviations = self._remember_targets(targets)
-        if self.standardize:
+        if self.standardize and not self.loss_.traits.in_users_units:
             self.scales_ = deviations
             self.units_ = deviations
         else:
@@ -149,7 +157,12 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
             self.units_ = np.ones(len(deviations))
 
     def _predict(self, table: Table) -> Prediction:
-        return Prediction.of_values(self._in_user_units(self.rule_.decide(self._raw_scores(table))))
+        values = self._in_user_units(self.rule_.decide(self._raw_scores(table)))
+
+        def quantiles(levels: Array) -> Array:
+            return np.asarray(values - np.nanquantile(self.errors_, 1 - levels, axis=0)[:, None])
+
+        return Prediction.of_values(values, quantiles)
 
     def _in_user_units(self, standardised: Array) -> Array:
         return np.asarray(standardised * self.scales_ + self.means_)

@@ -34,17 +34,19 @@ class Prediction:
         decision: Callable[[], Matrix],
         review: Review | None = None,
         top: Callable[[int], Ranked] | None = None,
+        quantiles: Callable[[Array], Array] | None = None,
     ) -> None:
         # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
         self._scores = cache(scores)
         self._decision = cache(decision)
         self._review = None if review is None else Review(*map(cache, review))
         self._top = top
+        self._quantiles = quantiles
 
     @classmethod
-    def of_values(cls, values: Array) -> "Prediction":
+    def of_values(cls, values: Array, quantiles: Callable[[Array], Array] | None = None) -> "Prediction":
         """The prediction of real targets, for which these values are both the scores and the decision."""
-        return cls(scores=lambda: values, decision=lambda: values)
+        return cls(scores=lambda: values, decision=lambda: values, quantiles=quantiles)
 
     @property
     def scores(self) -> Matrix:
@@ -62,6 +64,13 @@ class Prediction:
         It follows the scores, unless the model has a search for it.
         """
         return top_entries(self.scores, k) if self._top is None else self._top(k)
+
+    def quantiles(self, levels: Array) -> Array | None:
+        """Levels x rows x targets, in the user's units; None if the model does not estimate them.
+
+        A higher level never has a lower value. They are estimates, with no promise.
+        """
+        return None if self._quantiles is None else self._quantiles(levels)
 
     @property
     def needs_review(self) -> Array | None:

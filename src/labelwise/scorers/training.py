@@ -33,6 +33,10 @@ class TrainingRows:
     """Targets are standardised."""
     groups: Array | None
     """Each row's group, if rows come in groups. Leaving one row out is then no test."""
+    weights: Array | None = None
+    """How much each row counts, if the user said so. They are all positive, and their mean is about 1."""
+    floors: Array | None = None
+    """For each target that is never negative, what 0 is once standardised; for any other, minus infinity."""
     work: float
     """How much a scorer may spend: 1 at the effort "balanced", and 0 at "fast"."""
     seed: int
@@ -44,6 +48,10 @@ class TrainingRows:
     @property
     def n_outputs(self) -> int:
         return len(self.outputs.names)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
     def has_labels(self) -> bool:
@@ -61,6 +69,8 @@ class TrainingRows:
             features=self.features.rows(rows),
             outputs=self.outputs.rows(rows),
             groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            floors=self.floors,
             work=self.work,
             seed=self.seed,
             n_jobs=self.n_jobs,
@@ -92,7 +102,10 @@ class Training(TrainingRows):
     folds: Array
     """Each row's fold. Only the folds that have judged rows are ever held out, which may be just one."""
     judged: Array
-    """The rows that get out-of-fold scores, in random order."""
+    """The rows that get out-of-fold scores, in random order.
+
+    With `weights`, each stands here about as often as its weight says, so whatever is judged on them needs no weights.
+    """
     n_compared: int
     """Decision rules are compared on this many of the judged rows, and only these need `Scores.weights`."""
     sets: Matrix | None = None

@@ -65,13 +65,14 @@ class Roles:
     id: ColumnChoice = None
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     gather: str | None = None
     label_separator: str | None = None
     keep_case: bool = False
     empty_unknown: bool = False
 
     def __post_init__(self) -> None:
-        for argument in ("group", "time", "gather", "label_separator"):
+        for argument in ("group", "time", "weight", "gather", "label_separator"):
             check_type(argument, getattr(self, argument), str | None, "a string")
 
     @property
@@ -152,6 +153,8 @@ class Layout:
     """The outputs that are marked with ticks. An empty cell there means "off", even in later rows with no tick."""
     labelled_only: bool = False
     """Whether rows in which no label is known are left out, in training and when the model is judged."""
+    weight: str | None = None
+    """The column that says how much each row counts."""
 
     def label_scope(self, n_labels: int) -> tuple[str, ...]:
         """The clauses for a report on the rare labels and unlabelled rows that it leaves out. `n_labels` were kept."""
@@ -243,7 +246,8 @@ def find_layout(table: Table, roles: Roles) -> Layout:
     role, outputs = roles.outputs(table)
     group = table.require(roles.group, "for --group") if roles.group else None
     time = table.require(roles.time, "for --time") if roles.time else None
-    ids, features = _ids_and_features(table, roles, outputs, splitting_columns={group, time})
+    weight = table.require(roles.weight, "for --weight") if roles.weight else None
+    ids, features = _ids_and_features(table, roles, outputs, about_rows={group, time, weight})
     if not features:
         raise InputError(f"{table.source} has no column left to learn from. Check --labels, --ignore and --features.")
     layout = Layout(
@@ -253,6 +257,7 @@ def find_layout(table: Table, roles: Roles) -> Layout:
         ids=tuple(ids),
         group=group,
         time=time,
+        weight=weight,
         keep_case=roles.keep_case,
         header=table.header,
         format=table.format,
@@ -266,9 +271,9 @@ def find_layout(table: Table, roles: Roles) -> Layout:
 
 
 def _ids_and_features(
-    table: Table, roles: Roles, outputs: list[str], splitting_columns: set[str | None]
+    table: Table, roles: Roles, outputs: list[str], about_rows: set[str | None]
 ) -> tuple[list[str], list[str]]:
-    """The columns of ids, and those of features. `splitting_columns` are the group's and the time's.
+    """The columns of ids, and those of features. `about_rows` are those of the group, the time and the weight.
 
     Unless the user names the features, they are the columns that have no other role and do not look like ids.
     """
@@ -283,7 +288,7 @@ def _ids_and_features(
     if wanted:
         return ids, [name for name in wanted if name not in excluded]
 
-    taken = {*excluded, *splitting_columns, *unused_labels}
+    taken = {*excluded, *about_rows, *unused_labels}
     features = without_bookkeeping(table, [name for name in table.names if name not in taken], outputs)
     if ids:
         return ids, features

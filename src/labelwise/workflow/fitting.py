@@ -25,6 +25,7 @@ from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
 from labelwise.workflow.vocabulary import Vocabulary
+from labelwise.workflow.weights import row_weights
 
 Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
 _GUARANTEE_SHARE = 0.25
@@ -127,8 +128,8 @@ def layout_of(model: TableEstimator) -> Layout:
 
 
 def _used_columns(layout: Layout) -> tuple[str, ...]:
-    group = [layout.group] if layout.group else []
-    return tuple(dict.fromkeys([*layout.outputs, *layout.features, *group]))
+    about_rows = [name for name in (layout.group, layout.weight) if name]
+    return tuple(dict.fromkeys([*layout.outputs, *layout.features, *about_rows]))
 
 
 def _stacked(test: Table, training: Table, layout: Layout) -> Table:
@@ -172,7 +173,8 @@ def _fit(estimator: Estimator, table: Table, layout: Layout, settings: FitOption
     """A copy of `estimator`, trained on all of `table`."""
     outputs, layout = training_outputs(table, layout, settings.min_support)
     model = settings.vocabulary.unfitted(estimator, outputs.names, layout)
-    model.fit(features(table, layout), outputs, groups=group_names(table, layout))
+    weighting = {} if layout.weight is None else {"sample_weight": row_weights(table, layout)}
+    model.fit(features(table, layout), outputs, groups=group_names(table, layout), **weighting)
     model._remember_layout(layout)
     return model
 

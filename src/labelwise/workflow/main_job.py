@@ -116,6 +116,7 @@ def fit(
     delta: float = 0.05,
     group: str | None = None,
     time: str | None = None,
+    weight: str | None = None,
     refit: bool = False,
     guarantee: str | Sequence[str] | None = None,
     max_loss: float | None = None,
@@ -156,6 +157,8 @@ def fit(
         A column whose groups each stay on one side of the split.
     time
         A column by which the latest rows are held out. There is then no bound.
+    weight
+        A column that says how much each row counts.
     refit
         Train once more on all rows. That model has no certificate.
     guarantee, max_loss, from_table
@@ -189,7 +192,7 @@ def fit(
     demands = (guarantee,) if isinstance(guarantee, str) else tuple(guarantee or ())
     job = Job(
         data=path,
-        roles=replace(roles, group=group, time=time),
+        roles=replace(roles, group=group, time=time, weight=weight),
         options=options,
         loss=loss,
         effort=effort,

@@ -62,8 +62,10 @@ class SearchingEstimator(TableEstimator, ABC):
         *,
         groups: Any,
         sets: Matrix | None,
+        weights: Array | None = None,
+        floors: Array | None = None,
     ) -> Training:
-        """Fit the encoder, and deal the encoded rows into folds. `sets` is as in `Training`."""
+        """Fit the encoder, and deal the encoded rows into folds. The keywords are as in `Training`."""
         progress.step("Encoding the columns")
         n_labels = outputs.n_labels if isinstance(outputs, Labels) else 0
         encoder = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values, n_labels=n_labels)
@@ -74,9 +76,7 @@ class SearchingEstimator(TableEstimator, ABC):
         if isinstance(outputs, Labels):
             warn_of_constant_labels(outputs)
             warn_of_unmatched_descriptions(outputs, options.descriptions)
-        training = in_folds(features, outputs, loss, options, groups=groups, sets=sets)
-        self._remember_groups(groups)
-        return training
+        return in_folds(features, outputs, loss, options, groups=groups, sets=sets, weights=weights, floors=floors)
 
     def _search(self, judge: Judge[AnyAttempt], options: SearchOptions) -> AnyAttempt:
         """Try the scorers and the rules, and keep the winning pair, with its scorer trained on all rows."""

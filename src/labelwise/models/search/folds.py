@@ -16,6 +16,8 @@ from labelwise.scorers.training import N_FOLDS, Training
 
 _JUDGED_CELLS = 20_000_000
 """About how many rows x outputs get out-of-fold scores at most. Every trial holds that many."""
+_MOST_COPIES = 2
+"""How often a weighted row stands among the judged rows at most, on average."""
 
 
 def in_folds(
@@ -26,6 +28,8 @@ def in_folds(
     *,
     groups: Any = None,
     sets: Matrix | None = None,
+    weights: Array | None = None,
+    floors: Array | None = None,
 ) -> Training:
     """Deal the rows into folds, and choose those that judge the scorers. With very many rows, one fold is enough."""
     n_rows = len(outputs)
@@ -36,11 +40,13 @@ def in_folds(
     strata = label_strata(outputs) if isinstance(outputs, Labels) else np.zeros(n_rows)
     folds = make_folds(strata, codes, options.seed)
     enough = min(options.effort.judged_rows, max(_JUDGED_CELLS // n_outputs, 500))
-    judged = judged_rows(folds, enough, options.seed)
+    judged = judged_rows(folds, enough, options.seed, weights)
     return Training(
         features=features,
         outputs=outputs,
         groups=codes,
+        weights=None if weights is None else weights / weights.mean(),
+        floors=floors,
         work=options.effort.work,
         seed=options.seed,
         n_jobs=options.n_jobs,
@@ -79,10 +85,20 @@ def make_folds(strata: Array, groups: Array | None, seed: int) -> Array:
     return folds
 
 
-def judged_rows(folds: Array, enough: int, seed: int) -> Array:
-    """The rows of the first few folds that together have `enough`, in random order, and at most twice that many."""
+def judged_rows(folds: Array, enough: int, seed: int, weights: Array | None = None) -> Array:
+    """The rows of the first few folds that together have `enough`, in random order, and at most twice that many.
+
+    With `weights`, rows are repeated or left out to match them. A row's copies stand together.
+    """
     last_fold = np.searchsorted(np.cumsum(np.bincount(folds)), enough)
-    return coins(seed, "judged order").permutation(np.flatnonzero(folds <= last_fold))[: 2 * enough]
+    rows = coins(seed, "judged order").permutation(np.flatnonzero(folds <= last_fold))
+    return (rows if weights is None else np.repeat(rows, _copies(weights[rows])))[: 2 * enough]
+
+
+def _copies(weights: Array) -> Array:
+    """Whole numbers in proportion to the weights, but for a rounding that evens out from each to the next."""
+    unit = max(weights.min(), weights.mean() / _MOST_COPIES)
+    return np.diff(np.round(np.cumsum(weights / unit)), prepend=0).astype(np.int64)
 
 
 def held_out_units(n_units: int, share: float, seed: int) -> Array:
