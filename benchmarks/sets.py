@@ -18,6 +18,14 @@ LABEL_LOSSES = ("hamming", "subset", "f1", "micro_f1", "macro_f1")
 TARGET_SETS = {"enb": 2, "jura": 3, "wq": 14, "atp1d": 6, "edm": 2}
 """Each set's last columns, this many, are its targets."""
 TARGET_LOSSES = ("l1", "l2", "linf")
+LARGER_TABLES = {
+    "households": (["inc", "food", "house", "utili"], ["", "newid", "inc.a", "inclass"]),
+    "air": (["max_PM2.5", "max_NO2", "max_O3", "max_PM10", "max_CO", "max_SO2"], []),
+    "births": (["pregnancy_duration", "birthweight"], []),
+    "house": (["price", "lat"], ["id", "date"]),
+    "bike": (["casual", "registered"], ["instant", "dteday", "cnt"]),
+}
+"""Each table's targets, and the columns that are left out."""
 
 
 def folder():
@@ -37,6 +45,14 @@ def labelled(name):
 def real_valued(name):
     columns = lw.read(next((folder() / name).glob("*.arff*"))).X
     return thirds(columns[:, : -TARGET_SETS[name]], columns[:, -TARGET_SETS[name] :])
+
+
+def larger_table(name):
+    """X, Y, X_test, Y_test. Every column is taken for a number, as the peers were given it."""
+    targets, left_out = LARGER_TABLES[name]
+    table = pl.read_csv(next((folder() / name).glob("*.csv.gz")), infer_schema=False, null_values="NA").drop(left_out)
+    numbers = table.cast(pl.Float64)
+    return thirds(numbers.drop(targets).to_numpy(), numbers.select(targets).to_numpy())
 
 
 def half_empty(seed=0):

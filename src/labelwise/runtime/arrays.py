@@ -96,3 +96,10 @@ def projected(matrix: Matrix, width: int, rng: np.random.Generator) -> Array:
     if matrix.shape[1] <= width:
         return dense(matrix)
     return np.asarray(matrix @ rng.normal(scale=width**-0.5, size=(matrix.shape[1], width)))
+
+
+def rounded_down(thresholds: Array, dtype: npt.DTypeLike = np.float32) -> Array:
+    """The thresholds in this type, such that each of its values stays on its side of them."""
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(dtype)
+        return np.where(nearest > thresholds, np.nextafter(nearest, nearest.dtype.type(-np.inf)), nearest)

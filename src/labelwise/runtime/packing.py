@@ -4,7 +4,8 @@ import dataclasses
 import json
 import os
 import zlib
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
 
@@ -81,3 +82,8 @@ def stored_bytes(value: Any) -> int:
     tree = json.dumps(packer.pack(value)).encode()
     sizes = (len(zlib.compress(array.tobytes())) if is_deflated(array) else array.nbytes for array in packer.arrays)
     return len(zlib.compress(tree)) + sum(sizes) + _BYTES_AROUND_AN_ARRAY * len(packer.arrays)
+
+
+def most_that_fit(most: int, bytes_of: Callable[[int], float], n_bytes: float) -> int:
+    """The greatest count, up to `most`, that takes at most `n_bytes`; 0 if even 1 takes more."""
+    return bisect_right(range(1, most + 1), n_bytes, key=bytes_of)

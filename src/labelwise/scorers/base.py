@@ -6,7 +6,7 @@ it applies and what it costs, and trains it. `models/search/roster.py` lists the
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from labelwise.features.encoder import Features
@@ -55,6 +55,18 @@ class Trial:
     def title(self) -> str:
         return f"{self.name} ({self.settings})" if self.settings else self.name
 
+    def pruned(self, n_bytes: float) -> "Trial | None":
+        return None if self.within is None else self.within(n_bytes)
+
+    def wrapped(self, wrap: Callable[[Scorer], Scorer], n_bytes: float = 0) -> "Trial":
+        """This trial, whose scorer is put into another once it is trained or pruned. The wrapping takes `n_bytes`."""
+
+        def within(room: float) -> Trial | None:
+            pruned = self.pruned(room - n_bytes)
+            return None if pruned is None else pruned.wrapped(wrap, n_bytes)
+
+        return replace(self, finish=lambda: wrap(self.finish()), within=None if self.within is None else within)
+
 
 class Method(ABC):
     """How one kind of scorer is trained and tried. `RefittedMethod` is the short way to write one."""
@@ -69,6 +81,8 @@ class Method(ABC):
     """Whether it trains on `Training.partitions`, and not on rows in memory."""
     shortlists = False
     """Whether its scores are for a shortlist of `Training.places` labels a row, and not for every output."""
+    small_work: float | None = None
+    """A share of the work that is enough to show whether it helps. On a large table it is first tried with that."""
     single_task = False
     """Whether it spreads no tasks of its own. On a cluster all of it then goes to one worker."""
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
@@ -11,6 +13,7 @@ from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scorer, Trial
 from labelwise.scorers.embedded import OnEmbedding as OnEmbedding  # Older pickles look for it here.
@@ -18,6 +21,8 @@ from labelwise.scorers.training import Training
 
 _LEAST_SHARE = 0.03
 """A scorer that would get less, on average over the outputs, gets none."""
+_WORTHWHILE = 0.001
+"""The share of the error that a doubtful scorer must take away."""
 _REWEIGHTINGS = 4
 _EVENING_ROWS_FOR_LABELS = 6
 _EVENING_ROWS_FOR_TARGETS = 50
@@ -60,7 +65,56 @@ def blended(training: Training, trials: Sequence[Trial], robust: bool = False) -
         name="blend: " + ", ".join(f"{share:.0%} {name}" for share, name in largest_first if share > 0),
         scores=_mixed([trial.scores for trial in members], shares, training.has_labels),
         finish=lambda: Blend(tuple(trial.finish() for trial in members), shares, training.has_labels),
+        within=partial(_within, training, members, shares.mean(1), robust),
     )
+
+
+def _within(training: Training, members: list[Trial], shares: Array, robust: bool, n_bytes: float) -> Trial | None:
+    """The blend of what fits. Each member has room by its share, and what a small one leaves goes to the others."""
+    sizes = [stored_bytes(member.finish()) for member in members]
+    claims = shares + _LEAST_SHARE
+    room = n_bytes - stored_bytes(np.zeros((len(members), training.n_outputs), np.float32))
+    fitting = []
+    waiting = sorted(range(len(members)), key=lambda at: sizes[at] / claims[at])
+    while waiting:
+        allowance = room * claims[waiting[0]] / claims[waiting].sum()
+        at = waiting.pop(0)
+        member = members[at] if sizes[at] <= allowance else members[at].pruned(allowance)
+        if member is not None:
+            fitting.append(member)
+            room -= stored_bytes(member.finish())
+    return blended(training, fitting, robust) if len(fitting) > 1 else next(iter(fitting), None)
+
+
+class Usefulness(NamedTuple):
+    order: list[int]
+    """The positions of some trials, the most useful first."""
+    n_useful: int
+    """How many of the first are worth having."""
+
+
+def usefulness(training: Training, sure: Sequence[Trial], doubtful: Sequence[Trial]) -> Usefulness:
+    """Which of the `doubtful` trials lower the error of a blend with the `sure` ones.
+
+    The least useful is dropped, again and again, for as long as that costs next to nothing.
+    """
+    products = _error_products(training, [*sure, *doubtful], reweighting_shares=None)
+
+    def error_with(positions: list[int]) -> float:
+        members = [*range(len(sure)), *(len(sure) + at for at in positions)]
+        among = products[:, members][:, :, members]
+        shares = _shares_for(training, among)
+        return float(np.einsum("io,oij,jo->", shares, among, shares))
+
+    kept = list(range(len(doubtful)))
+    dropped: list[int] = []
+    while kept:
+        errors_without = {at: error_with([other for other in kept if other != at]) for at in kept}
+        kept.sort(key=errors_without.__getitem__, reverse=True)
+        if errors_without[kept[-1]] > (1 + _WORTHWHILE) * error_with(kept):
+            break
+        dropped.insert(0, kept.pop())
+    return Usefulness(kept + dropped, n_useful=len(kept))
 
 
 def _mixed(scores: Sequence[Scores], shares: Array, probabilities: bool) -> Scores:
@@ -82,6 +136,14 @@ def _in_range(values: Array, probabilities: bool) -> Array:
 
 def _best_shares(training: Training, trials: Sequence[Trial], robust: bool) -> Array:
     """Trials x outputs, each column adding up to 1. The least absolute error is found by reweighted least squares."""
+    shares = np.full((len(trials), training.n_outputs), 1 / len(trials), np.float32)
+    for _ in range(_REWEIGHTINGS if robust else 1):
+        shares = _shares_for(training, _error_products(training, trials, reweighting_shares=shares if robust else None))
+    return shares
+
+
+def _shares_for(training: Training, products: Array) -> Array:
+    """Trials x outputs: the shares of least error by these `_error_products`, drawn toward equal and common ones."""
     truth = training.truth
     if training.has_labels:
         telling_rows = (truth == 1).sum(0)
@@ -89,16 +151,12 @@ def _best_shares(training: Training, trials: Sequence[Trial], robust: bool) -> A
     else:
         telling_rows = (~np.isnan(truth)).sum(0)
         evening_rows = _EVENING_ROWS_FOR_TARGETS
-    shares = np.full((len(trials), training.n_outputs), 1 / len(trials), np.float32)
-    for _ in range(_REWEIGHTINGS if robust else 1):
-        products = _error_products(training, trials, reweighting_shares=shares if robust else None)
-        products *= 1 + np.eye(len(trials)) * evening_rows / len(truth)
-        pooled_products = products.sum(0)
-        sizes = np.trace(products, axis1=1, axis2=2)
-        pulls = _POOLING_ROWS * (sizes + 1e-9) / np.maximum(telling_rows, 1) / (sizes.sum() + 1e-9)
-        for output in range(training.n_outputs):
-            shares[:, output] = _convex_weights(products[output] + pulls[output] * pooled_products)
-    return shares
+    products = products * (1 + np.eye(products.shape[1]) * evening_rows / len(truth))
+    pooled_products = products.sum(0)
+    sizes = np.trace(products, axis1=1, axis2=2)
+    pulls = _POOLING_ROWS * (sizes + 1e-9) / np.maximum(telling_rows, 1) / (sizes.sum() + 1e-9)
+    shares = [_convex_weights(of_one + pull * pooled_products) for of_one, pull in zip(products, pulls, strict=True)]
+    return np.array(shares, np.float32).T
 
 
 def _error_products(training: Training, trials: Sequence[Trial], reweighting_shares: Array | None) -> Array:

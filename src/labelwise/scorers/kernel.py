@@ -15,6 +15,7 @@ from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
+from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Cost, Method, Trial
@@ -33,6 +34,9 @@ _OPERATIONS = 2.2e11
 """What the default effort may spend: enough to solve 6,000 rows exactly."""
 _LEAST_LANDMARKS = 200
 _MOST_LANDMARKS = 3000
+_FEWEST_PRUNED = 50
+_SIZE_MARGIN = 0.9
+"""A kernel's bytes are only about in proportion to its anchors, so pruning keeps this share of those that would fit."""
 
 
 @stored("scorer.kernel")
@@ -83,6 +87,7 @@ class _Kernel(Method):
     """In place of folds, a formula gives each row's score as if it, or its fold of groups, had been left out."""
 
     manhattan: bool
+    small_work = 0.04
     single_task = True  # On one machine BLAS keeps the cores busy.
 
     def cost(self, training: Training) -> Cost:
@@ -96,20 +101,29 @@ class _Kernel(Method):
         X = training.features.matrix
         patterns = _known_patterns(training.outputs.unknown)
         n_anchors = _n_anchors(training, len(patterns))
-        exact = n_anchors == len(training)
 
         progress.step(f"Tuning the {self.name}")
         shuffled_rows = coins(training.seed, "kernel rows").permutation(len(training))
-        tuned_on_all_rows = exact and len(training) <= _TUNING_ROWS
+        tuned_on_all_rows = n_anchors == len(training) <= _n_tuning_rows(training)
         least_penalty = 1e-5 if tuned_on_all_rows else 1e-3
         width, penalty = _tuned(training, shuffled_rows, self.manhattan, least_penalty)
 
-        progress.step(f"Training the {self.name}")
-        anchors = X if exact else X[shuffled_rows[:n_anchors]]
-        untrained = KernelScorer(anchors, self.manhattan, width, np.zeros((n_anchors, training.n_outputs)))
-        scorer, scores = _trained(untrained, training, patterns, penalty)
-        settings = "" if exact else f"{n_anchors:,} landmarks"
-        return [Trial(name=self.name, settings=settings, scores=scores, finish=lambda: scorer)]
+        def trial_of(n_anchors: int) -> Trial:
+            progress.step(f"Training the {self.name}")
+            has_all_rows = n_anchors == len(training)
+            anchors = X if has_all_rows else X[shuffled_rows[:n_anchors]]
+            untrained = KernelScorer(anchors, self.manhattan, width, np.zeros((n_anchors, training.n_outputs)))
+            scorer, scores = _trained(untrained, training, patterns, penalty)
+            settings = "" if has_all_rows else f"{n_anchors:,} landmarks"
+            return Trial(name=self.name, settings=settings, scores=scores, finish=lambda: scorer)
+
+        whole = trial_of(n_anchors)
+
+        def within(n_bytes: float) -> Trial | None:
+            n_fitting = int(_SIZE_MARGIN * n_anchors * n_bytes / stored_bytes(whole.finish()))
+            return trial_of(min(n_fitting, n_anchors)) if n_fitting >= _FEWEST_PRUNED else None
+
+        return [replace(whole, within=within)]
 
 
 class LaplaceKernel(_Kernel):
@@ -154,7 +168,8 @@ def _n_anchors(training: Training, n_patterns: int) -> int:
     """All the rows if the effort pays for an exact solution; or else as many landmarks as it pays for."""
     n_rows = len(training)
     operations = _OPERATIONS * training.work / n_patterns
-    n_landmarks = np.clip(np.sqrt(operations / n_rows), _LEAST_LANDMARKS, _MOST_LANDMARKS * training.work ** (1 / 3))
+    most_landmarks = _MOST_LANDMARKS * min(training.work ** (1 / 3), training.work ** (1 / 2))
+    n_landmarks = np.clip(np.sqrt(operations / n_rows), _LEAST_LANDMARKS, most_landmarks)
     return n_rows if n_rows**3 <= operations or n_rows <= n_landmarks else int(n_landmarks)
 
 
@@ -172,10 +187,11 @@ def _trained(
     blocks = None if training.groups is None else training.folds
 
     def solve(Y: Matrix, known: Array) -> RidgeFit:
+        weights = training.row_weights * known
         if len(K) == len(training):
-            return exact_ridge(K, Y, known=known, penalty=penalty, blocks=blocks)
+            return exact_ridge(K, Y, weights=weights, penalty=penalty, blocks=blocks)
         return landmark_ridge(
-            K, lambda rows: untrained.similarities(X[rows]), Y, known=known, penalty=penalty, blocks=blocks
+            K, lambda rows: untrained.similarities(X[rows]), Y, weights=weights, penalty=penalty, blocks=blocks
         )
 
     coefficients = untrained.coefficients
@@ -217,19 +233,24 @@ def _tuned(training: Training, shuffled_rows: Array, manhattan: bool, least_pena
         for known, Y in problems:
             K = _similarities(distances[known][:, known], width * width_unit)
             blocks = None if training.groups is None else training.folds[sample][known]
-            errors[width] += penalty_errors(K, Y, penalties, blocks)
+            errors[width] += penalty_errors(K, Y, training.row_weights[sample][known], penalties, blocks)
         return float(errors[width].min())
 
     best = search_grid(_WIDTHS, (0.5, 1.0), lambda widths: [least_error_at(width) for width in widths])[0]
     return best * width_unit, float(penalties[errors[best].argmin()])
 
 
+def _n_tuning_rows(training: Training) -> int:
+    return int(_TUNING_ROWS * min(training.work, 1) ** (1 / 4))
+
+
 def _tuning_sample(training: Training, shuffled_rows: Array) -> Array:
     """The rows to tune on. They come in whole groups, or the sample would hide how alike a group's rows are."""
+    n_rows = _n_tuning_rows(training)
     if training.groups is None:
-        return shuffled_rows[:_TUNING_ROWS]
+        return shuffled_rows[:n_rows]
     group_hashes = training.groups[shuffled_rows] * 2654435761 % 2**32  # Knuth's multiplicative hash.
-    return shuffled_rows[np.argsort(group_hashes, kind="stable")[:_TUNING_ROWS]]
+    return shuffled_rows[np.argsort(group_hashes, kind="stable")[:n_rows]]
 
 
 def _tuning_problems(outputs: Labels | Targets, seed: int) -> list[tuple[Array, Array]]:

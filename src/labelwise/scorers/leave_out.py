@@ -1,7 +1,8 @@
 """Kernel ridge solutions, with the predictions that they would make for a row had it been left out.
 
 With M = I - (the hat matrix), leaving out a block B of rows turns its residuals r_B into inverse(M_BB) r_B. A block
-is one row, or a whole fold where `blocks` gives each row's.
+is one row, or a whole fold where `blocks` gives each row's. A row of weight w counts as w copies, which are left out
+together.
 """
 
 from collections.abc import Callable
@@ -23,14 +24,15 @@ class RidgeFit:
     """The left-out predictions for some rows and some columns of Y."""
 
 
-def exact_ridge(K: Array, Y: Matrix, *, known: Array, penalty: float, blocks: Array | None) -> RidgeFit:
-    """`K` is the kernel among all rows. Only those that `known` marks are learned from."""
-    inverse = _penalised_inverse(K, known, penalty)
+def exact_ridge(K: Array, Y: Matrix, *, weights: Array, penalty: float, blocks: Array | None) -> RidgeFit:
+    """`K` is the kernel among all rows. Those of weight 0 are not learned from."""
+    known = weights > 0
+    inverse = _penalised_inverse(K, known, penalty / weights[known])
     coefficients = np.zeros((len(K), Y.shape[1]))
     coefficients[known] = (Y[known].T @ inverse.T).T
 
     def held_out(rows: Array, columns: slice) -> Array:
-        # Here M is penalty * inverse, and the residuals are penalty * coefficients, so the penalty cancels.
+        # Here M is penalties * inverse, and the residuals are penalties * coefficients, so the penalties cancel.
         residuals = coefficients[known, columns]
         if blocks is None:
             residuals /= np.diag(inverse)[:, None]
@@ -47,12 +49,12 @@ def exact_ridge(K: Array, Y: Matrix, *, known: Array, penalty: float, blocks: Ar
     return RidgeFit(coefficients, held_out)
 
 
-def _penalised_inverse(K: Array, known: Array, penalty: float) -> Array:
-    """The inverse of K + penalty * I among the known rows. It is factored and inverted in place, in one copy of K."""
+def _penalised_inverse(K: Array, known: Array, penalties: Array) -> Array:
+    """The inverse of K + diag(penalties) among the known rows. It is worked out in place, in one copy of K."""
     if not known.any():
         return np.zeros((0, 0))
     penalised = K.copy() if known.all() else K[np.ix_(known, known)]
-    penalised[np.diag_indices_from(penalised)] += penalty
+    penalised[np.diag_indices_from(penalised)] += penalties
     root = linalg.cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
     inverse, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
     inverse += np.tril(inverse, -1).T  # LAPACK fills only the lower triangle.
@@ -60,21 +62,25 @@ def _penalised_inverse(K: Array, known: Array, penalty: float) -> Array:
 
 
 def landmark_ridge(
-    K: Array, similarities: Callable[[Array], Array], Y: Matrix, *, known: Array, penalty: float, blocks: Array | None
+    K: Array, similarities: Callable[[Array], Array], Y: Matrix, *, weights: Array, penalty: float, blocks: Array | None
 ) -> RidgeFit:
     """Nystrom's approximation: ridge regression on each row's similarities to a few landmarks.
 
     `K` is the kernel among the landmarks. `similarities` gives it between them and the rows with the given numbers,
-    which are visited a chunk at a time. Only the rows that `known` marks are learned from.
+    which are visited a chunk at a time. Those of weight 0 are not learned from.
     """
+    known = weights > 0
+    root_weights = np.sqrt(weights)[:, None]
 
     def moments(rows: Array) -> tuple[Array, Array]:
-        """With S for these rows' similarities: S'S and S'Y."""
+        """With S for these rows' similarities: S'WS and S'WY."""
         squares = np.zeros(K.shape)
         products = np.zeros((len(K), Y.shape[1]))
         for chunk in row_chunks(len(rows), len(K), 10_000_000):
             S = similarities(rows[chunk])
+            S *= root_weights[rows[chunk]]
             squares += S.T @ S
+            S *= root_weights[rows[chunk]]
             products += (Y[rows[chunk]].T @ S).T
         return squares, products
 
@@ -86,7 +92,7 @@ def landmark_ridge(
     def without_each_row(rows: Array, columns: slice) -> Array:
         S = similarities(rows)
         leverage = (linalg.solve_triangular(root, S.T, lower=True, check_finite=False) ** 2).sum(0)
-        leverage = np.minimum(leverage * known[rows], 1 - 1e-6)[:, None]
+        leverage = np.minimum(leverage * weights[rows], 1 - 1e-6)[:, None]
         return np.asarray((S @ coefficients[:, columns] - leverage * dense(Y[rows][:, columns])) / (1 - leverage))
 
     def held_out(rows: Array, columns: slice) -> Array:
@@ -103,10 +109,11 @@ def landmark_ridge(
     return RidgeFit(coefficients, held_out)
 
 
-def penalty_errors(K: Array, Y: Array, penalties: Array, blocks: Array | None) -> Array:
-    """The summed squared leave-out error at each penalty, all from one eigendecomposition."""
-    eigenvalues, V = linalg.eigh(K, driver="evd", check_finite=False)
-    rotated_Y = V.T @ Y
+def penalty_errors(K: Array, Y: Array, weights: Array, penalties: Array, blocks: Array | None) -> Array:
+    """The weighted sum of squared leave-out errors at each penalty, all from one eigendecomposition."""
+    root_weights = np.sqrt(weights)[:, None]
+    eigenvalues, V = linalg.eigh(root_weights * K * root_weights.T, driver="evd", check_finite=False)
+    rotated_Y = V.T @ (root_weights * Y)
     squared_V = V**2
     errors = []
     for penalty in penalties:

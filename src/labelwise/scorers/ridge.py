@@ -50,17 +50,19 @@ class SmoothError:
     """NaN leaves a row out for that target."""
     knees: Array
     """For each target, the size of error at which it bends. Infinity gives the plain squared error."""
+    row_weights: Array
 
     def __call__(self, W: Array, targets: Array) -> Evaluation:
         errors = self.X @ W[:-1] + W[-1] - self.Y[:, targets]
         known = ~np.isnan(errors)
         errors[~known] = 0
         damping = _damping(errors, self.knees[targets])
-        slopes = errors / damping
+        counts = self.row_weights[:, None]
+        slopes = counts * errors / damping
         return Evaluation(
-            value=(errors**2 / (1 + damping)).sum(0),
+            value=(counts * errors**2 / (1 + damping)).sum(0),
             gradient=np.vstack([self.X.T @ slopes, slopes.sum(0)]),
-            mean_curvature=(known / damping**3).mean(0),
+            mean_curvature=(counts * known / damping**3).sum(0) / counts.sum(),
         )
 
 
@@ -84,8 +86,9 @@ class Ridge(Method):
 
     def trials(self, training: Training) -> list[Trial]:
         X = training.features.matrix.astype(float)
-        curvature = Curvature.of(Whole((X, np.ones(len(training)))))
-        squared = SmoothError(X, training.outputs.values(), knees=np.full(training.n_outputs, np.inf))
+        curvature = Curvature.of(Whole((X, training.row_weights)))
+        no_knees = np.full(training.n_outputs, np.inf)
+        squared = SmoothError(X, training.outputs.values(), no_knees, training.row_weights)
         plain = _tuned_trial("ridge", training, squared, curvature)
         sizes = np.abs(np.nan_to_num(plain.scores.values - training.truth))
         heavy_tailed = (sizes**2).mean(0) > _HEAVY_TAIL * sizes.mean(0) ** 2

@@ -20,6 +20,8 @@ NO_FOLD = -1
 """The fold of a row that was made from a label's description. It is never held out."""
 FEW_ROWS = 20
 """With fewer rows than this the folds say next to nothing, so nothing is tuned."""
+MANY_ROWS = 3000
+"""From this many rows on, the search of a table is frugal."""
 WeightedPart: TypeAlias = tuple[Matrix, Labels, Array]
 """One partition's features, labels and row weights. A row of weight 0 is left out."""
 
@@ -127,9 +129,21 @@ class Training(TrainingRows):
         """How many of the rows are the user's, and not made from descriptions."""
         return len(self) if self.descriptions is None else len(self) - self.descriptions.count()
 
+    @cached_property
+    def is_large_table(self) -> bool:
+        return is_large_table(self.features)
+
     @property
     def has_few_rows(self) -> bool:
         return self.n_given < FEW_ROWS
+
+
+def is_large_table(features: Features) -> bool:
+    """Whether there are many rows, and their columns are mostly numbers and categories, not words."""
+    matrix = features.matrix
+    if len(features) < MANY_ROWS:
+        return False
+    return not features.has_terms or bool(2 * np.count_nonzero(matrix.indices < features.n_plain) > matrix.nnz)
 
 
 def squared_error(scores: Array, truth: Array) -> float:

@@ -1,6 +1,7 @@
 """A kernel on ranks, stretched by each column's relevance: for skewed columns, and tables in which few matter."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import stats
@@ -10,6 +11,7 @@ from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, dense, projected
+from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scorer, Trial
@@ -61,7 +63,7 @@ class RankKernel(LaplaceKernel):
     def trials(self, training: Training) -> list[Trial]:
         warp = _learned_warp(training)
         (trial,) = super().trials(replace(training, features=warp(training.features)))
-        return [replace(trial, finish=lambda: WarpedScorer(warp, trial.finish()))]
+        return [trial.wrapped(partial(WarpedScorer, warp), stored_bytes(warp))]
 
 
 def _learned_warp(training: Training) -> Warp:

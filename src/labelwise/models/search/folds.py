@@ -7,12 +7,12 @@ import numpy as np
 from labelwise.features.encoder import Features
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss
-from labelwise.models.search.options import SearchOptions
+from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.targets import Targets
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.seeds import coins
-from labelwise.scorers.training import N_FOLDS, Training
+from labelwise.scorers.training import N_FOLDS, Training, is_large_table
 
 _JUDGED_CELLS = 20_000_000
 """About how many rows x outputs get out-of-fold scores at most. Every trial holds that many."""
@@ -39,7 +39,7 @@ def in_folds(
         codes = None  # A lone group cannot be held out.
     strata = label_strata(outputs) if isinstance(outputs, Labels) else np.zeros(n_rows)
     folds = make_folds(strata, codes, options.seed)
-    enough = min(options.effort.judged_rows, max(_JUDGED_CELLS // n_outputs, 500))
+    enough = min(_rows_to_judge(features, outputs, options.effort), max(_JUDGED_CELLS // n_outputs, 500))
     judged = judged_rows(folds, enough, options.seed, weights)
     return Training(
         features=features,
@@ -55,6 +55,13 @@ def in_folds(
         n_compared=min(len(judged), _rows_to_compare_rules(loss, n_outputs, options.effort.work)),
         sets=sets,
     )
+
+
+def _rows_to_judge(features: Features, outputs: Labels | Targets, effort: Effort) -> int:
+    """On a large table fewer are enough, and every fold costs a booster. A label says less of a row than a value."""
+    if not effort.work or not is_large_table(features):
+        return effort.judged_rows
+    return effort.judged_rows // (2 if isinstance(outputs, Labels) else 4)
 
 
 def _rows_to_compare_rules(loss: Loss, n_outputs: int, work: float) -> int:

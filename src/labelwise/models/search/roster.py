@@ -1,6 +1,8 @@
 """The scorers that the search knows, and which of them it tries. The clock has no say, so that runs repeat."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from labelwise.errors import warn
 from labelwise.runtime.memory import memory_limit
 from labelwise.runtime.parallel import cluster_client, run_tasks
 from labelwise.scorers.base import Cost, Method, Trial
+from labelwise.scorers.blend import usefulness
 from labelwise.scorers.training import FEW_ROWS, N_FOLDS, Training
 from labelwise.scorers.users_estimator import UsersEstimator
 
@@ -19,6 +22,8 @@ _ROSTER = (
     "tree.method:LabelTreeMethod",
     "tree.method:PartitionedLabelTree",
     "ridge:Ridge",
+    "boosting.method:Boosting",
+    "boosting.method:FineBoosting",
     "kernel:LaplaceKernel",
     "warping:RankKernel",
     "kernel:GaussianKernel",
@@ -30,6 +35,9 @@ _ROSTER = (
 )
 """Each `Method`, as module:class within `labelwise.scorers`. A new one needs only its line here."""
 _METHODS: list[Method] = [resolve_name(f"labelwise.scorers.{place}")() for place in _ROSTER]
+
+_WORK_AFTER_SMALL_TRIALS = 0.6
+"""The share of the work for each scorer that goes on from its small trial, if at most two do."""
 
 _PARTITIONS_NOTE = (
     "On partitioned data only the linear scorer is tried. For the others, vote over shards: MajorityVote, or --vote."
@@ -62,13 +70,37 @@ def try_scorers(training: Training, estimators: Sequence[Any]) -> Tried:
     notes = []
     if training.partitions is not None and training.work:
         notes.append(_PARTITIONS_NOTE if training.places is None else _PARTITIONED_SHORTLISTS_NOTE)
-    for outcome in _outcomes(others, training):
+    doubtful = [method for method in others if method.small_work and training.is_large_table]
+    outcomes = list(_outcomes([method for method in others if method not in doubtful], training))
+    if doubtful:
+        sure = [*trials, *(outcome.trials[0] for outcome in outcomes if outcome.trials)]
+        outcomes += _after_small_trials(doubtful, training, sure)
+    for outcome in outcomes:
         trials += outcome.trials
         if outcome.note is not None:
             notes.append(outcome.note)
             if outcome.failed:
                 warn(outcome.note)
-    return Tried(trials, notes)
+    return Tried([replace(trial, finish=cache(trial.finish)) for trial in trials], notes)
+
+
+def _after_small_trials(methods: Sequence[Method], training: Training, sure: Sequence[Trial]) -> list[_Outcome]:
+    """Try each method with little work. Those that add to a blend of the `sure` trials are then tried in earnest."""
+    outcomes = {
+        method: _outcome(method, replace(training, work=training.work * (method.small_work or 1), sets=None))
+        for method in methods
+    }
+    tried = [method for method in methods if outcomes[method].trials]
+    by_use = usefulness(training, sure, [outcomes[method].trials[0] for method in tried])
+    n_useful = by_use.n_useful
+    if training.has_labels and training.sets is not None:
+        n_useful = max(n_useful, 1)  # The rules that decide labels jointly need a scorer that weighs training rows.
+    useful = [tried[at] for at in sorted(by_use.order[:n_useful])]
+    for method in tried:
+        outcomes[method] = _Outcome(note=f"The {method.name} was left out: in a small trial it added too little.")
+    shared = replace(training, work=training.work * _WORK_AFTER_SMALL_TRIALS * 2 / max(len(useful), 2))
+    outcomes.update(zip(useful, _outcomes(useful, shared), strict=True))
+    return list(outcomes.values())
 
 
 def baseline_cost(training: Training) -> Cost | None:

@@ -1,14 +1,17 @@
 """Train boosted trees with LightGBM, and read them from its text format."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labelwise.errors import require
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.seeds import derived_seed
 from labelwise.scorers.boosting.trees import CATEGORY, NUMBER, NUMBER_OR_ZERO, BoostedTrees
+
+if TYPE_CHECKING:
+    import lightgbm
 
 _REPEATABLE = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 """Left to itself, LightGBM times two layouts to choose one, and sums in an order that depends on its threads."""
@@ -21,7 +24,7 @@ _ZERO_GAPS = 1
 
 
 def boosted(
-    X: Array,
+    X: Matrix,
     y: Array,
     settings: Mapping[str, Any],
     *,
@@ -34,10 +37,26 @@ def boosted(
     """Train on one thread. `settings` are LightGBM's, for one output. `categories` are the columns that hold codes."""
     import lightgbm  # Predicting does without it.
 
-    parameters = {**settings, **_REPEATABLE, "seed": derived_seed(seed, "boosting")}
-    rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=list(categories), params=parameters)
+    rows, parameters = binned(X, y, settings, seed=seed, weights=weights, categories=categories)
     booster = lightgbm.train(parameters, rows, n_rounds, callbacks=[lambda _: after_round()])
     return from_lightgbm(booster.model_to_string())
+
+
+def binned(
+    X: Matrix,
+    y: Array,
+    settings: Mapping[str, Any],
+    *,
+    seed: int,
+    weights: Array | None,
+    categories: Sequence[int] = (),
+) -> tuple["lightgbm.Dataset", dict[str, Any]]:
+    """The rows as LightGBM holds them, and the parameters by which it trains on them repeatably."""
+    import lightgbm
+
+    parameters = {**settings, **_REPEATABLE, "seed": derived_seed(seed, "boosting")}
+    rows = lightgbm.Dataset(X, y, weight=weights, categorical_feature=list(categories), params=parameters)
+    return rows, parameters
 
 
 def from_lightgbm(model: str) -> BoostedTrees:

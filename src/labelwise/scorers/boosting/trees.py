@@ -1,11 +1,11 @@
 """Boosted trees as flat arrays, which a model file holds, and the kernel that runs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelwise.errors import require
-from labelwise.runtime.arrays import Array, are_runs
+from labelwise.runtime.arrays import Array, are_runs, rounded_down
 from labelwise.runtime.compiling import kernel
 from labelwise.runtime.stored import stored
 
@@ -40,16 +40,17 @@ class BoostedTrees:
     def __post_init__(self) -> None:
         n_splits = len(self.features)
         n_trees = len(self.split_starts) - 1
+        precision = np.float32 if self.leaves.dtype == np.float32 else np.float64
         for array, dtype, shape in (
             (self.split_starts, np.int64, (n_trees + 1,)),
             (self.features, np.int32, (n_splits,)),
             (self.kinds, np.uint8, (n_splits,)),
-            (self.thresholds, np.float64, (n_splits,)),
+            (self.thresholds, precision, (n_splits,)),
             (self.gaps_go_left, np.bool_, (n_splits,)),
             (self.children, np.int32, (n_splits, 2)),
             (self.category_starts, np.int64, (n_splits + 1,)),
             (self.categories, np.int32, (len(self.categories),)),
-            (self.leaves, np.float64, (n_splits + n_trees,)),
+            (self.leaves, precision, (n_splits + n_trees,)),
         ):
             require(array.dtype == dtype and array.shape == shape, "the arrays of boosted trees")
         require(are_runs(self.split_starts, n_splits), "a run of splits for each tree")
@@ -64,19 +65,33 @@ class BoostedTrees:
         are_leaves = (self.children < 0) & (~self.children <= size)
         require((are_later_splits | are_leaves).all(), "children that come later in the same tree")
 
+    def first(self, n_trees: int) -> "BoostedTrees":
+        """The sum of only so many trees, or of all if there are fewer."""
+        split_starts = self.split_starts[: n_trees + 1]
+        splits = slice(split_starts[-1])
+        return replace(
+            self,
+            split_starts=split_starts,
+            features=self.features[splits],
+            kinds=self.kinds[splits],
+            thresholds=self.thresholds[splits],
+            gaps_go_left=self.gaps_go_left[splits],
+            children=self.children[splits],
+            category_starts=self.category_starts[: splits.stop + 1],
+            categories=self.categories[: self.category_starts[splits.stop]],
+            leaves=self.leaves[: splits.stop + len(split_starts) - 1],
+        )
+
+    def in_single_precision(self) -> "BoostedTrees":
+        """Smaller trees, in which every row of float32 reaches the same leaves."""
+        return replace(self, thresholds=rounded_down(self.thresholds), leaves=self.leaves.astype(np.float32))
+
     def margins(self, X: Array) -> Array:
         """The sum of each row's leaves, which for the objective "binary" is its log odds. `X` is rows x features."""
         require(X.ndim == 2 and X.shape[1] == self.n_features, "the features that the trees were trained on")
         X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
-        splits = self.features, self.kinds, _rounded_down(self.thresholds, X.dtype), self.gaps_go_left, self.children
+        splits = self.features, self.kinds, rounded_down(self.thresholds, X.dtype), self.gaps_go_left, self.children
         return _margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
-
-
-def _rounded_down(thresholds: Array, dtype: np.dtype[np.floating]) -> Array:
-    """The thresholds in this type, such that each of its values stays on its side of them."""
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(dtype)
-        return np.where(nearest > thresholds, np.nextafter(nearest, dtype.type(-np.inf)), nearest)
 
 
 @kernel

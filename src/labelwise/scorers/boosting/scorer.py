@@ -1,0 +1,54 @@
+"""The trained booster: for each output, the mean of a few sums of trees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from labelwise.errors import require
+from labelwise.features.encoder import Features
+from labelwise.outputs.scores import Scores
+from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.stored import stored
+from labelwise.scorers.boosting.trees import BoostedTrees
+
+_LARGEST_LOG = 30
+_INVERSE_LINKS = {
+    "identity": lambda margins: margins,
+    "log": lambda margins: np.exp(np.minimum(margins, _LARGEST_LOG)),
+    "logit": special.expit,
+}
+
+
+@stored("scorer.boosted_output")
+@dataclass(frozen=True)
+class BoostedOutput:
+    members: tuple[BoostedTrees, ...]
+    """Each was trained on other rows. With none, the score is the offset."""
+    link: str = "identity"
+    """What a member's sum stands for: the value, its "log" or its "logit"."""
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.link in _INVERSE_LINKS and np.isfinite(self.offset), "a known link and a finite offset")
+
+    def values(self, X: Array) -> Array:
+        total = np.zeros(len(X))
+        for member in self.members:
+            total += _INVERSE_LINKS[self.link](member.margins(X))
+        return total / max(len(self.members), 1) + self.offset
+
+
+@stored("scorer.boosting")
+@dataclass(frozen=True)
+class BoostingScorer:
+    columns: Array
+    outputs: tuple[BoostedOutput, ...]
+
+    def scores(self, features: Features) -> Scores:
+        return Scores(self.values(features.presence[:, self.columns]))
+
+    def values(self, X: Matrix) -> Array:
+        """Rows x outputs. `X` has only the scorer's `columns`."""
+        chunks = (dense(X[rows]) for rows in row_chunks(X.shape[0], X.shape[1]))
+        return np.concatenate([np.column_stack([output.values(chunk) for output in self.outputs]) for chunk in chunks])
