@@ -25,10 +25,19 @@ OVER_A_CLASS = (lw.CoverAndSelect, lw.RegressionRestriction, lw.Restriction)
 """Their labels are bound to a class or to one coordinate, so arbitrary data do not suit them."""
 LEARNERS = {lw.PerLabel: [LogisticRegression()], lw.MajorityVote: [LogisticRegression()]}
 CLASSES = [cls for cls in CLASSES if cls not in OVER_A_CLASS]
-STOPS_EARLY = {
-    f"check_sample_weight_equivalence_on_{form}_data": "A weight and a repeat agree only at the optimum."
-    for form in ("dense", "sparse")
+IN_FOLDS = "Its search deals a row's repeats into different folds, and a weighted row into one."
+UNLIKE_REPEATS = {
+    lw.LabelTree: "A weight and a repeat agree only at the optimum.",
+    lw.MultilabelClassifier: IN_FOLDS,
+    lw.MultitargetRegressor: IN_FOLDS,
+    lw.MajorityVote: "Its bags are drawn by row number, so even the check's shuffle of the rows changes the vote.",
 }
+
+
+def expected_failures(model):
+    reason = UNLIKE_REPEATS.get(type(model))
+    checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    return {} if reason is None else dict.fromkeys(checks, reason)
 
 
 def instance(cls, **settings):
@@ -42,7 +51,7 @@ def instance(cls, **settings):
         lw.PerLabel(Ridge()),
         lw.Restriction(LogisticRegression(), n_labels=2),
     ],
-    expected_failed_checks=lambda model: STOPS_EARLY if isinstance(model, lw.LabelTree) else {},
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_accepts_the_estimator(estimator, check):
     check(estimator)

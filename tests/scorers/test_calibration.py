@@ -3,6 +3,12 @@ from scipy import special
 from sklearn.metrics import log_loss
 
 import labelwise as lw
+from labelwise.features.encoder import Features
+from labelwise.losses.label_sets import Hamming
+from labelwise.models.search.calibrating import calibrated
+from labelwise.models.search.folds import in_folds
+from labelwise.models.search.options import Effort, SearchOptions
+from labelwise.outputs.labels import as_labels
 from labelwise.scorers.calibration import Calibration
 from labelwise.tables.inputs import as_table
 
@@ -25,3 +31,19 @@ def test_a_models_probabilities_gain_from_labels_that_compete():
     raw = model.scorer_.scores(model.encoder_.transform(as_table(X[2000:]))).values
     truth = Y[2000:].ravel()
     assert log_loss(truth, model.predict_proba(X[2000:]).ravel()) < 0.7 * log_loss(truth, raw.ravel())
+
+
+def test_on_noise_with_rare_labels_the_judged_rows_do_no_better_than_new_ones():
+    rng = np.random.default_rng(0)
+    rates = np.geomspace(0.003, 0.03, 100)
+    Y = (rng.random((200, 100)) < rates).astype(int)
+    training = in_folds(
+        Features(np.zeros((200, 0)), 0),
+        as_labels(Y),
+        Hamming(),
+        SearchOptions(effort=Effort.named("fast"), estimators=[], seed=0, n_jobs=1),
+    )
+    rates_without_own_row = (Y.sum(0) - training.truth) / 199
+    calibration, judged = calibrated(training, rates_without_own_row)
+    assert log_loss(training.truth.ravel(), judged.values.ravel()) > 0.95 * log_loss(Y.ravel(), np.tile(rates, 200))
+    assert calibration.coefficients[0] > -0.3

@@ -116,7 +116,7 @@ def test_the_sparse_scorer_reaches_the_elastic_nets_optimum():
         return objective(v[:20] - v[20:40], v[40]) + 3 * (v[:40].sum() - np.abs(v[:20] - v[20:40]).sum())
 
     least = optimize.minimize(split, np.zeros(41), bounds=[(0, None)] * 40 + [(None, None)]).fun
-    ours = keywords.fit_block(sparse.csc_array(X), as_labels(y[:, None]), (8.0, 3.0), 1e-9)[-1]
+    ours = keywords.fit_block(sparse.csc_array(X), as_labels(y[:, None]), np.ones(len(y)), (8.0, 3.0), 1e-9)[-1]
     assert objective(ours.weights.toarray()[:, 0], ours.intercepts[0]) == pytest.approx(least, rel=1e-4)
     assert ours.weights.nnz < 10
 

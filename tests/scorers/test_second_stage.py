@@ -72,7 +72,7 @@ def test_a_names_habits_count_the_chosen_rows_in_which_its_label_is_known():
     texts = pl.Series(["red sea", "red sea", "the sea", "red sea", "red sea", "sky"])
     labels = from_indicators(np.array([[1, 0], [0, 0], [0, 0], [np.nan, 0], [1, 1], [1, 1]]))
     mentions = Mentions.of(Names.fit(pl.Series(["red sea", "sky"]), texts), texts, labels)
-    habits = NameHabits.of(mentions, labels, np.array([0, 1, 2, 3, 5]))
+    habits = NameHabits.of(mentions, labels, np.array([1, 1, 1, 1, 0, 1]))
     assert habits.n_mentions.tolist() == [2, 1]
     assert habits.precision == pytest.approx([1.2 / 3, 1.2 / 2])
     assert habits.recall == pytest.approx([1.3 / 3, 1.3 / 2])

@@ -154,7 +154,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
             Which labels each row has, with NaN where that is not known. A 1-D `y` gives each row one class.
         sample_weight : array of shape (rows,), optional
-            How much each row counts, in training and in the search. A weight of 2 acts like a copy of the row.
+            How much each row counts beside the others, in training and in the search. A weight of 2 acts like a copy
+            of the row, and 0 leaves it out. Dask data takes none.
         groups : array of shape (rows,), optional
             Rows with the same value stay in one fold, so that the choice holds for new groups.
 
@@ -173,11 +174,12 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         options = replace(self._search_options(), max_bytes=self._max_bytes())
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
-            parts = self._labelled_parts(X, y, groups, loss)
+            parts = self._labelled_parts(X, y, loss, sample_weight=sample_weight, groups=groups)
+            weights = None
             options = replace(options, descriptions=dict(self._descriptions))
             training = self._encoded_partitions(parts, options)
         else:
-            table, given = self._training_data(X, y)
+            table, given = self._training_data(X, y, sample_weight)
             self._remember_groups(groups)
             table, given, groups, weights = rows_that_count(table, given, groups, sample_weight)
             space = self._label_space(given, loss)
@@ -185,7 +187,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             self._remember_space(space, labels, loss)
             options = replace(options, descriptions=dict(self._descriptions))
             weighs_sets = labels.classes is None and decides_jointly(self._searched_loss)
-            sets = rows_by_set(labels) if weighs_sets else None
+            sets = rows_by_set(labels, weights) if weighs_sets else None
             training = self._encoded_in_folds(
                 table, labels, self._searched_loss, options, groups=groups, sets=sets, weights=weights
             )
@@ -194,9 +196,11 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         labels = training.labels
         if self.ancestry_ is not None and not self.adds_ancestors_ and training.partitions is None:
             warn_of_missing_ancestors(labels, self.ancestry_)
-        seen = seen_sets(labels)
+        seen = seen_sets(labels, weights)
         self.shortlist_ = training.places
-        self.constant_ = best_constant(self._searched_loss, labels, seen, on_shortlist=self._shortlists)
+        self.constant_ = best_constant(
+            self._searched_loss, labels, seen, on_shortlist=self._shortlists, weights=weights
+        )
         judge = LabelJudge(training, self._searched_loss, self._recipes(seen), ancestry=self.ancestry_)
         winner = self._search(judge, options)
         self._adopt(winner)
@@ -257,11 +261,13 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             return plain
         return [adding_ancestors(recipe, self.ancestry_) for recipe in plain]
 
-    def _labelled_parts(self, X: Any, y: Any, groups: Any, loss: Loss) -> Parts[tuple[Any, Labels]]:
+    def _labelled_parts(
+        self, X: Any, y: Any, loss: Loss, *, sample_weight: Any, groups: Any
+    ) -> Parts[tuple[Any, Labels]]:
         """The partitions of Dask data, each with the labels that the model learns."""
         if self.estimators or self.embed:
             raise InputError("Partitioned data takes neither estimators nor embed. Wrap this model in a MajorityVote.")
-        parts = self._training_parts(X, y, groups)
+        parts = self._training_parts(X, y, sample_weight=sample_weight, groups=groups)
         no_rows: Labels = parts.first(lambda part: part[1].rows(slice(0)))
         space = self._label_space(no_rows, loss)
         self._remember_space(space, space.learnt(no_rows), loss)

@@ -28,6 +28,7 @@ from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 from labelwise.runtime.parts import Parts, Whole
+from labelwise.runtime.weighted import weighted_means
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
 from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
@@ -46,6 +47,8 @@ class TableEstimator(Model):
     """Hashes of the groups that trained it, if it was given any."""
     encoder_: Encoder | None = None
     """What turns its columns into features, if it does that itself."""
+    largest_weight_: float | None = None
+    """The largest weight of a training row, as the user gave it; None if the rows had no weights."""
     _least_rows = 2
 
     @property
@@ -68,22 +71,29 @@ class TableEstimator(Model):
     def _as_table(self, X: Any) -> Table:
         return as_table(X)
 
-    def _training_table(self, X: Any, y: Any, n_outputs: int) -> Table:
-        """Check the training rows, and remember their columns and a sketch of them. `n_outputs` counts `y`'s rows."""
+    def _training_table(self, X: Any, y: Any, n_outputs: int, sample_weight: Any = None) -> Table:
+        """Check the training rows, and remember their columns and a sketch of them. `n_outputs` counts `y`'s rows.
+
+        Rows of weight 0 are not remembered, but they stay in the table.
+        """
         table = self._as_table(X)
         warn_of_other_index(X, y)
         check_lengths(len(table), n_outputs)
         if len(table) < self._least_rows:
             raise InputError(f"{table.source} has only 1 sample (a single row) to train on. Give at least two rows.")
-        self.schema_ = Schema.fit(table)
-        self.seen_ = RowSketch.of(table, self.schema_)
+        weights = checked_weights(sample_weight, len(table))
+        counted = table if weights.all() else table.rows(np.flatnonzero(weights))
+        self.schema_ = Schema.fit(counted)
+        self.seen_ = RowSketch.of(counted, self.schema_)
         self._forget_earlier_fit()
+        self.largest_weight_ = None if sample_weight is None else float(weights.max())
         return table
 
     def _forget_earlier_fit(self) -> None:
         self.layout_ = None
         self.certificate_ = None
         self.groups_ = None
+        self.largest_weight_ = None
 
     def _remember_groups(self, groups: Any) -> None:
         self.groups_ = None if groups is None else group_hashes(groups)
@@ -110,6 +120,8 @@ class TableEstimator(Model):
 
     def _check_origin(self) -> None:
         require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
+        largest = self.largest_weight_
+        require(largest is None or (isinstance(largest, float) and 0 < largest < np.inf), "a positive largest weight")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -187,21 +199,24 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         """Answers that know their columns' names, if another fit might have had other columns."""
         return AnswersByName.of(answers, self.label_names_) if self.from_sets_ else answers
 
-    def _training_data(self, X: Any, y: Any) -> tuple[Table, Labels]:
+    def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Labels]:
         labels = as_labels(y)
         is_from_a_file = isinstance(y, Labels | NamedColumns | NamedSparseColumns)  # Checked as it was read.
         if labels.form == "sets" and not is_from_a_file:
             warn_of_odd_names(labels.names, one_per_row=labels.positive.nnz <= len(labels), place="Y", in_file=False)
-        table = self._training_table(X, y, len(labels))
-        self._remember_labels(labels)
+        table = self._training_table(X, y, len(labels), sample_weight)
+        weights = checked_weights(sample_weight, len(table))
+        self._remember_labels(labels if weights.all() else labels.rows(np.flatnonzero(weights)))
         return table, labels
 
-    def _training_parts(self, X: Any, y: Any, groups: Any = None) -> Parts[tuple[Any, Labels]]:
+    def _training_parts(
+        self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
+    ) -> Parts[tuple[Any, Labels]]:
         """Pair the partitions of Dask data, and remember their labels, columns and rows.
 
         The first partition decides the columns' kinds.
         """
-        if groups is not None:
+        if groups is not None or sample_weight is not None:
             raise InputError("Partitioned data takes no groups and no sample_weight. Leave them out.")
         parts, common = with_common_labels(without_empty(paired(X, y)))
         self._remember_labels(common)
@@ -263,11 +278,12 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         predicted = self.predict(X)
         truth = as_targets(y).aligned(self.label_names_)
         check_lengths(len(predicted), len(truth))
-        units = self.units_ if self.loss_.traits.reads is Reads.VALUES else 1
+        traits = self.loss_.traits
+        units = self.units_ if traits.reads is Reads.VALUES and not traits.in_users_units else 1
         weights = checked_weights(sample_weight, len(truth))
         return -self.loss_.weighted_risk(truth / units, predicted / units, np.zeros(len(truth)), weights)
 
-    def _remember_targets(self, targets: Targets) -> tuple[Array, Array]:
+    def _remember_targets(self, targets: Targets, weights: Array | None = None) -> tuple[Array, Array]:
         """Remember the targets' names, and give their means and standard deviations (1 if a target never varies)."""
         empty = [targets.names[k] for k in np.flatnonzero(np.isnan(targets.matrix).all(0))]
         if empty:
@@ -277,7 +293,14 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         measurements = Measurements.fit(Whole(targets.matrix), np.arange(len(targets.names)))
         if measurements.cores is not None:
             _warn_of_stray_targets(targets, measurements.cores)
-        return measurements.means, np.where(measurements.scales > 0, measurements.scales, 1)
+        scales = np.where(measurements.scales > 0, measurements.scales, 1)
+        if weights is None:
+            return measurements.means, scales
+        standard = (targets.matrix - measurements.means) / scales  # Its squares cannot overflow.
+        shifts = weighted_means(standard, weights)
+        stretches = np.sqrt(weighted_means((standard - shifts) ** 2, weights))
+        varies = (measurements.scales > 0) & (stretches > 0)
+        return measurements.means + shifts * scales, np.where(varies, stretches * scales, 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -106,7 +106,7 @@ class LabelTree(MatrixEstimator):
             parts = self._weighted_parts(X, y, sample_weight)
             trees = tuple(grown_on_parts(parts, C=self.C, seed=each) for each in tree_seeds(seed, self.n_trees))
         else:
-            table, labels = self._training_data(X, y)
+            table, labels = self._training_data(X, y, sample_weight)
             matrix = self._numbers(table)
             self._warn_of_poor_scales(matrix)
             rows = TreeRows.of(matrix, labels, checked_weights(sample_weight, len(table)))

@@ -170,7 +170,7 @@ class MultilabelLogistic(MatrixEstimator):
         check_count("max_iter", self.max_iter)
         if is_partitioned(X):
             return [(solution,) for solution in self._partitioned_problem(X, y, sample_weight).path(Cs)]
-        table, labels = self._training_data(X, y)
+        table, labels = self._training_data(X, y, sample_weight)
         weights = checked_weights(sample_weight, len(table))
         seed = as_seed(self.random_state)
         matrix = self._numbers(table)

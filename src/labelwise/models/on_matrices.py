@@ -45,7 +45,7 @@ class MatrixEstimator(LabelEstimator, ABC):
 
     def _weighted_parts(self, X: Any, y: Any, sample_weight: Any) -> Parts[WeightedPart]:
         """The partitions of Dask data as matrices. It also remembers their labels, columns and rows."""
-        parts = self._training_parts(X, y, sample_weight)
+        parts = self._training_parts(X, y, sample_weight=sample_weight)
         reader = copy.copy(self)  # It goes to the workers, and must not change as this model is fitted.
 
         def as_numbers(part: tuple[Any, Labels]) -> WeightedPart:

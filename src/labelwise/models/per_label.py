@@ -6,8 +6,11 @@ import numpy as np
 
 from labelwise.errors import InputError
 from labelwise.models.foreign import tags_of
+from labelwise.models.weighting import optional_weights
 from labelwise.models.wrapping import Reduction
+from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.targets import Targets
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import RandomState, as_seed
@@ -52,9 +55,24 @@ class PerLabel(Reduction):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the rows of `X`, in any form that the learner takes, and their labels or targets `y`."""
-        outputs = self._training_targets(X, y) if self._gives_values else self._training_data(X, y)[1]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a learner for each output.
+
+        Parameters
+        ----------
+        X : any form of rows that the learner takes
+            One row per example.
+        y : array or frame of shape (rows, outputs), list of sets of names, or array of shape (rows,)
+            The labels or targets. A NaN leaves that row out for that output.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts. It is handed on to the learners, which must take it. 0 leaves the row out.
+        """
+        outputs: Labels | Targets
+        if self._gives_values:
+            outputs = self._training_targets(X, y, sample_weight)
+        else:
+            _, outputs = self._training_data(X, y, sample_weight)
+        weights = optional_weights(sample_weight, len(outputs))
         n_outputs = len(outputs.names)
         learners = self.estimator if isinstance(self.estimator, list | tuple) else [self.estimator] * n_outputs
         if len(learners) != n_outputs:
@@ -63,7 +81,7 @@ class PerLabel(Reduction):
             check_estimator(learner, "estimator")
         seed = as_seed(self.random_state)
         columns = (outputs.columns(np.array([k])).values()[:, 0] for k in range(n_outputs))
-        tasks = ((learner, X, column, seed) for learner, column in zip(learners, columns, strict=True))
+        tasks = ((learner, X, column, seed, weights) for learner, column in zip(learners, columns, strict=True))
         self.estimators_ = run_tasks(fit_output, tasks, self.n_jobs)
         return self
 
@@ -91,15 +109,15 @@ class PerLabel(Reduction):
         return np.asarray(P.clip(least, 1))
 
 
-def fit_joint(learner: Any, X: Any, Y: Array, seed: int) -> Any:
+def fit_joint(learner: Any, X: Any, Y: Array, seed: int, weights: Array | None = None) -> Any:
     """Fit `learner` on all outputs at once or, if it takes only one, a copy of it on each.
 
     Many learners of several outputs do not say so in their tags, so only a refusal shows one of a single output.
     """
     try:
-        return fit_or_constant(learner, X, Y, seed)
+        return fit_or_constant(learner, X, Y, seed, weights)
     except ValueError:
         tags = tags_of(learner)
         if Y.ndim == 1 or tags is None or tags.target_tags.multi_output:
             raise
-        return PerLabel(learner, random_state=seed).fit(X, Y)
+        return PerLabel(learner, random_state=seed).fit(X, Y, weights)

@@ -16,8 +16,10 @@ from labelwise.losses.real import Lp
 from labelwise.models.estimator import LabelEstimator, TableEstimator, TargetEstimator
 from labelwise.models.foreign import is_regression, tags_of
 from labelwise.models.top import CELLS_FOR_A_SHORTLIST, Top
+from labelwise.models.weighting import positive_weights
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
+from labelwise.scorers.handed_weights import WEIGHT, requests_weights
 from labelwise.tables.columns import Column
 from labelwise.tables.inputs import as_table, take_rows
 from labelwise.tables.table import Table
@@ -37,6 +39,13 @@ class Wrapper(TableEstimator):
 
     def _learners(self) -> list[Any]:
         return [self._learner()]
+
+    def get_metadata_routing(self) -> Any:
+        """What it asks of scikit-learn's metadata routing. By default it wants weights if its learner does."""
+        request = super().get_metadata_routing()
+        if request.fit.requests.get(WEIGHT, False) is None and any(map(requests_weights, self._learners())):
+            request.fit.add_request(param=WEIGHT, alias=True)
+        return request
 
     def _takes_points(self) -> bool:
         """Whether it learns over a class of `labelwise.theory`, whose rows may be single numbers."""
@@ -125,13 +134,15 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return (TargetEstimator if self._gives_values else LabelEstimator).score(self, X, y, sample_weight)
 
-    def _training_targets(self, X: Any, y: Any) -> Targets:
+    def _training_targets(self, X: Any, y: Any, sample_weight: Any = None) -> Targets:
         """With no out-of-fold errors at hand, a certificate's clip comes from those of the mean."""
         targets = as_targets(y)
-        self._training_table(X, y, len(targets))
-        means, self.units_ = self._remember_targets(targets)
+        self._training_table(X, y, len(targets), sample_weight)
+        rows, weights = positive_weights(sample_weight, len(targets))
+        counted = targets.rows(rows)
+        means, self.units_ = self._remember_targets(counted, None if sample_weight is None else weights)
         self.loss_ = Lp(2)
-        sample = targets.matrix[:: 1 + len(targets) // 1000]
+        sample = counted.matrix[:: 1 + len(counted) // 1000]
         self.errors_ = sample - means
         return targets
 

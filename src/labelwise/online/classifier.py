@@ -24,6 +24,7 @@ from labelwise.online.mixture import N_RATES, Mixture
 from labelwise.online.odd_rows import warn_of_far_values, warn_of_gap_rows
 from labelwise.online.offsets import check_start, offsets_of_row, offsets_of_rows
 from labelwise.online.row_by_row import answer_and_learn_each, stacked
+from labelwise.online.row_weights import weight_of_row, weights_of_rows
 from labelwise.online.rows import Row, Rows, check_usable, unusable_value_error
 from labelwise.online.rule_losses import OTHER, KernelLoss, kernel_loss
 from labelwise.online.rules import N_RULES
@@ -33,7 +34,14 @@ from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.stored import stored
-from labelwise.tables.inputs import as_table, check_lengths, is_list_of_dictionaries, warn_of_other_index
+from labelwise.tables.inputs import (
+    as_table,
+    check_lengths,
+    checked_weights,
+    count_rows,
+    is_list_of_dictionaries,
+    warn_of_other_index,
+)
 from labelwise.tables.table import Table
 
 _MOST_LABELS = 20_000
@@ -110,7 +118,7 @@ class OnlineClassifier(StreamLearner, Model):
             raise unusable_value_error()
         return probabilities.astype(float)
 
-    def learn_one(self, x: Any, y: Any) -> None:
+    def learn_one(self, x: Any, y: Any, sample_weight: float = 1.0) -> None:
         """Learn from one row. A row that is refused teaches it nothing.
 
         Parameters
@@ -120,18 +128,23 @@ class OnlineClassifier(StreamLearner, Model):
         y : array, set of str, or dict
             0 or 1 for each label, with NaN if it is not known; or the names of the row's labels; or a dictionary from
             names to 0/1, where a label that it lacks is not known.
+        sample_weight : float, default 1.0
+            A weight of 2 learns the row twice, 0.5 takes half a step, and 0 learns nothing. It may be 1,000 at most.
         """
+        is_plain = type(sample_weight) is float and sample_weight == 1 and self.start is None
         row = self._row(x)
-        flags = self._as_flags(y) if self.start is None else None
+        flags = self._as_flags(y) if is_plain else None
         if flags is not None and rounds.try_to_learn(self._state, row.buckets, row.values, flags):
             return
         truth = truth_of_row(y, self.label_names_)
         offsets = offsets_of_row(self.start, x)
         check_usable(row.values)
-        rows = Rows(np.array([0, len(row.values)]), row.buckets, row.values)
-        self._learn(rows, self._over_all_labels(truth), offsets[None])
+        weight = weight_of_row(sample_weight)
+        if weight > 0:
+            rows = Rows(np.array([0, len(row.values)]), row.buckets, row.values)
+            self._learn(rows, self._over_all_labels(truth), offsets[None], np.array([weight]))
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn the rows in order, with the same result as `learn_one` on each.
 
         Parameters
@@ -142,11 +155,16 @@ class OnlineClassifier(StreamLearner, Model):
             The labels of each row.
         classes : ignored
             It is there for scikit-learn.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts, as in `learn_one`.
         """
-        self._answer_and_learn(X, y)
+        if sample_weight is None:
+            self._answer_and_learn(X, y)
+        else:
+            self._learn_weighted(X, y, sample_weight)
         return self
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, then learn the rows in order.
 
         Parameters
@@ -155,11 +173,15 @@ class OnlineClassifier(StreamLearner, Model):
             The rows.
         y : array, sparse matrix, data frame, or list of sets or dictionaries
             The labels of each row.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts, as in `learn_one`.
         """
+        if sample_weight is not None:
+            checked_weights(sample_weight, count_rows(X))  # Unlike one batch of many, they must not all be 0.
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         self._drop_cached_state()
-        return self.partial_fit(X, y)
+        return self.partial_fit(X, y, sample_weight=sample_weight)
 
     def predict(self, X: Any) -> Array:
         """Rows x labels of 0/1, in the order of `label_names_`. It learns nothing from the rows.
@@ -353,27 +375,50 @@ class OnlineClassifier(StreamLearner, Model):
         if is_list_of_dictionaries(Y):
             answers = answer_and_learn_each(self, X, Y)
             return stacked(answers, len(self.label_names_))
-        warn_of_other_index(X, Y)
-        rows = self._rows(X)
-        if self.reads_by_type_ and self.schema_ is None and nw.dependencies.is_into_dataframe(X):
-            kinds.warn_of_numerals(as_table(X))
+        rows = self._rows_to_learn(X, Y)
         chosen = self._learn_labelled(rows, as_labels(Y), offsets_of_rows(self.start, X, len(rows)))
         warn_of_far_values(self.linear_, rows, X)
         return chosen
 
-    def _learn_labelled(self, rows: Rows, labels: Labels, offsets: Array) -> Array:
+    def _learn_weighted(self, X: Any, Y: Any, sample_weight: Any) -> None:
+        """Learn rows in any form that a user may give. One of weight 0 brings neither a feature nor a label."""
+        if is_list_of_dictionaries(Y):
+            check_lengths(count_rows(X), len(Y))
+            for x, y, weight in zip(X, Y, weights_of_rows(sample_weight, len(Y)).tolist(), strict=True):
+                self.learn_one(x, y, weight)
+            return
+        rows = self._rows_to_learn(X, Y)
+        labels = as_labels(Y)
+        check_lengths(len(rows), len(labels))
+        weights = weights_of_rows(sample_weight, len(rows))
+        offsets = offsets_of_rows(self.start, X, len(rows))
+        kept = weights > 0
+        counted = rows.only(kept)
+        self._learn_labelled(counted, labels.rows(np.flatnonzero(kept)), offsets[kept], weights[kept])
+        warn_of_far_values(self.linear_, counted, X)
+
+    def _rows_to_learn(self, X: Any, Y: Any) -> Rows:
+        warn_of_other_index(X, Y)
+        rows = self._rows(X)
+        if self.reads_by_type_ and self.schema_ is None and nw.dependencies.is_into_dataframe(X):
+            kinds.warn_of_numerals(as_table(X))
+        return rows
+
+    def _learn_labelled(self, rows: Rows, labels: Labels, offsets: Array, weights: Array | None = None) -> Array:
         """Learn rows whose labels may be new, and return the answers from just before each was learned."""
         check_lengths(len(rows), len(labels))
         check_usable(rows.values)
-        answers = [
-            self._learn(rows.part(stretch.start, stretch.stop), self._over_all_labels(truth), offsets[stretch])
-            for stretch, truth in in_stretches(labels, self.label_names_)
-        ]
+        weights = np.ones(len(rows)) if weights is None else weights
+        answers = []
+        for stretch, truth in in_stretches(labels, self.label_names_):
+            part = rows.part(stretch.start, stretch.stop)
+            answers.append(self._learn(part, self._over_all_labels(truth), offsets[stretch], weights[stretch]))
         return stacked(answers, len(self.label_names_))
 
-    def _learn(self, rows: Rows, truth: Array, offsets: Array) -> Array:
+    def _learn(self, rows: Rows, truth: Array, offsets: Array, weights: Array) -> Array:
         """Learn usable rows, and return the answers from just before each. `truth` has a column for every label."""
         chosen = np.zeros(truth.shape, np.int64)
+        weights_left = weights.copy()
         done = 0
         while done < len(truth):
             row = rows.row(done)
@@ -391,6 +436,7 @@ class OnlineClassifier(StreamLearner, Model):
                 values=rows.values,
                 offsets=offsets[done:stop],
                 truth=truth[done:stop],
+                weights_left=weights_left[done:stop],
                 given_losses=given_losses,
             )
             done += rounds.learn_rows(self._state, lesson, chosen[done:stop])

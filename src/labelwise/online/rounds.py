@@ -52,6 +52,8 @@ class Lesson(NamedTuple):
     values: Array
     offsets: Array
     truth: Array
+    weights_left: Array
+    """How much of each row's weight is still to be learned. The kernel counts it down."""
     given_losses: Array
     """If the loss's form is `OTHER` there is only one row, and these are the rules' losses on it."""
 
@@ -132,15 +134,21 @@ def _probabilities(state: State, row: Row, offsets: Array) -> Array:
 def learn_rows(packed: PackedState, lesson: Lesson, chosen: Array) -> int:
     """Learn rows in order, and return how many: it stops before a row that may need more room.
 
-    Each row of `chosen` gets the answer from just before that row was learned.
+    A row is learned once for each whole unit of its weight, and then in part for what is left. Each row of `chosen`
+    gets the answer from just before that row was last learned.
     """
     state = _unpacked(packed)
     for at in range(len(lesson.truth)):
         start, stop = lesson.starts[at], lesson.starts[at + 1]
-        if not has_room(state.features, stop - start):
-            return at
         row = Row(lesson.buckets[start:stop], lesson.values[start:stop])
-        _learn(state, row, lesson.offsets[at], lesson.truth[at], lesson.given_losses, chosen[at])
+        while lesson.weights_left[at] > 0:
+            if not has_room(state.features, stop - start):
+                return at
+            share = min(lesson.weights_left[at], 1.0)
+            _learn(state, row, lesson.offsets[at], lesson.truth[at], share, lesson.given_losses, chosen[at])
+            lesson.weights_left[at] -= share
+            if state.loss.form == OTHER and lesson.weights_left[at] > 0:  # The given losses are now out of date.
+                return at
     return len(lesson.truth)
 
 
@@ -165,6 +173,7 @@ def try_to_learn(packed: PackedState, buckets: Array, values: Array, y: Array) -
         Row(buckets, values),
         offsets=np.empty(0, np.float32),
         truth=truth,
+        share=1.0,
         given_losses=np.empty(0),
         chosen=np.empty(len(y), np.int64),
     )
@@ -172,8 +181,10 @@ def try_to_learn(packed: PackedState, buckets: Array, values: Array, y: Array) -
 
 
 @kernel
-def _learn(state: State, row: Row, offsets: Array, truth: Array, given_losses: Array, chosen: Array) -> None:
-    """Fill `chosen` with the answer to a row, and then learn from its `truth`."""
+def _learn(
+    state: State, row: Row, offsets: Array, truth: Array, share: float, given_losses: Array, chosen: Array
+) -> None:
+    """Fill `chosen` with the answer to a row, and then learn from its `truth`, as from this `share` of a row."""
     scaled = scale_row(state.features, row, allocate=True)
     by_output = _output_probabilities(forward(state.weights, scaled), offsets, state.seen.n_present)
     probabilities = _mixed(by_output, state.rate_log_weights)
@@ -185,17 +196,22 @@ def _learn(state: State, row: Row, offsets: Array, truth: Array, given_losses: A
     else:
         losses = rule_losses(state.loss, probabilities, thresholds, state.seen, truth)
     rule_eta = len(truth) if state.loss.form == ADDITIVE else 1.0  # An additive loss is a mean over the labels.
-    reweigh(state.rule_log_weights, losses, rule_eta, _RULE_MEMORY)
+    reweigh(state.rule_log_weights, losses, share * rule_eta, _RULE_MEMORY)
 
     errors, rates = _errors_and_rates(by_output, truth, state.weights.shape[2])
-    reweigh(state.rate_log_weights, _log_losses(errors, truth), _RATE_ETA, _RATE_MEMORY)
+    reweigh(state.rate_log_weights, _log_losses(errors, truth), share * _RATE_ETA, _RATE_MEMORY)
     _wake_new_labels(state.weights, truth, state.seen.n_present, state.features.counters[0].n_rows)
+    if share < 1:  # So AdaGrad's step and its squared gradient both shrink to that share.
+        root = np.float32(np.sqrt(share))
+        for output in range(len(errors)):
+            errors[output] *= root
+            rates[output] *= root
     descend(state.weights, scaled, errors, rates)
 
     remember(state.features, row)
-    count_labels(state.seen, truth)
+    count_labels(state.seen, truth, share)
     if state.loss.form in (ALL_OR_NOTHING, OTHER):
-        count_set(state.seen, truth)
+        count_set(state.seen, truth, share)
 
 
 @kernel

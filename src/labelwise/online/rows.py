@@ -45,6 +45,12 @@ class Rows:
         entries = slice(self.starts[at], self.starts[at + 1])
         return Row(self.buckets[entries], self.values[entries])
 
+    def only(self, kept: Array) -> "Rows":
+        """The rows that `kept` marks."""
+        lengths = np.diff(self.starts)
+        entries = np.repeat(kept, lengths)
+        return Rows(np.append(0, np.cumsum(lengths[kept])), self.buckets[entries], self.values[entries])
+
     def part(self, start: int, stop: int) -> "Rows":
         entries = slice(self.starts[start], self.starts[stop])
         return Rows(self.starts[start : stop + 1] - self.starts[start], self.buckets[entries], self.values[entries])

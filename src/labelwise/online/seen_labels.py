@@ -26,14 +26,14 @@ class SeenLabels(NamedTuple):
 
 
 @kernel
-def count_labels(seen: SeenLabels, truth: Array) -> None:
+def count_labels(seen: SeenLabels, truth: Array, share: float) -> None:
     for label in range(len(truth)):
-        seen.n_present[label] += truth[label] == 1
-        seen.n_known[label] += truth[label] != UNKNOWN
+        seen.n_present[label] += share * (truth[label] == 1)
+        seen.n_known[label] += share * (truth[label] != UNKNOWN)
 
 
 @kernel
-def count_set(seen: SeenLabels, truth: Array) -> None:
+def count_set(seen: SeenLabels, truth: Array, share: float) -> None:
     """Count a row's label set, if all of it is known. A new set takes the place of the rarest."""
     for label in range(len(truth)):
         if truth[label] == UNKNOWN:
@@ -46,7 +46,7 @@ def count_set(seen: SeenLabels, truth: Array) -> None:
         seen.set_counts[place] = 0
         for label in range(len(truth)):
             seen.sets[place, label] = truth[label]
-    seen.set_counts[place] += 1
+    seen.set_counts[place] += share
 
 
 @kernel

@@ -135,9 +135,15 @@ class Labels:
         """For each label, in how many rows it is known to be on or off."""
         return len(self) - np.bincount(self.unknown.indices, minlength=self.n_labels)
 
-    @property
-    def base_rates(self) -> Array:
-        return smoothed_rates(self.support, self.n_known)
+    def base_rates(self, weights: Array | None = None) -> Array:
+        return smoothed_rates(*self.weighted_counts(weights))
+
+    def weighted_counts(self, weights: Array | None) -> tuple[Array, Array]:
+        """`support` and `n_known`, if each row stood as many times as its weight says."""
+        if weights is None:
+            return self.support, self.n_known
+        support = weights @ self.positive
+        return support, np.maximum(weights.sum() - weights @ self.unknown, support)
 
     @property
     def n_empty(self) -> int:

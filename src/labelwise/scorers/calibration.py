@@ -55,10 +55,15 @@ class Calibration:
         require(0 <= self.left_out < np.inf, "a number of labels beyond the shortlist")
 
     @classmethod
-    def fit(cls, scores: Array, truth: Array, base_rates: Array, seed: int) -> "Calibration":
-        """`scores` must be out of fold. `truth` has NaN where a label is not known. Both are rows x labels."""
-        base_logits = special.logit(base_rates).astype(np.float32)
-        return cls(_fitted_coefficients(Scores(scores), truth, base_logits, seed), base_logits)
+    def fit(
+        cls, scores: Array, truth: Array, base_rates: Array, seed: int, row_rates: Array | None = None
+    ) -> "Calibration":
+        """`scores` must be out of fold. `truth` has NaN where a label is not known. Both are rows x labels.
+
+        If these rows had a part in `base_rates`, `row_rates` must give each the rates of rows outside its fold.
+        """
+        cue = _logits(base_rates if row_rates is None else row_rates)
+        return cls(_fitted_coefficients(Scores(scores), truth, cue, seed), _logits(base_rates))
 
     @classmethod
     def fit_shortlist(cls, scores: Scores, labels: Labels, seed: int) -> "Calibration":
@@ -69,12 +74,16 @@ class Calibration:
         coefficients = _fitted_coefficients(scores, truth, base_logits, seed)
         return cls(coefficients, base_logits, left_out=float(labels.positive.nnz - on.sum()) / len(labels))
 
-    def of(self, scores: Scores) -> Scores:
-        """The scores, of either form, with probabilities as their values. None is quite 0 or 1."""
+    def of(self, scores: Scores, row_rates: Array | None = None) -> Scores:
+        """The scores, of either form, with probabilities as their values. None is quite 0 or 1.
+
+        `row_rates` are as in `fit`, and are only for the rows that it was fitted on.
+        """
+        base_logits = self.base_logits if row_rates is None else _logits(row_rates)
         scores = replace(scores, values=scores.values.astype(np.float32, copy=False))
         *slopes, intercept = self.coefficients.astype(np.float32)
         logits = np.full(scores.values.shape, intercept)
-        for slope, cue in zip(slopes, _cues(scores, self.base_logits), strict=True):
+        for slope, cue in zip(slopes, _cues(scores, base_logits), strict=True):
             logits += slope * cue
         probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
         shortlist = None if scores.shortlist is None else replace(scores.shortlist, left_out=self.left_out)
@@ -83,6 +92,10 @@ class Calibration:
     def __call__(self, scores: Array) -> Array:
         """The probabilities for these scores, rows x labels."""
         return self.of(Scores(scores)).values
+
+
+def _logits(rates: Array) -> Array:
+    return np.asarray(special.logit(rates.clip(None, 1 - _LEAST_PROBABILITY)), np.float32)
 
 
 def _fitted_coefficients(scores: Scores, truth: Array, base_logits: Array, seed: int) -> Array:

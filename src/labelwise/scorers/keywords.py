@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse, special
 
-from labelwise.decisions.offsets import known_means
 from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
@@ -15,6 +14,7 @@ from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.stored import stored
+from labelwise.runtime.weighted import weighted_means
 from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.held_out import Fold, Job, held_out_scores
 from labelwise.scorers.solver.elastic_net import Columns, elastic_net_path
@@ -60,7 +60,8 @@ class Keywords(Method):
         def train(rows: Array, penalties: tuple[float, ...]) -> list[KeywordScorer]:
             """A scorer of all labels for each penalty."""
             X = sparse.csc_array(training.features.presence[rows])
-            tasks = ((X, block.rows(rows), penalties, _TOL) for block in blocks)
+            row_weights = training.row_weights[rows]
+            tasks = ((X, block.rows(rows), row_weights, penalties, _TOL) for block in blocks)
             paths = run_tasks(fit_block, tasks, training.n_jobs)
             return [_joined(scorers) for scorers in zip(*paths, strict=True)]
 
@@ -86,14 +87,16 @@ def _joined(scorers: Sequence[KeywordScorer]) -> KeywordScorer:
     return KeywordScorer(weights, np.hstack([scorer.intercepts for scorer in scorers]))
 
 
-def fit_block(X: Matrix, labels: Labels, penalties: tuple[float, ...], tol: float) -> list[KeywordScorer]:
+def fit_block(
+    X: Matrix, labels: Labels, row_weights: Array, penalties: tuple[float, ...], tol: float
+) -> list[KeywordScorer]:
     """A scorer of these labels for each penalty. `X` is CSC. The penalties fall, as each starts from the one before."""
     Y = labels.values()
-    screened = _most_correlated_columns(X, Y)
+    screened = _most_correlated_columns(X, Y, row_weights)
     by_column = Columns.of(X)
     paths = np.array(
         [
-            elastic_net_path(by_column, columns, y.copy(), np.array(penalties), tol)
+            elastic_net_path(by_column, columns, y.copy(), row_weights, np.array(penalties), tol)
             for columns, y in zip(screened, Y.T, strict=True)
         ]
     )
@@ -106,9 +109,9 @@ def fit_block(X: Matrix, labels: Labels, penalties: tuple[float, ...], tol: floa
     return scorers
 
 
-def _most_correlated_columns(X: Matrix, Y: Array) -> Array:
+def _most_correlated_columns(X: Matrix, Y: Array, row_weights: Array) -> Array:
     """Labels x `_SCREENED`: the columns that each label may use. A rare column's correlation is damped."""
-    centred = np.nan_to_num(Y - known_means(Y)).astype(np.float32)
-    strength = np.abs(X.T @ centred) / np.sqrt(X.power(2).sum(0) + 5)[:, None]
+    centred = (np.nan_to_num(Y - weighted_means(Y, row_weights)) * row_weights[:, None]).astype(np.float32)
+    strength = np.abs(X.T @ centred) / np.sqrt(row_weights @ X.power(2) + 5)[:, None]
     count = min(_SCREENED, X.shape[1])
     return np.ascontiguousarray(np.argpartition(-strength.T, count - 1, axis=1)[:, :count])

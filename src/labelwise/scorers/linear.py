@@ -61,7 +61,7 @@ class Logistic(Method):
         return _cost(training, training.features.matrix.shape[1])
 
     def trials(self, training: Training) -> list[Trial]:
-        row_weights = np.ones(len(training))
+        row_weights = training.row_weights
         problem = Problem(training.features.matrix, row_weights, tol=_TOL, max_iter=_PASSES, seed=training.seed)
         blocks = label_blocks(training.labels)
         folds_at_once = max(1, _JOBS_AT_ONCE // len(blocks))
@@ -69,7 +69,7 @@ class Logistic(Method):
 
         def errors_at(Cs: Sequence[float]) -> list[float]:
             def jobs_for(fold: Fold) -> list[Job[LogisticScorer]]:
-                without_fold = problem.reweighted(fold.trains.astype(float))
+                without_fold = problem.reweighted(row_weights * fold.trains)
                 return [partial(_scorers_along, without_fold, block, Cs) for block in blocks]
 
             progress.step(f"Trying logistic regression, C = {', '.join(f'{C:g}' for C in Cs)}")

@@ -9,6 +9,7 @@ from sklearn.utils import get_tags
 from labelwise.errors import InputError
 from labelwise.runtime.parallel import run_tasks
 from labelwise.scorers.base import Cost
+from labelwise.scorers.handed_weights import check_takes_weights
 from labelwise.scorers.held_out import RefittedMethod
 from labelwise.scorers.training import Training, TrainingRows
 from labelwise.scorers.wrapped import WrappedScorer, as_taken, check_estimator, fit_output
@@ -28,6 +29,9 @@ class UsersEstimator(RefittedMethod):
         return type(self.estimator).__name__
 
     def applies(self, training: Training) -> bool:
+        """The user asked for it, so one that cannot take the rows' weights is an error, and is not passed over."""
+        if training.weights is not None:
+            check_takes_weights(self.estimator)
         return True
 
     def cost(self, training: Training) -> Cost:
@@ -38,7 +42,7 @@ class UsersEstimator(RefittedMethod):
     def fit(self, rows: TrainingRows) -> WrappedScorer:
         X = as_taken(rows.features.matrix, self._takes_sparse)
         columns = (rows.outputs.columns(np.array([output])).values()[:, 0] for output in range(rows.n_outputs))
-        tasks = ((self.estimator, X, y, rows.seed) for y in columns)
+        tasks = ((self.estimator, X, y, rows.seed, rows.weights) for y in columns)
         return WrappedScorer(tuple(run_tasks(fit_output, tasks, rows.n_jobs)), self._takes_sparse)
 
     @property

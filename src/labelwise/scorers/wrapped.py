@@ -15,6 +15,7 @@ from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
+from labelwise.scorers.handed_weights import weight_arguments
 from labelwise.tables.inputs import count_rows, take_rows
 
 
@@ -74,8 +75,9 @@ def seeded(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unset, derived_seed(seed, "wrapped learner")))
 
 
-def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any) -> Any:
+def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, weights: Array | None = None) -> Any:
     """A fitted copy. Many learners refuse labels that never vary, and then the constant stands in."""
+    options = weight_arguments(estimator, weights)
     varies = (y != y[:1]).any()
     if varies:
         return seeded(estimator, seed).fit(X, y, **options)
@@ -89,16 +91,17 @@ def fit_or_constant(estimator: Any, X: Any, y: Array, seed: int, **options: Any)
     return Constant(y[:1], fitted) if gives_scores else fitted
 
 
-def fit_output(estimator: Any, X: Any, y: Array, seed: int) -> Any:
-    """A copy that is fitted to one output, on the rows where `y` is not NaN."""
-    known = np.flatnonzero(~np.isnan(y))
+def fit_output(estimator: Any, X: Any, y: Array, seed: int, weights: Array | None = None) -> Any:
+    """A copy that is fitted to one output, on the rows where `y` is not NaN and the weight is not 0."""
+    known = np.flatnonzero(~np.isnan(y) if weights is None else ~np.isnan(y) & (weights > 0))
     if len(known) == 0:
         return Constant(np.zeros(1))
     takes_reals = _offers(estimator, "__sklearn_tags__") and is_regressor(estimator)
     values = y[known].astype(float if takes_reals else int)
+    weights = None if weights is None else weights[known]
     if len(known) == len(y):
-        return fit_or_constant(estimator, X, values, seed)
-    return fit_on_rows(estimator, X, known, lambda rows: fit_or_constant(estimator, rows, values, seed))
+        return fit_or_constant(estimator, X, values, seed, weights)
+    return fit_on_rows(estimator, X, known, lambda rows: fit_or_constant(estimator, rows, values, seed, weights))
 
 
 def output_scores(fitted: Any, X: Any) -> Array:

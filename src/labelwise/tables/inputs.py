@@ -18,6 +18,7 @@ from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
 TEXT_COLUMN = "text"
 """The name of the one column that a plain list of texts becomes."""
+_WEIGHT_REMEDY = "Give a finite number that is not negative; 0 leaves the row out."
 
 
 class FromZero(sparse.csr_array):  # type: ignore[misc]
@@ -120,18 +121,39 @@ def check_lengths(n_rows: int, n_outputs: int) -> None:
         raise InputError(f"X has {n_rows:,} rows, but Y has {n_outputs:,}. Give one row of Y for each row of X.")
 
 
-def checked_weights(sample_weight: Any, n_rows: int) -> Array:
+def checked_weights(sample_weight: Any, n_rows: int, *, may_all_be_zero: bool = False) -> Array:
     """A weight for each row: the user's, or else ones."""
     if sample_weight is None:
         return np.ones(n_rows)
-    try:
-        weights = np.asarray(sample_weight, dtype=float)
-    except (TypeError, ValueError):
-        raise wrong_type("sample_weight", sample_weight, "a list of numbers, one for each row") from None
+    weights = _weights_as_numbers(sample_weight)
     if weights.shape != (n_rows,):
         raise InputError(f"sample_weight has shape {weights.shape}. Give one weight for each of the {n_rows:,} rows.")
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError("sample_weight must be finite and not negative, and the weights must not all be zero.")
+    wrong_rows = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(wrong_rows):
+        row = wrong_rows[0]
+        found = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise InputError(f"sample_weight, row {row}: the weight is {found}. {_WEIGHT_REMEDY}")
+    if not (may_all_be_zero or weights.any()):
+        raise InputError("sample_weight is zero in every row. Give some rows a weight above 0.")
+    return weights
+
+
+def _weights_as_numbers(sample_weight: Any) -> Array:
+    """The weights as floats, with NaN for a gap of any library."""
+    if is_dask(sample_weight):
+        raise InputError("sample_weight is a Dask collection, but X is not. Give the weights as an array.")
+    try:
+        return np.asarray(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        cells = np.asarray(sample_weight, dtype=object)
+    if cells.ndim != 1:
+        raise wrong_type("sample_weight", sample_weight, "a list of numbers, one for each row")
+    weights = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            weights[row] = np.nan if is_gap(cell) else float(cell)
+        except (TypeError, ValueError):
+            raise InputError(f"sample_weight, row {row}: the weight is {quoted(cell)}. {_WEIGHT_REMEDY}") from None
     return weights
 
 

@@ -13,7 +13,8 @@ from labelwise.losses.names import LossLike, choice_loss
 from labelwise.outputs.spellings import spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
-from labelwise.theory.arguments import checked_labels
+from labelwise.tables.inputs import checked_weights
+from labelwise.theory.arguments import checked_labels, rows_with_weight, weights_as_copies
 from labelwise.theory.classes.base import Hypothesis, HypothesisClass, check_class, check_one_label_each
 from labelwise.theory.classes.combined import Product
 from labelwise.theory.classes.constructions import STAR, SetClass, SetHypothesis
@@ -57,7 +58,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         self.loss = loss
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the hypothesis.
 
         Parameters
@@ -66,6 +67,8 @@ class ERM(BaseEstimator):  # type: ignore[misc]
             The points. For a `FiniteClass`, each is the number of a column of its table.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Their labels or real values. Binary labels may be 0/1 or -1/+1.
+        sample_weight : array-like of shape (n_rows,), optional
+            Whole numbers: each row stands so many times in the sample.
         """
         check_class(self.hypotheses)
         points = self.hypotheses.points(X)
@@ -73,6 +76,11 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         given = checked_labels("y", y)
         if len(points) == 0:
             raise InputError("There are no rows to learn from. Give at least one.")
+        if sample_weight is not None:
+            check_one_label_each(points, given)
+            copies = weights_as_copies(sample_weight, len(points))
+            points = points[copies]
+            given = given[copies]
         respelt = self.hypotheses.own_labels(points, given)  # The class may write "off" as -1, and y as 0.
         labels = given if is_for_values(loss) else respelt
         rng = coins(as_seed(self.random_state), "ties")
@@ -92,7 +100,7 @@ class ERM(BaseEstimator):  # type: ignore[misc]
         labels = self.hypothesis_(self.hypotheses.points(X))
         return labels if self.spelling_ is None else spelt_like(labels, self.spelling_)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Minus the mean loss, so that more is better.
 
         Parameters
@@ -101,11 +109,14 @@ class ERM(BaseEstimator):  # type: ignore[misc]
             The points.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Their true labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
         """
         truth = checked_labels("y", y)
         answers = self.predict(X)
         check_one_label_each(answers, truth)
-        return -float(costs(self._loss(), truth, answers).mean())
+        weights = checked_weights(sample_weight, len(truth))
+        return -float(np.average(costs(self._loss(), truth, answers), weights=weights))
 
     def _loss(self) -> RowLoss:
         """The loss given, or else l1 for a class of real values, and Hamming loss for any other."""
@@ -153,7 +164,7 @@ class ImproperRule(BaseEstimator):  # type: ignore[misc]
     def __init__(self, hypotheses: SetClass) -> None:
         self.hypotheses = hypotheses
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Look for a label that names a hypothesis.
 
         Parameters
@@ -162,11 +173,14 @@ class ImproperRule(BaseEstimator):  # type: ignore[misc]
             The numbers of the points.
         y : array-like of shape (n_rows,)
             Their labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight 0 is left out. Any other counts in full, as a copy of a row tells this learner nothing.
         """
         check_type(
             "hypotheses", self.hypotheses, SetClass, "a HardClass or a CantorClass, or for other classes use ERM"
         )
-        labels = self.hypotheses.own_labels(self.hypotheses.points(X), y)
+        points = self.hypotheses.points(X)
+        _, labels = rows_with_weight(sample_weight, points, self.hypotheses.own_labels(points, y))
         self.hypothesis_ = self.hypotheses.named(labels)
         return self
 

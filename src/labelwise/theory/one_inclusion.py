@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 from labelwise.errors import InputError
 from labelwise.outputs.spellings import label_array, label_keys
 from labelwise.runtime.arrays import Array
+from labelwise.theory.arguments import rows_with_weight
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
 
@@ -55,7 +56,7 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, hypotheses: HypothesisClass) -> None:
         self.hypotheses = hypotheses
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Remember the sample. The work is done when predicting.
 
         Parameters
@@ -64,10 +65,12 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The points.
         y : array-like of shape (n_rows,) or (n_rows, n_labels)
             The labels that some hypothesis gives them.
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight 0 is left out. Any other counts in full, as a copy of a row tells this learner nothing.
         """
         check_class(self.hypotheses)
         points = self.hypotheses.points(X)
-        labels = self.hypotheses.own_labels(points, y)
+        points, labels = rows_with_weight(sample_weight, points, self.hypotheses.own_labels(points, y))
         if self.hypotheses.consistent(points, labels) is None:
             raise InputError("No hypothesis gives the sample these labels, and this predictor needs one. Use ERM.")
         self.seen_ = dict(zip(label_keys(points), label_keys(labels), strict=True))

@@ -32,7 +32,7 @@ def with_description_rows(
 ) -> Training:
     """The rows, and after them one for each described label, which has that label alone and is in no fold.
 
-    With an `ancestry`, such a row has the labels above its label too.
+    Such a row has the mean weight, which is 1. With an `ancestry`, it has the labels above its label too.
     This is for the scorers. Whatever counts the user's rows or judges on them keeps the `training` that it had.
     """
     progress.step("Encoding the descriptions")
@@ -55,6 +55,7 @@ def with_description_rows(
         features=training.features.above(encoder.transform_texts(texts.gather(described))),
         outputs=Labels.stacked([labels, from_indicators(marks)]),
         groups=groups,
+        weights=None if training.weights is None else np.append(training.weights, np.ones(n_added)),
         folds=np.append(training.folds, np.full(n_added, NO_FOLD)),
         sets=sets,
         descriptions=texts,

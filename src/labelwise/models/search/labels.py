@@ -8,6 +8,7 @@ import numpy as np
 from labelwise.decisions.recipes import Recipe
 from labelwise.decisions.tuning import Evidence
 from labelwise.losses.base import Loss
+from labelwise.models.search.calibrating import calibrated
 from labelwise.models.search.choosing import Attempt, Judge
 from labelwise.models.search.pick import CAUTION, tallies
 from labelwise.outputs.ancestry import Ancestry
@@ -69,7 +70,7 @@ class LabelJudge(Judge[LabelAttempt]):
         def attempt(recipe: Recipe) -> LabelAttempt:
             if recipe.tuned:
                 rule = recipe.make(compared)
-                chosen = _cross_fitted(recipe, compared)
+                chosen = _cross_fitted(recipe, compared, self._middle(len(compared)))
             else:
                 rule = recipe.make(judged)
                 chosen = rule.decide(compared.scores)
@@ -84,6 +85,14 @@ class LabelJudge(Judge[LabelAttempt]):
 
         return [attempt(recipe) for recipe in recipes]
 
+    def _middle(self, n_compared: int) -> int:
+        """Where the compared rows are cut in two. The copies of a weighted row stay on one side."""
+        middle = n_compared // 2
+        cuts = 1 + np.flatnonzero(np.diff(self.training.judged[:n_compared]))
+        if self.training.weights is None or len(cuts) == 0:
+            return middle
+        return int(cuts[np.abs(cuts - middle).argmin()])
+
     def _calibrated(self, trial: Trial) -> tuple[Calibration, Evidence]:
         """The calibration of the trial's scores, and the probabilities that it gives the judged rows."""
         training = self.training
@@ -94,20 +103,23 @@ class LabelJudge(Judge[LabelAttempt]):
             found = probabilities(scores, calibration, self.ancestry)
             return calibration, Evidence(found, labels.positive, ~found.cells_of(labels.unknown))
         truth = training.truth if trial.labels is None else trial.labels.values()
-        calibration = Calibration.fit(scores.values, truth, training.labels.base_rates, training.seed)
-        found = probabilities(scores, calibration, self.ancestry)
+        calibration, found = calibrated(training, scores.values, trial.labels)
+        found = _in_order(found, self.ancestry)
         return calibration, Evidence(found, truth=truth == 1, known=~np.isnan(truth))
 
 
 def probabilities(scores: Scores, calibration: Calibration, ancestry: Ancestry | None) -> Scores:
     """From a scorer's scores to what the decision rules read, in the search and in the fitted model alike."""
-    calibrated = calibration.of(scores)
-    return calibrated if ancestry is None else ancestry.raised(calibrated)
+    return _in_order(calibration.of(scores), ancestry)
 
 
-def _cross_fitted(recipe: Recipe, evidence: Evidence) -> Array:
+def _in_order(found: Scores, ancestry: Ancestry | None) -> Scores:
+    """The probabilities, with none above that of a label over it."""
+    return found if ancestry is None else ancestry.raised(found)
+
+
+def _cross_fitted(recipe: Recipe, evidence: Evidence, middle: int) -> Array:
     """Each half of the rows is decided by a rule tuned on the other, or a rule with more settings would always win."""
-    middle = len(evidence) // 2
     first = evidence.rows(slice(middle))
     second = evidence.rows(slice(middle, None))
     return np.concatenate([recipe.make(second).decide(first.scores), recipe.make(first).decide(second.scores)])

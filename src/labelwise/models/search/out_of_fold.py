@@ -7,6 +7,7 @@ import numpy as np
 
 from labelwise.features.encoder import Features
 from labelwise.losses.label_sets import Hamming
+from labelwise.models.search.calibrating import calibrated
 from labelwise.models.search.folds import in_folds
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.roster import try_scorers
@@ -14,7 +15,6 @@ from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.scorers.blend import blended
-from labelwise.scorers.calibration import Calibration
 
 
 def out_of_fold_probabilities(features: Features, labels: Labels, options: SearchOptions, groups: Any) -> Array:
@@ -23,5 +23,4 @@ def out_of_fold_probabilities(features: Features, labels: Labels, options: Searc
     training = replace(in_folds(features, labels, Hamming(), options, groups=groups), judged=order)
     trials = [trial for trial in try_scorers(training, options.estimators).trials if not trial.runner_up]
     scores = (blended(training, trials, robust=False) if len(trials) > 1 else trials[0]).scores.values
-    calibration = Calibration.fit(scores, training.truth, labels.base_rates, options.seed)
-    return calibration(scores)[np.argsort(order)]
+    return calibrated(training, scores).probabilities.values[np.argsort(order)]

@@ -31,7 +31,7 @@ def shortlisted_if_cheaper(training: Training, loss: Loss, options: SearchOption
         return training
     usual_size = int(np.quantile(np.diff(training.labels.positive.indptr), _USUAL_SHARE))
     places = max(_LEAST_PLACES, _PLACES_PER_TRUE_LABEL * usual_size, 2 * loss.traits.ranks)
-    judged = judged_rows(training.folds, options.effort.judged_rows, options.seed)
+    judged = judged_rows(training.folds, options.effort.judged_rows, options.seed, training.weights)
     shortlisted = replace(
         training,
         places=min(places, training.n_outputs),

@@ -1,6 +1,7 @@
 """`MajorityVote`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +20,8 @@ from labelwise.models.top import CELLS_FOR_A_SHORTLIST, check_full_size
 from labelwise.models.voting import trees
 from labelwise.models.voting.ballots import Ballots
 from labelwise.models.voting.splits import Split, Splitter
-from labelwise.models.voting.voters import fit_shard, fit_voter
+from labelwise.models.voting.voters import GivenRows, fit_shard, fit_voter
+from labelwise.models.weighting import optional_weights
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction, gathered, likeliest
@@ -121,8 +123,21 @@ class MajorityVote(Wrapper, LabelEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
-        """Train the voters on `X` and `y`. `groups` is handed on to a `MultilabelClassifier`, for its folds."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Train the voters.
+
+        Parameters
+        ----------
+        X : any form of rows that the estimator takes, or Dask data
+            One row per example.
+        y : array or frame of shape (rows, labels), list of sets of names, or array of shape (rows,)
+            Which labels each row has. A 1-D `y` gives each row one class.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts. Rows of weight 0 are left out before the split, and each voter is handed the
+            weights of its rows, which it must take. Dask data takes none.
+        groups : array of shape (rows,), optional
+            It is handed on to a `MultilabelClassifier`, for its folds.
+        """
         check_estimator(self.estimator, "estimator")
         check_choice("vote", self.vote, ("plurality", "half"))
         if is_regression(self.estimator):
@@ -132,12 +147,14 @@ class MajorityVote(Wrapper, LabelEstimator):
         self.__dict__.pop("_node_choices", None)  # They were those of the last fit.
         seed = as_seed(self.random_state)
         fit_voters = self._fit_on_shards if is_partitioned(X) else self._fit_on_subsets
-        labels = fit_voters(X, y, groups, seed)
+        labels = fit_voters(X, y, sample_weight, groups, seed)
         first = self.estimators_[0]
         if isinstance(first, LabelEstimator):
             self._take_labels_of(first)
             labels = labels.with_names(first.label_names_)
-        self.constant_ = best_constant(self.loss_, labels, seen_sets(labels), on_shortlist=self._shortlists)
+        weights = optional_weights(sample_weight, len(labels))
+        seen = seen_sets(labels, weights)
+        self.constant_ = best_constant(self.loss_, labels, seen, on_shortlist=self._shortlists, weights=weights)
         return self
 
     def _take_labels_of(self, voter: LabelEstimator) -> None:
@@ -149,24 +166,29 @@ class MajorityVote(Wrapper, LabelEstimator):
             self.single_classes_ = voter.single_classes_
             self.label_counts_ = None if self.label_counts_ is None else np.pad(self.label_counts_, (0, n_added))
 
-    def _fit_on_subsets(self, X: Any, y: Any, groups: Any, seed: int) -> Labels:
+    def _fit_on_subsets(self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int) -> Labels:
         """Train a voter on each list of the split, and give the labels of all the rows."""
-        _, labels = self._training_data(X, y)
+        _, labels = self._training_data(X, y, sample_weight)
+        weights = optional_weights(sample_weight, len(labels))
+        counted = None if weights is None or weights.all() else np.flatnonzero(weights)
+        n_rows = len(labels if counted is None else counted)
         split = Split.of(
-            self.split, len(labels), seed, most=self.max_voters, rho=self.rho, delta=self.delta, shuffle=self.shuffle
+            self.split, n_rows, seed, most=self.max_voters, rho=self.rho, delta=self.delta, shuffle=self.shuffle
         )
+        split = replace(split, counted=counted)
         self.split_ = split
         codes = None if groups is None else group_codes(groups, len(labels))
         self._remember_groups(groups)
         tree_rows = trees.plain_rows(self.estimator, X)
         rows = X if tree_rows is None else tree_rows
-        tasks = ((self.estimator, rows, labels, codes, split, voter) for voter in range(len(split)))
+        given = GivenRows(X=rows, labels=labels, weights=weights, groups=codes)
+        tasks = ((self.estimator, given, split, voter) for voter in range(len(split)))
         self.estimators_ = run_tasks(fit_voter, tasks, self.n_jobs)
         return labels
 
-    def _fit_on_shards(self, X: Any, y: Any, groups: Any, seed: int) -> Labels:
+    def _fit_on_shards(self, X: Any, y: Any, sample_weight: Any, groups: Any, seed: int) -> Labels:
         """Train a voter on each random shard of Dask data, and give the labels of a sample of the rows."""
-        parts = self._training_parts(X, y, groups)
+        parts = self._training_parts(X, y, sample_weight=sample_weight, groups=groups)
         self.split_ = None
         n_rows = int(self.seen_.counts.sum())
         shards = shuffled(parts, min(self.max_voters or len(parts), n_rows), seed)

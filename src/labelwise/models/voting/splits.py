@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.errors import InputError, check_choice
+from labelwise.errors import InputError, check_choice, require
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import coins
@@ -35,6 +35,11 @@ class Split:
     given: tuple[Array, ...] = ()
     named_coins: bool = False
     """False in model files of format version 1, which drew their lists from other random streams."""
+    counted: Array | None = None
+    """If some rows have a weight of 0, the numbers of the `n_rows` others. Only these are split."""
+
+    def __post_init__(self) -> None:
+        require(self.counted is None or self.counted.shape == (self.n_rows,), "a number for each row that is split")
 
     @classmethod
     def of(
@@ -73,6 +78,11 @@ class Split:
 
     def rows(self, voter: int) -> Array:
         """The numbers of the rows that train this voter."""
+        places = self._places(voter)
+        return places if self.counted is None else self.counted[places]
+
+    def _places(self, voter: int) -> Array:
+        """The positions of the voter's rows among those that are split."""
         n = self.n_rows
         number = int(self.numbers[voter])
         if self.kind == "bagging":

@@ -73,15 +73,17 @@ class NameHabits:
         require(self.n_mentions.shape == self.precision.shape == self.recall.shape, "three figures for each name")
 
     @classmethod
-    def of(cls, mentions: Mentions, labels: Labels, rows: Array) -> "NameHabits":
-        """From these rows alone. Each share counts one more row, of a usual kind, so that it exists for every label."""
-        positive = labels.positive[rows]
-        whole = mentions.whole[rows]
-        n_mentions = whole.sum(0)
+    def of(cls, mentions: Mentions, labels: Labels, weights: Array) -> "NameHabits":
+        """From the rows of a weight above 0.
+
+        Each share counts one more row, of a usual kind, so that it exists for every label.
+        """
+        n_mentions = weights @ mentions.whole
+        n_rightly_mentioned = weights @ (mentions.whole * labels.positive)
         return cls(
             n_mentions=n_mentions.astype(np.float32),
-            precision=(((whole * positive).sum(0) + 0.2) / (n_mentions + 1)).astype(np.float32),
-            recall=((mentions.of_true_labels[rows].sum(0) + 0.3) / (positive.sum(0) + 1)).astype(np.float32),
+            precision=((n_rightly_mentioned + 0.2) / (n_mentions + 1)).astype(np.float32),
+            recall=((weights @ mentions.of_true_labels + 0.3) / (weights @ labels.positive + 1)).astype(np.float32),
         )
 
 
@@ -102,8 +104,8 @@ class LabelFacts:
 
     @classmethod
     def of(cls, X: SparseRows, rows_by_label: Matrix) -> "LabelFacts":
-        """From the rows that `rows_by_label` marks, which is boolean CSR, labels x the rows of `X`."""
-        support = np.diff(rows_by_label.indptr).astype(np.float32)
+        """`rows_by_label` is CSR, labels x the rows of `X`, and has a row's weight where that row has the label."""
+        support = rows_by_label.sum(1).astype(np.float32)
         chunks = row_chunks(len(support), _CELLS_A_LABEL)
         pruned = [_largest_in_size(centroids(X, rows_by_label[labels])) for labels in chunks]
         return cls(support, compact(one_below_another(pruned)), _companions(rows_by_label, support))
@@ -115,7 +117,7 @@ def _largest_in_size(directions: Matrix) -> Matrix:
 
 def _companions(rows_by_label: Matrix, support: Array) -> Matrix:
     """Two rows are added to each support, so that one meeting of rare labels is no certainty."""
-    together = largest_products(rows_by_label, rows_by_label.T.tocsr(), _COMPANIONS + 1)
+    together = largest_products(rows_by_label, rows_by_label.astype(bool).T.tocsr(), _COMPANIONS + 1)
     labels = entry_rows(together)
     others = with_values(together, (together.indices != labels) * together.data / (support[labels] + 2))
     others.eliminate_zeros()

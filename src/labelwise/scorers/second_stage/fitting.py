@@ -107,7 +107,7 @@ def _reader_maker(training: Training, rows: TreeRows) -> Callable[[Array], CueRe
 
     def facts_of(trains: Array) -> LabelFacts:
         progress.step("Measuring the labels for the second stage")
-        return LabelFacts.of(rows.X, rows.reweighted(trains & is_given).positive)
+        return LabelFacts.of(rows.X, rows.reweighted(trains & is_given).weighted_positive)
 
     if training.descriptions is None or training.features.texts is None:
         return lambda trains: CueReader(facts_of(trains))
@@ -116,7 +116,7 @@ def _reader_maker(training: Training, rows: TreeRows) -> Callable[[Array], CueRe
     names = Names.fit(training.descriptions, texts.gather_every(1 + len(texts) * mean_bytes(texts) // _SAMPLED_BYTES))
     mentions = Mentions.of(names, texts, labels)
     return lambda trains: CueReader(
-        facts_of(trains), names, NameHabits.of(mentions, labels, np.flatnonzero(trains[given]))
+        facts_of(trains), names, NameHabits.of(mentions, labels, (training.row_weights * trains)[given])
     )
 
 

@@ -1,7 +1,7 @@
 """Logistic regression for one label under an elastic-net penalty, which sets most weights to exactly 0.
 
-The objective is the summed log loss + penalty * (|w|_1 + RIDGE_SHARE / 2 * |w|^2). The intercept is the last entry of
-w, and is not penalised.
+The objective is the sum of the rows' log losses, each times its row's weight, + penalty * (|w|_1 + RIDGE_SHARE / 2 *
+|w|^2). The intercept is the last entry of w, and is not penalised.
 """
 
 from typing import NamedTuple
@@ -35,13 +35,13 @@ class _RowState(NamedTuple):
     moves: Array
     """How the step that is being tried changes the logits."""
     curvatures: Array
-    """p (1 - p), the log loss's second derivative; 0 where the label is not known."""
+    """p (1 - p), the log loss's second derivative, times the row's weight; 0 where the label is not known."""
     residuals: Array
-    """y - p; 0 where the label is not known."""
+    """y - p, times the row's weight; 0 where the label is not known."""
 
 
 @kernel
-def elastic_net_path(X: Columns, columns: Array, y: Array, penalties: Array, tol: float) -> Array:
+def elastic_net_path(X: Columns, columns: Array, y: Array, row_weights: Array, penalties: Array, tol: float) -> Array:
     """Penalties x (columns + 1): the weights on the given columns of X, and the intercept. NaN in `y` is left out.
 
     Each penalty starts from the one before. Each proximal Newton step is halved until it gains.
@@ -52,9 +52,9 @@ def elastic_net_path(X: Columns, columns: Array, y: Array, penalties: Array, tol
     weights = np.zeros(n_weights)
     proposed = np.zeros(n_weights)
     state = _RowState(np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows))
-    weights[-1] = _base_log_odds(y)
+    weights[-1] = _base_log_odds(y, row_weights)
     state.logits[:] = weights[-1]
-    loss = _evaluate_step(state, 0.0, y)
+    loss = _evaluate_step(state, 0.0, y, row_weights)
     for at in range(len(penalties)):
         penalty = penalties[at]
         for _ in range(_NEWTON_STEPS):
@@ -63,12 +63,12 @@ def elastic_net_path(X: Columns, columns: Array, y: Array, penalties: Array, tol
                 proposed[j] = weights[j]
             _propose_step(X, columns, penalty, proposed, state)
             length = 1.0
-            loss = _evaluate_step(state, length, y)
+            loss = _evaluate_step(state, length, y, row_weights)
             while loss + penalty * _penalised_size(proposed) > objective and length > 1e-3:
                 length /= 2
                 for j in range(n_weights):
                     proposed[j] = (proposed[j] + weights[j]) / 2
-                loss = _evaluate_step(state, length, y)
+                loss = _evaluate_step(state, length, y, row_weights)
             for row in range(n_rows):
                 state.logits[row] += length * state.moves[row]
             weights, proposed = proposed, weights
@@ -81,14 +81,14 @@ def elastic_net_path(X: Columns, columns: Array, y: Array, penalties: Array, tol
 
 
 @kernel
-def _base_log_odds(y: Array) -> float:
+def _base_log_odds(y: Array, row_weights: Array) -> float:
     """The log odds of the label, with half a row added to each side."""
     positives = negatives = 0.5
-    for value in y:
-        if value == 1:
-            positives += 1
-        elif value == 0:
-            negatives += 1
+    for row in range(len(y)):
+        if y[row] == 1:
+            positives += row_weights[row]
+        elif y[row] == 0:
+            negatives += row_weights[row]
     return float(np.log(positives / negatives))
 
 
@@ -141,7 +141,7 @@ def _penalised_size(weights: Array) -> float:
 
 
 @kernel
-def _evaluate_step(state: _RowState, length: float, y: Array) -> float:
+def _evaluate_step(state: _RowState, length: float, y: Array, row_weights: Array) -> float:
     """Set the curvatures and residuals to those at `logits + length * moves`, and return the log loss there."""
     logits, moves, curvatures, residuals = state
     loss = 0.0
@@ -151,9 +151,14 @@ def _evaluate_step(state: _RowState, length: float, y: Array) -> float:
             continue
         logit = min(max(logits[row] + length * moves[row], -25.0), 25.0)
         p = 1 / (1 + np.exp(-logit))
-        curvatures[row] = p * (1 - p)
-        residuals[row] = y[row] - p
-        likelihood *= 1 - abs(residuals[row])
+        weight = row_weights[row]
+        curvatures[row] = weight * p * (1 - p)
+        residuals[row] = weight * (y[row] - p)
+        chance_of_truth = 1 - abs(y[row] - p)
+        if weight == 1:
+            likelihood *= chance_of_truth
+        else:
+            loss -= weight * np.log(chance_of_truth)
         if likelihood < 1e-200:  # One logarithm serves many rows.
             loss -= np.log(likelihood)
             likelihood = 1.0

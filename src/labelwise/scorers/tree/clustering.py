@@ -20,10 +20,13 @@ _SLACK = 2
 
 
 def centroids(X: SparseRows, rows_by_label: Matrix) -> Matrix:
-    """Labels x features, CSR: the direction of each label's rows. `rows_by_label` is CSR, labels x rows."""
+    """Labels x features, CSR: the direction of each label's rows. `rows_by_label`, CSR, holds the rows' weights."""
     label_starts = rows_by_label.indptr.astype(np.int64)
     label_rows = rows_by_label.indices.astype(np.int64)
-    starts, features, values = _centroids(X.indptr, X.indices, X.values, X.n_features, label_starts, label_rows)
+    row_weights = rows_by_label.data.astype(np.float32)
+    starts, features, values = _centroids(
+        X.indptr, X.indices, X.values, X.n_features, label_starts, label_rows, row_weights
+    )
     return sparse.csr_array((values, features, starts), (rows_by_label.shape[0], X.n_features))
 
 
@@ -64,7 +67,13 @@ def _renumbered(features: Array, n_features: int) -> tuple[Array, int]:
 
 @kernel
 def _centroids(
-    indptr: Array, indices: Array, values: Array, n_features: int, label_starts: Array, label_rows: Array
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    n_features: int,
+    label_starts: Array,
+    label_rows: Array,
+    row_weights: Array,
 ) -> tuple[Array, Array, Array]:
     n_labels = len(label_starts) - 1
     room = 0
@@ -81,13 +90,15 @@ def _centroids(
     for label in range(n_labels):
         rows = label_rows[label_starts[label] : label_starts[label + 1]]
         n_touched = 0
-        for row in rows[:: 1 + len(rows) // _MOST_ROWS]:
+        for at in range(0, len(rows), 1 + len(rows) // _MOST_ROWS):
+            row = rows[at]
+            weight = row_weights[label_starts[label] + at]
             for entry in range(indptr[row], indptr[row + 1]):
                 feature = indices[entry]
                 touched[n_touched] = feature
                 n_touched += last_label[feature] != label
                 last_label[feature] = label
-                sums[feature] += values[entry]
+                sums[feature] += weight * values[entry]
         features = touched[:n_touched]
         least = _least_kept(sums, features)
         first = n_kept

@@ -11,9 +11,10 @@ from scipy import sparse
 from labelwise.errors import InputError
 from labelwise.outputs.labels import Labels
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths
+from labelwise.runtime.arrays import Array, Matrix, entry_rows, squared_lengths, with_values
 from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.seeds import coins
+from labelwise.runtime.weighted import weighted_median
 from labelwise.scorers.solver.dual import SparseRows
 from labelwise.scorers.solver.lanes import LANES
 from labelwise.scorers.tree.beam import MOST_CHILDREN
@@ -75,6 +76,11 @@ class TreeRows:
         )
         return rows if weights is None else rows.reweighted(weights)
 
+    @property
+    def weighted_positive(self) -> Matrix:
+        """`positive`, with each row's weight in place of a mark."""
+        return with_values(self.positive, self.weights[self.positive.indices].astype(np.float32))
+
     def reweighted(self, weights: Array) -> "TreeRows":
         """The same rows with their weights multiplied by these."""
         weights = self.weights * weights
@@ -87,8 +93,8 @@ class TreeRows:
 def _usual_length(X: Matrix, weights: Array) -> float:
     """The median, so that a few stray rows change nothing. Lengths that float32 could not square are refused."""
     lengths = np.sqrt(squared_lengths(X.astype(float, copy=False)))
-    counted = lengths[(weights > 0) & (lengths > 0)]
-    usual = float(np.median(counted)) if len(counted) else 1.0
+    counted = (weights > 0) & (lengths > 0)
+    usual = weighted_median(lengths[counted], weights[counted]) if counted.any() else 1.0
     longest = lengths.max(initial=0)
     if usual < 1 / _EXTREME_LENGTH or longest > _EXTREME_LENGTH:
         raise InputError(
@@ -100,7 +106,7 @@ def _usual_length(X: Matrix, weights: Array) -> float:
 
 def shape_of(rows: TreeRows, seed: int) -> Shape:
     """The clusters of the labels."""
-    points = centroids(rows.X, rows.positive)
+    points = centroids(rows.X, rows.weighted_positive)
     return _clustered(points, np.arange(points.shape[0]), shuffling_state(seed, "label clusters"))
 
 

@@ -75,7 +75,7 @@ class _TreeSearch:
 
     def __init__(self, training: Training) -> None:
         self.training = training
-        self.rows = TreeRows.of(matrix_for_trees(training.features), training.labels)
+        self.rows = TreeRows.of(matrix_for_trees(training.features), training.labels, training.weights)
         self.C = self._tuned_C()
         self.n_trees = _n_trees(training)
 

@@ -17,6 +17,7 @@ from labelwise.losses.base import RowLoss
 from labelwise.losses.names import LossLike, as_target_loss, choice_loss
 from labelwise.models.contract import Predictor
 from labelwise.models.per_label import fit_joint
+from labelwise.models.weighting import positive_weights
 from labelwise.models.wrapping import Reduction
 from labelwise.outputs.labels import from_classes
 from labelwise.outputs.prediction import Prediction
@@ -118,7 +119,7 @@ class CoverAndSelect(Reduction):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Build the cover on the first `n_cover` rows, and select from it with the others.
 
         Parameters
@@ -127,12 +128,18 @@ class CoverAndSelect(Reduction):
             The points, in random order.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Their classes, labels or real values. Those of the first `n_cover` rows are not used.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts in the loss that selects. Rows of weight 0 are left out first. The rows that build
+            the cover have no loss, so any other weight is the same to them.
         """
         check_estimator(self.learner, "learner")
         check_class(self.hypotheses)
         check_limit("max_cover", self.max_cover)
-        outputs = self._training_targets(X, y).matrix if self._gives_values else self._training_labels(X, y)
-        rows = split_rows(X, outputs, self.n_cover)
+        if self._gives_values:
+            outputs = self._training_targets(X, y, sample_weight).matrix
+        else:
+            outputs = self._training_labels(X, y, sample_weight)
+        rows = split_rows(X, outputs, self.n_cover, sample_weight)
         labelings = self._labelings(rows.X_cover, spelling=rows.y_select)
         self.loss_ = self._checked_loss(labelings, rows.y_select)
         if self._gives_values:
@@ -142,7 +149,7 @@ class CoverAndSelect(Reduction):
 
         self.cover_ = fit_cover(self.learner, rows.X_cover, labelings, seed=self.random_state, n_jobs=self.n_jobs)
         answers = [candidate.predict(rows.X_select) for candidate in self.cover_]
-        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_)
+        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_, rows.weights_select)
         self.selected_ = self.cover_[best]
         return self
 
@@ -159,9 +166,9 @@ class CoverAndSelect(Reduction):
             return super().predict(X)
         return np.concatenate([self._classes(rows) for rows in self._chunks(X)])
 
-    def _training_labels(self, X: Any, y: Any) -> Array:
+    def _training_labels(self, X: Any, y: Any, sample_weight: Any) -> Array:
         """Each row's class if it has one class, and otherwise rows x labels of 0/1."""
-        _, labels = self._training_data(X, y)
+        _, labels = self._training_data(X, y, sample_weight)
         if labels.classes is not None:
             return label_array(labels.classes[labels.positive.indices])
         return labels.values()
@@ -241,10 +248,16 @@ class SplitRows(NamedTuple):
     y_cover: Array
     X_select: Any
     y_select: Array
+    weights_select: Array
 
 
-def split_rows(X: Any, y: Array, n_cover: int | None) -> SplitRows:
-    """The first `n_cover` rows, or the first half if that is None, and the rest, which must have no NaN in `y`."""
+def split_rows(X: Any, y: Array, n_cover: int | None, sample_weight: Any) -> SplitRows:
+    """The first `n_cover` rows, or the first half if that is None, and the rest, which must have no NaN in `y`.
+
+    Rows of weight 0 are in neither, and are not counted.
+    """
+    rows, weights = positive_weights(sample_weight, len(y))
+    y = y[rows]
     n_rows = len(y)
     if n_cover is None:
         n_cover = n_rows // 2
@@ -255,10 +268,11 @@ def split_rows(X: Any, y: Array, n_cover: int | None) -> SplitRows:
     if y.dtype.kind == "f" and np.isnan(y[n_cover:]).any():
         raise InputError(f"Y has NaN after its first {n_cover} rows. The rows that select must have all their outputs.")
     return SplitRows(
-        X_cover=take_rows(X, np.arange(n_cover)),
+        X_cover=take_rows(X, rows[:n_cover]),
         y_cover=y[:n_cover],
-        X_select=take_rows(X, np.arange(n_cover, n_rows)),
+        X_select=take_rows(X, rows[n_cover:]),
         y_select=y[n_cover:],
+        weights_select=weights[n_cover:],
     )
 
 
@@ -270,7 +284,9 @@ def fit_cover(
     return run_tasks(fit_joint, ((learner, X, labeling, shared_seed) for labeling in labelings), n_jobs)
 
 
-def select_least_loss(answers: Sequence[Any], truth: Array, loss: RowLoss) -> tuple[Array, int]:
+def select_least_loss(
+    answers: Sequence[Any], truth: Array, loss: RowLoss, weights: Array | None = None
+) -> tuple[Array, int]:
     """Each candidate's mean loss, given its answers, and the position of the least; the first on a tie."""
-    losses = np.array([costs(loss, truth, label_array(chosen)).mean() for chosen in answers])
+    losses = np.array([np.average(costs(loss, truth, label_array(chosen)), weights=weights) for chosen in answers])
     return losses, int(losses.round(_DECIMALS).argmin())

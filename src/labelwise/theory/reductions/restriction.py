@@ -14,6 +14,7 @@ from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.real import Lp
 from labelwise.models.contract import Predictor
 from labelwise.models.per_label import fit_joint
+from labelwise.models.weighting import positive_weights
 from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.prediction import Prediction
@@ -22,7 +23,7 @@ from labelwise.outputs.targets import as_targets
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.runtime.stored import stored
-from labelwise.scorers.wrapped import check_estimator
+from labelwise.scorers.wrapped import check_estimator, fit_on_rows
 from labelwise.theory.arguments import check_label, check_limit
 from labelwise.theory.classes.base import HypothesisClass, check_class
 from labelwise.theory.reductions.cover import MAX_COVER, fit_cover, select_least_loss, split_rows
@@ -75,7 +76,7 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.label = label
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Pad `y` with coins, and fit the estimator once.
 
         Parameters
@@ -84,6 +85,8 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
             The rows, in any form that the estimator takes.
         y : array-like of shape (n_rows,)
             One of two classes for each row.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts, with its coins. It is handed on to the estimator, which must take it.
         """
         check_estimator(self.estimator, "estimator")
         check_label(self.label, self.n_labels)
@@ -91,14 +94,19 @@ class Restriction(ClassifierMixin, Wrapper):  # type: ignore[misc]
         seed = as_seed(self.random_state)
         if labels.classes is None or not (labels.n_labels == 2 or is_binary(labels.classes)):
             raise InputError("Only binary classification is supported: give y as one value per row, such as 0 or 1.")
-        self._training_table(X, y, len(labels))
+        self._training_table(X, y, len(labels), sample_weight)
         self.classes_ = _both_classes(labels.classes)
         self.label_names_ = [str(name) for name in self.classes_]
         self.loss_ = ErrorRate()
 
-        padded = coins(seed, "padding").integers(2, size=(len(labels), self.n_labels))
-        padded[:, self.label] = labels.classes[labels.positive.indices] == self.classes_[1]
-        self.estimator_ = fit_joint(self.estimator, X, padded, seed)
+        rows, weights = positive_weights(sample_weight, len(labels))
+        padded = coins(seed, "padding").integers(2, size=(len(rows), self.n_labels))
+        padded[:, self.label] = labels.classes[labels.positive.indices[rows]] == self.classes_[1]
+
+        def fit(taken: Any) -> Any:
+            return fit_joint(self.estimator, taken, padded, seed, None if sample_weight is None else weights)
+
+        self.estimator_ = fit(X) if len(rows) == len(labels) else fit_on_rows(self.estimator, X, rows, fit)
         return self
 
     @property
@@ -213,7 +221,7 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Make the fits on the first `n_cover` rows, and select among them with the others.
 
         Parameters
@@ -222,6 +230,9 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
             The points, in random order.
         y : array-like of shape (n_rows,)
             The one target's values.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts in the loss that selects. Rows of weight 0 are left out first. The rows that build
+            the cover have no loss, so any other weight is the same to them.
         """
         check_estimator(self.estimator, "estimator")
         check_class(self.hypotheses)
@@ -230,16 +241,16 @@ class RegressionRestriction(RegressorMixin, Wrapper):  # type: ignore[misc]
         self.loss_ = Lp(self.p)
         if len(targets.names) != 1 or targets.unknown.nnz:
             raise InputError("y must be one known value per row: that of the one target to learn.")
-        self._training_table(X, y, len(targets))
+        self._training_table(X, y, len(targets), sample_weight)
         self.label_names_ = list(targets.names)
-        rows = split_rows(X, targets.matrix[:, 0], self.n_cover)
+        rows = split_rows(X, targets.matrix[:, 0], self.n_cover, sample_weight)
 
         fillings = self._fillings(rows.X_cover, n_rows=len(rows.y_cover))
         padded = [np.insert(filling, self.label, rows.y_cover, axis=1) for filling in fillings]
         self.n_targets_ = padded[0].shape[1]
         self.cover_ = fit_cover(self.estimator, rows.X_cover, padded, seed=self.random_state, n_jobs=self.n_jobs)
         answers = [self._wanted_target(candidate, rows.X_select) for candidate in self.cover_]
-        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_)
+        self.losses_, best = select_least_loss(answers, rows.y_select, self.loss_, rows.weights_select)
         self.selected_ = self.cover_[best]
         return self
 
