@@ -61,6 +61,7 @@ WRONG = {
     "label": (None, "0", 0.5, -1, 9),
     "learners": (*NO_LEARNER, []),
     "probabilities": ("even", 0.5, THING),
+    "sample_weight": ("even", 0.5, THING, [-1]),
     "n_cover": unless_none(NO_COUNT),
     "n_jobs": ("2", 2.5, [2]),
     "loss": NO_LOSS,

@@ -28,7 +28,7 @@ def test_erm_refuses_weights_that_it_cannot_make_copies_for(weights, message):
 
 def test_learners_that_need_no_noise_leave_out_rows_of_weight_zero():
     assert OneInclusion(Thresholds()).fit([1, 2, 5], [1, 0, 1], [0, 0.5, 3]).predict([1]).tolist() == [0]
-    hypotheses = CantorClass(4)
+    hypotheses = CantorClass(4, 2)
     X = np.arange(hypotheses.n_points)[:, None]
     y = hypotheses.hypothesis([0, 1])(X)
     assert ImproperRule(hypotheses).fit(X, y).hypothesis_ is not None

@@ -29,7 +29,7 @@ def weighted_median(values: Array, weights: Array) -> float:
 def drawn_by_weight(weights: Array, n_draws: int) -> Array:
     """So many row numbers, in order, each about as often as its weight says. The draws are evenly spaced."""
     totals = np.cumsum(weights / weights.max())
-    return np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1])
+    return np.asarray(np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1]))
 
 
 def weighted_sample(weights: Array | None, n_rows: int, stride: int) -> WeightedSample:
