@@ -19,10 +19,11 @@ SIGNAL = RNG.normal(size=(400, 1))
 NOISE = RNG.exponential(size=(400, 1)) - 1
 
 
-def judge_of(loss, Y, in_loss_units=lambda values: values):
+def judge_of(loss, Y, in_loss_units=lambda values: values, **given):
     loss = as_target_loss(loss)
     options = SearchOptions(effort=Effort.named("balanced"))
-    return TargetJudge(in_folds(Features(np.zeros((len(Y), 0)), 0), as_targets(Y), loss, options), loss, in_loss_units)
+    training = in_folds(Features(np.zeros((len(Y), 0)), 0), as_targets(Y), loss, options, **given)
+    return TargetJudge(training, loss, in_loss_units)
 
 
 def trial_of(judge, means, weights=None, name="means", runner_up=False):
@@ -45,7 +46,7 @@ def test_the_means_stay_as_they_are(loss, n_rows):
 
 def test_the_absolute_error_shifts_the_means_by_the_median_error_and_is_reported_in_its_units():
     judge = judge_of("l1", SIGNAL + NOISE, in_loss_units=lambda values: 10 * values)
-    winner, (_, shifted) = choose(judge, [trial_of(judge, SIGNAL)])
+    winner, (_, shifted, _) = choose(judge, [trial_of(judge, SIGNAL)])
     assert winner.rule.shift == pytest.approx([np.median(NOISE)], abs=0.01)
     assert shifted.loss == pytest.approx(10 * np.abs(NOISE - np.median(NOISE)).mean())
     np.testing.assert_allclose(winner.errors, winner.rule.shift - NOISE[judge.training.judged], atol=1e-6)
@@ -103,3 +104,36 @@ def test_the_blend_suits_the_loss(loss, favoured):
     ]
     _, candidates = choose(judge, trials)
     assert candidates[0].scorer.split(", ")[0].endswith(favoured)
+
+
+@pytest.mark.parametrize("n_rows", [19, 400])
+def test_a_quantile_loss_shifts_the_means_by_that_quantile_of_the_errors_even_on_few_rows(n_rows):
+    judge = judge_of("quantile:0.8", (SIGNAL + NOISE)[:n_rows])
+    shifted = judge.try_every_rule(trial_of(judge, SIGNAL))[1].rule
+    assert shifted.shift == pytest.approx([np.quantile(NOISE[:n_rows], 0.8)], abs=0.3 if n_rows == 19 else 0.02)
+    assert shifted.describe() == "mean + 0.8 quantile of the errors"
+
+
+def test_uneven_noise_makes_the_rows_own_quantile_win_and_its_errors_are_kept():
+    judge = judge_of("quantile:0.9", SIGNAL + NOISE * np.exp(SIGNAL))
+    winner, candidates = choose(judge, [trial_of(judge, SIGNAL)])
+    assert winner.rule.describe() == "0.9 quantile of the row's spread"
+    assert judge.loss.risk(0 * winner.errors, winner.errors) == pytest.approx(candidates[-1].loss)
+    assert judge.spread_of(winner) is winner.spread
+
+
+def test_a_quantile_loss_goes_to_that_quantile_of_similar_rows():
+    kinds = np.arange(400)[:, None] % 4
+    similar = (kinds == kinds.T) & ~np.eye(400, dtype=bool)
+    judge = judge_of("quantile:0.9", 10.0 * kinds + NOISE)
+    winner, _ = choose(judge, [trial_of(judge, SIGNAL, weights=similar / 99)])
+    assert winner.rule.share == 1
+    assert (winner.errors > 0).mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_the_predictions_are_judged_as_they_are_floored():
+    Y = np.maximum(SIGNAL, 0)
+    judge = judge_of("l2", Y, floors=np.zeros(1))
+    winner, (candidate,) = choose(judge, [trial_of(judge, SIGNAL)])
+    assert candidate.loss == 0
+    assert not winner.errors.any()

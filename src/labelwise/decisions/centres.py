@@ -33,14 +33,23 @@ class Centre:
     """Under a user's own loss, the quantile of each target that stands in for the median."""
     stretch: Array | None = None
     """Under a user's own loss, the share by which each mean's distance from the overall mean grows."""
+    level: float | None = None
+    """The quantile that a named loss asks for, if it names one."""
+    from_spread: bool = False
+    """Whether it is to be given each row's quantile at `level`, or its median, in place of its mean."""
 
     def __post_init__(self) -> None:
         require(self.power > 0 and self.shift.ndim == 1 and (self.share == 0 or self.points is not None), "a centre")
+        require(self.level is None or 0 < self.level < 1, "a level between 0 and 1")
 
     def decide(self, scores: Scores) -> Array:
         if self.points is None:
             return self._shifted(scores.values)
-        return self.toward(scores.values, centres(scores.weights, self.points, self.power, self.levels))
+        return self.toward(scores.values, self.local_centres(scores.weights, self.points))
+
+    def local_centres(self, weights: Matrix, points: Array) -> Array:
+        """Each row's centre of similar rows' targets, given its `weights` on the training rows' `points`."""
+        return centres(weights, points, self.power, self.levels if self.level is None else self.level)
 
     def toward(self, means: Array, local_centres: Array) -> Array:
         """The answers, given each row's centre of similar rows' targets. Where that is NaN the shifted mean stays."""
@@ -50,7 +59,11 @@ class Centre:
     def describe(self) -> str:
         if self.levels is None:
             centre = {1: "median", np.inf: "minimax centre"}.get(self.power, f"l{self.power:g} centre")
+            if self.level is not None:
+                centre = f"{self.level:g} quantile"
             start = f"mean + {centre} of the errors" if self.shift.any() else "mean"
+            if self.from_spread:
+                start = f"{centre} of the row's spread"
         else:
             centre = "quantile"
             start = "mean, moved to suit the loss"
@@ -61,20 +74,25 @@ class Centre:
         return np.asarray(stretched + self.shift)
 
 
-def overall_centre(points: Array, power: float) -> Array:
-    """The one vector of least loss over all the points; 0 for a target that none of them knows."""
+def overall_centre(points: Array, power: float, level: float | None = None) -> Array:
+    """The one vector of least loss over all the points; 0 for a target that none of them knows.
+
+    At a power of 1, `level` asks for that quantile in place of the median.
+    """
     equal_weights = sparse.csr_array(np.ones((1, len(points))))
-    return np.nan_to_num(centres(equal_weights, points, power)).ravel()
+    return np.nan_to_num(centres(equal_weights, points, power, level)).ravel()
 
 
-def centres(weights: Matrix, points: Array, power: float, levels: Array | None = None) -> Array:
+def centres(weights: Matrix, points: Array, power: float, levels: Array | float | None = None) -> Array:
     """For each row of weights on the points, the vector of least weighted loss; NaN where no point knows a target.
 
-    At a power of 1, `levels` asks for those quantiles in place of the medians.
+    At a power of 1, `levels` asks for quantiles in place of the medians: one level, or one for each target.
     """
     rows = canonical(weights, float)
     require(points.ndim == 2 and rows.shape[1] == len(points), "a point for each weight")
-    levels = np.full(points.shape[1], 0.5) if levels is None else levels.astype(float)
+    levels = np.asarray(0.5 if levels is None else levels, float)
+    if levels.ndim == 0:
+        levels = np.full(points.shape[1], levels)
     require(levels.shape == points.shape[1:], "a level for each target")
     indptr = rows.indptr.astype(np.int64)
     indices = rows.indices.astype(np.int64)

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
+from labelwise.decisions.centres import Centre
 from labelwise.decisions.constants import best_values
+from labelwise.errors import InputError, require
+from labelwise.features.encoder import Features
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.targets import TargetJudge
+from labelwise.models.search.targets import TargetJudge, asked_level
 from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import Targets, as_targets
@@ -21,6 +25,7 @@ from labelwise.runtime.checks import check_flag
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
+from labelwise.scorers.spread.model import Spread
 from labelwise.tables.table import Table
 
 
@@ -29,15 +34,16 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     """A regressor of one real-valued target or several, that is trained for the loss that you name.
 
     It encodes the columns, and cross-validates several scorers (linear models, kernels, forests) and their blend. Those
-    estimate means, so it then moves to the point that the loss asks for, such as the median for "l1". Predictions are
-    always in your units.
+    estimate means, so it then moves to the point that the loss asks for, such as the median for "l1". It also learns
+    how each row's targets spread around their means, which gives `predict_quantiles`. Predictions are always in your
+    units, and a target that is never negative in training gets no negative one.
 
     Parameters
     ----------
     loss : str, loss object or callable, default "l2"
         What an error costs: "l2" (squared), "l1" (absolute), any other power such as "l1.5" or `Lp(1.5)`, or "linf" (a
-        row's largest). Or give a function `loss(Y_true, Y_pred)` of values in your units, with one value in [0, 1] per
-        row.
+        row's largest). "rmse", "mae" and "quantile:0.9" (the pinball loss, at any level) count errors in your units. Or
+        give a function `loss(Y_true, Y_pred)` of values in your units, with one value in [0, 1] per row.
     effort : {"fast", "balanced", "best"}, default "balanced"
         "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
         six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
@@ -46,7 +52,8 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     embed : str, optional
         A sentence model for the text columns: its name on the Hugging Face hub, or a folder. Needs the `embed` extra.
     standardize : bool, default True
-        Whether the named losses count each target's error in its training standard deviations, and not in your units.
+        Whether "l2", "l1", the other powers and "linf" count each target's error in its training standard deviations,
+        and not in your units.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -75,6 +82,11 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     means_: Array
     scales_: Array
     """The scorers are trained on (targets - means_) / scales_."""
+    rule_: Centre
+    floors_: Array | None = None
+    """The least answer for each target, in the user's units: 0 or minus infinity. Models of format 1 have none."""
+    spread_: Spread | None = None
+    """On the scorers' scale. Models of format 1 have none, and give every row the spread of `errors_`."""
 
     def __init__(
         self,
@@ -128,26 +140,69 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         self._remember_groups(groups)
         table, targets, groups, weights = rows_that_count(table, targets, groups, sample_weight)
         self.loss_ = loss
-        self._remember_scales(targets)
-        standardised = replace(targets, matrix=(targets.matrix - self.means_) / self.scales_)
+        self._remember_scales(targets, weights)
+        self.floors_ = targets.floors
+        standardised = replace(targets, matrix=self._standardised(targets.matrix))
         if loss.traits.reads is Reads.VALUES:
-            self.constant_ = self._in_user_units(best_values(loss, standardised.matrix))
+            constant = self._in_user_units(best_values(loss, standardised.matrix))
         else:
-            self.constant_ = best_values(loss, targets.matrix)
+            constant = best_values(loss, targets.matrix)
+        self.constant_ = self._floored(constant)
 
         # Any centre but the mean is found from weights on the training rows, so each row is an answer of its own.
         sets = None if loss.traits.power == 2 else sparse.eye_array(len(table), format="csr", dtype=bool)
-        floors = np.where((targets.matrix < 0).any(0), -np.inf, -self.means_ / self.scales_)
+        floors = self._standardised(self.floors_)
         training = self._encoded_in_folds(
             table, standardised, loss, options, groups=groups, sets=sets, weights=weights, floors=floors
         )
-        winner = self._search(TargetJudge(training, loss, self._in_loss_units), options)
+        judge = TargetJudge(training, loss, self._in_loss_units)
+        winner = self._search(judge, options)
+        self.spread_ = judge.spread_of(winner)
         self.errors_ = winner.errors * self.scales_
         return self
 
-    def _remember_scales(self, targets: Targets) -> None:
+    def predict_quantiles(self, X: Any, levels: Any) -> Array:
+        """Estimate quantiles of each row's targets. They never cross. For a range with a promise, see `guarantee`.
+
+        If the model's loss asks for a quantile, as "quantile:0.9" and "mae" do, that level gives what `predict` does.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or list of texts
+            One row per example, with the columns of training.
+        levels : float or list of floats
+            Each is between 0 and 1, and they may come in any order.
+
+        Returns
+        -------
+        array of shape (levels, rows, targets)
+            In your units. The first axis is left out for a single number as `levels`, and the last after a fit on
+            1-D `y`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from labelwise import MultitargetRegressor
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.uniform(1, 10, size=(2000, 1))
+        >>> y = X[:, 0] * rng.uniform(5, 15, 2000)
+        >>> model = MultitargetRegressor(effort="fast").fit(X, y)
+        >>> low, high = model.predict_quantiles([[2], [8]], [0.1, 0.9])
+        >>> (high - low).round(-1)
+        array([20., 60.])
+        """
+        checked = _checked_levels(levels)
+        chunks = [prediction.quantiles(checked.ravel()) for prediction in self._predictions(X)]
+        quantiles = np.concatenate(cast(list[Array], chunks), axis=1)
+        if self.single_target_:
+            quantiles = quantiles[:, :, 0]
+        return quantiles if checked.ndim else np.asarray(quantiles[0])
+
+    def _remember_scales(self, targets: Targets, weights: Array | None) -> None:
         """Set the scales that the scorers are trained on, and the units in which the named losses count errors."""
         self.means_, deviations = self._remember_targets(targets)
+        if weights is not None:
+            self.means_, deviations = targets.reweighted(self.means_, deviations, weights)
         if self.standardize and not self.loss_.traits.in_users_units:
             self.scales_ = deviations
             self.units_ = deviations
@@ -157,12 +212,49 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
             self.units_ = np.ones(len(deviations))
 
     def _predict(self, table: Table) -> Prediction:
-        values = self._in_user_units(self.rule_.decide(self._raw_scores(table)))
+        features = self.encoder_.transform(table)
+        scores = self.scorer_.scores(features)
+        means = scores.values
+        if self.rule_.from_spread:
+            (asked,) = self._spread_quantiles(features, means, np.array([asked_level(self.loss_)]))
+            scores = replace(scores, values=asked)
+        values = self._floored(self._in_user_units(self.rule_.decide(scores)))
+        return Prediction.of_values(values, partial(self._quantiles, features, means, values))
 
-        def quantiles(levels: Array) -> Array:
+    def _quantiles(self, features: Features, means: Array, values: Array, levels: Array) -> Array:
+        """Levels x rows x targets, in the user's units, for rows with these standardised `means` and these answers."""
+        if self.spread_ is None:
             return np.asarray(values - np.nanquantile(self.errors_, 1 - levels, axis=0)[:, None])
+        asked = asked_level(self.loss_)
+        wanted = levels if asked is None else np.append(levels, asked)
+        quantiles = self._floored(self._in_user_units(self._spread_quantiles(features, means, wanted)))
+        if asked is None:
+            return quantiles
+        # The rule's answer is the best estimate of the quantile that was asked for, so all the others move with it.
+        return self._floored(values + (quantiles[:-1] - quantiles[-1]))
 
-        return Prediction.of_values(values, quantiles)
+    def _spread_quantiles(self, features: Features, means: Array, levels: Array) -> Array:
+        """Levels x rows x targets, standardised. The spread was learned around means that keep to the floors."""
+        assert self.spread_ is not None
+        assert self.floors_ is not None
+        return self.spread_.quantiles(features.matrix, np.maximum(means, self._standardised(self.floors_)), levels)
+
+    def _check_parts(self) -> None:
+        if self.floors_ is not None:
+            require(self.floors_.shape == self.means_.shape, "a floor for each target")
+            require(np.isin(self.floors_, (0, -np.inf)).all(), "floors of 0, or none")
+        require((self.spread_ is None) == (self.floors_ is None), "a spread and floors, or neither")
+        if self.rule_.from_spread:
+            require(self.spread_ is not None and asked_level(self.loss_) is not None, "a quantile for its rule")
+        super()._check_parts()
+        if self.spread_ is not None:
+            self.predict_quantiles(self.schema_.blank_row(), 0.5)
+
+    def _floored(self, values: Array) -> Array:
+        return values if self.floors_ is None else np.maximum(values, self.floors_)
+
+    def _standardised(self, values: Array) -> Array:
+        return np.asarray((values - self.means_) / self.scales_)
 
     def _in_user_units(self, standardised: Array) -> Array:
         return np.asarray(standardised * self.scales_ + self.means_)
@@ -172,3 +264,14 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         if self.loss_.traits.reads is Reads.VALUES:
             return np.asarray(standardised * self.scales_ / self.units_)
         return self._in_user_units(standardised)
+
+
+def _checked_levels(levels: Any) -> Array:
+    """One level, or a list of them, as an array."""
+    try:
+        checked = np.asarray(levels, float)
+    except (TypeError, ValueError):
+        checked = np.array(np.nan)
+    if checked.ndim > 1 or checked.size == 0 or not ((checked > 0) & (checked < 1)).all():
+        raise InputError(f"levels is {levels!r}. Give a number above 0 and under 1, or a list such as [0.1, 0.5, 0.9].")
+    return checked

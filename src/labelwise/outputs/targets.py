@@ -15,6 +15,8 @@ from labelwise.runtime.arrays import Array, Matrix, dense
 
 LARGEST_TARGET = 1e300
 """Past this, an error or a prediction could overflow."""
+_ROUNDING = 1e-9
+"""Standardised values that differ by less than this differ by rounding alone."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,24 @@ class Targets:
     def unknown(self) -> Matrix:
         """A boolean CSR matrix, rows x targets, that is true where the value is not known."""
         return sparse.csr_array(np.isnan(self.matrix))
+
+    @property
+    def floors(self) -> Array:
+        """For each target, 0 if it is never negative; otherwise minus infinity."""
+        return np.where((self.matrix < 0).any(0), -np.inf, 0.0)
+
+    def reweighted(self, means: Array, deviations: Array, weights: Array) -> tuple[Array, Array]:
+        """The targets' means and standard deviations when rows count by `weights`, given those when all count alike.
+
+        A target that never varies keeps the deviation that it is given. Sums are of standardised values, so that
+        none overflows.
+        """
+        standardised = np.nan_to_num((self.matrix - means) / deviations)
+        shares = weights[:, None] * ~np.isnan(self.matrix)
+        shares /= shares.sum(0)
+        moves = (shares * standardised).sum(0)
+        ratios = np.sqrt((shares * (standardised - moves) ** 2).sum(0))
+        return means + moves * deviations, np.where(ratios > _ROUNDING, ratios, 1) * deviations
 
     def aligned(self, names: Sequence[str]) -> Array:
         """The values in the order of a model's target `names`: by name if both have names, or else by position."""
