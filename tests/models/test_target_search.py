@@ -110,7 +110,7 @@ def test_the_blend_suits_the_loss(loss, favoured):
 def test_a_quantile_loss_shifts_the_means_by_that_quantile_of_the_errors_even_on_few_rows(n_rows):
     judge = judge_of("quantile:0.8", (SIGNAL + NOISE)[:n_rows])
     shifted = judge.try_every_rule(trial_of(judge, SIGNAL))[1].rule
-    assert shifted.shift == pytest.approx([np.quantile(NOISE[:n_rows], 0.8)], abs=0.3 if n_rows == 19 else 0.02)
+    assert shifted.shift == pytest.approx([np.quantile(NOISE[:n_rows], 0.8, method="inverted_cdf")], abs=0.02)
     assert shifted.describe() == "mean + 0.8 quantile of the errors"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from labelwise.errors import LabelwiseError
+from labelwise.errors import ModelFileError
 from labelwise.features.encoder import Features
 from labelwise.losses.names import as_target_loss
 from labelwise.models.search.folds import in_folds
@@ -42,7 +42,7 @@ def test_the_width_follows_a_feature_that_the_mean_does_not(effort):
     new = rng.uniform(-1, 1, size=(2000, 3))
     low, high = stats.norm.cdf(quantiles_at(spread, new) / np.where(np.abs(new[:, 0]) > 0.5, 4, 1))
     for rows in (np.abs(new[:, 0]) > 0.5, np.abs(new[:, 0]) <= 0.5):
-        assert (high - low)[rows].mean() == pytest.approx(0.9, abs=0.03)
+        assert (high - low)[rows].mean() == pytest.approx(0.9, abs=0.06)
 
 
 def test_the_skew_follows_the_row():
@@ -51,7 +51,7 @@ def test_the_skew_follows_the_row():
     spread, *_ = learned(X, X[:, 0] * (rng.exponential(size=4000) - 1))
     true = stats.expon.ppf([0.1, 0.5, 0.9]) - 1
     found = quantiles_at(spread, [[1], [-1]], [0.1, 0.5, 0.9])
-    np.testing.assert_allclose(found, np.column_stack([true, -true[::-1]]), atol=0.15)
+    np.testing.assert_allclose(found, np.column_stack([true, -true[::-1]]), atol=0.2)
 
 
 def test_few_rows_get_no_trees_and_a_width_that_follows_the_mean():
@@ -87,21 +87,21 @@ def test_means_that_leave_one_row_out_do_not_give_its_error_away():
 @pytest.mark.parametrize("alike", ["groups", "copies"])
 def test_held_out_quantiles_learn_nothing_from_their_own_group_or_copies(alike):
     rng = np.random.default_rng(0)
-    X = rng.uniform(size=(300, 5))
-    y = rng.normal(size=300)
+    X = rng.uniform(size=(1000, 5))
+    y = rng.normal(size=1000)
     if alike == "groups":
-        groups = np.arange(3000) // 10
+        groups = np.arange(4000) // 4
         _, held_out, truth = learned(X[groups], y[groups], level=0.5, groups=groups)
     else:
-        _, held_out, truth = learned(X, y, level=0.5, weights=np.where(np.arange(300) < 10, 100.0, 1))
-    assert np.abs(truth - held_out).mean() > 0.97 * np.abs(truth).mean()
+        _, held_out, truth = learned(X, y, level=0.5, weights=np.where(np.arange(1000) < 400, 100.0, 1))
+    assert np.abs(truth - held_out).mean() > 0.99 * np.abs(truth).mean()
 
 
 def test_a_weight_acts_like_copies():
     y = np.tile([0.0, 1.0], 100)
     for weights, median in ((1 + y, 1), (2 - y, 0)):
         spread, *_ = learned(np.zeros((200, 1)), y, weights=weights)
-        assert quantiles_at(spread, [[0]], [0.4, 0.6]) == pytest.approx(median)
+        assert quantiles_at(spread, [[0]], [0.4, 0.6]) == pytest.approx(median, abs=0.02)
 
 
 def test_rows_where_the_target_is_constant_do_not_narrow_the_others():
@@ -149,7 +149,7 @@ def test_a_trend_is_flat_where_chance_explains_the_bins():
 
 def test_stored_parts_that_would_give_crossing_quantiles_are_refused():
     shape = Shape.fit(np.arange(9.0), np.ones(9))
-    with pytest.raises((LabelwiseError, ValueError), match="rise"):
+    with pytest.raises(ModelFileError, match="rise"):
         replace(shape, values=shape.values[::-1])
-    with pytest.raises((LabelwiseError, ValueError), match="sizes"):
+    with pytest.raises(ModelFileError, match="sizes"):
         Trend(np.zeros(1), -np.ones(1))

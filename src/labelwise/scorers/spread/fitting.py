@@ -21,7 +21,7 @@ _OUTERMOST_LEVEL = 0.02
 """Too few rows lie beyond a rarer quantile for trees to learn it."""
 _FOR_SCALE = Growth(n_rounds=50)
 _FOR_ANCHOR = Growth(n_rounds=24)
-_FOR_ASKED_ANCHOR = Growth(n_rounds=80, n_leaves=16, rate=0.1)
+_FOR_ASKED_ANCHOR = Growth(n_rounds=100, n_leaves=16, rate=0.1)
 _LEAST_ROUNDS = 8
 _LEAST_ROWS_PER_HALF = 120
 """With fewer distinct rows no trees are grown."""
@@ -164,22 +164,23 @@ def _ignoring_the_row(values: Array) -> TargetSpread:
 def _shape(errors: Array, anchors: Array) -> Shape:
     """The distribution of the errors' positions.
 
-    A row counts as much as its anchors are wide. That gives the least pinball loss, and keeps the rows where the
-    target is constant from narrowing the spread of the others.
+    A row counts for less if its anchors are closer than most. Or else the rows where the target is constant would
+    narrow the spread of all the others.
     """
     low, _, high = anchors
-    if not (high > low).all():  # There is no error at all.
+    widths = high - low
+    if not widths.all():  # There is no error at all.
         return Shape.fit(np.zeros(1), np.ones(1))
-    return Shape.fit(positions_of(errors, anchors), high - low)
+    return Shape.fit(positions_of(errors, anchors), np.minimum(widths, widths.mean()))
 
 
 def _held_out_quantiles(means: Array, errors: Array, anchors: Array, halves: Array, level: float) -> Array:
-    """Each error's quantile, by the trend and the shape of the other half. `anchors` are from the other half too."""
-    quantiles = np.zeros(len(errors))
-    if halves.min() == halves.max():
-        return quantiles
+    """Each error's quantile, by the trend of the other half. `anchors` are from the other half too.
+
+    One number is fitted on all the rows, the level's position, just as it is for the rule that shifts the means.
+    """
+    sizes = np.full(len(errors), np.abs(errors).mean())
     for trains in (halves == 0, halves == 1):
-        scaled = anchors * Trend.fit(means[trains], errors[trains]).at(means)
-        position = _shape(errors[trains], scaled[:, trains]).quantiles(np.array([level]))
-        quantiles[~trains] = errors_at(position, scaled[:, ~trains])
-    return quantiles
+        if errors[trains].any():
+            sizes[~trains] = Trend.fit(means[trains], errors[trains]).at(means[~trains])
+    return errors_at(_shape(errors, anchors * sizes).quantiles(np.array([level])), anchors * sizes)
