@@ -14,6 +14,7 @@ from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.outputs.targets import as_targets
 from labelwise.scorers.spread.curves import Shape, Trend
 from labelwise.scorers.spread.fitting import learned_spread
+from labelwise.scorers.spread.model import moved_to
 
 BAND = np.array([0.05, 0.95])
 
@@ -153,3 +154,13 @@ def test_stored_parts_that_would_give_crossing_quantiles_are_refused():
         replace(shape, values=shape.values[::-1])
     with pytest.raises(ModelFileError, match="sizes"):
         Trend(np.zeros(1), -np.ones(1))
+
+
+def test_moving_one_quantile_to_an_answer_narrows_no_range_and_leaves_the_far_tail():
+    levels = np.array([0.001, 0.3, 0.8, 0.9, 0.999])
+    quantiles = np.tile(stats.norm.ppf(levels)[:, None, None], (1, 1, 2))
+    answers = quantiles[2] + [5, -5]
+    moved = moved_to(answers, quantiles, levels, asked=0.8, estimates=quantiles[2])
+    np.testing.assert_array_equal(moved[2], answers)
+    assert (np.diff(moved, axis=0) >= np.diff(quantiles, axis=0) - 1e-12).all()
+    np.testing.assert_allclose([moved[0, 0, 0], moved[-1, 0, 1]], stats.norm.ppf([0.001, 0.999]), atol=0.03)

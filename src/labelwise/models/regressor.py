@@ -25,7 +25,7 @@ from labelwise.runtime.checks import check_flag
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
-from labelwise.scorers.spread.model import Spread
+from labelwise.scorers.spread.model import Spread, moved_to
 from labelwise.tables.table import Table
 
 
@@ -230,8 +230,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         quantiles = self._floored(self._in_user_units(self._spread_quantiles(features, means, wanted)))
         if asked is None:
             return quantiles
-        # The rule's answer is the best estimate of the quantile that was asked for, so all the others move with it.
-        return self._floored(values + (quantiles[:-1] - quantiles[-1]))
+        return self._floored(moved_to(values, quantiles[:-1], levels, asked=asked, estimates=quantiles[-1]))
 
     def _spread_quantiles(self, features: Features, means: Array, levels: Array) -> Array:
         """Levels x rows x targets, standardised. The spread was learned around means that keep to the floors."""

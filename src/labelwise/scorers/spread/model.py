@@ -88,6 +88,18 @@ class Spread:
         return np.stack(columns, axis=2)
 
 
+def moved_to(answers: Array, quantiles: Array, levels: Array, *, asked: float, estimates: Array) -> Array:
+    """The `quantiles` at `levels`, moved so that the `estimates` at the level `asked` become the `answers`.
+
+    Those that lie ahead of the move go all the way. Those behind it follow the less the further out they are, so that
+    none cross and no range gets narrower.
+    """
+    moves = answers - estimates
+    levels = levels[:, None, None]
+    lags = np.where(moves > 0, (asked - levels) / asked, (levels - asked) / (1 - asked)).clip(0)
+    return np.asarray(answers + (quantiles - estimates) - lags * moves)
+
+
 def row_scales(trees: BoostedTrees | None, inputs: Array) -> Array:
     return np.asarray(np.exp(margins(trees, inputs).clip(-_LOG_SCALE_LIMIT, _LOG_SCALE_LIMIT)))
 
