@@ -63,8 +63,11 @@ class Loss(ABC):
         return self.risk_of(self.tally(truth, chosen, outside))
 
     @abstractmethod
+    def weighted_tally(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> Array:
+        """The tally if each row stood as many times as its weight says."""
+
     def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        """The risk if each row stood as many times as its weight says."""
+        return self.risk_of(self.weighted_tally(truth, chosen, outside, weights))
 
 
 class RatioLoss(Loss):
@@ -81,12 +84,12 @@ class RatioLoss(Loss):
         numerator, denominator = tally
         return float(numerator / max(denominator, 1e-300))
 
-    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        return self.risk_of(np.array(self.terms(truth, chosen, outside)) @ weights)
+    def weighted_tally(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> Array:
+        return np.asarray(np.array(self.terms(truth, chosen, outside)) @ weights)
 
 
 class RowLoss(Loss):
-    """A loss whose risk is the mean of one value per row."""
+    """A loss whose risk is the mean of one value per row, or a root of that mean."""
 
     @property
     def zero_one(self) -> bool:
@@ -122,15 +125,18 @@ class RowLoss(Loss):
 
     def risk_of(self, tally: Array) -> float:
         total, n_rows = tally
-        return float(total / max(n_rows, 1))
+        return float((total / max(n_rows, 1e-300)) ** (1 / self.traits.root))
 
-    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        return float(np.average(self.with_outside(truth, chosen, outside), weights=weights))
+    def weighted_tally(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> Array:
+        return tally_of(self.with_outside(truth, chosen, outside), weights)
 
 
-def tally_of(values: Array) -> Array:
+def tally_of(values: Array, weights: Array | None = None) -> Array:
     """The tally of a `RowLoss` that has these values on some rows."""
-    return np.array([values.sum(dtype=float), len(values)])
+    if weights is None:
+        return np.array([values.sum(dtype=float), len(values)])
+    counts = weights > 0  # A row that does not count may have an infinite loss.
+    return np.array([values[counts] @ weights[counts], weights.sum()], dtype=float)
 
 
 @stored("loss.function")

@@ -55,7 +55,9 @@ def as_label_loss(loss: LossLike) -> Loss:
 def as_target_loss(loss: LossLike) -> RowLoss:
     found = as_loss(loss)
     if found.traits.reads is Reads.LABELS:
-        raise InputError(f"The loss {found.name} is for labels. For real-valued targets use l1, l2 or linf.")
+        raise InputError(
+            f"The loss {found.name} is for labels. For real-valued targets use rmse, mae, quantile:Q, l1, l2 or linf."
+        )
     return row_loss(found)
 
 
@@ -91,14 +93,30 @@ def _by_name(name: str) -> Loss:
         return FBeta(float(match[1]))
     if match := re.fullmatch(f"l{_NUMBER}", key):
         return Lp(float(match[1]))
-    if match := re.fullmatch(f"quantile: *{_NUMBER}", key):
-        return Quantile(float(match[1]))
+    if key.startswith("quantile"):
+        return _quantile(name)
     if match := re.fullmatch(f"costs:{_NUMBER}, *{_NUMBER}", key):
         return Costs(float(match[1]), float(match[2]))
     if match := re.fullmatch(rf"({'|'.join(BY_MEASURE)}) *@ *(\d+)", key):
         return BY_MEASURE[match[1]](int(match[2]))
     raise InputError(
         f"There is no loss named {quoted(name)}.{suggestion(key, _NAMED)} The names are {', '.join(_NAMED)}, "
-        "fBETA (such as f2), lP (such as l1.5), costs:MISS,FALSE_ALARM (such as costs:5,1), "
-        "and precision@K, recall@K and ndcg@K (such as precision@5)."
+        "fBETA (such as f2), lP (such as l1.5), quantile:Q (such as quantile:0.9), "
+        "costs:MISS,FALSE_ALARM (such as costs:5,1), and precision@K, recall@K and ndcg@K (such as precision@5)."
+    )
+
+
+def _quantile(name: str) -> Quantile:
+    given = [level.strip() for level in name.partition(":")[2].split(",")]
+    try:
+        levels = list(map(float, given))
+    except ValueError:
+        raise InputError(f"The loss {quoted(name)} needs a level between 0 and 1, as in quantile:0.9.") from None
+    if len(levels) == 1:
+        return Quantile(levels[0])
+    if not all(0 < level < 1 for level in levels):
+        raise InputError(f"The loss {quoted(name)} takes one level, with a decimal point, as in quantile:0.9.")
+    raise InputError(
+        f"The loss {quoted(name)} names several quantiles, and a model is trained for one loss. Train for one of them, "
+        f"or for mae, and then get them all from predict --quantiles {','.join(given)}."
     )

@@ -55,8 +55,8 @@ class MacroF1(FromOutcomeCounts):
     def risk_of(self, tally: Array) -> float:
         return float(1 - np.mean(f1_by_label(*tally)))
 
-    def weighted_risk(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> float:
-        return self.risk_of(np.array([weights @ cells for cells in (truth * chosen, chosen > truth, truth > chosen)]))
+    def weighted_tally(self, truth: Array, chosen: Array, outside: Array, weights: Array) -> Array:
+        return np.array([weights @ cells for cells in (truth * chosen, chosen > truth, truth > chosen)])
 
 
 def f1_by_label(hits: Array, false_alarms: Array, misses: Array) -> Array:

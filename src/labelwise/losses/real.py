@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.losses.traits import Reads, Traits
 from labelwise.runtime.arrays import Array
@@ -83,13 +82,10 @@ class RootMeanSquaredError(RealLoss):
     """The root of the mean squared error over all rows and targets, in the user's units. A row's value has no root."""
 
     name = "rmse"
-    traits = Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=2, in_users_units=True)
+    traits = Traits(reads=Reads.VALUES, additive=True, symmetric=True, power=2, root=2, in_users_units=True)
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
         return Lp(2).per_row(truth, chosen)
-
-    def risk_of(self, tally: Array) -> float:
-        return float(np.sqrt(super().risk_of(tally)))
 
 
 @stored("loss.quantile")
@@ -100,20 +96,23 @@ class Quantile(RealLoss):
     level: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.level < 1:
-            raise InputError(f"The quantile is {self.level:g}. Give one between 0 and 1, as in quantile:0.9.")
+        check_positive("The quantile", self.level, below=1, hint="The 90th percentile is quantile:0.9.")
 
     @property
     def name(self) -> str:
-        return f"quantile:{self.level:g}"
+        return f"quantile:{self.level}"
 
     @property
     def traits(self) -> Traits:
         return Traits(reads=Reads.VALUES, additive=True, power=1, level=self.level, in_users_units=True)
 
     def per_row(self, truth: Array, chosen: Array) -> Array:
-        shortfalls = truth - chosen
-        return _mean_where_known(np.maximum(self.level * shortfalls, (self.level - 1) * shortfalls), truth)
+        return _mean_where_known(pinball(truth - chosen, self.level), truth)
+
+
+def pinball(shortfalls: Array, level: float) -> Array:
+    """What each cell costs, given the truth less the answer."""
+    return np.asarray(np.maximum(level * shortfalls, (level - 1) * shortfalls))
 
 
 def _mean_where_known(costs: Array, truth: Array) -> Array:

@@ -109,6 +109,13 @@ class Traits:
     """For real values: the quantile that it asks for, if it prices an error above and one below differently."""
     in_users_units: bool = False
     """For real values: whether it counts errors in the user's units, whatever units the model has."""
+    root: int = 1
+    """For real values: the risk is this root of the mean of the rows' values."""
+
+    @property
+    def standardised(self) -> bool:
+        """Whether it counts errors in a model's own units, which by default are the targets' standard deviations."""
+        return self.reads is Reads.VALUES and not self.in_users_units
 
     @property
     def by_row(self) -> bool:
