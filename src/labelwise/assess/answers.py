@@ -144,7 +144,7 @@ class TargetAnswers:
     units: Array
     """What counts as an error of 1, per target."""
     training_errors: Array | None
-    """Out of fold, if the model keeps any."""
+    """Out-of-fold predictions less the truth, in the user's units, if the model keeps any."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -157,7 +157,7 @@ class TargetAnswers:
 
     def units_for(self, loss: Loss) -> Array | int:
         """What the targets are divided by for this loss. A user's function takes them as they are."""
-        return self.units if loss.traits.reads is Reads.VALUES else 1
+        return self.units if loss.traits.standardised else 1
 
     def in_deviations(self, loss: Loss) -> bool:
         """Whether this loss counts errors in standard deviations, and not in the user's units."""

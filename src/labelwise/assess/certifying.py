@@ -1,6 +1,6 @@
 """`labelwise.certify`: a model's risk on held-out rows, and how much higher its true risk can be."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 from labelwise.assess.answers import answers_of, usual_loss
 from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, measure
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
-from labelwise.bounds.terms import Terms, group_means
-from labelwise.errors import counted, listed, percent, warn
+from labelwise.assess.weighting import NO_CAP, Weighting, alike_scope, given_weighting
+from labelwise.bounds.terms import Terms
+from labelwise.errors import InputError, counted, listed, percent, warn
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
 from labelwise.losses.base import Loss
@@ -21,6 +22,7 @@ from labelwise.models.certificate import COMMON_COPIES, Certificate, check_delta
 from labelwise.models.contract import Model, Predictor
 from labelwise.models.foreign import check_model, unwrapped
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.figures import figure
 from labelwise.runtime.parts import Pieces, Whole
 from labelwise.tables.partitions import is_partitioned, paired, without_empty
 
@@ -39,6 +41,8 @@ def certify(
     delta: float = 0.05,
     groups: Any = None,
     clip: float | None = None,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
 ) -> Certificate:
     """Bound a model's true risk, its mean loss on all future rows, from rows that played no part in making it.
 
@@ -59,7 +63,13 @@ def certify(
         Each row's group, where rows are dependent within groups. The bound is then on the mean of the groups' means,
         and no group may have trained the model.
     clip : float, optional
-        The level at which a regression loss is cut off. Our models fix one from their training rows.
+        The level at which a row's regression loss is cut off, in that loss's units: for rmse, the targets' own. Our
+        models fix one from their training rows.
+    sample_weight : array of shape (rows,), optional
+        How much each row counts. The bound is then on the weighted loss. A weight must be a fact about its row alone.
+    max_weight : float, optional
+        The level at which weights are cut off, chosen without these rows. By default the largest weight that trained
+        our model. With neither, weights allow no bound.
 
     Returns
     -------
@@ -81,10 +91,15 @@ def certify(
     check_delta(delta)
     check_model(model)
     given = None if loss is None else as_loss(loss)
+    if sample_weight is not None and is_partitioned(X):
+        raise InputError("Partitioned data takes no sample_weight. Give rows in memory, or use evaluate --weight.")
     provenance = Provenance.of(model)
+
     pieces: Pieces[tuple[Any, Any]] = without_empty(paired(X, Y)) if is_partitioned(X) else Whole((X, Y))
-    measured, hashes = zip(*pieces.each(partial(_measured, model, provenance, given, clip)), strict=True)
-    return certified(Measured.joined(measured), delta, groups, provenance.vet(hashes, groups))
+    weighting_of = partial(given_weighting, [model], sample_weight, max_weight)
+    parts, hashes = zip(*pieces.each(partial(_measured, model, provenance, given, clip, weighting_of)), strict=True)
+    measured = Measured.joined(parts)
+    return certified(measured, delta, groups, provenance.vet(hashes, groups), alike_scope([model], measured.weighting))
 
 
 def certified(
@@ -92,6 +107,8 @@ def certified(
 ) -> Certificate:
     """All that can be stated of these rows. `scope` has the clauses that the caller knows to qualify it."""
     codes = None if groups is None else group_codes(groups, len(measured.values))
+    if measured.weighting is not None and not measured.by_row:  # It has no bound, for which a cap would be needed.
+        measured = replace(measured, weighting=replace(measured.weighting, cap=None))
     scope = (*scope, *_scope(measured, codes))
     overlap = vetting.overlap
     if overlap is not None and _is_flattered_by_echoes(measured, overlap):
@@ -115,8 +132,16 @@ def copies_scope(overlap: Overlap) -> tuple[str, ...]:
     return (f"on rows of which {percent(overlap.copy_share)} have a near copy among the training rows",)
 
 
+def weighing_scope(weighting: Weighting | None, codes: Array | None) -> Iterator[str]:
+    """The clauses that say how much each row or group counts, unless all rows count alike."""
+    if weighting is not None:
+        yield weighting.clause()
+    if codes is not None:
+        yield BY_GROUPS if weighting is None else "weighing each group by its rows' mean weight"
+
+
 def why_unbounded(measured: Measured) -> Obstacle | None:
-    """Why this loss of labels has no bound on any rows, if it has none."""
+    """Why this loss has no bound on any rows, if it has none. A clip is another matter."""
     loss = measured.loss
     if not measured.by_row:
         reason = f"{loss.name} is not a mean over rows, nor a ratio of two"
@@ -124,18 +149,25 @@ def why_unbounded(measured: Measured) -> Obstacle | None:
     if measured.names_from_rows and not loss.traits.ignores_absent_labels:
         reason = f"{loss.name} needs a fixed list of labels, and the model gives none"
         return Obstacle(reason, "For a bound, use the loss subset, f1 or jaccard.")
+    if measured.weighting is not None and measured.weighting.cap is None:
+        return NO_CAP
     return None
 
 
 def _measured(
-    model: Predictor, provenance: Provenance, loss: Loss | None, clip: float | None, piece: tuple[Any, Any]
+    model: Predictor,
+    provenance: Provenance,
+    loss: Loss | None,
+    clip: float | None,
+    weighting_of: Callable[[int], Weighting | None],
+    piece: tuple[Any, Any],
 ) -> tuple[Measured, list[Array | None]]:
-    """The losses on one piece of the rows, and their hashes."""
+    """The losses on one piece of the rows, and their hashes. `weighting_of` takes the number of rows."""
     X, Y = piece
     inner, rows = unwrapped(model, X)
     answers = answers_of(inner, rows, Y, loss)
     default = inner.loss_ if isinstance(inner, Model) else usual_loss(answers)
-    return measure(answers, loss or default, clip), provenance.hashes(X)
+    return measure(answers, loss or default, clip, weighting_of(len(answers))), provenance.hashes(X)
 
 
 def _refused(certificate: Certificate, obstacle: Obstacle) -> Certificate:
@@ -153,14 +185,16 @@ def _refused(certificate: Certificate, obstacle: Obstacle) -> Certificate:
 def _bounded(measured: Measured, delta: float, codes: Array | None) -> Certificate:
     """The loss and, if it allows one, its bound. `codes` numbers each row's group, if rows come in groups."""
     loss = measured.loss
+    weighted = measured.weighting is not None
     terms = measured.terms().by_group(codes)
-    plain = Certificate(loss=loss.name, risk=terms.observed, upper=None, delta=delta, n=len(terms), method="none")
+    risk = terms.observed ** (1 / loss.traits.root)
+    plain = Certificate(loss.name, risk=risk, upper=None, delta=delta, n=len(terms), method="none", weighted=weighted)
     if measured.lacks_a_target is not None:
         return _clipped(plain, measured, measured.lacks_a_target, codes)
     if obstacle := why_unbounded(measured):
         risk = plain.risk if measured.by_row else loss.risk_of(measured.tally)
         return replace(plain, risk=risk).without_bound(obstacle.reason, obstacle.remedy)
-    betting = "betting" if loss.traits.by_row else "betting-ratio"
+    betting = "betting" if loss.traits.by_row and not weighted else "betting-ratio"
     method = "clopper-pearson" if terms.zero_one else betting
     return replace(plain, upper=max(terms.upper_bound(delta), plain.risk), method=method)
 
@@ -168,23 +202,31 @@ def _bounded(measured: Measured, delta: float, codes: Array | None) -> Certifica
 def _clipped(plain: Certificate, measured: Measured, lacks_a_target: Array, codes: Array | None) -> Certificate:
     """`plain`, which has the unclipped loss on real targets, with the clipped loss and its bound in its place."""
     clip = measured.clip
+    obstacle = why_unbounded(measured)
     if clip is None:
-        remedy = "For a bound, give certify a clip: a level chosen without these rows."
-        return plain.without_bound(f"{plain.loss} has no upper limit", remedy)
+        remedies = [
+            "For a bound, give certify a clip: a level chosen without these rows.",
+            obstacle and obstacle.remedy,
+        ]
+        return plain.without_bound(f"{plain.loss} has no upper limit", " ".join(filter(None, remedies)))
+    if obstacle is not None:
+        return plain.without_bound(obstacle.reason, obstacle.remedy)
+    root = measured.loss.traits.root
     notes = []
-    if over := int((measured.values > clip).sum()):
-        notes.append(f"The clip lowered the loss of {counted(over, 'row')}. Unclipped, the mean is {plain.risk:.4g}.")
+    if over := int((measured.values ** (1 / root) > clip).sum()):
+        unclipped = f"Unclipped, the {'mean' if root == 1 else plain.loss} is {figure(plain.risk)}."
+        notes.append(f"The clip lowered the loss of {counted(over, 'row')}. {unclipped}")
     if gaps := int(lacks_a_target.sum()):
         notes.append(f"A target is not known in {counted(gaps, 'row')}; each is counted at its worst.")
-    clipped = group_means(np.where(lacks_a_target, clip, np.minimum(measured.values, clip)), codes)
-    risk = float(clipped.mean())
-    upper = clip * Terms.of_mean(np.minimum(clipped / clip, 1)).upper_bound(plain.delta)
+    terms = Terms.of_mean(np.where(lacks_a_target, 1, measured.clipped(clip))).weighted(measured.shares).by_group(codes)
+    risk = clip * terms.observed ** (1 / root)
+    upper = clip * terms.upper_bound(plain.delta) ** (1 / root)
     is_unbounded = measured.loss.traits.reads is Reads.VALUES
     return replace(
         plain,
         risk=risk,
         upper=max(upper, risk),
-        method="betting",
+        method="betting-ratio" if plain.weighted else "betting",
         clip=clip if is_unbounded else None,
         notes=tuple(notes),
     )
@@ -225,7 +267,7 @@ def _on_new_rows(
 
     Once the model is trained, being new is a property of a row alone. So the new rows are independent draws too.
     """
-    if not overlap.new.any() or not measured.by_row:
+    if not measured.has_weight(overlap.new) or not measured.by_row:
         return None
     keys = overlap.hashes if codes is None else codes
     _, units = np.unique(keys[overlap.new], return_inverse=True)
@@ -239,7 +281,7 @@ def _with_copies(certificate: Certificate, overlap: Overlap, new_rows: Certifica
     if not overlap.new.any():
         note += " So they say nothing of the loss on new rows."
     elif new_rows is not None:
-        note += f" On new rows the {new_rows.loss} loss is {new_rows.risk:.4f} (n = {new_rows.n:,})."
+        note += f" On new rows the {new_rows.loss} loss is {figure(new_rows.risk)} (n = {new_rows.n:,})."
     if not overlap.reused:
         warn(f"{note} The copies are kept, as independent draws can repeat. If they are mistakes, remove them.")
     return replace(
@@ -259,14 +301,16 @@ def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
         yield WITH_ANCESTORS
     if measured.denominators is not None:
         yield from measured.cap.scope()
-    if codes is not None and measured.by_row:
-        yield BY_GROUPS
+    yield from weighing_scope(measured.weighting, codes if measured.by_row else None)
 
 
 def _notes(measured: Measured, codes: Array | None) -> Iterator[str]:
     """The sentences that follow the certificate's."""
     if codes is not None and measured.by_row:
-        yield "The loss is the mean of the groups' means, and n counts groups."
+        mean = "the mean" if measured.loss.traits.root == 1 else "the root of the mean"
+        yield f"The loss is {mean} of the groups' means, and n counts groups."
+    if measured.weighting is not None:
+        yield from measured.weighting.notes()
     if unknown := measured.n_unknown:
         yield f"The truth is not known for {counted(unknown, 'label')}; each is counted at its worst."
     if outside := measured.n_outside:

@@ -8,13 +8,14 @@ import numpy as np
 
 from labelwise.assess import differences
 from labelwise.assess.answers import Answers, LabelAnswers, answers_of, usual_loss
-from labelwise.assess.certifying import BY_GROUPS, NEW_ROWS, copies_scope, why_unbounded
+from labelwise.assess.certifying import NEW_ROWS, copies_scope, weighing_scope, why_unbounded
 from labelwise.assess.comparison import Comparison, Standing
 from labelwise.assess.differences import Difference
 from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, measure
 from labelwise.assess.metrics import RowRate, rate_tallies
 from labelwise.assess.pairing import label_changes, paired_answers
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
+from labelwise.assess.weighting import ROWS_ALIKE, Weighting, alike_scope, given_weighting
 from labelwise.errors import counted, listed
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
@@ -25,6 +26,7 @@ from labelwise.models.certificate import check_delta
 from labelwise.models.contract import Model, Predictor
 from labelwise.models.foreign import check_model, unwrapped
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.figures import setting
 
 
 class Contender(NamedTuple):
@@ -45,6 +47,8 @@ def compare(
     *,
     groups: Any = None,
     clip: float | None = None,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
 ) -> Comparison:
     """Find which of two models has the lower true loss, from rows that played no part in making either.
 
@@ -65,6 +69,10 @@ def compare(
         Each row's group, as for `certify`.
     clip : float, optional
         The level at which a regression loss is cut off. By default, the higher of those that our models fixed.
+    sample_weight : array of shape (rows,), optional
+        How much each row counts, as for `certify`. The weighted losses are then compared.
+    max_weight : float, optional
+        The level at which weights are cut off. By default, the largest weight that trained either model.
 
     Returns
     -------
@@ -94,7 +102,9 @@ def compare(
         answers = answers_of(model, X, Y, given, judged_by=trained_losses_of((a, b)))
         return Contender(model, answers, provenance.vet([provenance.hashes(X)], groups))
 
-    return compared(contender(a), contender(b), Y, given, delta, groups=groups, clip=clip)
+    first = contender(a)
+    weighting = given_weighting((a, b), sample_weight, max_weight, len(first.answers))
+    return compared(first, contender(b), Y, given, delta, groups=groups, clip=clip, weighting=weighting)
 
 
 def compared(
@@ -106,14 +116,15 @@ def compared(
     *,
     groups: Any,
     clip: float | None = None,
+    weighting: Weighting | None = None,
     scope: tuple[str, ...] = (),
 ) -> Comparison:
     """All that can be stated of two models' answers. `scope` has the clauses that the caller knows to qualify it."""
     trained_losses = trained_losses_of((a.model, b.model))
     loss = given_loss or next(iter(trained_losses), None) or usual_loss(a.answers)
     a_answers, b_answers = paired_answers(a.answers, b.answers, Y, loss)
-    a_measured = measure(a_answers, loss, clip)
-    b_measured = measure(b_answers, loss, clip)
+    a_measured = measure(a_answers, loss, clip, weighting)
+    b_measured = measure(b_answers, loss, clip, weighting)
     common_cap = max(a_measured.cap, b_measured.cap, key=lambda cap: cap.most)
     a_measured = replace(a_measured, cap=common_cap)
     b_measured = replace(b_measured, cap=common_cap)
@@ -127,6 +138,7 @@ def compared(
         scope = (*scope, "with no review")
     if a_measured.with_ancestors:
         scope = (*scope, WITH_ANCESTORS)
+    scope = (*scope, *alike_scope((a.model, b.model), weighting))
     plain = Comparison(
         loss=loss.name,
         difference=a_standing.loss - b_standing.loss,
@@ -138,21 +150,24 @@ def compared(
     common_clip = max(filter(None, (a_measured.clip, b_measured.clip)), default=None)
     obstacle = _unbounded(a_measured, b_measured, common_clip)
     if obstacle is not None:
-        found = _refused(plain, obstacle)
+        uncapped = None if weighting is None else replace(weighting, cap=None)
+        found = _refused(replace(plain, scope=(*plain.scope, *weighing_scope(uncapped, None))), obstacle)
     else:
         if isinstance(a_answers, LabelAnswers) and isinstance(b_answers, LabelAnswers):
             difference = differences.of_labels((a_answers, b_answers), (a_measured, b_measured))
         else:
             difference = differences.of_targets(a_measured, b_measured, common_clip or 1.0)
         plain = replace(plain, scope=(*plain.scope, *_scope(a_measured, common_clip, codes)))
-        found = _vetted(plain, difference, codes, (a.vetting, b.vetting))
+        found = _vetted(plain, difference, a_measured, codes, (a.vetting, b.vetting))
+        notes += [] if weighting is None else weighting.notes()
+    label_measure = "1 - F1" if isinstance(a_answers, LabelAnswers) else "mean absolute error"
     return replace(
         found,
         notes=(*found.notes, *notes),
         a=a_standing,
         b=b_standing,
         labels=label_changes(a_answers, b_answers),
-        label_measure="1 - F1" if isinstance(a_answers, LabelAnswers) else "mean absolute error",
+        label_measure=label_measure if weighting is None else f"{label_measure}, {ROWS_ALIKE}",
     )
 
 
@@ -164,17 +179,22 @@ def trained_losses_of(models: Iterable[Predictor]) -> list[Loss]:
 
 def _unbounded(a: Measured, b: Measured, clip: float | None) -> Obstacle | None:
     """Why the loss itself allows no interval, if it does not."""
-    if a.lacks_a_target is None:
-        return why_unbounded(a) or why_unbounded(b)
-    if clip is None:
+    if a.lacks_a_target is not None and clip is None:
         return Obstacle(f"{a.loss.name} has no upper limit", "For one, give a clip: a level chosen without these rows.")
-    return None
+    return why_unbounded(a) or why_unbounded(b)
 
 
 def _vetted(
-    plain: Comparison, difference: Difference, codes: Array | None, vettings: tuple[Vetting, Vetting]
+    plain: Comparison,
+    difference: Difference,
+    measured: Measured,
+    codes: Array | None,
+    vettings: tuple[Vetting, Vetting],
 ) -> Comparison:
-    """The comparison with such intervals as the rows allow: on all of them, and on those new to both models."""
+    """The comparison with such intervals as the rows allow: on all of them, and on those new to both models.
+
+    `measured` is the loss of either.
+    """
     overlaps = [vetting.overlap for vetting in vettings if vetting.overlap is not None]
     overlap = Overlap.with_any(overlaps) if overlaps else None
     obstacles = [vetting.obstacle for vetting in vettings if vetting.obstacle is not None]
@@ -187,7 +207,7 @@ def _vetted(
 
     note = f"{overlap.n_copies:,} of these {plain.n:,} rows have a near copy among a model's training rows."
     found = replace(found, scope=(*found.scope, *copies_scope(overlap)), notes=(*found.notes, note))
-    if not overlap.new.any() or not all(obstacle.only_copies for obstacle in obstacles):
+    if not measured.has_weight(overlap.new) or not all(obstacle.only_copies for obstacle in obstacles):
         return found
     new = np.flatnonzero(overlap.new)
     new_codes = None if codes is None else np.unique_inverse(codes[new]).inverse_indices
@@ -221,7 +241,7 @@ def _refused(comparison: Comparison, obstacle: Obstacle) -> Comparison:
 
 
 def _standing(answers: Answers, measured: Measured) -> Standing:
-    rates = {name: RowRate.of(tally).mean for name, tally in rate_tallies(answers).items()}
+    rates = {name: RowRate.of(tally).mean for name, tally in rate_tallies(answers, measured.weights).items()}
     marks = _review_marks(answers)
     return Standing(
         loss=measured.loss.risk_of(measured.tally),
@@ -236,12 +256,11 @@ def _review_marks(answers: Answers) -> Array | None:
 
 
 def _scope(measured: Measured, clip: float | None, codes: Array | None) -> Iterator[str]:
-    if measured.loss.traits.reads is Reads.VALUES:
-        yield f"with each row's loss clipped at {clip:.4g}"
+    if clip is not None and measured.loss.traits.reads is Reads.VALUES:
+        yield f"with each row's loss clipped at {setting(clip)}"
     if measured.denominators is not None:
         yield from measured.cap.scope()
-    if codes is not None:
-        yield BY_GROUPS
+    yield from weighing_scope(measured.weighting, codes)
 
 
 def _notes(a: Contender, b: Contender, measured: Measured) -> Iterator[str]:

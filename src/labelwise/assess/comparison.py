@@ -1,9 +1,9 @@
 """What `labelwise.compare` returns, and the sentences that state it."""
 
-import math
 from dataclasses import dataclass
 
 from labelwise.errors import confidence
+from labelwise.runtime.figures import figure, figure_above, figure_below
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,18 @@ class Comparison:
 
     def finding(self, a: str = "a", b: str = "b") -> str:
         """The sentence on the difference that was seen. `a` and `b` are what it calls the models."""
-        seen = f"The {self.loss} loss of {a} less that of {b} is {self.difference:+.4f} (n = {self.n:,})"
+        seen = (
+            f"The {self.loss} loss of {a} less that of {b} is {figure(self.difference, signed=True)} (n = {self.n:,})"
+        )
         return ", ".join([seen, *self.scope]) + "."
 
     def sentence(self, a: str = "a", b: str = "b") -> str:
         """Which model is better, if the rows can tell."""
         if self.lower is None or self.upper is None:
             return f"No interval is given: {self.reason}."
-        # Rounding inwards would make the sentence false.
-        lower = math.floor(self.lower * 1e4) / 1e4
-        upper = math.ceil(self.upper * 1e4) / 1e4
-        interval = f"with {confidence(self.delta)} the true difference is from {lower:+.4f} to {upper:+.4f}"
+        lower = figure_below(self.lower, signed=True)
+        upper = figure_above(self.upper, signed=True)
+        interval = f"with {confidence(self.delta)} the true difference is from {lower} to {upper}"
         if self.lower <= 0 <= self.upper:
             return f"These rows cannot tell which is better: {interval}."
         return f"The better model is {a if self.upper < 0 else b}: {interval}."

@@ -9,13 +9,16 @@ from scipy import sparse
 
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.measuring import measure
+from labelwise.assess.weighting import Weighting
 from labelwise.decisions.constants import best_constant, best_values
-from labelwise.decisions.label_sets import SeenSets, seen_sets
+from labelwise.decisions.label_sets import seen_sets
 from labelwise.losses.base import Loss
-from labelwise.losses.names import as_target_loss
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.matrices import in_form_of, repeated, top_entries
 from labelwise.runtime.arrays import Array, Matrix, row_chunks
+
+_LEAST_DRAWS = 4999
+"""A search for weighted rows is on at least so many. Among targets, it would thin out any more."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class TrueLabels:
     outside: Array
     shortlisted: bool
     """Whether labels are too many to write out for each row."""
+
+    def rows(self, which: Array) -> "TrueLabels":
+        return replace(self, labels=self.labels.rows(which), outside=self.outside[which])
 
 
 Truth: TypeAlias = TrueLabels | TargetAnswers
@@ -39,36 +45,51 @@ def truth_of(answers: Answers) -> Truth:
     return TrueLabels(Labels(positive, unknown, answers.names, classes=classes), answers.outside, answers.shortlisted)
 
 
-def constant_losses(losses: Sequence[Loss], pieces: Sequence[Truth]) -> dict[str, float]:
+def constant_losses(
+    losses: Sequence[Loss], pieces: Sequence[Truth], weighting: Weighting | None = None
+) -> dict[str, float]:
     """By each loss's name, the loss of its best constant answer on all pieces of the rows together."""
     targets = [piece for piece in pieces if isinstance(piece, TargetAnswers)]
     if targets:
         answers = replace(targets[0], truth=np.vstack([piece.truth for piece in targets]))
-        return {loss.name: _on_targets(loss, answers) for loss in losses}
+        return {loss.name: _on_targets(loss, answers, weighting) for loss in losses}
     parts = [piece for piece in pieces if isinstance(piece, TrueLabels)]
     labels = Labels.stacked([part.labels for part in parts])
     outside = np.concatenate([part.outside for part in parts])
     truth = TrueLabels(labels, outside, parts[0].shortlisted)
-    seen = seen_sets(labels)
-    return {loss.name: loss.risk_of(_best_tally(loss, truth, seen)) for loss in losses}
+    searched = truth if weighting is None else truth.rows(_in_proportion(weighting.weights))
+    seen = seen_sets(searched.labels)
+    found = {}
+    for loss in losses:
+        answer = best_constant(loss, searched.labels, seen, on_shortlist=truth.shortlisted, outside=searched.outside)
+        found[loss.name] = loss.risk_of(_tally(loss, truth, answer, weighting))
+    return found
 
 
-def _best_tally(loss: Loss, truth: TrueLabels, seen: SeenSets | None) -> Array:
-    """The tally of the best constant answer, with unknown labels at their worst."""
+def _in_proportion(weights: Array) -> Array:
+    """Row numbers, each about as often as its weight says. A search on these rows needs no weights."""
+    n_draws = max(len(weights), _LEAST_DRAWS)
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1])
+
+
+def _tally(loss: Loss, truth: TrueLabels, answer: Array, weighting: Weighting | None) -> Array:
+    """The tally of a constant answer, with unknown labels at their worst."""
     labels = truth.labels
-    answer = best_constant(loss, labels, seen, on_shortlist=truth.shortlisted, outside=truth.outside)
     if k := loss.traits.ranks:
         ranking = top_entries(answer[None, :], k).indices.repeat(len(labels), axis=0)
         nothing_chosen = sparse.csr_array(labels.positive.shape, dtype=bool)
-        return measure(replace(_beside(truth, slice(None), nothing_chosen), rankings={k: ranking}), loss).tally
-    if truth.shortlisted and loss.traits.monotone:
+        ranked = replace(_beside(truth, slice(None), nothing_chosen), rankings={k: ranking})
+        return measure(ranked, loss, weighting=weighting).tally
+    if truth.shortlisted and loss.traits.monotone and weighting is None:
         worst_truth = labels.positive + sparse.csr_array(labels.unknown * ~answer)
         return loss.constant_tally(worst_truth, answer, truth.outside)
     form = labels.positive if truth.shortlisted else answer
     tallies = []
     for rows in row_chunks(len(labels), int(answer.sum()) if truth.shortlisted else labels.n_labels):
         chosen = repeated(answer, len(truth.outside[rows]), form)
-        tallies.append(measure(_beside(truth, rows, chosen), loss).tally)
+        their_weighting = None if weighting is None else weighting.rows(rows)
+        tallies.append(measure(_beside(truth, rows, chosen), loss, weighting=their_weighting).tally)
     return np.asarray(np.sum(tallies, axis=0))
 
 
@@ -85,8 +106,10 @@ def _beside(truth: TrueLabels, rows: slice, chosen: Matrix) -> LabelAnswers:
     )
 
 
-def _on_targets(loss: Loss, answers: TargetAnswers) -> float:
+def _on_targets(loss: Loss, answers: TargetAnswers, weighting: Weighting | None) -> float:
     """The loss of the best constant values."""
     units = answers.units_for(loss)
-    answer = best_values(loss, answers.truth / units) * units
-    return float(replace(answers, chosen=np.tile(answer, (len(answers), 1))).losses(as_target_loss(loss)).mean())
+    searched = answers.truth if weighting is None else answers.truth[_in_proportion(weighting.weights)]
+    answer = best_values(loss, searched / units) * units
+    constant = replace(answers, chosen=np.tile(answer, (len(answers), 1)))
+    return loss.risk_of(measure(constant, loss, weighting=weighting).tally)

@@ -30,7 +30,8 @@ def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: A
     """Each label's part in the loss on rows that the model has not seen, and a verdict.
 
     "learned" means that a label's scores rank the rows better than chance, and "no signal found" that they were not
-    shown to. With under ten rows on either side, it has "too few examples" to judge. Unknown labels are left out.
+    shown to. With under ten rows on either side, it has "too few examples" to judge. Unknown labels are left out,
+    and every row counts alike.
 
     Under a loss of rankings, the shares are of the loss that the best ranking would avoid, and go to the true labels
     that stand too low. If the model scores only a shortlist for each row, the other labels tie at 0; only the 300

@@ -8,6 +8,7 @@ import numpy as np
 from labelwise.assess.answers import Answers, LabelAnswers, TargetAnswers
 from labelwise.assess.caps import Cap, UnseenCap, cap_for
 from labelwise.assess.clipping import clip_level
+from labelwise.assess.weighting import Weighting
 from labelwise.assess.worst_case import worst_losses
 from labelwise.bounds.terms import Terms
 from labelwise.errors import InputError
@@ -28,7 +29,7 @@ class Measured:
     values: Array
     """Per row: its loss; for a ratio, its part of the numerator; for a loss that has no value per row, 0."""
     tally: Array
-    """Of the plain figure, with no clip and no groups."""
+    """Of the plain figure, with no clip, no cap on the weights and no groups."""
     n_outputs: int
     denominators: Array | None = None
     """For a ratio, each row's part of the denominator."""
@@ -46,6 +47,7 @@ class Measured:
     names_from_rows: bool = False
     with_ancestors: bool = False
     """Whether the truth was given its labels' ancestors, which this loss would not have done by itself."""
+    weighting: Weighting | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Measured"]) -> "Measured":
@@ -59,6 +61,7 @@ class Measured:
             n_outside=sum(part.n_outside for part in parts),
             outside_names=tuple(sorted({name for part in parts for name in part.outside_names})),
             cap=max((part.cap for part in parts), key=lambda cap: cap.most),
+            weighting=Weighting.joined([part.weighting for part in parts]),
         )
 
     @property
@@ -66,11 +69,30 @@ class Measured:
         """Whether the loss is made of the rows' values, as a mean or a ratio of means."""
         return self.loss.traits.pooling is not Pooling.MEAN_OVER_LABELS
 
+    @property
+    def weights(self) -> Array | None:
+        """Per row, its weight as it was given, if rows have weights."""
+        return None if self.weighting is None else self.weighting.weights
+
+    @property
+    def shares(self) -> Array | None:
+        """Per row, its weight as a share of the cap, if rows have weights."""
+        return None if self.weighting is None else self.weighting.shares
+
+    def has_weight(self, which: Array) -> bool:
+        """Whether any of the rows that `which` marks counts."""
+        return bool((which if self.weights is None else self.weights[which]).any())
+
     def terms(self) -> Terms:
         """What a bound on a loss of labels is computed from."""
         if self.denominators is not None:
-            return self.cap.terms(self.values, self.denominators, self.n_outputs)
-        return Terms.of_mean(self.values, zero_one=self.loss.traits.zero_one)
+            return self.cap.terms(self.values, self.denominators, self.n_outputs).weighted(self.shares)
+        return Terms.of_mean(self.values, zero_one=self.loss.traits.zero_one).weighted(self.shares)
+
+    def clipped(self, clip: float) -> Array:
+        """For real targets, each row's value as a share of the value at `clip`, and at most 1."""
+        root = self.loss.traits.root
+        return np.asarray((np.minimum(self.values ** (1 / root), clip) / clip) ** root)
 
     def rows(self, which: Array) -> "Measured":
         """The values of some rows. The tally and the counts remain those of all."""
@@ -79,16 +101,18 @@ class Measured:
             values=self.values[which],
             denominators=None if self.denominators is None else self.denominators[which],
             lacks_a_target=None if self.lacks_a_target is None else self.lacks_a_target[which],
+            weighting=None if self.weighting is None else self.weighting.rows(which),
         )
 
 
-def measure(answers: Answers, loss: Loss, clip: float | None = None) -> Measured:
+def measure(answers: Answers, loss: Loss, clip: float | None = None, weighting: Weighting | None = None) -> Measured:
     """The loss of these answers. An unknown label takes its worst value."""
+    weights = None if weighting is None else weighting.weights
     if isinstance(answers, TargetAnswers):
-        return _of_targets(answers, as_target_loss(loss), clip)
+        return replace(_of_targets(answers, as_target_loss(loss), clip, weights), weighting=weighting)
     if clip is not None:
         raise InputError("clip is for regression losses. A loss on labels is within [0, 1] already; leave clip out.")
-    return _of_labels(answers, as_label_loss(loss))
+    return replace(_of_labels(answers, as_label_loss(loss), weights), weighting=weighting)
 
 
 def joined_arrays(pieces: Iterable[Array | None]) -> Array | None:
@@ -97,12 +121,12 @@ def joined_arrays(pieces: Iterable[Array | None]) -> Array | None:
     return np.concatenate(given) if given else None
 
 
-def _of_targets(answers: TargetAnswers, loss: RowLoss, clip: float | None) -> Measured:
+def _of_targets(answers: TargetAnswers, loss: RowLoss, clip: float | None, weights: Array | None) -> Measured:
     values = answers.losses(loss)
     return Measured(
         loss=loss,
         values=values,
-        tally=tally_of(values),
+        tally=tally_of(values, weights),
         n_outputs=len(answers.names),
         lacks_a_target=np.isnan(answers.truth).sum(1) > 0,
         in_deviations=answers.in_deviations(loss),
@@ -110,15 +134,18 @@ def _of_targets(answers: TargetAnswers, loss: RowLoss, clip: float | None) -> Me
     )
 
 
-def _of_labels(answers: LabelAnswers, loss: Loss) -> Measured:
+def _of_labels(answers: LabelAnswers, loss: Loss, weights: Array | None) -> Measured:
     denominators = None
     if loss.traits.by_row:
         values = worst_losses(row_loss(loss), answers)
-        tally = tally_of(values)
+        tally = tally_of(values, weights)
     else:
         truth = answers.worst_truth()
         values = np.zeros(len(answers))
-        tally = loss.tally(truth, answers.chosen, answers.outside)
+        if weights is None:
+            tally = loss.tally(truth, answers.chosen, answers.outside)
+        else:
+            tally = loss.weighted_tally(truth, answers.chosen, answers.outside, weights)
         if isinstance(loss, RatioLoss):
             values, denominators = loss.terms(truth, answers.chosen, answers.outside)
     return Measured(

@@ -33,16 +33,20 @@ class RowRate:
 def usual_losses(answers: Answers) -> list[Loss]:
     """The named losses that suit these answers."""
     if not isinstance(answers, LabelAnswers):
-        return list(map(as_loss, ("l1", "l2", "linf")))
+        return list(map(as_loss, ("l1", "l2", "linf", "mae", "rmse")))
     return list(map(as_loss, ("error", "macro_f1") if answers.single_class else _LOSSES))
 
 
-def rate_tallies(answers: Answers) -> dict[str, Array]:
+def rate_tallies(answers: Answers, weights: Array | None = None) -> dict[str, Array]:
     """For precision and recall, what `RowRate.of` takes. Those of several pieces of the rows can be added."""
     if not isinstance(answers, LabelAnswers) or answers.single_class:
         return {}
     hits, false_alarms, misses = outcome_counts(answers.worst_truth(), answers.chosen, 1)
-    return {"precision": _tally(hits, hits + false_alarms), "recall": _tally(hits, hits + misses + answers.outside)}
+    weights = np.ones(len(answers)) if weights is None else weights
+    return {
+        "precision": _tally(hits, hits + false_alarms, weights),
+        "recall": _tally(hits, hits + misses + answers.outside, weights),
+    }
 
 
 def label_errors(answers: LabelAnswers) -> Array:
@@ -50,7 +54,7 @@ def label_errors(answers: LabelAnswers) -> Array:
     return 1 - f1_by_label(*outcome_counts(answers.truth, without(answers.chosen, answers.unknown), 0))
 
 
-def _tally(hits: Array, totals: Array) -> Array:
-    """The sum of the rows' rates, the number of rows that have one, and the number that have none."""
+def _tally(hits: Array, totals: Array, weights: Array) -> Array:
+    """The weighted sum of the rows' rates, the weight of the rows that have one, and the number that have none."""
     rates = hits / np.maximum(totals, 1)
-    return np.array([rates.sum(), (totals > 0).sum(), (totals == 0).sum()])
+    return np.array([rates @ weights, weights[totals > 0].sum(), (totals == 0).sum()])

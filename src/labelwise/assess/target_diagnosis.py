@@ -8,6 +8,7 @@ from labelwise.assess.answers import TargetAnswers
 from labelwise.assess.findings import Diagnosis, Record
 from labelwise.assess.verdicts import shares_of_total, suspects, verdicts
 from labelwise.losses.base import Loss
+from labelwise.losses.real import pinball
 from labelwise.runtime.arrays import Array
 
 _LEAST_GAIN = -1e6
@@ -25,20 +26,26 @@ def diagnose_targets(
     truth = answers.truth
     known = ~np.isnan(truth)
     n_known = known.sum(0)
-    errors = np.nan_to_num(np.abs(truth - answers.chosen))
+    shortfalls = np.nan_to_num(truth - answers.chosen)
+    errors = np.abs(shortfalls)
+    level = loss.traits.level
     only_largest_counts = math.isinf(loss.traits.power)
     power = 1 if only_largest_counts else loss.traits.power
 
     # Only shares are taken, so any common unit will do. This one keeps the powers from overflowing.
-    units = answers.units * max((errors / answers.units).max(), 1)
-    costs = (errors / units) ** power
+    units = np.ones(len(answers.names)) if loss.traits.in_users_units else answers.units
+    units = units * max((errors / units).max(), 1)
+    costs = _costs(shortfalls / units, power, level)
     blame = costs * (costs == costs.max(1, keepdims=True)) if only_largest_counts else costs
     shares = shares_of_total(blame.sum(0))
 
-    medians = _medians(truth, known)
-    constant = np.nansum(truth, axis=0) / np.maximum(n_known, 1) if power == 2 else medians
-    cost_of_constant = np.nansum((np.abs(truth - constant) / units) ** power, axis=0)
-    gains = 1 - costs.sum(0) / np.maximum(cost_of_constant, 1e-300)
+    medians = _quantiles(truth, known, 0.5)
+    if power == 2:
+        constant = np.nansum(truth, axis=0) / np.maximum(n_known, 1)
+    else:
+        constant = medians if level is None else _quantiles(truth, known, level)
+    cost_of_constant = np.nansum(_costs((truth - constant) / units, power, level), axis=0)
+    gains = 1 - (costs.sum(0) / np.maximum(cost_of_constant, 1e-300)) ** (1 / loss.traits.root)
 
     is_high = _upper_half(truth, medians)
     found = verdicts(is_high[independent], answers.chosen[independent], ~known[independent], delta)
@@ -60,15 +67,19 @@ def diagnose_targets(
         loss=loss.name,
         gain_measure="share of the loss",
         confusions=(),
-        suspects=suspects(costs, truth, answers.chosen, answers.names),
+        suspects=suspects((errors / units) ** power, truth, answers.chosen, answers.names),
     )
 
 
-def _medians(truth: Array, known: Array) -> Array:
-    """Each target's median; 0 for one that no row knows."""
-    return np.array(
-        [np.median(values[rows]) if rows.any() else 0 for values, rows in zip(truth.T, known.T, strict=True)]
-    )
+def _costs(shortfalls: Array, power: float, level: float | None) -> Array:
+    """What each cell costs, given the truth less the answer."""
+    return np.abs(shortfalls) ** power if level is None else pinball(shortfalls, level)
+
+
+def _quantiles(truth: Array, known: Array, level: float) -> Array:
+    """For each target, a value of least pinball loss at this level; 0 for one that no row knows."""
+    columns = [values[rows] for values, rows in zip(truth.T, known.T, strict=True)]
+    return np.array([np.quantile(each, level, method="averaged_inverted_cdf") if len(each) else 0 for each in columns])
 
 
 def _upper_half(truth: Array, medians: Array) -> Array:

@@ -48,6 +48,10 @@ class Terms:
         """The figure on the draws where `kept` is true. The others add nothing to either sum."""
         return replace(self, numerators=self.numerators * kept, denominators=self.denominators * kept)
 
+    def weighted(self, shares: Array | None) -> "Terms":
+        """The figure in which each draw counts by its share, if it has one. No possible share is above 1."""
+        return self if shares is None else replace(self.only(shares), zero_one=False)
+
     def by_group(self, codes: Array | None) -> "Terms":
         """One draw for each group, with the means of its rows. `codes` numbers each row's group, if it has one."""
         if codes is None:

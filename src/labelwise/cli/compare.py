@@ -8,6 +8,7 @@ import typer
 from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
+from labelwise.runtime.figures import figure
 
 if TYPE_CHECKING:
     from labelwise.assess.comparison import Comparison, LabelChange, Standing
@@ -23,6 +24,8 @@ def compare(
     loss: Annotated[str | None, typer.Option(help="Compare by this loss, not A's own.", metavar="NAME")] = None,
     delta: o.Delta = 0.05,
     group: o.Group = None,
+    weight: o.WeightAgain = None,
+    max_weight: o.MaxWeight = None,
     trust: o.Trust = "",
     embed: o.EmbedAgain = None,
     json: o.Json = False,
@@ -39,8 +42,9 @@ def compare(
             loss=o.loss_option(loss, outputs=[]),
             data=data,
             options=reading.options(),
-            roles=reading.roles(group=group),
+            roles=reading.roles(group=group, weight=weight),
             on_cluster=False,
+            max_weight=max_weight,
         )
         comparison = compare_saved(job, b, delta)
         if json:
@@ -61,7 +65,7 @@ def _show_standings(comparison: "Comparison", a: str, b: str) -> None:
     def figures(standing: "Standing | None") -> list[str | None]:
         assert standing is not None
         rates = [None if rate is None else f"{rate:.4f}" for rate in (standing.precision, standing.recall)]
-        return [f"{standing.loss:.4f}", *rates, f"{standing.automated:.1%}"]
+        return [figure(standing.loss), *rates, f"{standing.automated:.1%}"]
 
     titles = [f"{comparison.loss} loss", "precision", "recall", "automated"]
     rows = zip(titles, figures(comparison.a), figures(comparison.b), strict=True)
@@ -72,5 +76,5 @@ def _show_changes(title: str, changes: list["LabelChange"], comparison: "Compari
     if not changes:
         return
     heading(f"{title}, by {comparison.label_measure} (estimates, with no bound)")
-    rows = [[each.label, f"{each.rows:,}", f"{each.a:.3f}", f"{each.b:.3f}"] for each in changes[:_SHOWN_LABELS]]
+    rows = [[each.label, f"{each.rows:,}", figure(each.a), figure(each.b)] for each in changes[:_SHOWN_LABELS]]
     show_table(["", "rows", a, b], rows, numeric=(1, 2, 3))

@@ -19,6 +19,8 @@ def evaluate(
     loss: Annotated[str | None, typer.Option(help="Certify this loss, not the model's own.", metavar="NAME")] = None,
     delta: o.Delta = 0.05,
     group: o.Group = None,
+    weight: o.WeightAgain = None,
+    max_weight: o.MaxWeight = None,
     fail_if_refuted: Annotated[
         bool,
         typer.Option(
@@ -42,8 +44,9 @@ def evaluate(
             loss=o.loss_option(loss, outputs=[report]),
             data=data,
             options=reading.options(),
-            roles=reading.roles(group=group),
+            roles=reading.roles(group=group, weight=weight),
             on_cluster=scheduler is not None,
+            max_weight=max_weight,
         )
         loaded, evaluation = evaluate_saved(job, delta, report, warned)
         if json:

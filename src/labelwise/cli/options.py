@@ -26,6 +26,23 @@ Embed = Annotated[
 Jobs = Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")]
 Delta = Annotated[float, typer.Option(help="The chance that the bound may fail.", rich_help_panel=CERTIFYING)]
 Weight = Annotated[str | None, typer.Option(help="A column that says how much each row counts.", metavar="COLUMN")]
+WeightAgain = Annotated[
+    str | None,
+    typer.Option(
+        help="A column that says how much each row counts, or none.",
+        metavar="COLUMN",
+        show_default="as in training",
+        rich_help_panel=CERTIFYING,
+    ),
+]
+MaxWeight = Annotated[
+    float | None,
+    typer.Option(
+        help="Cut weights off at this level, chosen without these rows.",
+        show_default="the largest in training",
+        rich_help_panel=CERTIFYING,
+    ),
+]
 Group = Annotated[
     str | None,
     typer.Option(

@@ -8,6 +8,7 @@ from labelwise.cli import options as o
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import running, say, show_json, show_table
 from labelwise.errors import InputError, counted, warn
+from labelwise.runtime.figures import figure
 
 if TYPE_CHECKING:
     from labelwise.assess.planning import LearningCurve
@@ -51,6 +52,7 @@ def plan(
         str, typer.Option(help="fast, balanced or best, for up to 16 fits.", metavar="LEVEL", rich_help_panel=_CURVE)
     ] = "fast",
     loss: Annotated[str | None, typer.Option(help="As for fit.", metavar="NAME")] = None,
+    weight: o.Weight = None,
     group: o.Group = None,
     time: Annotated[
         str | None,
@@ -68,13 +70,15 @@ def plan(
         questions = [data is not None, dimension is not None, margin is not None or risk is not None]
         if sum(questions) != 1:
             raise InputError("Ask one question: --margin or --risk; --dimension; or DATA, with --labels and --target.")
+        if weight is not None and data is None:
+            raise InputError("--weight names a column of DATA. The other plans count every row alike; leave it out.")
         curve = None
         if data is not None:
             from labelwise.workflow.learning_curves import plan_from_file
 
             curve, answer = plan_from_file(
                 data,
-                reading.roles(group=group, time=time),
+                reading.roles(group=group, time=time, weight=weight),
                 reading.options(),
                 loss=o.loss_option(loss, outputs=[out]),
                 effort=effort,
@@ -109,7 +113,7 @@ def _show(sentences: list[str], curve: "LearningCurve | None") -> None:
         outputs = "the outputs asked for" if curve.are_named else "the weakest outputs"
         say(f"Held-out loss by training rows, overall and for {outputs} ({curve.output_measure})", "bold")
         columns = [curve.losses, *curve.weakest.values()]
-        rows = [[f"{size:,}", *(f"{losses[at]:.3f}" for losses in columns)] for at, size in enumerate(curve.sizes)]
+        rows = [[f"{size:,}", *(figure(losses[at]) for losses in columns)] for at, size in enumerate(curve.sizes)]
         show_table(["rows", curve.loss, *curve.weakest], rows, numeric=range(len(columns) + 1))
         say()
     say(sentences[0], "bold")

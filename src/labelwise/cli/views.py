@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from labelwise.cli.terminal import heading, say, show_table
 from labelwise.errors import counted, percent, visible
+from labelwise.runtime.figures import figure
 from labelwise.runtime.files import output_name
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def column_kinds(table: "Table", layout: "Layout", columns: Sequence["Column"]) 
     """For every column of the table: its role, or its kind if it is a feature."""
     from labelwise.tables.label_cells import object_columns
 
-    kinds = {name: role for role, name in (("group", layout.group), ("time", layout.time)) if name}
+    about_rows = {"group": layout.group, "time": layout.time, "weight": layout.weight}
+    kinds = {name: role for role, name in about_rows.items() if name}
     kinds |= dict.fromkeys(layout.ids, "id")
     outputs = [*layout.outputs, *(object_columns(table, layout.outputs[0]) if layout.form == "list" else ())]
     kinds |= dict.fromkeys(outputs, layout.form if layout.form in ("targets", "classes") else "labels")
@@ -145,18 +147,12 @@ def _retested(model: "Model", evaluation: "Evaluation | None") -> Iterator[tuple
     return zip_longest(model.promises_, () if evaluation is None else evaluation.retests)
 
 
-def _figure(loss: float) -> str:
-    if 0 < loss < 1e-4:  # The hamming loss over very many labels would show as 0.
-        return f"{loss:.1e}"
-    return f"{loss:.4f}" if loss < 1e9 else f"{loss:.4g}"
-
-
 def show_evaluation(evaluation: "Evaluation", title: str) -> None:
     """Each loss beside that of its best constant, the certified one first; and then the certificate."""
     certified = evaluation.certificate.loss
     heading(f"{title} (lower is better)")
     names = sorted(evaluation.losses, key=lambda name: name != certified)
-    rows = [[name, _figure(evaluation.losses[name]), _figure(evaluation.constant_losses[name])] for name in names]
+    rows = [[name, figure(evaluation.losses[name]), figure(evaluation.constant_losses[name])] for name in names]
     show_table(["loss", "model", "best constant answer"], rows, numeric=(1, 2))
     for name, rate in evaluation.rates.items():
         say(f"  {_rate_in_words(name, rate)}")

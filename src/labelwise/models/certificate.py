@@ -1,13 +1,13 @@
 """What is stated of a model's risk, and in which words."""
 
 import html
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from numbers import Real
 from typing import Any
 
 from labelwise.errors import InputError, confidence, visible
+from labelwise.runtime.figures import figure, figure_above, setting
 from labelwise.runtime.stored import stored
 
 COMMON_COPIES = 0.05
@@ -37,7 +37,7 @@ class Certificate:
     method: str
     """How the bound was found: "clopper-pearson", "betting", "betting-ratio" or "none"."""
     clip: float | None = None
-    """For real targets, the level at which each row's loss was cut off."""
+    """For real targets, the level at which each row's loss was cut off. Under rmse, that is the row's own rmse."""
     reason: str | None = None
     """Why there is no bound, if there is none."""
     notes: tuple[str, ...] = ()
@@ -50,6 +50,8 @@ class Certificate:
     """The share of the rows that have a near copy among the training rows."""
     new_rows: "Certificate | None" = None
     """The same for the other rows, if there are rows of both kinds."""
+    weighted: bool = False
+    """Whether `risk` and `upper` count each row by its weight. `scope` then says how."""
 
     def without_bound(self, reason: str, remedy: str | None = None) -> "Certificate":
         """The same finding with no bound, neither on all rows nor on the new ones."""
@@ -62,12 +64,12 @@ class Certificate:
             has_bound_on_new_rows = self.new_rows is not None and self.new_rows.upper is not None
             where = " on all the rows together" if has_bound_on_new_rows else ""
             return f"No bound is given{where}: {self.reason}."
-        claim = f"With {confidence(self.delta)} the true {self._loss_in_words()} is at most {_rounded_up(self.upper)}"
+        claim = f"With {confidence(self.delta)} the true {self._loss_in_words()} is at most {figure_above(self.upper)}"
         return ", ".join([claim, *self.scope]) + "."
 
     def finding(self) -> str:
         """The sentence on the loss that was seen."""
-        seen = f"The held-out {self._loss_in_words()} is {self.risk:.4f} (n = {self.n:,})"
+        seen = f"The held-out {self._loss_in_words()} is {figure(self.risk)} (n = {self.n:,})"
         return ", ".join([seen, *self.scope]) + "."
 
     def verdicts(self) -> list[str]:
@@ -78,11 +80,12 @@ class Certificate:
         return [on_new_rows, self.sentence()] if self.copy_share >= COMMON_COPIES else [self.sentence(), on_new_rows]
 
     def _loss_in_words(self) -> str:
-        return f"{self.loss} loss" + ("" if self.clip is None else f", clipped at {self.clip:.4g} a row,")
+        return f"{self.loss} loss" + ("" if self.clip is None else f", clipped at {setting(self.clip)} a row,")
 
     def _repr_html_(self) -> str:
         fields = asdict(self) | {
             "copy_share": self.copy_share or None,
+            "weighted": self.weighted or None,
             "new_rows": self.new_rows and str(self.new_rows),
         }
         if self.upper is None:
@@ -92,13 +95,6 @@ class Certificate:
 
     def __str__(self) -> str:
         return " ".join([self.finding(), *self.verdicts(), *filter(None, [self.remedy]), *self.notes])
-
-
-def _rounded_up(upper: float) -> str:
-    """A bound as text. Rounding it down would make the sentence false."""
-    if upper > 1e9:
-        return f"{upper * (1 + 1e-4):.4e}"
-    return f"{math.ceil(round(upper * 1e4, 6)) / 1e4:.4f}"
 
 
 def html_table(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -115,7 +111,7 @@ def _as_html(cell: Any) -> str:
     if isinstance(cell, tuple):
         return ", ".join(map(_as_html, cell))
     if isinstance(cell, float):
-        return f"{cell:.4g}"
+        return figure(cell) if abs(cell) >= 1000 else f"{cell:.4g}"
     return html.escape(visible(cell))
 
 

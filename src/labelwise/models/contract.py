@@ -58,6 +58,8 @@ class Model(StoredModel, ScoredByLoss):
     """The classes as the user spelt them, if each row has exactly one."""
     certificate_: Certificate | None = None
     """The certificate that `labelwise.fit` gave this very model, if any."""
+    largest_weight_: float | None = None
+    """The largest weight of a training row, if it was given weights. A certificate cuts later weights off there."""
     promises_: tuple[Promise, ...] = ()
     """What `guarantee` has promised of it."""
     candidates_: Sequence[Candidate] = ()

@@ -19,6 +19,7 @@ from labelwise.workflow.evaluating import features, vetted
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.saved_models import SavedJob
 from labelwise.workflow.splitting import group_names
+from labelwise.workflow.weights import check_weights, file_weighting
 
 _OTHER_GROUPS = Obstacle(
     "the models' training rows were grouped by different columns",
@@ -42,10 +43,13 @@ def compare_saved(job: SavedJob, other_path: str, delta: float) -> Comparison:
     known = list(dict.fromkeys(spellings.values()))
     truth = layout.read_outputs(table, known)
     groups = group_names(table, layout)
+    check_weights(layout, table)
+    weighting = file_weighting(models, table, layout, job.max_weight)
     loss = None if job.loss is None else as_loss(job.loss)
 
     def contender(model: Model) -> Contender:
-        X = features(table, model.layout_ or layout_for(model, table, Roles(ignore=layout.outputs)))
+        roles = Roles(ignore=layout.outputs, weight=layout.weight)
+        X = features(table, model.layout_ or layout_for(model, table, roles))
         provenance = Provenance.of(model)
         vetting = vetted(model, provenance.vet([provenance.hashes(X)], groups, layout=layout))
         if model.layout_ is not None and job.roles.group is None and model.layout_.group not in (None, layout.group):
@@ -57,7 +61,8 @@ def compare_saved(job: SavedJob, other_path: str, delta: float) -> Comparison:
 
     progress.step("Comparing")
     first, second = map(contender, models)
-    return compared(first, second, truth, loss, delta, groups=groups, scope=layout.label_scope(len(known)))
+    scope = layout.label_scope(len(known))
+    return compared(first, second, truth, loss, delta, groups=groups, weighting=weighting, scope=scope)
 
 
 def _respelt(names: tuple[str, ...], spellings: dict[str, str]) -> tuple[str, ...]:
@@ -65,8 +70,8 @@ def _respelt(names: tuple[str, ...], spellings: dict[str, str]) -> tuple[str, ..
 
 
 def _widened(layout: Layout, other: Layout) -> Layout:
-    """The layout, with the other model's groups if it has none, and with its columns of 0/1 if both have such."""
-    layout = replace(layout, group=layout.group or other.group)
+    """The layout, with the other model's groups or weights if it has none, and its columns of 0/1 if both have such."""
+    layout = replace(layout, group=layout.group or other.group, weight=layout.weight or other.weight)
     if not layout.form == other.form == "indicators":
         return layout
     present = set(map(loosely, layout.outputs))

@@ -30,6 +30,7 @@ def layout_for(model: Model, table: Table, roles: Roles) -> Layout:
         stored,
         ids=stored.ids if roles.id is None else tuple(table.match(roles.id, "--id")),
         group=roles.group or stored.group,
+        weight=roles.weight or stored.weight,
         gather=roles.gather or stored.gather,
         empty_unknown=roles.empty_unknown or stored.empty_unknown,
     )

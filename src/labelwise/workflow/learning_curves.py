@@ -8,11 +8,10 @@ from sklearn.base import clone
 from labelwise.assess.answers import Answers, LabelAnswers, answers_of
 from labelwise.assess.metrics import label_errors
 from labelwise.assess.planning import LearningCurve, PowerLaw
+from labelwise.assess.weighting import ROWS_ALIKE, Weighting
 from labelwise.errors import InputError, quoted, suggestion
 from labelwise.losses.base import Loss
 from labelwise.losses.names import LossLike
-from labelwise.losses.traits import Reads
-from labelwise.models.search.pick import tallies
 from labelwise.outputs.matrices import cells_at, placed, without
 from labelwise.report.curves import draw_learning_curve
 from labelwise.report.figures import picture_format, save_figure
@@ -29,9 +28,11 @@ from labelwise.workflow.fitting import Estimator, default_estimator, training_ou
 from labelwise.workflow.partitioned import files_behind
 from labelwise.workflow.planning import Plan, plan_by_curve
 from labelwise.workflow.splitting import group_names, split_for_a_curve
+from labelwise.workflow.weights import row_weights
 
 _REPEATS = 3
 _REFITS = 200
+_HELD_OUT_PARTS = 20
 _SHOWN_OUTPUTS = 4
 _LEAST_EXAMPLES = 5
 """A label with fewer held-out rows is not among the weakest, as its F1 is mostly luck."""
@@ -70,16 +71,20 @@ def learning_curve(
     """Train on ever more of the rows, a few random draws at each size, and measure all on one held-out part."""
     if not layout.outputs:
         raise no_labels_error(table)
+    if (all_weights := row_weights(table, layout)) is not None:
+        table = table.rows(np.flatnonzero(all_weights))  # Or a small draw might have no row that counts.
     training, held_out, sizes = split_for_a_curve(table, layout, seed)
     outputs, fitted_layout = training_outputs(training, layout, min_support)
     if show:
         in_the_file = layout.read_outputs(table, outputs.names).names
         show = [_spelt_as_in(in_the_file, name) for name in show]
     X = features(training, layout)
-    groups = group_names(training, layout)
+    about_rows = {"groups": group_names(training, layout), "sample_weight": row_weights(training, layout)}
+    weights = row_weights(held_out, layout)
 
     def trained_on(rows: Array) -> tuple[Loss, Answers]:
-        model = clone(estimator).fit(X.rows(rows), outputs.rows(rows), groups=None if groups is None else groups[rows])
+        given = {name: values[rows] for name, values in about_rows.items() if values is not None}
+        model = clone(estimator).fit(X.rows(rows), outputs.rows(rows), **given)
         truth = fitted_layout.read_outputs(held_out, model.label_names_)
         return model.loss_, answers_of(model, features(held_out, layout), truth)
 
@@ -91,14 +96,21 @@ def learning_curve(
         progress.step(f"Training on {size:,} rows")
         n_draws = 1 if size == len(training) else _REPEATS
         draws = [trained_on(np.sort(order[:size])) for order in orders[:n_draws]]
-        tallies_by_size.append([_tallies(loss, answers) for loss, answers in draws])
+        tallies_by_size.append([_tallies(loss, answers, weights) for loss, answers in draws])
         output_losses_by_size.append(np.mean([_output_losses(answers) for _, answers in draws], axis=0))
     loss, final = draws[0]
 
     losses = np.array([np.mean([loss.risk_of(parts.sum(0)) for parts in each]) for each in tallies_by_size])
-    units_note = "A named loss counts errors in standard deviations of the held-out targets."
     curves = np.transpose(output_losses_by_size)
-    scope_notes = [f"These figures are measured {clause}." for clause in fitted_layout.label_scope(len(final.names))]
+    if isinstance(final, LabelAnswers):
+        notes = [f"These figures are measured {clause}." for clause in fitted_layout.label_scope(len(final.names))]
+    elif loss.traits.in_users_units:
+        notes = [f"{loss.name} counts errors in the targets' own units."]
+    else:
+        notes = ["A named loss counts errors in standard deviations of the held-out targets."]
+    if weights is not None:
+        weighted = Weighting(weights, cap=None, column=layout.weight).clause()
+        notes.append(f"The loss is measured {weighted}, and the single outputs {ROWS_ALIKE}.")
     return LearningCurve(
         loss=loss.name,
         sizes=sizes,
@@ -108,7 +120,7 @@ def learning_curve(
         output_measure="1 - F1" if isinstance(final, LabelAnswers) else "mean error in standard deviations",
         fit=PowerLaw.through(sizes, losses),
         refits=tuple(PowerLaw.through(sizes, _resampled(loss, tallies_by_size, rng)) for _ in range(_REFITS)),
-        notes=tuple(scope_notes) if isinstance(final, LabelAnswers) else (units_note,),
+        notes=tuple(notes),
     )
 
 
@@ -142,12 +154,20 @@ def _weakest(final: Answers, curves: Array) -> dict[str, Array]:
     return {final.names[output]: curves[output] for output in worst_first[:_SHOWN_OUTPUTS].tolist()}
 
 
-def _tallies(loss: Loss, answers: Answers) -> Array:
+def _tallies(loss: Loss, answers: Answers, weights: Array | None) -> Array:
     """The loss's tally on each of a few parts of the held-out rows."""
     if isinstance(answers, LabelAnswers):
-        return tallies(loss, answers.truth, _known_answer(loss, answers))
-    units = _spreads(answers) if loss.traits.reads is Reads.VALUES else 1
-    return tallies(loss, answers.truth / units, answers.chosen / units)
+        truth = answers.truth
+        chosen = _known_answer(loss, answers)
+    else:
+        units = _spreads(answers) if loss.traits.standardised else 1
+        truth = answers.truth / units
+        chosen = answers.chosen / units
+    weights = np.ones(len(answers)) if weights is None else weights
+    outside = np.zeros(len(answers), int)
+    n_parts = min(_HELD_OUT_PARTS, len(answers))
+    parts = [slice(first, None, n_parts) for first in range(n_parts)]
+    return np.array([loss.weighted_tally(truth[part], chosen[part], outside[part], weights[part]) for part in parts])
 
 
 def _known_answer(loss: Loss, answers: LabelAnswers) -> Matrix:

@@ -48,7 +48,8 @@ def inspect_model(path: str, trusted: Sequence[str]) -> ModelInspection:
     model = BanditChoices(stored) if isinstance(stored, BanditClassifier) else stored
     assert isinstance(model, Model)
     layout = stored.layout_ or _layout_without_a_file(stored)
-    names = dict.fromkeys(filter(None, (*layout.ids, layout.group, layout.time, *layout.features, *layout.outputs)))
+    about_rows = (*layout.ids, layout.group, layout.time, layout.weight)
+    names = dict.fromkeys(filter(None, (*about_rows, *layout.features, *layout.outputs)))
     return ModelInspection(
         source="standard input" if path == "-" else path,
         class_name=type(stored).__name__,

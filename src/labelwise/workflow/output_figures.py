@@ -1,4 +1,7 @@
-"""How a model fares on each label or target. These are estimates with no bound, over the rows that know the truth."""
+"""How a model fares on each label or target. These are estimates with no bound, over the rows that know the truth.
+
+Every row counts alike, whatever its weight.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

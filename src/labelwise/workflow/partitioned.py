@@ -67,14 +67,15 @@ def fit_parts(
     if (
         layout.group
         or layout.time
+        or layout.weight
         or layout.form == "targets"
         or settings.refit
         or settings.min_support
         or settings.request.stages
     ):
         raise InputError(
-            "Partitioned data takes none of --targets, --group, --time, --refit, --min-support, --guarantee and "
-            "--max-loss. Leave them out, or give one file. To keep groups apart, put some in other files as --test."
+            "Partitioned data takes none of --targets, --group, --time, --weight, --refit, --min-support, --guarantee "
+            "and --max-loss. Leave them out, or give one file. To keep groups apart, put some in other files as --test."
         )
     if not layout.outputs:
         raise tables.first(no_labels_error)

@@ -6,9 +6,10 @@ from typing import Any
 
 from labelwise.assess.planning import LearningCurve, certifying_rows
 from labelwise.errors import InputError, confidence, warn
-from labelwise.losses.names import LossLike, as_label_loss
-from labelwise.losses.traits import Pooling
+from labelwise.losses.names import LossLike, as_loss
+from labelwise.losses.traits import Pooling, Reads
 from labelwise.models.certificate import check_delta
+from labelwise.runtime.figures import setting
 from labelwise.runtime.files import drawn_to
 
 _MOST_DIMENSION = 20_000
@@ -47,7 +48,12 @@ def plan_bound(margin: float | None, risk: float | None, delta: float, loss: Los
 
 def _is_zero_one(given: LossLike) -> bool:
     """Whether the loss allows the exact binomial bound. One that allows no bound at all is refused."""
-    loss = as_label_loss(given)
+    loss = as_loss(given)
+    if loss.traits.reads is Reads.VALUES:
+        raise InputError(
+            f"{loss.name} has no upper limit, so its margin depends on the model's clip. Certify a model on some rows: "
+            "four times as many about halve the margin. For training rows, give DATA and --targets."
+        )
     if loss.traits.pooling is Pooling.MEAN_OVER_LABELS:
         raise InputError(f"{loss.name} gets no bound from any number of rows, as it is no mean over them. Use f1.")
     if loss.traits.pooling is Pooling.RATIO_OF_MEANS:
@@ -107,7 +113,7 @@ def plan_by_curve(curve: LearningCurve, target: float | None, plot: str) -> Plan
             "plot": plot,
         },
         [
-            f"Extrapolation: a {curve.loss} loss of {goal:g} {reach} (range: {span}).",
+            f"Extrapolation: a {curve.loss} loss of {setting(goal)} {reach} (range: {span}).",
             "That continues a power law beyond the rows tried. It is a guess, and no bound.",
             *curve.notes,
             drawn_to(plot),

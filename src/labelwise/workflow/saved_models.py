@@ -23,6 +23,7 @@ from labelwise.workflow.partitioned import files_behind, is_pattern, open_tables
 from labelwise.workflow.predicting import Predictions, Wanted, predict_file, predict_files
 from labelwise.workflow.promising import price_of_guarantee
 from labelwise.workflow.reporting import write_report
+from labelwise.workflow.weights import asks_for_no_weights, without_absent_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ class SavedJob:
     options: ReadOptions
     roles: Roles
     on_cluster: bool
+    max_weight: float | None = None
+    """The level at which the rows' weights are cut off, if the user gave one."""
 
     def loaded(self) -> Model | BanditClassifier:
         function = self.loss if callable(self.loss) else None
@@ -51,9 +54,14 @@ class SavedJob:
 
     def labelled_layout(self, model: Model, table: Table) -> Layout:
         """How to read the features and the true outputs of these rows."""
-        layout = layout_for(model, table, self.roles)
+        if asks_for_no_weights(self.roles.weight, table):
+            layout = replace(layout_for(model, table, replace(self.roles, weight=None)), weight=None)
+        else:
+            layout = layout_for(model, table, self.roles)
         if not layout.outputs:
             raise no_labels_error(table)
+        if self.roles.weight is None:
+            layout = without_absent_weights(layout, table)
         if self.roles.group is None and layout.group is not None and table.find(layout.group) is None:
             return replace(layout, group=None)  # These rows then get a plain score.
         return layout
@@ -74,7 +82,7 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
     tables, sample = open_tables(job.data, read, job.on_cluster)
     layout = job.labelled_layout(model, sample)
     loss = model.loss_ if job.loss is None else as_loss(job.loss)
-    evaluation = evaluate(model, tables, layout, loss, delta, drawn_at_random=False)
+    evaluation = evaluate(model, tables, layout, loss, delta, drawn_at_random=False, max_weight=job.max_weight)
     if report is not None:
         rows = layout.prepared(sample)
         price = price_of_guarantee(model, rows, layout)
