@@ -163,7 +163,7 @@ def test_the_bound_on_new_rows_is_weighted_too(weighted_model):
         ({"sample_weight": [1, -1]}, "sample_weight"),
         ({"sample_weight": [1]}, "each of the 2 rows"),
         ({"max_weight": 3}, "these rows have none"),
-        ({"sample_weight": [1, 1], "max_weight": 0}, "max_weight is 0"),
+        ({"sample_weight": [1, 1], "max_weight": 0}, "max_weight.* is 0"),
     ],
 )
 def test_bad_weights_are_refused(options, message):

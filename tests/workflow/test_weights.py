@@ -72,7 +72,7 @@ def test_evaluate_weighs_rows_as_training_did_in_every_figure(cli, folder):
     assert weighted["recall"]["mean"] == pytest.approx(copied["recall"]["mean"])
     assert weighted["certificate"]["risk"] == pytest.approx(copied["losses"]["hamming"])
     assert weighted["certificate"]["scope"] == ['with the weights in "w" counted up to 8']
-    assert "single labels are measured counting every row alike" in weighted["loss_notes"][0]
+    assert "single labels count every row alike" in weighted["loss_notes"][0]
 
 
 @pytest.mark.parametrize(("file", "options", "n_warnings"), [("renamed", [], 1), ("later", ["--weight", "none"], 0)])

@@ -204,11 +204,9 @@ def _clipped(plain: Certificate, measured: Measured, lacks_a_target: Array, code
     clip = measured.clip
     obstacle = why_unbounded(measured)
     if clip is None:
-        remedies = [
-            "For a bound, give certify a clip: a level chosen without these rows.",
-            obstacle and obstacle.remedy,
-        ]
-        return plain.without_bound(f"{plain.loss} has no upper limit", " ".join(filter(None, remedies)))
+        remedy = "For a bound, give certify a clip: a level chosen without these rows."
+        remedy = remedy if obstacle is None else f"{remedy} {obstacle.remedy}"
+        return plain.without_bound(f"{plain.loss} has no upper limit", remedy)
     if obstacle is not None:
         return plain.without_bound(obstacle.reason, obstacle.remedy)
     root = measured.loss.traits.root
@@ -307,8 +305,9 @@ def _scope(measured: Measured, codes: Array | None) -> Iterator[str]:
 def _notes(measured: Measured, codes: Array | None) -> Iterator[str]:
     """The sentences that follow the certificate's."""
     if codes is not None and measured.by_row:
-        mean = "the mean" if measured.loss.traits.root == 1 else "the root of the mean"
-        yield f"The loss is {mean} of the groups' means, and n counts groups."
+        root = "" if measured.loss.traits.root == 1 else "the root of "
+        mean = "mean" if measured.weighting is None else "weighted mean"
+        yield f"The loss is {root}the {mean} of the groups' means, and n counts groups."
     if measured.weighting is not None:
         yield from measured.weighting.notes()
     if unknown := measured.n_unknown:

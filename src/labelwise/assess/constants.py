@@ -70,7 +70,7 @@ def _in_proportion(weights: Array) -> Array:
     """Row numbers, each about as often as its weight says. A search on these rows needs no weights."""
     n_draws = max(len(weights), _LEAST_DRAWS)
     totals = np.cumsum(weights)
-    return np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1])
+    return np.asarray(np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1]))
 
 
 def _tally(loss: Loss, truth: TrueLabels, answer: Array, weighting: Weighting | None) -> Array:

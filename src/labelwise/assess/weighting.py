@@ -97,8 +97,10 @@ def weight_cap(
         ]
         return max((model.largest_weight_ for model in alike if model.largest_weight_), default=None)
     if not has_weights:
-        raise InputError("max_weight caps the rows' weights, and these rows have none. Give weights, or leave it out.")
-    check_positive("max_weight", given, hint="Choose it without looking at these rows.")
+        raise InputError(
+            "max_weight (--max-weight) caps weights, and these rows have none. Give some, or leave it out."
+        )
+    check_positive("max_weight (--max-weight)", given, hint="Choose it without looking at these rows.")
     return float(given)
 
 

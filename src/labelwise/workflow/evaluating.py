@@ -13,7 +13,7 @@ from labelwise.assess.guarantees.retesting import PromiseTerms, Retest, promise_
 from labelwise.assess.measuring import IN_DEVIATIONS, WITH_ANCESTORS, Measured, joined_arrays, measure
 from labelwise.assess.metrics import RANKING_LOSSES, RowRate, rate_tallies, usual_losses
 from labelwise.assess.provenance import Obstacle, Provenance, Vetting
-from labelwise.assess.weighting import ROWS_ALIKE, Weighting, alike_scope
+from labelwise.assess.weighting import Weighting, alike_scope
 from labelwise.errors import counted, warn
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss
@@ -153,7 +153,7 @@ def _weights_note(model: Model, weighting: Weighting) -> str:
     if model.promises_:
         others += ", promises and review"
     uncapped = replace(weighting, cap=None).clause()
-    return f"These figures are measured {uncapped}. Any on {others} are measured {ROWS_ALIKE}."
+    return f"These figures are measured {uncapped}. Figures on {others} count every row alike."
 
 
 def _units_notes(losses: list[Loss], in_deviations: list[str]) -> Iterator[str]:

@@ -72,19 +72,16 @@ def _cell_weights(table: Table, layout: Layout) -> Array | None:
     name = table.require(layout.weight, "for --weight")
     column = infer_column(replace(table, kinds={name: "number"}), name)
     raw = column.raw(table)
-
-    def refuse(wrong: Array, complaint: str) -> None:
-        if wrong.any():
-            raise table.bad_cell(raw, wrong, f"{complaint}. {_REMEDY}")
-
     text = cells.as_text(raw)
     if (gaps := numerals.is_gap(text).to_numpy()).any():
         raise InputError(f"{table.place(int(gaps.argmax()))}: column {quoted(name)} has no weight. {_REMEDY}")
     # Reading the column as numbers would refuse these too, but with a remedy for features.
     readings = [numerals.to_numbers(text, mark, column.unit).to_numpy() for mark in ".,"]
-    refuse(~np.isfinite(readings).any(0), "which is no finite number")
+    if (unread := np.asarray(~np.isfinite(readings).any(0))).any():
+        raise table.bad_cell(raw, unread, f"which is no finite number. {_REMEDY}")
     weights = column.numbers(table)
-    refuse(weights < 0, "but a weight cannot be negative")
+    if (negative := weights < 0).any():
+        raise table.bad_cell(raw, negative, f"but a weight cannot be negative. {_REMEDY}")
     if (huge := weights > _LARGEST_WEIGHT).any():
         raise table.bad_cell(raw, huge, f"but a weight may be at most {_LARGEST_WEIGHT:g}. Scale them all down.")
     return weights
