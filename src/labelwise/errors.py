@@ -35,7 +35,7 @@ class GuaranteeError(InputError):
     """The rows cannot support a demand."""
 
     best_levels: tuple[float, ...] = ()
-    """For each demand, the nearest level in their table. Take it with `from_table=True`."""
+    """For each demand, the nearest level that they support. One for labels is taken with `from_table=True`."""
     rows_needed: int | None = None
     """About how many rows the demand would take; None if it takes a better model."""
 

@@ -9,6 +9,7 @@ import typer
 
 from labelwise.cli import options as o
 from labelwise.cli.advising import AdvisingCommand
+from labelwise.cli.interval_view import intervals_json, show_intervals
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.cli.views import (
@@ -144,6 +145,7 @@ def _as_json(result: "JobResult", out: str | None) -> dict[str, Any]:
         "commonest_labels": dict(result.label_counts.most_common(_SHOWN_LABELS)),
         **evaluation_json(evaluation),
         **promises_json(model, evaluation),
+        **intervals_json(model, result.outcome.coverage),
         **price_json(result.outcome.price),
         "columns": column_kinds(result.table, result.layout, model.schema_.columns),
         "candidates": list(map(asdict, model.candidates_)),
@@ -167,6 +169,7 @@ def _show(result: "JobResult", out: str | None, report: str | None) -> None:
     else:
         show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'held-out row')}")
     show_promises(model, evaluation)
+    show_intervals(model, result.outcome.coverage, "held-out row")
     say()
     if result.outcome.price is not None:
         say(result.outcome.price.sentence())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.interval_view import intervals_json, show_intervals
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import running, say, show_json, show_table
 from labelwise.cli.views import price_json, promises_json, show_command, show_promises, show_saved
@@ -68,7 +69,7 @@ def guarantee(
         elif isinstance(result, Levels):
             _show_levels(result)
         elif json:
-            promises = promises_json(result.model, None)
+            promises = promises_json(result.model, None) | intervals_json(result.model, None)
             show_json({"rows": result.rows, **promises, **price_json(result.price), "model": out}, warned)
         else:
             say(f"Tested {model} on {counted(result.rows, 'row')} of {data}", "bold")
@@ -90,8 +91,10 @@ def _show_levels(levels: "Levels") -> None:
 
 def _show_guaranteed(result: "Guaranteed", out: str | None) -> None:
     show_promises(result.model, None)
+    show_intervals(result.model, None)
     say()
     if result.price is not None:
         say(result.price.sentence())
-    say(_NO_CERTIFICATE)
+    if not result.model._gives_values:  # Intervals leave the predictions, and so their certificate, as they were.
+        say(_NO_CERTIFICATE)
     show_saved(out)

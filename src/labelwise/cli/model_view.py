@@ -3,11 +3,14 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from labelwise.cli.interval_view import intervals_json, show_intervals
 from labelwise.cli.terminal import heading, say, show_table
 from labelwise.cli.views import column_kinds, names_by_kind, promises_json, show_certificate, show_promises
 from labelwise.errors import counted, listed, quoted
 
 if TYPE_CHECKING:
+    from labelwise.assess.guarantees.coverage import Coverage
+    from labelwise.models.contract import Model
     from labelwise.online.history import History
     from labelwise.workflow.model_inspecting import ModelInspection
 
@@ -30,6 +33,7 @@ def model_json(found: "ModelInspection") -> dict[str, Any]:
         "certificate": None if model.certificate_ is None else asdict(model.certificate_),
         "guarantees": [],
         **promises_json(model, None),
+        **intervals_json(model, _stored_coverage(model)),
         "stream": None if history is None else _stream_json(history),
     }
 
@@ -59,6 +63,14 @@ def show_model(found: "ModelInspection") -> None:
     show_promises(model, None)
     if not model.promises_:
         heading("It carries no promise from --guarantee or --max-loss.")
+    show_intervals(model, _stored_coverage(model), "held-out row")
+
+
+def _stored_coverage(model: "Model") -> "Coverage | None":
+    from labelwise.assess.guarantees.covered import with_intervals
+
+    covered = with_intervals(model)
+    return None if covered is None else covered.coverage_
 
 
 def _show_outputs(found: "ModelInspection") -> None:

@@ -29,6 +29,10 @@ def predict(
         int | None,
         typer.Option(help="Give each of a row's K likeliest labels a line, with its probability.", min=1, metavar="K"),
     ] = None,
+    quantiles: Annotated[
+        str | None,
+        typer.Option(help="Add these quantiles of each target. They are estimates, with no promise.", metavar="Q,Q"),
+    ] = None,
     loss: o.LossAgain = None,
     scheduler: o.Scheduler = None,
     trust: o.Trust = "",
@@ -39,7 +43,7 @@ def predict(
     if out is None and not json:
         out = "-"
     with running(text={"--out": out}, json=json) as warned, on_cluster(scheduler):
-        from labelwise.workflow.predicting import Wanted
+        from labelwise.workflow.predicting import Wanted, quantile_levels
         from labelwise.workflow.prediction_formats import JsonPredictions, as_columns, prediction_writer
         from labelwise.workflow.saved_models import SavedJob, predict_saved
 
@@ -53,7 +57,8 @@ def predict(
             roles=reading.roles(),
             on_cluster=scheduler is not None,
         )
-        loaded, chunks = predict_saved(job, Wanted(scores=scores, top=top, ranked=ranked), out)
+        wanted = Wanted(scores=scores, top=top, ranked=ranked, quantiles=quantile_levels(quantiles))
+        loaded, chunks = predict_saved(job, wanted, out)
         as_json = JsonPredictions(loaded)
         n_rows = 0
         for_a_terminal = out == "-" and sys.stdout.isatty()
@@ -64,8 +69,12 @@ def predict(
                 if json:
                     as_json.add(chunk)
                 n_rows += len(chunk.answers)
+        notes = wanted.notes(loaded)
         if json:
-            show_json(as_json.fields, warned)
-        elif out != "-":
+            show_json(as_json.fields | ({"notes": notes} if notes else {}), warned)
+            return
+        for note in notes:
+            progress.notice(note)
+        if out != "-":
             what = "the suggestions for " if ranked else ""
             progress.notice(f"Wrote {what}{counted(n_rows, 'row')} to {out}")

@@ -1,6 +1,7 @@
 """All that a model says of some rows, from one run of its scorers."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,16 @@ class Review(NamedTuple):
     needed: Callable[[], Array]
     confidence: Callable[[], Array]
     candidates: Callable[[], Matrix]
+
+
+class Interval(NamedTuple):
+    """The limits of the values to expect. They belong to the interval."""
+
+    lower: Array
+    upper: Array
+
+    def holds(self, values: Array) -> Array:
+        return np.asarray((self.lower <= values) & (values <= self.upper))
 
 
 class Prediction:
@@ -42,11 +53,18 @@ class Prediction:
         self._review = None if review is None else Review(*map(cache, review))
         self._top = top
         self._quantiles = quantiles
+        self._interval: Callable[[], Interval] | None = None
 
     @classmethod
     def of_values(cls, values: Array, quantiles: Callable[[Array], Array] | None = None) -> "Prediction":
         """The prediction of real targets, for which these values are both the scores and the decision."""
         return cls(scores=lambda: values, decision=lambda: values, quantiles=quantiles)
+
+    def with_interval(self, interval: Callable[[], Interval]) -> "Prediction":
+        """The same prediction, with the interval that this function computes."""
+        extended = copy(self)
+        extended._interval = cache(interval)
+        return extended
 
     @property
     def scores(self) -> Matrix:
@@ -71,6 +89,11 @@ class Prediction:
         A higher level never has a lower value. They are estimates, with no promise.
         """
         return None if self._quantiles is None else self._quantiles(levels)
+
+    @property
+    def interval(self) -> Interval | None:
+        """Each limit is rows x targets, in the user's units; None if the model has no calibrated intervals."""
+        return None if self._interval is None else self._interval()
 
     @property
     def needs_review(self) -> Array | None:

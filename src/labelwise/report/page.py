@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -10,14 +11,18 @@ import jinja2
 from markupsafe import Markup
 
 from labelwise.assess.findings import MOST_LISTED, Diagnosis
+from labelwise.assess.guarantees.coverage import Coverage
+from labelwise.assess.guarantees.covered import with_intervals
 from labelwise.assess.guarantees.retesting import Retest
 from labelwise.errors import percent, visible
 from labelwise.models.certificate import Certificate
 from labelwise.models.contract import Model
 from labelwise.report import plots
 from labelwise.report.advice import NextCommands, next_steps, search_of
+from labelwise.report.coverage_tables import amount, by_size, by_target
 from labelwise.report.figures import rendered
 from labelwise.report.levels import Levels, Price
+from labelwise.report.target_plots import TargetSection
 
 _PLOTS = (
     ("Precision and recall", "What moving one threshold would trade.", plots.precision_recall),
@@ -42,12 +47,15 @@ def page(
     levels: Levels | None,
     price: Price | None,
     commands: NextCommands,
+    coverage: Coverage | None,
+    targets: Sequence[TargetSection],
 ) -> str:
     """The HTML of the report.
 
     `rows` has the place and the contents of each of the diagnosis's suspects.
     `answered` is the share of the rows that need no review, if the model marks any.
     `levels` are those that the rows could guarantee, and `price` is that of the guarantee that the model has.
+    `coverage` is that of its intervals, if it has any, and `targets` are those to be drawn.
     """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("labelwise.report", ""),
@@ -61,6 +69,7 @@ def page(
         (f"Loss by {noun}", "Where the loss comes from.", plots.loss_by_label),
         *(_PLOTS if diagnosis.curves else ()),
     ]
+    covered = with_intervals(model)
     return templates.get_template("page.html").render(
         title=title,
         version=version("labelwise"),
@@ -83,7 +92,11 @@ def page(
         levels=levels,
         price=price,
         save=commands.save,
-        figures=[(name, caption, _svg(plot, diagnosis)) for name, caption, plot in wanted],
+        figures=[(name, caption, _svg(partial(plot, diagnosis))) for name, caption, plot in wanted],
+        caveats=() if covered is None else covered.caveats_,
+        coverage_tables=() if coverage is None else (by_target(coverage), by_size(coverage)),
+        targets=[(section, _pictures(section)) for section in targets],
+        amount=amount,
         losses=losses,
         constant=constant,
         diagnosis=diagnosis,
@@ -97,9 +110,13 @@ def page(
     )
 
 
-def _svg(plot: Callable[[Diagnosis, Any], Any], diagnosis: Diagnosis) -> Markup:
+def _pictures(section: TargetSection) -> dict[str, Markup]:
+    return {title: _svg(partial(plot, section.rows)) for title, plot in section.plots.items()}
+
+
+def _svg(plot: Callable[[Any], object]) -> Markup:
     """The plot as inline SVG. The browser draws its text, so a glyph that Matplotlib lacks does not matter."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
-        text = rendered(lambda figure: plot(diagnosis, figure.subplots()), "svg", (4.4, 3.5)).decode()
+        text = rendered(lambda figure: plot(figure.subplots()), "svg", (4.4, 3.5)).decode()
     return Markup(re.sub(r"<metadata>.*?</metadata>", "", text[text.index("<svg") :], count=1, flags=re.DOTALL))

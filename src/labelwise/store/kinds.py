@@ -12,6 +12,7 @@ _OUTERMOST_MODULES = (
     "models.regressor",
     "models.label_tree",
     "assess.guarantees.model",
+    "assess.guarantees.covered",
     "models.voting.majority",
     "online.bandit",
     "online.classifier",

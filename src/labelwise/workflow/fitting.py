@@ -6,7 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from labelwise.assess.guarantees.coverage import Coverage
+from labelwise.assess.guarantees.covered import with_intervals
 from labelwise.assess.guarantees.model import GuaranteedModel, without_guarantees
+from labelwise.assess.guarantees.stretching import CoverageTest
 from labelwise.errors import InputError, check_choice, listed, warn
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
 from labelwise.models.certificate import check_delta
@@ -21,6 +24,7 @@ from labelwise.report.levels import Price
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
+from labelwise.workflow.covering import calibrated, calibrating_split, with_coverage
 from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
@@ -54,6 +58,8 @@ class Outcome:
     held_out: Table | None = None
     price: Price | None = None
     """What its guarantee costs on those rows, if that changed its answers."""
+    coverage: Coverage | None = None
+    """How its intervals fare on those rows, if it has any."""
 
     @property
     def vote(self) -> MajorityVote | None:
@@ -106,7 +112,10 @@ def fit_and_certify(
         for name in _used_columns(layout):  # A missing column should not cost a whole training run to find.
             held_out.require(name, f"though {table.source} has")
     if settings.request.stages:
-        model, training = _fit_guaranteed(estimator, training, layout, settings)
+        if settings.refit:
+            raise InputError("--refit would void what --guarantee and --max-loss promise. Leave one out.")
+        fit_guaranteed = _fit_covered if layout.form == "targets" else _fit_guaranteed
+        model, training = fit_guaranteed(estimator, training, layout, settings)
     else:
         model = _fit(estimator, training, layout, settings)
     if held_out is None:
@@ -118,7 +127,11 @@ def fit_and_certify(
         everything = table if test is None else _stacked(held_out, table, layout)
         return Outcome(_fit(estimator, everything, layout, settings), len(everything), _voided(evaluation))
     model._remember_certificate(evaluation.certificate)
-    return Outcome(model, len(training), evaluation, held_out, price_of_guarantee(model, held_out, layout_of(model)))
+    evaluation, coverage = with_coverage(evaluation, model, Whole(held_out), layout_of(model))
+    if (covered := with_intervals(model)) is not None:
+        covered._remember_coverage(coverage)
+    price = price_of_guarantee(model, held_out, layout_of(model))
+    return Outcome(model, len(training), evaluation, held_out, price, coverage)
 
 
 def layout_of(model: TableEstimator) -> Layout:
@@ -150,8 +163,10 @@ def _fit_guaranteed(
     estimator: Estimator, table: Table, layout: Layout, settings: FitOptions
 ) -> tuple[TableEstimator, Table]:
     """The model, and the rows that trained it. The demands and `max_loss` are tested on separate rows."""
-    if layout.time is not None or layout.form == "targets" or settings.refit:
-        raise InputError("--guarantee and --max-loss go with none of --time, --targets and --refit. Leave one out.")
+    if layout.time is not None:
+        raise InputError(
+            "Nothing can be promised of labels under --time. Leave it out, or leave out --guarantee and --max-loss."
+        )
     request = settings.request
     classifier = estimator.estimator if isinstance(estimator, MajorityVote) else estimator
     hierarchy = settings.vocabulary.hierarchy
@@ -167,6 +182,17 @@ def _fit_guaranteed(
     guaranteed = promised(model, testing_parts, layout_of(model), request, settings.delta)
     assert isinstance(guaranteed, GuaranteedModel)
     return guaranteed, training
+
+
+def _fit_covered(
+    estimator: Estimator, table: Table, layout: Layout, settings: FitOptions
+) -> tuple[TableEstimator, Table]:
+    """The model with intervals, and the rows that trained it. The others calibrate the intervals."""
+    demands = settings.request.coverage_demands()
+    test = CoverageTest(demands, layout.outputs, settings.delta)
+    training, calibrating = calibrating_split(table, layout, test, (settings.seed + 1) % 2**32)
+    model = _fit(estimator, training, layout, settings)
+    return calibrated(model, calibrating, layout_of(model), demands, settings.delta, set_aside_by_us=True), training
 
 
 def _fit(estimator: Estimator, table: Table, layout: Layout, settings: FitOptions) -> TableEstimator:

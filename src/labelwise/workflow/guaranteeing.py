@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from labelwise.assess.guarantees.examination import SeenRowsError
-from labelwise.errors import InputError, warn
+from labelwise.assess.guarantees.draws import SeenRowsError
+from labelwise.errors import InputError, warn, warned
 from labelwise.models.certificate import check_delta
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
@@ -14,6 +14,7 @@ from labelwise.store.archive import save
 from labelwise.tables.formats.detect import read_table
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
+from labelwise.workflow.covering import calibrated
 from labelwise.workflow.fitting import FitOptions
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.promising import Request, price_of_guarantee, promised, supported_levels
@@ -47,7 +48,7 @@ def guarantee_saved(job: GuaranteeJob) -> Guaranteed | Levels:
     check_delta(job.delta)
     job.saved.check_output(job.out)
     model = _loaded(job.saved)
-    job.request.check(model.loss_, model.label_names_)
+    _check_request(job.request, model)
     table = read_table(job.saved.data, options_like(model.layout_, job.saved.options))
     layout = layout_for(model, table, job.saved.roles)
     if not layout.outputs:
@@ -66,9 +67,15 @@ def _loaded(saved: SavedJob) -> Model:
     model = saved.loaded()
     if not isinstance(model, TableEstimator):
         raise InputError("A stream learner does not know which rows it has seen. For a guarantee, train with fit.")
-    if model._gives_values:
-        raise InputError("A guarantee is on labels, and this model predicts real values. For a bound, use evaluate.")
     return model
+
+
+def _check_request(request: Request, model: Model) -> None:
+    """Refuse a slip of the pen before the rows are read."""
+    if model._gives_values:
+        request.coverage_demands()
+    else:
+        request.check(model.loss_, model.label_names_)
 
 
 def _held_out(table: Table, layout: Layout, share: float, seed: int) -> Table:
@@ -80,15 +87,21 @@ def _held_out(table: Table, layout: Layout, share: float, seed: int) -> Table:
 
 
 def _guaranteed(job: GuaranteeJob, model: Model, rows: Table, layout: Layout) -> Guaranteed:
+    guaranteed = _tested(job, model, rows, layout)
+    if job.out is not None:
+        save(guaranteed, job.out)
+    return Guaranteed(guaranteed, len(rows), price_of_guarantee(guaranteed, rows, layout))
+
+
+def _tested(job: GuaranteeJob, model: Model, rows: Table, layout: Layout) -> Model:
+    if model._gives_values:
+        return calibrated(model, rows, layout, job.request.coverage_demands(), job.delta, set_aside_by_us=False)
     parts = [rows]
     if len(job.request.stages) > 1:
         first, second = split(rows, layout, 0.5, (job.seed + 1) % 2**32)
         assert second is not None
         parts = [first, second]
-    guaranteed = promised(model, parts, layout, job.request, job.delta)
-    if job.out is not None:
-        save(guaranteed, job.out)
-    return Guaranteed(guaranteed, len(rows), price_of_guarantee(guaranteed, rows, layout))
+    return promised(model, parts, layout, job.request, job.delta)
 
 
 def _levels(job: GuaranteeJob, model: Model, rows: Table, layout: Layout) -> Levels:
@@ -105,7 +118,11 @@ def _way_to_new_rows(job: GuaranteeJob, model: Model, table: Table, layout: Layo
     command = typed_command()
     if command is not None and job.holdout is None:
         with suppress(InputError):
-            supported_levels(model, _held_out(table, layout, FitOptions.holdout, job.seed), layout, job.delta, None)
+            held_out = _held_out(table, layout, FitOptions.holdout, job.seed)
+            if model._gives_values:
+                warned(_tested, job, model, held_out, layout)
+                return f"To calibrate on the rows held out by fit, run: {command.changed(holdout=FitOptions.holdout)}"
+            supported_levels(model, held_out, layout, job.delta, None)
             for_levels = command.changed(guarantee=None, max_loss=None, from_table=None, holdout=FitOptions.holdout)
             return f"For the levels that the rows held out by fit support, run: {for_levels}"
     return "Give another file or, if fit held some of these rows out, its --holdout and --seed."

@@ -22,6 +22,8 @@ def next_commands(model: Model, *, enough_for_a_curve: bool) -> NextCommands:
     for_the_model = {"delta", "embed", "trust", *(["loss"] if model.loss_.traits.opaque else [])}
     if command.name == "fit":
         commands = _after_fit(command.changed(json=None), for_the_model, enough_for_a_curve)
+        if model._gives_values and commands.refit is not None:  # Another regressor can be given the same intervals.
+            commands = replace(commands, refit=commands.refit.changed(guarantee=command.options.get("guarantee")))
         can_audit = enough_for_a_curve and not model._gives_values and not model._shortlists
         return commands if can_audit else replace(commands, audit=None)
     guarantee = command.as_another("guarantee", *command.files, keeping=for_the_model | _ON_THE_FILE | _ON_THE_COLUMNS)

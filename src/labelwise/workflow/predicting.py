@@ -1,20 +1,22 @@
 """A model's answers for a file, a chunk of rows at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from labelwise.assess.guarantees.covered import with_intervals
 from labelwise.assess.guarantees.model import GuaranteedModel, review_candidates
-from labelwise.errors import InputError, warn
+from labelwise.errors import InputError, quoted, warn
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.models.contract import Model
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.top import CELLS_FOR_A_SHORTLIST
 from labelwise.outputs.labels import names_per_row
 from labelwise.outputs.matrices import NO_LABEL, Ranked
-from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.prediction import Interval, Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike
@@ -39,6 +41,8 @@ class Wanted:
     """Give each row so many of its likeliest labels, likeliest first, in place of the model's choice."""
     ranked: int | None = None
     """As `top`, but with each label's probability, and a line of the table for each."""
+    quantiles: tuple[float, ...] = ()
+    """The levels at which to estimate each target's quantiles, the lowest first."""
 
     def __post_init__(self) -> None:
         if self.ranked and (self.scores or self.top):
@@ -61,6 +65,8 @@ class Wanted:
             raise InputError(
                 "--ranked, --scores and --top are for labels, and this model predicts real values. Leave them out."
             )
+        if self.quantiles and not model._gives_values:
+            raise InputError("--quantiles is for real values, and this model predicts labels. Leave it out.")
         if self.scores and model._shortlists:
             raise InputError(
                 f"--scores would add a column for each of {len(model.label_names_):,} labels, but this model scores "
@@ -70,6 +76,23 @@ class Wanted:
             demands = ", ".join(promise.demand for promise in model.promises_)
             marks = " So no row is marked for review." if model.reviews else ""
             warn(f"{self.option} replaces the answers that were tested, and so voids the promise {demands}.{marks}")
+
+    def notes(self, model: Model) -> list[str]:
+        """What is promised of the limits and the quantiles that it gets, and what is not."""
+        covered = with_intervals(model)
+        notes = [] if covered is None else [*map(str, covered.promises_), *covered.caveats_]
+        return [*notes, "The quantiles are estimates, with no promise."] if self.quantiles else notes
+
+
+def quantile_levels(given: str | None) -> tuple[float, ...]:
+    """The distinct levels in the text of --quantiles, the lowest first."""
+    if given is None:
+        return ()
+    with suppress(ValueError):
+        levels = sorted(set(map(float, given.split(","))))
+        if all(0 < level < 1 for level in levels):
+            return tuple(levels)
+    raise InputError(f"--quantiles is {quoted(given)}. Give levels between 0 and 1, such as 0.1,0.5,0.9.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +105,11 @@ class Predictions:
     """Whether `ids` has the row numbers."""
     answers: list[list[Any]]
     """Per row, the names of its labels, or its targets' values."""
+    time: dict[str, list[str]] = field(default_factory=dict)
+    """For a forecast, the column that --time named, if the rows have it and it is not among `ids`."""
+    interval: Interval | None = None
+    quantiles: dict[float, Array] = field(default_factory=dict)
+    """By level, rows x targets."""
     probabilities: list[list[float]] | None = None
     """With --ranked, that of each label in `answers`."""
     descriptions: Mapping[str, str] | None = None
@@ -138,7 +166,13 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
     scores = []
     review = []
     confidence: list[float] = []
+    intervals = []
+    quantiles = []
     for prediction in model._predictions(X):
+        if prediction.interval is not None:
+            intervals.append(prediction.interval)
+        if wanted.quantiles:
+            quantiles.append(_quantiles(prediction, wanted.quantiles))
         if wanted.scores:
             scores.append(prediction.scores)
         if wanted.places:
@@ -155,6 +189,9 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
         ids=ids or row_numbers(done, len(table)),
         numbered=not ids,
         answers=answers,
+        time=_forecast_time(table, layout) if model._gives_values else {},
+        interval=Interval(*np.concatenate(intervals, axis=1)) if intervals else None,
+        quantiles=dict(zip(wanted.quantiles, np.concatenate(quantiles, axis=1), strict=True)) if quantiles else {},
         probabilities=probabilities if wanted.ranked else None,
         scores=np.concatenate(scores) if scores else None,
         review=review,
@@ -167,6 +204,17 @@ def _answers(model: Model, prediction: Prediction) -> list[list[Any]]:
     if model._gives_values:
         return list(prediction.decision.tolist())
     return names_per_row(prediction.decision, model.label_names_)
+
+
+def _quantiles(prediction: Prediction, levels: Sequence[float]) -> Array:
+    quantiles = prediction.quantiles(np.array(levels))
+    if quantiles is None:
+        raise InputError("This model estimates no quantiles. Leave out --quantiles, or train one with labelwise fit.")
+    return quantiles
+
+
+def _forecast_time(table: Table, layout: Layout) -> dict[str, list[str]]:
+    return {} if layout.time is None or layout.time in layout.ids else _texts(table, [layout.time])
 
 
 def _names(top: Ranked, names: list[str]) -> list[list[str]]:
@@ -213,5 +261,9 @@ def _empty_rows(model: Model, X: Table) -> Array:
 
 def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:
     """By name, the cells of those identifier columns that the table has."""
-    present = [found for name in layout.ids if (found := table.find(name))]
+    return _texts(table, layout.ids)
+
+
+def _texts(table: Table, names: Sequence[str]) -> dict[str, list[str]]:
+    present = [found for name in names if (found := table.find(name))]
     return {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}

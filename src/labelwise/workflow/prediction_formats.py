@@ -11,6 +11,7 @@ import polars as pl
 
 from labelwise.errors import visible
 from labelwise.models.contract import Model
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.files import PathLike
 from labelwise.tables.writing import WriteChunk, table_format, table_writer
 from labelwise.tables.written_text import list_separator
@@ -52,7 +53,8 @@ def as_columns(model: Model, chunk: Predictions) -> list[pl.Series]:
     names = model.label_names_
     columns = id_columns(chunk.ids, numbered=chunk.numbered)
     if model._gives_values:
-        columns += [pl.Series(name, [row[at] for row in chunk.answers], pl.Float64) for at, name in enumerate(names)]
+        columns += id_columns(chunk.time, numbered=False)
+        columns += _value_columns(chunk, names)
     else:
         columns += [list_column(name, rows) for name, rows in _answers(chunk, "labels").items()]
     if chunk.review:
@@ -64,6 +66,20 @@ def as_columns(model: Model, chunk: Predictions) -> list[pl.Series]:
     if chunk.confidence:
         columns.append(pl.Series("confidence", chunk.confidence, pl.Float64).round(4))
     return columns
+
+
+def _value_columns(chunk: Predictions, names: Sequence[str]) -> Iterator[pl.Series]:
+    """For each target its prediction, and then any limits and quantiles."""
+    by_ending = {f"_{side}": values for side, values in _limits(chunk).items()}
+    by_ending |= {f"_q{level}": values for level, values in chunk.quantiles.items()}
+    for at, name in enumerate(names):
+        yield pl.Series(name, [row[at] for row in chunk.answers], pl.Float64)
+        for ending, values in by_ending.items():
+            yield pl.Series(name + ending, values[:, at], pl.Float64)
+
+
+def _limits(chunk: Predictions) -> dict[str, Array]:
+    return {} if chunk.interval is None else chunk.interval._asdict()
 
 
 def _suggestion_columns(chunk: Predictions, probabilities: list[list[float]]) -> list[pl.Series]:
@@ -131,6 +147,12 @@ class JsonPredictions:
             fields.setdefault("probabilities", []).extend(chunk.probabilities)
         for name, column in chunk.ids.items():
             fields["ids"].setdefault(name, []).extend(column)
+        for name, column in chunk.time.items():
+            fields.setdefault("time", {}).setdefault(name, []).extend(column)
+        for side, values in _limits(chunk).items():
+            fields.setdefault(side, []).extend(values.tolist())
+        for level, values in chunk.quantiles.items():
+            fields.setdefault("quantiles", {}).setdefault(str(level), []).extend(values.tolist())
         if chunk.review:
             fields.setdefault("review", []).extend(candidates is not None for candidates in chunk.review)
             for name, rows in _candidates(chunk).items():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from labelwise.assess.answers import label_answers
+from labelwise.assess.guarantees.coverage_demands import CoverageDemand, requested_coverage
 from labelwise.assess.guarantees.demands import Demand, as_demands
 from labelwise.assess.guarantees.examination import Examination
 from labelwise.assess.guarantees.levels import Line, level_table, nearest_line
@@ -40,6 +41,10 @@ class Request:
         """For each test, which takes rows of its own: whether it is of a review, and what it asks."""
         stages: list[tuple[bool, Any]] = [(False, list(self.demands))] if self.demands else []
         return stages if self.max_loss is None else [*stages, (True, self.max_loss)]
+
+    def coverage_demands(self) -> list[CoverageDemand]:
+        """What it asks of a model of real values."""
+        return requested_coverage(self.demands, max_loss=self.max_loss, from_table=self.from_table)
 
     def check(self, loss: Loss, names: Sequence[str]) -> None:
         """Refuse a slip of the pen now, as it should not cost a training run to find."""

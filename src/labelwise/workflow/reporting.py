@@ -10,9 +10,11 @@ from labelwise.report.levels import Levels, Price
 from labelwise.runtime import progress
 from labelwise.runtime.command_line import CommandLine
 from labelwise.runtime.files import PathLike, replacing
+from labelwise.runtime.parts import Whole
 from labelwise.tables.cells import as_text
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
+from labelwise.workflow.covering import with_coverage
 from labelwise.workflow.evaluating import Evaluation, features
 from labelwise.workflow.next_commands import next_commands
 from labelwise.workflow.promising import supported_levels
@@ -40,8 +42,10 @@ def write_report(
     `enough_for_a_curve` says that the training file is at hand, with rows enough for a learning curve.
     """
     from labelwise.report.page import page  # Matplotlib takes a second to import.
+    from labelwise.workflow.target_sections import target_sections
 
     progress.step("Writing the report")
+    evaluation, coverage = with_coverage(evaluation, model, Whole(table), layout)
     certificate = evaluation.certificate
     outputs = layout.read_outputs(table, model.label_names_)
     diagnosis = diagnose(
@@ -65,6 +69,8 @@ def write_report(
         levels=_levels(model, table, layout, certificate.delta, commands.guarantee),
         price=price,
         commands=commands,
+        coverage=coverage,
+        targets=target_sections(model, table, layout, diagnosis) if model._gives_values else (),
     )
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))

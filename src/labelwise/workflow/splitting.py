@@ -7,7 +7,7 @@ from labelwise.features.groups import group_codes
 from labelwise.models.search.folds import held_out_units
 from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
-from labelwise.tables.columns import infer_column
+from labelwise.tables.columns import Column, infer_column
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 
@@ -72,12 +72,16 @@ def group_names(table: Table, layout: Layout) -> Array | None:
     return names.to_numpy()
 
 
-def _latest(table: Table, name: str, units: Array, share: float) -> Array:
-    """Whether each row, or group, is among the `share` that begin last. Those that begin at once stay together."""
+def time_column(table: Table, name: str) -> Column:
     column = infer_column(table, name)
     if column.kind not in ("number", "date"):
         raise InputError(f"{table.source}: --time needs numbers or dates such as 2024-01-31, unlike {quoted(name)}.")
-    times = column.numbers(table)
+    return column
+
+
+def _latest(table: Table, name: str, units: Array, share: float) -> Array:
+    """Whether each row, or group, is among the `share` that begin last. Those that begin at once stay together."""
+    times = time_column(table, name).numbers(table)
     if np.isnan(times).any():
         place = table.place(int(np.isnan(times).argmax()))
         raise InputError(f"{place}: column {quoted(name)} is empty, but --time needs a time for every row.")

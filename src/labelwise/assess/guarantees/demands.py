@@ -32,6 +32,7 @@ _DEMAND = re.compile(
 _SCORES = re.compile(r"(micro_|hierarchical_)?f[\d.]+|jaccard|\w+@\d+")
 """The losses whose names also stand for a score, which is 1 minus the loss."""
 _RATES = ("recall", "precision")
+COVERAGES = ("coverage", "joint_coverage")
 _FORM = 'Write it as "recall>=0.9", "pooled_precision>=0.8", "recall[LABEL]>=0.9", "hamming<=0.05" or "loss<=0.2".'
 
 
@@ -124,21 +125,36 @@ def as_demands(given: Any, model_loss: Loss, names: Iterable[str] | None) -> lis
         return [_checked(_on_loss(as_label_loss(loss), float(most), as_score=False), str(given), names)]
     if isinstance(given, list | tuple) and given:
         return [demand for each in given for demand in as_demands(each, model_loss, names)]
-    demands: list[Demand] = []
+    return [_checked(_from_match(match, model_loss), given, names) for match in demand_matches(given, _FORM)]
+
+
+def demand_matches(given: Any, form: str) -> list[re.Match[str]]:
+    """A match for each demand in a text. `form` is the sentence that says how to write one."""
+    matches = []
     position = 0
     while isinstance(given, str) and (match := _DEMAND.match(given, position)):
-        demands.append(_checked(_from_match(match, model_loss), given, names))
+        matches.append(match)
         position = match.end()
-    if not demands or given[position:].strip():
-        raise InputError(f"The demand {quoted(given)} cannot be read. {_FORM}")
-    return demands
+    if not matches or given[position:].strip():
+        raise InputError(f"The demand {quoted(given)} cannot be read. {form}")
+    return matches
+
+
+def stated_level(match: re.Match[str]) -> float:
+    return float(match["level"]) / (100 if match["percent"] else 1)
+
+
+def level_error(text: str) -> InputError:
+    return InputError(f"The level in {quoted(text)} must be between 0 and 1. No finite sample can show 0 or 1 itself.")
 
 
 def _from_match(match: re.Match[str], model_loss: Loss) -> Demand:
     metric = match["metric"].lower()
     at_least = match["side"] == ">"
-    level = float(match["level"]) / (100 if match["percent"] else 1)
+    level = stated_level(match)
     allowed = round(1 - level if at_least else level, 10)
+    if metric in COVERAGES:
+        raise InputError(f"{metric} is for the intervals of real values (--targets), and not for labels. {_FORM}")
     if metric in _RATES:
         demand = Demand(metric, allowed, as_score=True, pooled=bool(match["pooled"]))
         asks_for_worse = not at_least
@@ -160,9 +176,7 @@ def _on_loss(loss: Loss, allowed: float, *, as_score: bool) -> Demand:
 
 def _checked(demand: Demand, text: str, names: Iterable[str] | None) -> Demand:
     if not 0 < demand.allowed < 1:
-        raise InputError(
-            f"The level in {quoted(text)} must be between 0 and 1. No finite sample can show 0 or 1 itself."
-        )
+        raise level_error(text)
     if demand.label is not None and demand.metric not in (*_RATES, "hamming"):
         raise InputError(f"In {quoted(text)}: for one label, demand recall, precision or hamming (its error rate).")
     if demand.label is not None and names is not None and demand.label not in names:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from labelwise.assess.answers import batch_loss, label_answers
-from labelwise.assess.certifying import BY_GROUPS, copies_scope
 from labelwise.assess.guarantees.candidates import sized_candidates
 from labelwise.assess.guarantees.demands import Demand, as_demands
+from labelwise.assess.guarantees.draws import draws_of, unfit_rows_error, warn_of_copies, weight_scope
 from labelwise.assess.guarantees.levels import level_table, nearest_line
 from labelwise.assess.guarantees.model import Cut, GuaranteedModel
 from labelwise.assess.guarantees.refusal import refusal
@@ -17,19 +17,12 @@ from labelwise.assess.guarantees.rule_test import RuleTest
 from labelwise.assess.guarantees.scored import Scored
 from labelwise.assess.measuring import WITH_ANCESTORS
 from labelwise.assess.provenance import Provenance, Vetting
-from labelwise.errors import InputError, warn
-from labelwise.features.groups import group_codes
-from labelwise.features.sketch import Overlap
+from labelwise.errors import InputError
 from labelwise.models.classifier import MultilabelClassifier
 from labelwise.models.contract import Predictor
 from labelwise.models.foreign import no_probabilities_error, unwrapped
-from labelwise.runtime.arrays import Array
 
 _LEAST_PLANNING_ROWS = 20
-
-
-class SeenRowsError(InputError):
-    """The rows that should test a model helped to make it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +50,10 @@ class Examination:
         if reviewing and not scored.loss.traits.by_row:
             name = scored.loss.name
             raise InputError(f"max_loss needs a loss for each row, and {name} pools them. Train for f1 or subset.")
-        codes, draws_scope = _draws(vetting.overlap, groups, len(scored))
+        codes, draws_scope = draws_of(vetting.overlap, groups, len(scored))
         if scored.answers.with_ancestors:
             scope = (*scope, WITH_ANCESTORS)
+        scope = (*scope, *weight_scope(model))
         planning = _out_of_fold(scorer, scored)
         test = RuleTest(rows=scored, codes=codes, planning=planning, reviewing=reviewing, delta=delta)
         return cls(model=model, X=X, Y=Y, groups=groups, test=test, vetting=vetting, scope=(*draws_scope, *scope))
@@ -81,8 +75,7 @@ class Examination:
 
     def guaranteed(self, demands: Sequence[Demand], *, from_table: bool) -> GuaranteedModel:
         """The model under the best rule that passes; with `from_table`, the best of those in the table of levels."""
-        if self.vetting.overlap is not None and (copies := copies_scope(self.vetting.overlap)):
-            warn(f"The guarantee is tested {copies[0]}. It may not hold on new rows; for that, remove the copies.")
+        warn_of_copies(self.vetting)
         if from_table:
             test = self.test.with_planning_rows
             line = nearest_line(level_table(self.test, demands), demands)
@@ -126,25 +119,9 @@ def _vetted(model: Predictor, X: Any, groups: Any) -> Vetting:
     """What is known of these rows. It raises an error if they are not independent draws for the model."""
     provenance = Provenance.of(model)
     vetting = provenance.vet([provenance.hashes(X)], groups)
-    obstacle = vetting.obstacle
-    if obstacle is None:
-        return vetting
-    if obstacle.only_copies:
-        raise SeenRowsError(
-            "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
-        )
-    remedy = "" if obstacle.remedy is None else " Give the groups of these rows, and none that trained the model."
-    raise InputError(f"Nothing can be guaranteed: {obstacle.reason}.{remedy}")
-
-
-def _draws(overlap: Overlap | None, groups: Any, n_rows: int) -> tuple[Array | None, tuple[str, ...]]:
-    """The draw that each row is part of, or None if each is one; and the clauses that qualify any promise on them."""
-    scope = () if overlap is None else copies_scope(overlap)
-    if groups is not None:
-        return group_codes(groups, n_rows), (*scope, BY_GROUPS)
-    if overlap is not None and overlap.repeated:
-        return overlap.draws(), (*scope, "counting the repeats of a row as one")
-    return None, scope
+    if vetting.obstacle is not None:
+        raise unfit_rows_error(vetting.obstacle)
+    return vetting
 
 
 def _out_of_fold(model: Predictor, like: Scored) -> Scored | None:

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers
+from labelwise.assess.guarantees.wrapper import GuaranteeWrapper
 from labelwise.decisions.doubt import doubt
-from labelwise.errors import InputError, require
+from labelwise.errors import require
 from labelwise.losses.base import Loss
 from labelwise.models.contract import Model, Predictor
-from labelwise.models.estimator import LabelEstimator, TableEstimator
+from labelwise.models.estimator import LabelEstimator
 from labelwise.models.foreign import Foreign, label_predictions, unwrapped
 from labelwise.models.promise import Promise
-from labelwise.models.wrapping import Wrapper
 from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.labels import as_labels, class_name
 from labelwise.outputs.matrices import (
@@ -33,8 +33,6 @@ from labelwise.runtime.stored import stored
 
 _LIKELIEST_CANDIDATES = 5
 _WORTH_A_LOOK = 0.05
-_SHARED_PARTS = ("layout_", "candidates_", "notes_", "constant_", "encoder_")
-"""What a guaranteed model takes over from one of ours, as far as that has them."""
 
 
 @stored("rule.cut")
@@ -81,7 +79,7 @@ def _above(P: Matrix, level: float) -> Matrix:
 
 
 @stored("model.guaranteed")
-class GuaranteedModel(Wrapper, LabelEstimator):
+class GuaranteedModel(GuaranteeWrapper, LabelEstimator):
     """What `guarantee` returns: the scores of another model, under a decision rule that was tested.
 
     Attributes
@@ -93,15 +91,6 @@ class GuaranteedModel(Wrapper, LabelEstimator):
     """
 
     cut_: Cut
-    constant_: Array
-    """The best answer that ignores the features, if the model inside has found it."""
-
-    def __init__(self, estimator: Predictor) -> None:
-        self.estimator = estimator
-
-    def fit(self, X: Any, y: Any) -> None:
-        """Always an error, as training again would void the promises."""
-        raise InputError("Training again would void the guarantee. Fit the model inside, then call guarantee anew.")
 
     @property
     def reviews(self) -> bool:
@@ -146,9 +135,7 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         ]
 
     def _predictions(self, X: Any) -> Iterator[Prediction]:
-        # One of our batch models checks the rows and cuts them into chunks by itself.
-        chunks = [X] if isinstance(self.estimator, TableEstimator) else self._chunks(X)
-        for rows in chunks:
+        for rows in self._inner_chunks(X):
             yield from map(self._predict, label_predictions(self.estimator, rows, self.label_names_))
 
     def _predict(self, inner: Prediction) -> Prediction:
@@ -177,25 +164,14 @@ class GuaranteedModel(Wrapper, LabelEstimator):
         self.promises_ = (*earlier, *promises)
 
     def _remember_test(self, tested: Predictor, X: Any, Y: Any, answers: LabelAnswers, groups: Any) -> None:
-        """Remember the rows and groups that chose the rule, beside those that made `tested`. None can certify it."""
+        """Remember the rows that chose the rule, and the form that `tested` gives its labels."""
+        self._remember_rows(tested, X, Y, len(answers), groups)
         self.label_names_ = list(answers.names)
         if isinstance(tested, LabelEstimator):
-            self._take_over(tested, X)
+            self.single_classes_ = tested.single_classes_
+            self.from_sets_ = tested.from_sets_
         else:
-            self._training_table(X, Y, len(answers))
             self.single_classes_ = _classes_as_given(Foreign(tested), Y, answers.names)
-        self._remember_groups(groups)
-        inner, _ = unwrapped(tested, None)
-        if isinstance(inner, TableEstimator) and inner.groups_ is not None:
-            self.groups_ = inner.groups_ if self.groups_ is None else np.union1d(inner.groups_, self.groups_)
-
-    def _take_over(self, tested: LabelEstimator, X: Any) -> None:
-        self._forget_earlier_fit()
-        self.schema_ = tested.schema_
-        self.seen_ = tested.seen_.with_rows(tested._table(X), tested.schema_)
-        self.single_classes_ = tested.single_classes_
-        self.from_sets_ = tested.from_sets_
-        self.__dict__.update({name: part for name, part in vars(tested).items() if name in _SHARED_PARTS})
 
     def _check_parts(self) -> None:
         require(isinstance(self.cut_, Cut), "a decision rule")
@@ -205,7 +181,7 @@ class GuaranteedModel(Wrapper, LabelEstimator):
 
 def without_guarantees(model: Predictor) -> Predictor:
     """The model that gives the scores, inside any number of guarantees."""
-    while isinstance(model, GuaranteedModel):
+    while isinstance(model, GuaranteeWrapper):
         model = model.estimator
     return model
 

@@ -79,6 +79,8 @@ def retests(
 
     The chance of refuting any promise that holds is at most `delta`.
     """
+    if model._gives_values:  # Promises on intervals are judged by `coverage_retests`.
+        return ()
     return tuple(
         _retest(model, promise, [each for each in found if each is not None], codes, delta / len(model.promises_))
         for promise, *found in zip(model.promises_, *pieces, strict=True)

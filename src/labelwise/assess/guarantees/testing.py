@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from labelwise.assess.guarantees.calibrating import covered
+from labelwise.assess.guarantees.coverage_demands import asks_for_coverage, requested_coverage
 from labelwise.assess.guarantees.examination import Examination
-from labelwise.assess.guarantees.model import GuaranteedModel
 from labelwise.errors import InputError, check_type
 from labelwise.models.certificate import check_delta
 from labelwise.models.contract import Predictor
-from labelwise.models.foreign import check_model
+from labelwise.models.foreign import check_model, is_regression, unwrapped
 
 
 def guarantee(
@@ -20,21 +21,24 @@ def guarantee(
     delta: float = 0.05,
     groups: Any = None,
     from_table: bool = False,
-) -> GuaranteedModel:
+) -> Any:
     """A new model that meets `demand` with probability 1 - `delta`, and otherwise has as little loss as it can.
 
-    The rows must be independent draws that did not train the model. They choose the new model's rule, so certify it
-    on yet other rows.
+    A classifier gets new thresholds. A regressor keeps its predictions, and gets an interval about each.
+
+    The rows must be independent draws that did not train the model. Each counts alike, even if the model was trained
+    with weights. They choose the new model's rule, so certify it on yet other rows.
 
     Parameters
     ----------
-    model : fitted classifier
-        One of ours, or any object with `predict` and `predict_proba`. It is left as it is.
+    model : fitted classifier or regressor
+        One of ours, or any object with `predict` and, for labels, `predict_proba`. It is left as it is.
     X, Y
-        The rows and their true labels, in the forms that the model's `fit` takes.
+        The rows and their true labels or targets, in the forms that the model's `fit` takes.
     demand : str, tuple or list, optional
         A text such as "recall>=0.9", "pooled_precision>=0.8", "recall[billing]>=0.95" or "hamming<=0.05"; a pair
-        (loss, most); or a list of those, which then all hold together.
+        (loss, most); or a list of those, which then all hold together. For a regressor: "coverage>=0.9", that each
+        target lies in its interval in 90% of rows; or "joint_coverage>=0.9", that all of them do at once.
     max_loss : float, optional
         In place of a demand: leave the answers as they are, and let `needs_review` mark as few rows as it can, so that
         the loss on the rest is at most this.
@@ -48,8 +52,9 @@ def guarantee(
 
     Returns
     -------
-    GuaranteedModel
-        Its `promises_` say what it meets.
+    The new model
+        Its `promises_` say what it meets. For a regressor, `predict_interval(X)` gives the lower and upper limits. If
+        the regressor was trained on rows ordered by time, it gets intervals and a warning, but no promise.
 
     Raises
     ------
@@ -67,12 +72,22 @@ def guarantee(
     >>> careful = lw.guarantee(model, X[500:], Y[500:], "pooled_recall>=0.9")
     >>> print(careful.promises_[0])
     With 95% confidence, the pooled recall is at least 0.9.
+
+    >>> y = X[:, 0] + rng.normal(size=1000)
+    >>> regressor = lw.MultitargetRegressor(effort="fast").fit(X[:500], y[:500])
+    >>> covered = lw.guarantee(regressor, X[500:], y[500:], "coverage>=0.9")
+    >>> print(covered.promises_[0])
+    With 95% confidence, the coverage of the interval is at least 0.9.
+    >>> lower, upper = covered.predict_interval(X[:3])
     """
     check_delta(delta)
     check_model(model)
     if (demand is None) == (max_loss is None):
         raise InputError("Give either a demand or max_loss. For both, call guarantee twice, on different rows.")
     check_type("from_table", from_table, bool, "True or False")
+    if is_regression(unwrapped(model, None)[0]) or asks_for_coverage(demand):
+        demands = requested_coverage(demand, max_loss=max_loss, from_table=from_table)
+        return covered(model, X, Y, demands, delta=delta, groups=groups)
     reviewing = max_loss is not None
     examination = Examination.of(model, X, Y, groups=groups, reviewing=reviewing, delta=delta)
     return examination.guaranteed(examination.demands(max_loss if reviewing else demand), from_table=from_table)
