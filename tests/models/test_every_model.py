@@ -44,6 +44,10 @@ def guaranteed(inner, **request):
     return lambda rows, Y: lw.guarantee(inner.fit(rows, Y), TESTING, labels_of(TESTING), **request)
 
 
+def covered(rows, Y):
+    return lw.guarantee(lw.PerLabel(Ridge()).fit(rows, Y), TESTING, targets_of(TESTING), "joint_coverage>=0.8")
+
+
 def cover():
     return lw.CoverAndSelect(lw.theory.ERM(lw.theory.Thresholds()), lw.theory.Thresholds(), n_cover=10)
 
@@ -62,6 +66,7 @@ SAMPLES = {
     "online": (lambda: lw.online.OnlineClassifier().fit, X, labels_of, NEW),
     "guaranteed": (lambda: guaranteed(lw.MultilabelLogistic(), demand="recall>=0.9"), X, labels_of, NEW),
     "reviewing": (lambda: guaranteed(lw.MultilabelClassifier(effort="fast"), max_loss=0.1), X, labels_of, NEW),
+    "covered": (lambda: covered, X, targets_of, NEW),
     "cover": (lambda: cover().fit, X[:, :1], lambda rows: (rows[:, 0] > 0) * 1, NEW[:, :1]),
     "restriction": (
         lambda: lw.Restriction(LogisticRegression(), n_labels=2).fit,

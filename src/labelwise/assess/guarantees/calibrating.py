@@ -85,6 +85,8 @@ def covered(
     result = CoveredModel(predictor)
     result._remember_rows(model, X, Y, len(answers), groups)
     result._remember_outputs(inner, Y, answers, loss)
+    if isinstance(model, Model):
+        result._remember_certificate(model.certificate_)  # The predictions are the same.
     result.rule_ = replace(rule, stretches=stretches)
     result.demands_ = tuple(map(str, demands))
     notes = (*([_ONE_WIDTH] if rule.miss_rate is None else []), *vetting.notes)

@@ -40,7 +40,7 @@ class CoverageDemand:
         if n_targets == 1:
             return f"the coverage of the interval {least}"
         if self.joint:
-            return f"the coverage of all {n_targets:,} targets' intervals at once {least}"
+            return f"the share of rows in which every target lies in its interval {least}"
         return f"the coverage of each of the {n_targets:,} targets' intervals {least}"
 
     def rows_left_out(self) -> str:

@@ -67,8 +67,6 @@ class CoveredModel(GuaranteeWrapper, TargetEstimator):
         else:
             self.single_target_ = as_targets(Y).form == "single"
             self.errors_ = (answers.chosen - answers.truth)[:: 1 + len(answers) // 1000]
-        if inner is self.estimator and isinstance(inner, Model):
-            self.certificate_ = inner.certificate_  # The predictions are the same.
 
     def _remember_coverage(self, coverage: Coverage | None) -> None:
         self.coverage_ = coverage

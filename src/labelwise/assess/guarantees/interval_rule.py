@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelwise.errors import require
+from labelwise.errors import ModelFileError, require
 from labelwise.outputs.prediction import Interval, Prediction
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
@@ -76,7 +76,8 @@ class IntervalRule:
             low, centre, high = np.maximum(_narrowest_range(prediction, self.miss_rate), self.floors)
         held = point if self.holds_prediction else centre
         # Many values may lie on the floor itself. A range that starts there must not lose them all when it shrinks.
-        lowest = np.where(low == self.floors, low, np.minimum(centre, held))
+        starts_at_floor = low - self.least_reach <= self.floors
+        lowest = np.where(starts_at_floor, self.floors, np.minimum(centre, held))
         return _Ranges(
             centre=centre,
             below=np.maximum(centre - low, self.least_reach),
@@ -93,8 +94,8 @@ def _narrowest_range(prediction: Prediction, miss_rate: float) -> Array:
     low_levels = miss_rate * _SHARES_BELOW
     levels, places = np.unique([*low_levels, *(low_levels + 1 - miss_rate), 0.5], return_inverse=True)
     quantiles = prediction.quantiles(levels)
-    require(quantiles is not None, "a model that estimates quantiles")
-    assert quantiles is not None
+    if quantiles is None:
+        raise ModelFileError("expected a model that estimates quantiles")
     lows, highs = np.split(quantiles[places[:-1]], 2)
     narrowest = (highs - lows).argmin(0)
     low = np.choose(narrowest, lows)
