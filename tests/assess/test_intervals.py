@@ -166,7 +166,7 @@ def test_unknown_targets_are_left_out_and_the_promise_says_so():
     each, joint = (lw.guarantee(told(), X, Y, demand) for demand in ("coverage>=0.9", "joint_coverage>=0.9"))
     assert "among the rows in which the target is known" in str(each.promises_[0])
     assert "among the rows in which every target is known" in str(joint.promises_[0])
-    assert each.promises_[0].n == joint.promises_[0].n == 300
+    assert (each.promises_[0].n, joint.promises_[0].n) == (1000, 300)  # More rows leave a smaller margin.
     assert each.rule_.stretches[0] == lw.guarantee(told(), X[:300], Y[:300], "coverage>=0.9").rule_.stretches[0]
     Y[:300, 1] = np.nan
     with pytest.raises(GuaranteeError, match="a value for every target"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -56,6 +56,10 @@ class TargetRows:
         return len(self.actual) > 0 and bool(np.abs([self.actual, self.predicted]).max() < _LARGEST_DRAWN)
 
 
+Plot: TypeAlias = Callable[[TargetRows, Any], None]
+"""It draws on a Matplotlib axis."""
+
+
 @dataclass(frozen=True)
 class TargetSection:
     """What the page says of one target. The figures are None if no row knows it."""
@@ -66,11 +70,11 @@ class TargetSection:
     bias: float | None
 
     @property
-    def plots(self) -> dict[str, Callable[[TargetRows, Any], None]]:
+    def plots(self) -> dict[str, Plot]:
         """By their titles."""
         if not self.rows.can_be_drawn:
             return {}
-        plots = {"Predicted against actual": _predicted_against_actual, "Bias by size": _bias_by_size}
+        plots: dict[str, Plot] = {"Predicted against actual": _predicted_against_actual, "Bias by size": _bias_by_size}
         return plots if self.rows.times is None else {**plots, "Error over time": _error_over_time}
 
 
@@ -114,9 +118,9 @@ def _error_over_time(rows: TargetRows, ax: Any) -> None:
     ax.plot(places, [np.abs(each).mean() for each in errors], "s--", markersize=3, label="mean size of error")
     _finish(ax, visible(rows.times.name)[:_NAME_CHARACTERS], "predicted \N{MINUS SIGN} actual")
     if as_dates:
-        locator = AutoDateLocator(minticks=2, maxticks=6)
+        locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 def _finish(ax: Any, across: str, up: str) -> None:

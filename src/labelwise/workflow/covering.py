@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from labelwise.assess.guarantees.calibrating import covered
-from labelwise.assess.guarantees.coverage import Coverage, IntervalAnswers, coverage_retests, least_coverage
+from labelwise.assess.guarantees.coverage import Coverage, IntervalAnswers, coverage_retests, least_covered
 from labelwise.assess.guarantees.coverage_demands import CoverageDemand, as_coverage_demands, strictest
 from labelwise.assess.guarantees.covered import CoveredModel, with_intervals
 from labelwise.assess.guarantees.stretching import CoverageTest, known_draws
@@ -123,10 +123,10 @@ def _of_piece(model: CoveredModel, layout: Layout, table: Table) -> tuple[Interv
 
 def _warn_of_missed_aims(model: CoveredModel, misses: Array) -> None:
     for demand in as_coverage_demands(model.demands_):
-        observed = least_coverage(demand, misses, None)
-        if observed is not None and observed < demand.level:
+        least = least_covered(demand, misses, None)
+        if least is not None and least.share < demand.level:
             subject = "it is" if demand.joint or misses.shape[1] == 1 else "the least covered target has"
-            warn(f"The intervals aim at {demand}, but on these rows {subject} {observed:.4f}.")
+            warn(f"The intervals aim at {demand}, but on these rows {subject} {least.share:.4f}.")
 
 
 def _truth(table: Table, layout: Layout) -> Array:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from labelwise.assess.answers import TargetAnswers, answers_of, batch_loss
-from labelwise.assess.guarantees.coverage import least_coverage
+from labelwise.assess.guarantees.coverage import least_covered
 from labelwise.assess.guarantees.coverage_demands import CoverageDemand
 from labelwise.assess.guarantees.covered import CoveredModel, value_predictions
 from labelwise.assess.guarantees.draws import (
@@ -21,7 +22,7 @@ from labelwise.assess.guarantees.draws import (
 )
 from labelwise.assess.guarantees.interval_rule import IntervalRule
 from labelwise.assess.guarantees.model import without_guarantees
-from labelwise.assess.guarantees.stretching import CoverageTest, known_draws
+from labelwise.assess.guarantees.stretching import CoverageTest
 from labelwise.assess.provenance import Provenance, Vetting
 from labelwise.errors import GuaranteeError, InputError, counted, listed, warn
 from labelwise.features.groups import group_codes
@@ -184,7 +185,7 @@ def _out_of_reach(test: CoverageTest, below_floor: Array) -> GuaranteeError:
     finding = f"No intervals meet {', '.join(map(str, test.demands))} on these rows"
     if not below_floor.any():
         return GuaranteeError(f"{finding}: some values are too far from their predictions to compute with. Check them.")
-    names = [test.names[at] for at in np.flatnonzero(below_floor.any(0))]
+    names = list(compress(test.names, below_floor.any(0)))
     return GuaranteeError(
         f"{finding}. There are negative values of {listed(names)} in {counted(int(below_floor.any(1).sum()), 'row')}, "
         "and a target that was never negative in training gets no negative limit. Mend those values, or train on rows "
@@ -200,15 +201,15 @@ def _promise(
     scope: Sequence[str],
     notes: Sequence[str],
 ) -> Promise:
-    observed = least_coverage(demand, misses, codes)
-    assert observed is not None
+    least = least_covered(demand, misses, codes)
+    assert least is not None
     left_out = [demand.rows_left_out()] if np.isnan(misses).any() else []
     return Promise(
         demand=str(demand),
         sentence=", ".join([demand.in_words(len(test.names)), *left_out, *scope]),
         delta=test.delta,
-        n=round(known_draws(demand, misses, None)) if codes is None else int(codes.max()) + 1,
-        observed=observed,
+        n=least.n,
+        observed=least.share,
         notes=(*_on_sharing(test, demand), *notes),
     )
 

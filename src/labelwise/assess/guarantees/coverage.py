@@ -9,6 +9,7 @@ import numpy as np
 from labelwise.assess.guarantees.coverage_demands import CoverageDemand, as_coverage_demands
 from labelwise.assess.guarantees.retesting import Retest
 from labelwise.assess.guarantees.stretching import share_terms
+from labelwise.bounds.terms import Terms
 from labelwise.errors import require
 from labelwise.models.promise import Promise
 from labelwise.outputs.prediction import Interval
@@ -123,10 +124,21 @@ def _of_target(name: str, predicted: Array, misses: Array, widths: Array) -> Tar
     return TargetCoverage(name, len(covered), float(covered.mean()), float(widths.mean()), by_size)
 
 
-def least_coverage(demand: CoverageDemand, misses: Array, codes: Array | None) -> float | None:
+class Covered(NamedTuple):
+    share: float
+    n: int
+    """The rows, or groups, that it is a share of."""
+
+
+def least_covered(demand: CoverageDemand, misses: Array, codes: Array | None) -> Covered | None:
     """The coverage of the demand's worst claim; None if the rows bear on none. `misses` is as in `IntervalAnswers`."""
-    shares = [share_terms(each == 1, ~np.isnan(each), codes) for each in demand.by_claim(misses).T]
-    return min((round(1 - share.observed, 10) for share in shares if share.denominators.any()), default=None)
+    hits = [each for each in _hits(demand, misses, codes) if each.denominators.any()]
+    return min((Covered(each.observed, int(np.count_nonzero(each.denominators))) for each in hits), default=None)
+
+
+def _hits(demand: CoverageDemand, misses: Array, codes: Array | None) -> list[Terms]:
+    """The coverage of each of the demand's claims."""
+    return [share_terms(each == 0, ~np.isnan(each), codes) for each in demand.by_claim(misses).T]
 
 
 def coverage_retests(
@@ -138,9 +150,9 @@ def coverage_retests(
 
 def _retest(promise: Promise, misses: Array, codes: Array | None, delta: float) -> Retest:
     (demand,) = as_coverage_demands(promise.demand)
-    observed = least_coverage(demand, misses, codes)
-    if observed is None:
+    least = least_covered(demand, misses, codes)
+    if least is None:
         return Retest(promise.demand, None, met=False, refuted=False)
-    hits = [share_terms(each == 0, ~np.isnan(each), codes) for each in demand.by_claim(misses).T]
+    hits = _hits(demand, misses, codes)
     refuted = any(share.is_at_most(demand.level, delta / len(hits)) for share in hits)
-    return Retest(promise.demand, observed, met=observed >= demand.level, refuted=refuted)
+    return Retest(promise.demand, least.share, met=least.share >= demand.level, refuted=refuted)

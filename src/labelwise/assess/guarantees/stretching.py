@@ -10,6 +10,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -20,7 +21,7 @@ from labelwise.errors import GuaranteeError, counted, listed
 from labelwise.runtime.arrays import Array
 
 _ROUNDING = 1e-6
-"""Room for the rounding between a stretch and its limit, which could otherwise shut out a value that many rows have."""
+"""Room for rounding, always on the safe side. Without it a limit could just miss a value that many rows have."""
 _SPARE_MISSES = 0.15
 """With plenty of rows, the margin for chance takes about this share of the misses that a demand allows."""
 
@@ -98,7 +99,7 @@ class CoverageTest:
         return float(stretches[first]) if first < len(stretches) else math.inf
 
     def _none_known(self, truth: Array) -> str:
-        absent = [self.names[at] for at in np.flatnonzero(np.isnan(truth).all(0))]
+        absent = list(compress(self.names, np.isnan(truth).all(0)))
         if absent:
             return f"None of the rows that calibrate the intervals has a value for {listed(absent)}. Add rows that do."
         return (
