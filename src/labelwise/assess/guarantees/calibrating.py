@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 from zlib import crc32
 
@@ -185,7 +184,7 @@ def _out_of_reach(test: CoverageTest, below_floor: Array) -> GuaranteeError:
     finding = f"No intervals meet {', '.join(map(str, test.demands))} on these rows"
     if not below_floor.any():
         return GuaranteeError(f"{finding}: some values are too far from their predictions to compute with. Check them.")
-    names = list(compress(test.names, below_floor.any(0)))
+    names = [name for name, rows in zip(test.names, below_floor.T, strict=True) if rows.any()]
     return GuaranteeError(
         f"{finding}. There are negative values of {listed(names)} in {counted(int(below_floor.any(1).sum()), 'row')}, "
         "and a target that was never negative in training gets no negative limit. Mend those values, or train on rows "

@@ -10,7 +10,6 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from scipy.special import ndtri
@@ -99,7 +98,7 @@ class CoverageTest:
         return float(stretches[first]) if first < len(stretches) else math.inf
 
     def _none_known(self, truth: Array) -> str:
-        absent = list(compress(self.names, np.isnan(truth).all(0)))
+        absent = [name for name, values in zip(self.names, truth.T, strict=True) if np.isnan(values).all()]
         if absent:
             return f"None of the rows that calibrate the intervals has a value for {listed(absent)}. Add rows that do."
         return (
