@@ -56,12 +56,14 @@ def test_evaluate_gives_every_loss_in_its_own_units_beside_its_best_constant(tra
     X, Y = prices(200, seed=1)
     lw.save(trained_for_l2, tmp_path / "model.lw")
     pl.DataFrame(np.hstack([X, Y]), ["a", "b", *trained_for_l2.label_names_]).write_csv(tmp_path / "rows.csv")
-    found = cli.json("evaluate", tmp_path / "model.lw", tmp_path / "rows.csv", "--loss", "rmse")
+    found = cli.json("evaluate", tmp_path / "model.lw", tmp_path / "rows.csv", "--loss", "quantile:0.9")
+    constant = np.tile(np.sort(Y, 0)[179], (200, 1))
+    assert found["constant_losses"]["quantile:0.9"] == pytest.approx(MEASURES["quantile:0.9"](Y, constant))
     assert found["losses"]["rmse"] == pytest.approx(MEASURES["rmse"](Y, trained_for_l2.predict(X)))
     assert found["constant_losses"]["rmse"] == pytest.approx(Y.var(0).mean() ** 0.5)
     assert found["constant_losses"]["mae"] == pytest.approx(np.abs(Y - np.median(Y, 0)).mean())
     assert found["losses"]["l2"] < 1
-    assert "mae and rmse are measured with errors in the targets' own units" in found["loss_notes"][1]
+    assert "rmse and quantile:0.9 are measured with errors in the targets' own units" in found["loss_notes"][1]
 
 
 @pytest.mark.parametrize(("loss", "error", "level"), [("quantile:0.9", -10, 18), ("quantile:0.9", 10, 2)])

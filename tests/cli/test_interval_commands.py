@@ -3,8 +3,10 @@ import io
 import numpy as np
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import labelwise as lw
+from labelwise.cli.app import app
 
 FAST = ("--targets", "a,b", "--features", "x", "--effort", "fast", "--jobs", 1)
 COVERED = (*FAST, "--guarantee", "coverage>=0.9")
@@ -106,6 +108,17 @@ def test_guarantee_gives_a_saved_regressor_intervals_and_keeps_its_certificate(c
     model = lw.load(tmp_path / "m.lw")
     assert (model.promises_[0].n, model.coverage_) == (200, None)
     assert model.certificate_ == lw.load(folder / "covered.lw").certificate_
+
+
+def test_evaluate_tests_the_promise_again_and_fails_if_the_noise_has_grown(cli, folder, file):
+    found = cli.json("evaluate", folder / "covered.lw", file(rows(300, seed=1)), "--fail-if-refuted")
+    least = min(target["coverage"] for target in found["intervals"]["measured"]["targets"])
+    assert found["guarantees"][0]["retest"]["observed"] == pytest.approx(least)
+    command = ["evaluate", str(folder / "covered.lw"), str(file(rows(300, seed=1, noise=2))), "--fail-if-refuted"]
+    result = CliRunner().invoke(app, command)
+    assert result.exit_code == 1
+    assert "refute the promise coverage>=0.9" in result.stdout
+    assert "Intervals on 300 rows" in result.stdout
 
 
 def test_requests_that_do_not_fit_the_model_are_refused(cli, folder, tickets, tmp_path):

@@ -25,7 +25,6 @@ def rows(n_rows, seed):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("weights")
     model = lw.fit(rows(150, seed=0), labels="a,b", weight="w", loss="hamming", effort="fast", jobs=1)
-    model.largest_weight_ = 8.0
     lw.save(model, folder / "model.lw")
     later = rows(150, seed=1)
     later.write_csv(folder / "later.csv")
@@ -62,6 +61,20 @@ def test_weights_are_read_as_other_numbers_are(write):
 def test_some_row_must_count(write):
     with pytest.raises(InputError, match="none of them counts"):
         weights_of(write("rows.csv", "x,w,a\n1,0,0\n2,0,1\n"))
+
+
+def test_fit_certifies_the_weighted_loss_up_to_the_largest_training_weight(folder):
+    certificate = lw.load(folder / "model.lw").certificate_
+    assert certificate.risk < certificate.upper
+    assert certificate.scope == ('with the weights in "w" counted up to 8',)
+
+
+def test_a_bad_weight_in_the_test_rows_is_found_before_training(cli, folder, write, monkeypatch):
+    monkeypatch.delattr(lw.MultilabelClassifier, "fit")
+    test = write("test.csv", "x,w,a,b\n1,1,0,0\n2,-1,1,1\n")
+    assert "test.csv, line 3" in cli.error(
+        "fit", folder / "later.csv", "--labels", "a,b", "--weight", "w", "--test", test
+    )
 
 
 def test_evaluate_weighs_rows_as_training_did_in_every_figure(cli, folder):

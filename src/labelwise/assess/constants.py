@@ -17,9 +17,6 @@ from labelwise.outputs.labels import Labels
 from labelwise.outputs.matrices import in_form_of, repeated, top_entries
 from labelwise.runtime.arrays import Array, Matrix, row_chunks
 
-_LEAST_DRAWS = 4999
-"""A search for weighted rows is on at least so many. Among targets, it would thin out any more."""
-
 
 @dataclass(frozen=True)
 class TrueLabels:
@@ -27,9 +24,6 @@ class TrueLabels:
     outside: Array
     shortlisted: bool
     """Whether labels are too many to write out for each row."""
-
-    def rows(self, which: Array) -> "TrueLabels":
-        return replace(self, labels=self.labels.rows(which), outside=self.outside[which])
 
 
 Truth: TypeAlias = TrueLabels | TargetAnswers
@@ -57,20 +51,13 @@ def constant_losses(
     labels = Labels.stacked([part.labels for part in parts])
     outside = np.concatenate([part.outside for part in parts])
     truth = TrueLabels(labels, outside, parts[0].shortlisted)
-    searched = truth if weighting is None else truth.rows(_in_proportion(weighting.weights))
-    seen = seen_sets(searched.labels)
+    weights = None if weighting is None else weighting.weights
+    seen = seen_sets(labels, weights)
     found = {}
     for loss in losses:
-        answer = best_constant(loss, searched.labels, seen, on_shortlist=truth.shortlisted, outside=searched.outside)
+        answer = best_constant(loss, labels, seen, on_shortlist=truth.shortlisted, outside=outside, weights=weights)
         found[loss.name] = loss.risk_of(_tally(loss, truth, answer, weighting))
     return found
-
-
-def _in_proportion(weights: Array) -> Array:
-    """Row numbers, each about as often as its weight says. A search on these rows needs no weights."""
-    n_draws = max(len(weights), _LEAST_DRAWS)
-    totals = np.cumsum(weights)
-    return np.asarray(np.searchsorted(totals, (np.arange(n_draws) + 0.5) / n_draws * totals[-1]))
 
 
 def _tally(loss: Loss, truth: TrueLabels, answer: Array, weighting: Weighting | None) -> Array:
@@ -109,7 +96,6 @@ def _beside(truth: TrueLabels, rows: slice, chosen: Matrix) -> LabelAnswers:
 def _on_targets(loss: Loss, answers: TargetAnswers, weighting: Weighting | None) -> float:
     """The loss of the best constant values."""
     units = answers.units_for(loss)
-    searched = answers.truth if weighting is None else answers.truth[_in_proportion(weighting.weights)]
-    answer = best_values(loss, searched / units) * units
+    answer = best_values(loss, answers.truth / units, None if weighting is None else weighting.weights) * units
     constant = replace(answers, chosen=np.tile(answer, (len(answers), 1)))
     return loss.risk_of(measure(constant, loss, weighting=weighting).tally)

@@ -70,7 +70,7 @@ def diagnose(model: Predictor, X: Any, Y: Any, *, delta: float = 0.05, groups: A
     provenance = Provenance.of(model)
     obstacle = provenance.vet([provenance.hashes(X)], groups).obstacle
     if obstacle is not None:
-        warn(f"The verdicts are only a guide, and no intervals are given: {obstacle.reason}.")
+        warn(f"The verdicts are only a guide, and no confidence intervals are given: {obstacle.reason}.")
     model, X = unwrapped(model, X)
     answers = answers_of(model, X, Y, with_scores=True)
     loss = batch_loss(model, answers)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.interval_view import intervals_json, show_intervals
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import on_cluster, running, say, show_json
 from labelwise.cli.views import evaluation_json, promises_json, show_evaluation, show_promises
@@ -48,14 +49,15 @@ def evaluate(
             on_cluster=scheduler is not None,
             max_weight=max_weight,
         )
-        loaded, evaluation = evaluate_saved(job, delta, report, warned)
+        loaded, evaluation, coverage = evaluate_saved(job, delta, report, warned)
         if json:
             fields = {"rows": evaluation.rows, **evaluation_json(evaluation), **promises_json(loaded, evaluation)}
             fields["per_target" if loaded._gives_values else "per_label"] = list(map(asdict, evaluation.per_output))
-            show_json(fields, warned)
+            show_json(fields | intervals_json(loaded, coverage), warned)
         else:
             say(f"Evaluated {model} on {data}", "bold")
             show_evaluation(evaluation, f"Loss on {counted(evaluation.rows, 'row')}")
             show_promises(loaded, evaluation)
+            show_intervals(loaded, coverage)
     if fail_if_refuted and any(retest.refuted for retest in evaluation.retests):
         raise typer.Exit(1)

@@ -52,7 +52,7 @@ Group = Annotated[
 Guarantee = Annotated[
     list[str] | None,
     typer.Option(
-        help="Such as recall>=0.9 or precision(LABEL)>=0.8. May be repeated.",
+        help="Such as recall>=0.9 or precision(LABEL)>=0.8; for targets, coverage>=0.9. May be repeated.",
         metavar="DEMAND",
         rich_help_panel=CERTIFYING,
     ),

@@ -47,8 +47,6 @@ class TableEstimator(Model):
     """Hashes of the groups that trained it, if it was given any."""
     encoder_: Encoder | None = None
     """What turns its columns into features, if it does that itself."""
-    largest_weight_: float | None = None
-    """The largest weight of a training row, as the user gave it; None if the rows had no weights."""
     _least_rows = 2
 
     @property

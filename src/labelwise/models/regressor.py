@@ -136,7 +136,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         options = self._search_options()
         loss = as_target_loss(self.loss)
         targets = as_targets(y)
-        table = self._training_table(X, y, len(targets))
+        table = self._training_table(X, y, len(targets), sample_weight)
         self._remember_groups(groups)
         table, targets, groups, weights = rows_that_count(table, targets, groups, sample_weight)
         self.loss_ = loss

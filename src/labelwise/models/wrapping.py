@@ -143,7 +143,7 @@ class Reduction(Wrapper, LabelEstimator, TargetEstimator):
         means, self.units_ = self._remember_targets(counted, None if sample_weight is None else weights)
         self.loss_ = Lp(2)
         sample = counted.matrix[:: 1 + len(counted) // 1000]
-        self.errors_ = sample - means
+        self.errors_ = means - sample
         return targets
 
     def __sklearn_tags__(self) -> Any:

@@ -29,7 +29,7 @@ from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
 from labelwise.workflow.vocabulary import Vocabulary
-from labelwise.workflow.weights import row_weights
+from labelwise.workflow.weights import check_weights, row_weights
 
 Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
 _GUARANTEE_SHARE = 0.25
@@ -111,6 +111,7 @@ def fit_and_certify(
         training, held_out = table, layout.prepared(test)
         for name in _used_columns(layout):  # A missing column should not cost a whole training run to find.
             held_out.require(name, f"though {table.source} has")
+    check_weights(layout, table, held_out)
     if settings.request.stages:
         if settings.refit:
             raise InputError("--refit would void what --guarantee and --max-loss promise. Leave one out.")

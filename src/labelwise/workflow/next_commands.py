@@ -11,7 +11,7 @@ from labelwise.tables.layout import Roles
 from labelwise.workflow.fitting import FitOptions
 
 _ON_THE_FILE = {*(field.name for field in fields(ReadOptions)), "limit"}
-_ON_THE_COLUMNS = {*(field.name for field in fields(Roles)), "kind"}
+_ON_THE_COLUMNS = {*(field.name for field in fields(Roles)), "kind"} - {"weight"}
 
 
 def next_commands(model: Model, *, enough_for_a_curve: bool) -> NextCommands:
@@ -48,7 +48,9 @@ def _after_fit(fit: CommandLine, for_the_model: set[str], enough_for_a_curve: bo
         guarantee = guarantee.changed(
             holdout=fit.options.get("holdout", FitOptions.holdout), seed=fit.options.get("seed")
         )
-    plan = fit.as_another("plan", data, keeping={"loss", "seed", "min_support", *_ON_THE_FILE, *_ON_THE_COLUMNS})
+    plan = fit.as_another(
+        "plan", data, keeping={"loss", "seed", "min_support", "weight", *_ON_THE_FILE, *_ON_THE_COLUMNS}
+    )
     audit = fit.as_another("audit", data, keeping={"effort", "embed", *_ON_THE_FILE, *_ON_THE_COLUMNS} - {"time"})
     # Another model may not meet this one's demands.
     refit = fit.changed(

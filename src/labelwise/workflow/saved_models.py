@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from labelwise.assess.guarantees.coverage import Coverage
 from labelwise.errors import InputError
 from labelwise.losses.names import LossLike, as_loss
 from labelwise.models.certificate import check_delta
@@ -17,6 +18,7 @@ from labelwise.tables.layout import Layout, Roles, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.tables.writing import table_format
 from labelwise.workflow.bandit_choices import BanditChoices
+from labelwise.workflow.covering import with_coverage
 from labelwise.workflow.evaluating import Evaluation, evaluate
 from labelwise.workflow.later_files import layout_for, options_like
 from labelwise.workflow.partitioned import files_behind, is_pattern, open_tables
@@ -71,7 +73,9 @@ class SavedJob:
         check_writable([path], files_behind(self.data, self.model_path, self.embed))
 
 
-def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list[str]) -> tuple[Model, Evaluation]:
+def evaluate_saved(
+    job: SavedJob, delta: float, report: str | None, warned: list[str]
+) -> tuple[Model, Evaluation, Coverage | None]:
     """Certify the model on the labelled rows. `warned` gains the warnings as they are given, for the report."""
     check_delta(delta)
     job.check_output(report)
@@ -87,7 +91,7 @@ def evaluate_saved(job: SavedJob, delta: float, report: str | None, warned: list
         rows = layout.prepared(sample)
         price = price_of_guarantee(model, rows, layout)
         write_report(report, model, rows, layout, evaluation, warned, price=price)
-    return model, evaluation
+    return model, *with_coverage(evaluation, model, tables, layout)
 
 
 def predict_saved(job: SavedJob, wanted: Wanted, out: str | None) -> tuple[Model, Iterator[Predictions]]:
