@@ -24,6 +24,7 @@ from labelwise.cli.views import (
     show_saved,
 )
 from labelwise.errors import counted, quoted, warn
+from labelwise.runtime.figures import figure
 from labelwise.runtime.files import output_name
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def fit(
     ] = False,
     out: Annotated[str | None, typer.Option(help="Save the model here.", metavar="MODEL")] = None,
     max_size: Annotated[
-        float | None, typer.Option(help="With over 1,000 labels, prune the model to fit this size.", metavar="MB")
+        float | None, typer.Option(help="Prune the model to fit this size, and say what that cost.", metavar="MB")
     ] = None,
     test: Annotated[
         str | None, typer.Option(help="Certify on this file.", metavar="FILE", rich_help_panel=o.CERTIFYING)
@@ -223,7 +224,7 @@ def _show_candidates(model: "Model") -> None:
     lines: dict[str, list[str]] = {}
     for candidate in sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss)):
         mark = "chosen" if candidate.chosen else ""
-        lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, f"{candidate.loss:.4f}"])
+        lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, figure(candidate.loss)])
     show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], lines.values(), numeric=(3,))
     is_best_chosen = min(model.candidates_, key=lambda candidate: (candidate.loss, not candidate.chosen)).chosen
     if not is_best_chosen and model.get_params().get("max_size") is None:

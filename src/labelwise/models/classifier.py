@@ -18,12 +18,12 @@ from labelwise.losses.label_sets import ErrorRate
 from labelwise.losses.names import LossLike, as_label_loss
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.label_space import LabelSpace, warn_of_missing_ancestors
+from labelwise.models.search.choosing import Judge
 from labelwise.models.search.estimator import SearchingEstimator
 from labelwise.models.search.labels import LabelAttempt, LabelJudge, OutOfFold, probabilities
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.shortlists import shortlisted_if_cheaper
-from labelwise.models.search.sizing import MEGABYTE, within_size
 from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.descriptions import as_descriptions
@@ -31,11 +31,10 @@ from labelwise.outputs.labels import Labels
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Matrix
-from labelwise.runtime.checks import check_positive
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import RandomState
-from labelwise.runtime.stored import is_state, stored
+from labelwise.runtime.stored import stored
 from labelwise.scorers.calibration import Calibration
 from labelwise.scorers.training import Training
 from labelwise.tables.inputs import as_table
@@ -47,9 +46,9 @@ from labelwise.tables.table import Table
 class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     """A classifier of label sets, or of one class per row, that is trained for the loss that you name.
 
-    It encodes the columns, and cross-validates several scorers (linear models, kernels, forests) and their blend. It
-    calibrates their scores to probabilities, tries rules that turn those into labels, and keeps the scorer and the rule
-    of least out-of-fold loss.
+    It encodes the columns, and cross-validates several scorers (linear models, boosting, kernels, forests) and their
+    blend. It calibrates their scores to probabilities, tries rules that turn those into labels, and keeps the scorer
+    and the rule of least out-of-fold loss.
 
     Parameters
     ----------
@@ -59,8 +58,8 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         and "ndcg@5" for rankings of any length; and "hierarchical_f1", the F1 of both sets with all their ancestors.
         Or give an object of `labelwise.losses`, or a function `loss(Y_true, Y_pred)` with one value in [0, 1] per row.
     effort : {"fast", "balanced", "best"}, default "balanced"
-        "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
-        six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
+        "fast" tries only linear scorers. "balanced" adds boosting, kernels and forests, sized to the data, and "best"
+        gives them six times the work. What is tried depends on the data and the machine's memory, never on the clock.
     estimators : list of scikit-learn estimators, optional
         Further scorers to try, at any effort. Each is cloned for every label.
     embed : str, optional
@@ -74,8 +73,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         Take every row to have its labels' ancestors too, in training and wherever the model is judged. They become
         labels, every answer has them, and the loss counts them. For label sets, "hierarchical_f1" implies this.
     max_size : float, optional
-        The most that the saved model may take, in MB. A label tree is pruned to fit, and `notes_` says what that cost.
-        Models of 1,000 labels or fewer cannot be pruned, and get a warning if they are larger.
+        The most that the saved model may take, in MB. A larger one is pruned, and `notes_` says what that cost.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -105,7 +103,6 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     descriptions: Mapping[Any, str] | None = None
     hierarchy: Collection[tuple[Any, Any]] | None = None
     with_ancestors: bool = False
-    max_size: float | None = None
     """Defaults here let a pickle from before these arguments be cloned."""
     ancestry_: Ancestry | None = None
     """The hierarchy, applied to `label_names_`."""
@@ -171,7 +168,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         >>> MultilabelClassifier("hamming").fit(X, Y).predict([[0, 1]])
         array([[0, 1]])
         """
-        options = replace(self._search_options(), max_bytes=self._max_bytes())
+        options = self._search_options()
         loss = as_label_loss(self.loss)
         if is_partitioned(X):
             parts = self._labelled_parts(X, y, loss, sample_weight=sample_weight, groups=groups)
@@ -202,36 +199,13 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             self._searched_loss, labels, seen, on_shortlist=self._shortlists, weights=weights
         )
         judge = LabelJudge(training, self._searched_loss, self._recipes(seen), ancestry=self.ancestry_)
-        winner = self._search(judge, options)
-        self._adopt(winner)
-        if options.max_bytes is not None:
-            self._prune(judge, winner, options.max_bytes)
+        self._search(judge, options)
         return self
 
-    def _adopt(self, attempt: LabelAttempt) -> None:
-        self.rule_ = attempt.rule
+    def _adopt(self, judge: Judge[LabelAttempt], attempt: LabelAttempt) -> None:
+        super()._adopt(judge, attempt)
         self.calibration_ = attempt.calibration
         self.out_of_fold_ = attempt.out_of_fold
-
-    def _max_bytes(self) -> float | None:
-        if self.max_size is None:
-            return None
-        check_positive("max_size", self.max_size, hint="It is in MB.")
-        if self.estimators:
-            raise InputError("max_size cannot measure or prune your own estimators. Leave one of the two out.")
-        return float(self.max_size) * MEGABYTE
-
-    def _prune(self, judge: LabelJudge, winner: LabelAttempt, max_bytes: float) -> None:
-        parts = {name: part for name, part in vars(self).items() if is_state(name)}
-        sized = within_size(judge, winner, parts | {"arguments": (self.descriptions, self.hierarchy)}, max_bytes)
-        if sized is None:
-            return
-        self.notes_ = [*self.notes_, sized.note]
-        if sized.attempt is not winner:
-            self._adopt(sized.attempt)
-            self.scorer_ = sized.scorer
-            unchosen = (replace(candidate, chosen=False) for candidate in self.candidates_)
-            self.candidates_ = [*unchosen, sized.attempt.as_candidate(judge.loss, chosen=True)]
 
     def _label_space(self, given: Labels, loss: Loss) -> LabelSpace:
         check_type("with_ancestors", self.with_ancestors, bool | np.bool_, "True or False")
@@ -316,7 +290,7 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
         super()._check_parts()
 
     def _predict(self, table: Table) -> Prediction:
-        scores = probabilities(self._raw_scores(table), self.calibration_, self.ancestry_)
+        scores = probabilities(self.scorer_.scores(self.encoder_.transform(table)), self.calibration_, self.ancestry_)
 
         def decision() -> Matrix:
             return scores.spread(self.rule_.decide(scores))

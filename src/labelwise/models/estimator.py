@@ -18,7 +18,6 @@ from labelwise.features.measurements import Measurements
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.features.sketch import RowSketch
 from labelwise.losses.label_sets import ErrorRate, Hamming
-from labelwise.losses.traits import Reads
 from labelwise.models.contract import Model
 from labelwise.models.conventions import AnswersByName, BinaryClasses
 from labelwise.models.top import Top, check_full_size, top_of
@@ -28,7 +27,6 @@ from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 from labelwise.runtime.parts import Parts, Whole
-from labelwise.runtime.weighted import weighted_means
 from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.layout import Layout
 from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
@@ -268,16 +266,15 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         return values[:, 0] if self.single_target_ else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the model's loss, with unknown targets left out; or R², after a fit on 1-D `y`."""
+        """Minus the model's loss, with unknown targets left out; or R², after a fit on 1-D `y` for no quantile."""
         warn_of_other_index(X, y)
-        if self.single_target_:
+        if self.single_target_ and self.loss_.traits.level is None:
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         self._warn_if_scales_differ()
-        predicted = self.predict(X)
+        predicted = self._decisions(X)
         truth = as_targets(y).aligned(self.label_names_)
         check_lengths(len(predicted), len(truth))
-        traits = self.loss_.traits
-        units = self.units_ if traits.reads is Reads.VALUES and not traits.in_users_units else 1
+        units = self.units_ if self.loss_.traits.standardised else 1
         weights = checked_weights(sample_weight, len(truth))
         return -self.loss_.weighted_risk(truth / units, predicted / units, np.zeros(len(truth)), weights)
 
@@ -294,11 +291,7 @@ class TargetEstimator(RegressorMixin, TableEstimator, ABC):  # type: ignore[misc
         scales = np.where(measurements.scales > 0, measurements.scales, 1)
         if weights is None:
             return measurements.means, scales
-        standard = (targets.matrix - measurements.means) / scales  # Its squares cannot overflow.
-        shifts = weighted_means(standard, weights)
-        stretches = np.sqrt(weighted_means((standard - shifts) ** 2, weights))
-        varies = (measurements.scales > 0) & (stretches > 0)
-        return measurements.means + shifts * scales, np.where(varies, stretches * scales, 1)
+        return targets.reweighted(measurements.means, scales, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -15,8 +15,9 @@ from labelwise.features.encoder import Features
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
+from labelwise.models.search.choosing import Judge
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.targets import TargetJudge, asked_level
+from labelwise.models.search.targets import TargetAttempt, TargetJudge, asked_level
 from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import Targets, as_targets
@@ -33,10 +34,10 @@ from labelwise.tables.table import Table
 class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     """A regressor of one real-valued target or several, that is trained for the loss that you name.
 
-    It encodes the columns, and cross-validates several scorers (linear models, kernels, forests) and their blend. Those
-    estimate means, so it then moves to the point that the loss asks for, such as the median for "l1". It also learns
-    how each row's targets spread around their means, which gives `predict_quantiles`. Predictions are always in your
-    units, and a target that is never negative in training gets no negative one.
+    It encodes the columns, and cross-validates several scorers (linear models, boosting, kernels, forests) and their
+    blend. Those estimate means, so it then moves to the point that the loss asks for, such as the median for "l1". It
+    also learns how each row's targets spread around their means, which gives `predict_quantiles`. Predictions are
+    always in your units, and a target that is never negative in training gets no negative one.
 
     Parameters
     ----------
@@ -45,8 +46,8 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         row's largest). "rmse", "mae" and "quantile:0.9" (the pinball loss, at any level) count errors in your units. Or
         give a function `loss(Y_true, Y_pred)` of values in your units, with one value in [0, 1] per row.
     effort : {"fast", "balanced", "best"}, default "balanced"
-        "fast" tries only linear scorers. "balanced" adds kernels and forests, sized to the data, and "best" gives them
-        six times the work. What is tried depends on the data's shape and the machine's memory, never on the clock.
+        "fast" tries only linear scorers. "balanced" adds boosting, kernels and forests, sized to the data, and "best"
+        gives them six times the work. What is tried depends on the data and the machine's memory, never on the clock.
     estimators : list of scikit-learn estimators, optional
         Further scorers to try, at any effort. Each is cloned for every target.
     embed : str, optional
@@ -54,6 +55,8 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     standardize : bool, default True
         Whether "l2", "l1", the other powers and "linf" count each target's error in its training standard deviations,
         and not in your units.
+    max_size : float, optional
+        The most that the saved model may take, in MB. A larger one is pruned, and `notes_` says what that cost.
     n_jobs : int, optional
         The number of threads; -1 for one per core. The model does not depend on it.
     random_state : int, RandomState, Generator or None, default 0
@@ -96,6 +99,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         estimators: Sequence[Any] | None = None,
         embed: str | None = None,
         standardize: bool = True,
+        max_size: float | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -104,6 +108,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         self.estimators = estimators
         self.embed = embed
         self.standardize = standardize
+        self.max_size = max_size
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -144,9 +149,9 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         self.floors_ = targets.floors
         standardised = replace(targets, matrix=self._standardised(targets.matrix))
         if loss.traits.reads is Reads.VALUES:
-            constant = self._in_user_units(best_values(loss, standardised.matrix))
+            constant = self._in_user_units(best_values(loss, standardised.matrix, weights=weights))
         else:
-            constant = best_values(loss, targets.matrix)
+            constant = best_values(loss, targets.matrix, weights=weights)
         self.constant_ = self._floored(constant)
 
         # Any centre but the mean is found from weights on the training rows, so each row is an answer of its own.
@@ -155,11 +160,14 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         training = self._encoded_in_folds(
             table, standardised, loss, options, groups=groups, sets=sets, weights=weights, floors=floors
         )
-        judge = TargetJudge(training, loss, self._in_loss_units)
-        winner = self._search(judge, options)
-        self.spread_ = judge.spread_of(winner)
-        self.errors_ = winner.errors * self.scales_
+        self._search(TargetJudge(training, loss, self._in_loss_units), options)
         return self
+
+    def _adopt(self, judge: Judge[TargetAttempt], attempt: TargetAttempt) -> None:
+        assert isinstance(judge, TargetJudge)
+        super()._adopt(judge, attempt)
+        self.spread_ = judge.spread_of(attempt)
+        self.errors_ = attempt.errors * self.scales_
 
     def predict_quantiles(self, X: Any, levels: Any) -> Array:
         """Estimate quantiles of each row's targets. They never cross. For a range with a promise, see `guarantee`.
@@ -200,9 +208,7 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
 
     def _remember_scales(self, targets: Targets, weights: Array | None) -> None:
         """Set the scales that the scorers are trained on, and the units in which the named losses count errors."""
-        self.means_, deviations = self._remember_targets(targets)
-        if weights is not None:
-            self.means_, deviations = targets.reweighted(self.means_, deviations, weights)
+        self.means_, deviations = self._remember_targets(targets, weights)
         if self.standardize and not self.loss_.traits.in_users_units:
             self.scales_ = deviations
             self.units_ = deviations

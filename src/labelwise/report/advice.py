@@ -15,6 +15,7 @@ from labelwise.models.search.estimator import SearchingEstimator
 from labelwise.models.voting.majority import MajorityVote
 from labelwise.report.levels import Levels, Price
 from labelwise.runtime.command_line import CommandLine
+from labelwise.runtime.figures import figure
 from labelwise.scorers.training import FEW_ROWS
 
 ONLY_LINEAR = "--effort fast tried only linear models, which may hold this one back."
@@ -89,7 +90,7 @@ def next_steps(
         steps += _on_verdicts(diagnosis, commands.plan)
         steps += _on_more_effort(search, commands.refit)
         if loss >= 0.98 * constant > 0:
-            text = f"The model is no better than a constant answer ({constant:.3f}). Look for other features first."
+            text = f"The model is no better than a constant answer ({figure(constant)}). Look for other features first."
             steps.append(Step(2, text))
     steps += _on_the_data(diagnosis, commands.audit)
     steps += _on_lacking_labels(diagnosis.by_support)
@@ -193,7 +194,7 @@ def _on_the_bound(certificate: Certificate) -> Iterator[Step]:
     if certificate.upper is not None:
         margin = certificate.upper - certificate.risk
         rows = math.ceil(float(f"{4 * certificate.n:.2g}"))
-        text = f"The bound is {margin:.3f} above the loss seen. Certifying on about {rows:,} rows would halve that."
+        text = f"The bound is {figure(margin)} above the loss seen. Certifying on about {rows:,} rows would halve that."
         yield Step(margin / max(certificate.upper, 1e-9), text)
 
 

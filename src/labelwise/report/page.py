@@ -23,6 +23,7 @@ from labelwise.report.coverage_tables import amount, by_size, by_target
 from labelwise.report.figures import rendered
 from labelwise.report.levels import Levels, Price
 from labelwise.report.target_plots import TargetSection
+from labelwise.runtime import figures
 
 _PLOTS = (
     ("Precision and recall", "What moving one threshold would trade.", plots.precision_recall),
@@ -71,6 +72,7 @@ def page(
     ]
     covered = with_intervals(model)
     return templates.get_template("page.html").render(
+        figure=figures.figure,
         title=title,
         version=version("labelwise"),
         noun=noun,

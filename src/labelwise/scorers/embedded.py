@@ -39,7 +39,7 @@ class _OnEmbeddings(Method):
 
     def trials(self, training: Training) -> list[Trial]:
         trial = self.inner_method(training).trials(_with_embeddings(training))[0]
-        return [replace(trial, name=f"embedded {trial.name}", finish=lambda: OnEmbedding(trial.finish()))]
+        return [replace(trial.wrapped(OnEmbedding), name=f"embedded {trial.name}")]
 
 
 class LinearOnEmbeddings(_OnEmbeddings):

@@ -264,8 +264,8 @@ def _read_fit_and_certify(job: Job) -> JobResult:
         seed=job.seed,
     )
     if job.max_size is not None:
-        if layout.form == "targets" or job.vote is not None:
-            raise InputError("--max-size prunes one model of labels, and goes with neither --targets nor --vote.")
+        if job.vote is not None:
+            raise InputError("--max-size prunes one model, and does not go with --vote. Leave one of the two out.")
         single.set_params(max_size=job.max_size)
     estimator = single if job.vote is None else voted(single, job.vote, job.voters)
     read_test = partial(_test_table, options, layout)

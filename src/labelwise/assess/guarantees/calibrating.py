@@ -17,12 +17,12 @@ from labelwise.assess.guarantees.draws import (
     draws_of,
     unfit_rows_error,
     warn_of_copies,
-    weight_scope,
 )
 from labelwise.assess.guarantees.interval_rule import IntervalRule
 from labelwise.assess.guarantees.model import without_guarantees
 from labelwise.assess.guarantees.stretching import CoverageTest
 from labelwise.assess.provenance import Provenance, Vetting
+from labelwise.assess.weighting import alike_scope
 from labelwise.errors import GuaranteeError, InputError, counted, listed, warn
 from labelwise.features.groups import group_codes
 from labelwise.losses.base import Loss
@@ -93,7 +93,7 @@ def covered(
     if vetting.obstacle is None:
         warn_of_copies(vetting)
         misses = np.where(np.isnan(needed), np.nan, needed > stretches)
-        scope = (*scope, *weight_scope(model))
+        scope = (*scope, *alike_scope([model], None))
         result.promises_ = tuple(_promise(test, demand, misses, rows.codes, scope, notes) for demand in demands)
     else:
         aim = f"The intervals were calibrated on {counted(len(needed), 'row')} to aim at {', '.join(result.demands_)}"

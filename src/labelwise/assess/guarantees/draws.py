@@ -7,8 +7,6 @@ from labelwise.assess.provenance import Obstacle, Vetting
 from labelwise.errors import InputError, warn
 from labelwise.features.groups import group_codes
 from labelwise.features.sketch import Overlap
-from labelwise.models.contract import Model, Predictor
-from labelwise.models.foreign import unwrapped
 from labelwise.runtime.arrays import Array
 
 SEEN_ROWS = "These rows trained the model, or chose its rule. A guarantee needs rows that it has not seen."
@@ -28,13 +26,6 @@ def unfit_rows_error(obstacle: Obstacle) -> InputError:
 def warn_of_copies(vetting: Vetting) -> None:
     if vetting.overlap is not None and (copies := copies_scope(vetting.overlap)):
         warn(f"The guarantee is tested {copies[0]}. It may not hold on new rows; for that, remove the copies.")
-
-
-def weight_scope(model: Predictor) -> tuple[str, ...]:
-    """The clause for a promise on a model that was trained with weights, which no promise heeds."""
-    inner, _ = unwrapped(model, None)
-    is_weighted = isinstance(inner, Model) and inner.layout_ is not None and inner.layout_.weight is not None
-    return ("counting every row alike",) if is_weighted else ()
 
 
 def draws_of(overlap: Overlap | None, groups: Any, n_rows: int) -> tuple[Array | None, tuple[str, ...]]:

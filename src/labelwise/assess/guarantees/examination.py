@@ -9,7 +9,7 @@ import numpy as np
 from labelwise.assess.answers import batch_loss, label_answers
 from labelwise.assess.guarantees.candidates import sized_candidates
 from labelwise.assess.guarantees.demands import Demand, as_demands
-from labelwise.assess.guarantees.draws import draws_of, unfit_rows_error, warn_of_copies, weight_scope
+from labelwise.assess.guarantees.draws import draws_of, unfit_rows_error, warn_of_copies
 from labelwise.assess.guarantees.levels import level_table, nearest_line
 from labelwise.assess.guarantees.model import Cut, GuaranteedModel
 from labelwise.assess.guarantees.refusal import refusal
@@ -17,6 +17,7 @@ from labelwise.assess.guarantees.rule_test import RuleTest
 from labelwise.assess.guarantees.scored import Scored
 from labelwise.assess.measuring import WITH_ANCESTORS
 from labelwise.assess.provenance import Provenance, Vetting
+from labelwise.assess.weighting import alike_scope
 from labelwise.errors import InputError
 from labelwise.models.classifier import MultilabelClassifier
 from labelwise.models.contract import Predictor
@@ -53,7 +54,7 @@ class Examination:
         codes, draws_scope = draws_of(vetting.overlap, groups, len(scored))
         if scored.answers.with_ancestors:
             scope = (*scope, WITH_ANCESTORS)
-        scope = (*scope, *weight_scope(model))
+        scope = (*scope, *alike_scope([model], None))
         planning = _out_of_fold(scorer, scored)
         test = RuleTest(rows=scored, codes=codes, planning=planning, reviewing=reviewing, delta=delta)
         return cls(model=model, X=X, Y=Y, groups=groups, test=test, vetting=vetting, scope=(*draws_scope, *scope))

@@ -73,5 +73,9 @@ def choose(judge: Judge[AnyAttempt], trials: Sequence[Trial]) -> tuple[AnyAttemp
     return winner, candidates
 
 
+def with_best_rule(judge: Judge[AnyAttempt], trial: Trial) -> AnyAttempt:
+    return _best(judge.loss, judge.try_every_rule(trial), judge.rule_caution)
+
+
 def _best(loss: Loss, attempts: Sequence[AnyAttempt], caution: float) -> AnyAttempt:
     return attempts[pick(loss, [attempt.tallies for attempt in attempts], caution)]

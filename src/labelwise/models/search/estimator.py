@@ -2,6 +2,7 @@
 
 from abc import ABC
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from labelwise.decisions.rules import Rule
@@ -16,18 +17,24 @@ from labelwise.models.search.described import why_only_shown, with_description_r
 from labelwise.models.search.folds import in_folds
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.roster import try_scorers
+from labelwise.models.search.sizing import KEPT_FREE, best_within, checked_bytes, note_of_cost, too_small
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.misreadings import warn_of_constant_labels, warn_of_unmatched_descriptions
-from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
+from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
-from labelwise.scorers.base import Scorer
+from labelwise.runtime.stored import is_state
+from labelwise.scorers.base import Scorer, Trial
 from labelwise.scorers.training import Training
 from labelwise.scorers.users_estimator import check_estimators
 from labelwise.tables.table import Table
+
+_SLACK = 1.02
+_PRUNINGS = 3
+"""A pruned model's other parts are made anew, and may come out larger. It is then cut again, so often at most."""
 
 
 class SearchingEstimator(TableEstimator, ABC):
@@ -36,6 +43,8 @@ class SearchingEstimator(TableEstimator, ABC):
     effort: str
     estimators: Sequence[Any] | None
     embed: str | None
+    max_size: float | None = None
+    """A default here lets a pickle from before this argument be cloned."""
     n_jobs: int | None
     random_state: RandomState
 
@@ -49,6 +58,7 @@ class SearchingEstimator(TableEstimator, ABC):
         return SearchOptions(
             effort=Effort.named(self.effort),
             estimators=check_estimators(self.estimators),
+            max_bytes=checked_bytes(self.max_size, has_estimators=bool(self.estimators)),
             seed=as_seed(self.random_state),
             n_jobs=self.n_jobs,
         )
@@ -78,7 +88,7 @@ class SearchingEstimator(TableEstimator, ABC):
             warn_of_unmatched_descriptions(outputs, options.descriptions)
         return in_folds(features, outputs, loss, options, groups=groups, sets=sets, weights=weights, floors=floors)
 
-    def _search(self, judge: Judge[AnyAttempt], options: SearchOptions) -> AnyAttempt:
+    def _search(self, judge: Judge[AnyAttempt], options: SearchOptions) -> None:
         """Try the scorers and the rules, and keep the winning pair, with its scorer trained on all rows."""
         training = judge.training
         self.notes_ = []
@@ -92,13 +102,43 @@ class SearchingEstimator(TableEstimator, ABC):
         self.notes_ += notes
         winner, self.candidates_ = choose(judge, trials)
         progress.step(f"Training {winner.trial.title} on all rows")
-        self.scorer_ = winner.trial.finish()
-        self.rule_ = winner.rule
-        return winner
+        self._adopt(judge, winner)
+        if options.max_bytes is not None:
+            self._prune(judge, winner, trials[0], options.max_bytes)
 
-    def _raw_scores(self, table: Table) -> Scores:
-        """What the scorer says of new rows, before any calibration."""
-        return self.scorer_.scores(self.encoder_.transform(table))
+    def _adopt(self, judge: Judge[Any], attempt: Any) -> None:
+        """Keep the attempt's scorer and rule. A subclass keeps what else it needs of its own kind of attempt."""
+        self.scorer_ = attempt.trial.finish()
+        self.rule_ = attempt.rule
+
+    def _prune(self, judge: Judge[AnyAttempt], winner: AnyAttempt, baseline: Trial, max_bytes: float) -> None:
+        """If the model is too large, adopt the winner cut to fit, or else the baseline if that then does better."""
+        whole_bytes = self._file_bytes()
+        if whole_bytes <= max_bytes:
+            return
+        progress.step("Pruning the model")
+        trials = [winner.trial] if winner.trial is baseline else [winner.trial, baseline]
+        other_bytes = whole_bytes - stored_bytes(self.scorer_)
+        room = max_bytes - _SLACK * other_bytes
+        for _ in range(_PRUNINGS):
+            attempt = best_within(judge, trials, room)
+            if attempt is None:
+                break
+            self._adopt(judge, attempt)
+            excess = self._file_bytes() - max_bytes
+            if excess <= 0:
+                note = note_of_cost(judge, winner, attempt, whole_bytes=whole_bytes, max_bytes=max_bytes)
+                self.notes_ = [*self.notes_, note]
+                unchosen = (replace(candidate, chosen=False) for candidate in self.candidates_)
+                self.candidates_ = [*unchosen, attempt.as_candidate(judge.loss, chosen=True)]
+                return
+            room -= 2 * excess
+        raise too_small(max_bytes, other_bytes)
+
+    def _file_bytes(self) -> float:
+        """About how large this model's file is."""
+        parts = {name: part for name, part in vars(self).items() if is_state(name)}
+        return KEPT_FREE + stored_bytes(parts | self.get_params(deep=False) | {"loss": None})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,9 +27,10 @@ class Candidate:
 
 
 def tallies(loss: Loss, truth: Matrix, chosen: Matrix) -> Array:
-    """The loss's tally on each of a few parts of the rows."""
-    n_parts = min(_PARTS, truth.shape[0])
-    return np.array([loss.tally(truth[part::n_parts], chosen[part::n_parts]) for part in range(n_parts)])
+    """The loss's tally on each of a few runs of the rows. A weighted row's copies stand together, and stay so."""
+    n_rows = truth.shape[0]
+    ends = np.linspace(0, n_rows, min(_PARTS, n_rows) + 1).astype(int)
+    return np.array([loss.tally(truth[start:end], chosen[start:end]) for start, end in pairwise(ends)])
 
 
 def pick(loss: Loss, candidates: Sequence[Array], caution: float) -> int:

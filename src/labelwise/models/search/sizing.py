@@ -1,64 +1,65 @@
 """Keep a model's file within `max_size`, and say what that cost."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 from labelwise.errors import InputError, warn
-from labelwise.models.search.labels import LabelAttempt, LabelJudge
-from labelwise.runtime import progress
+from labelwise.losses.traits import Reads
+from labelwise.models.search.choosing import AnyAttempt, Judge, with_best_rule
+from labelwise.runtime.checks import check_positive
+from labelwise.runtime.figures import figure
 from labelwise.runtime.packing import stored_bytes
-from labelwise.scorers.base import Scorer
+from labelwise.scorers.base import Trial
 
-MEGABYTE = 1_000_000
-_KEPT_FREE = 20_000
+KEPT_FREE = 20_000
 """Bytes for what is added after training: how the file was read, and the certificate."""
-_SLACK = 1.02
-"""A pruned model's other parts are made anew, and may come out a little larger."""
+_MEGABYTE = 1_000_000
 _DEAR_SHARE = 0.25
-"""Pruning gets a warning if it takes the loss this share of the way to 1."""
+"""Pruning gets a warning if it takes a loss this share of the way to 1, or raises one with no limit by this share."""
 
 
-class Sized(NamedTuple):
-    attempt: LabelAttempt
-    scorer: Scorer
-    note: str
-
-
-def within_size(judge: LabelJudge, winner: LabelAttempt, parts: Mapping[str, Any], max_bytes: float) -> Sized | None:
-    """The winner, pruned to fit; None if it fits as it is. `parts` has all that the model stores, by attribute."""
-    scorer = parts["scorer_"]
-    other_bytes = _KEPT_FREE + stored_bytes({name: part for name, part in parts.items() if part is not scorer})
-    whole_bytes = other_bytes + stored_bytes(scorer)
-    if whole_bytes <= max_bytes:
+def checked_bytes(max_size: float | None, *, has_estimators: bool) -> float | None:
+    if max_size is None:
         return None
-    limit = f"max_size={max_bytes / MEGABYTE:g}"
-    if winner.trial.within is None:
-        note = (
-            f"The model takes about {_megabytes(whole_bytes)}, which is over {limit}: only label trees can be pruned."
-        )
-        warn(note)
-        return Sized(winner, scorer, note)
+    check_positive("max_size", max_size, hint="It is in MB.")
+    if has_estimators:
+        raise InputError("max_size cannot measure or prune your own estimators. Leave one of the two out.")
+    return float(max_size) * _MEGABYTE
 
-    progress.step("Pruning the weights")
-    kept_bytes = _SLACK * other_bytes
-    trial = winner.trial.within(max_bytes - kept_bytes)
-    if trial is None or other_bytes + stored_bytes(trial.finish()) > max_bytes:
-        raise InputError(
-            f"{limit} is too small: it leaves no room for the tree, beside about {_megabytes(kept_bytes)} that cannot "
-            "be pruned. Raise it (--max-size), or leave it out."
-        )
-    attempt = judge.try_as_rival(trial, winner)
-    before = winner.risk(judge.loss)
-    after = attempt.risk(judge.loss)
-    note = (
-        f"To meet {limit}, the model was pruned from about {_megabytes(whole_bytes)}. On "
-        f"{judge.training.n_compared:,} training rows that were held out, its loss went from {before:.4f} to "
-        f"{after:.4f}."
+
+def best_within(judge: Judge[AnyAttempt], trials: Sequence[Trial], n_bytes: float) -> AnyAttempt | None:
+    """The best of these trials once their scorers are cut to so many bytes; None if none can be."""
+    cut = (trial if stored_bytes(trial.finish()) <= n_bytes else trial.pruned(n_bytes) for trial in trials)
+    attempts = [with_best_rule(judge, trial) for trial in cut if trial is not None]
+    return min(attempts, key=lambda attempt: attempt.risk(judge.loss), default=None)
+
+
+def too_small(max_bytes: float, other_bytes: float) -> InputError:
+    return InputError(
+        f"{_limit(max_bytes)} is too small: it leaves no room for a scorer, beside about {_megabytes(other_bytes)} "
+        "that cannot be pruned. Raise it (--max-size), or leave it out."
     )
-    if after - before > _DEAR_SHARE * (1 - before):
+
+
+def note_of_cost(
+    judge: Judge[AnyAttempt], whole: AnyAttempt, pruned: AnyAttempt, *, whole_bytes: float, max_bytes: float
+) -> str:
+    """What the pruning cost. It is given as a warning too, if that is much."""
+    before = whole.risk(judge.loss)
+    after = pruned.risk(judge.loss)
+    note = (
+        f"To meet {_limit(max_bytes)}, the model was pruned from about {_megabytes(whole_bytes)}. On "
+        f"{judge.training.n_compared:,} training rows that were held out, its loss went from {figure(before)} to "
+        f"{figure(after)}."
+    )
+    scale = before if judge.loss.traits.reads is Reads.VALUES else 1 - before
+    if after - before > _DEAR_SHARE * scale:
         warn(f"{note} A larger size would do much better.")
-    return Sized(attempt, trial.finish(), note)
+    return note
+
+
+def _limit(max_bytes: float) -> str:
+    return f"max_size={max_bytes / _MEGABYTE:g}"
 
 
 def _megabytes(n_bytes: float) -> str:
-    return f"{n_bytes / MEGABYTE:.{1 if n_bytes > MEGABYTE else 2}f} MB"
+    return f"{n_bytes / _MEGABYTE:.{1 if n_bytes > _MEGABYTE else 2}f} MB"

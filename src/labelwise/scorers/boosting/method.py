@@ -169,7 +169,7 @@ class _Grown:
 
     def of_fold(self, fold: int, n_rounds: int) -> BoostedOutput:
         output = self.by_fold[fold]
-        return replace(output, members=tuple(member.first(n_rounds) for member in output.members))
+        return replace(output, members=tuple(member.only(0, n_rounds) for member in output.members))
 
     def averaged(self) -> BoostedOutput:
         outputs = [self.of_fold(fold, self.best_rounds) for fold in range(len(self.by_fold))]

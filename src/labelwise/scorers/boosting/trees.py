@@ -65,21 +65,22 @@ class BoostedTrees:
         are_leaves = (self.children < 0) & (~self.children <= size)
         require((are_later_splits | are_leaves).all(), "children that come later in the same tree")
 
-    def first(self, n_trees: int) -> "BoostedTrees":
-        """The sum of only so many trees, or of all if there are fewer."""
-        split_starts = self.split_starts[: n_trees + 1]
-        splits = slice(split_starts[-1])
+    def only(self, start: int, stop: int) -> "BoostedTrees":
+        """The sum of a run of the trees. Boosting may have ended before `stop`."""
+        start, stop = np.minimum([start, stop], len(self.split_starts) - 1)
+        first, last = self.split_starts[[start, stop]]
+        category_starts = self.category_starts[first : last + 1]
         return replace(
             self,
-            split_starts=split_starts,
-            features=self.features[splits],
-            kinds=self.kinds[splits],
-            thresholds=self.thresholds[splits],
-            gaps_go_left=self.gaps_go_left[splits],
-            children=self.children[splits],
-            category_starts=self.category_starts[: splits.stop + 1],
-            categories=self.categories[: self.category_starts[splits.stop]],
-            leaves=self.leaves[: splits.stop + len(split_starts) - 1],
+            split_starts=self.split_starts[start : stop + 1] - first,
+            features=self.features[first:last],
+            kinds=self.kinds[first:last],
+            thresholds=self.thresholds[first:last],
+            gaps_go_left=self.gaps_go_left[first:last],
+            children=self.children[first:last],
+            category_starts=category_starts - category_starts[0],
+            categories=self.categories[category_starts[0] : category_starts[-1]],
+            leaves=self.leaves[first + start : last + stop],
         )
 
     def in_single_precision(self) -> "BoostedTrees":

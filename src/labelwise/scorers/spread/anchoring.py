@@ -154,30 +154,13 @@ def _cross_fitted(
     best = gains.mean(1).argmax()
     if gains[best].mean() <= _CAUTION * gains[best].std() / np.sqrt(gains.shape[1]):
         return [None] * len(halves)
-    return [_some_trees(trees, 0, counts[best]) for trees in grown]
+    return [trees.only(0, counts[best]) for trees in grown]
 
 
 def _staged_margins(trees: BoostedTrees, inputs: Array, counts: Sequence[int]) -> Array:
     """Counts x rows: the sum of the first so many trees."""
-    stages = [_some_trees(trees, start, stop).margins(inputs) for start, stop in pairwise([0, *counts])]
+    stages = [trees.only(start, stop).margins(inputs) for start, stop in pairwise([0, *counts])]
     return np.cumsum(stages, axis=0)
-
-
-def _some_trees(trees: BoostedTrees, start: int, stop: int) -> BoostedTrees:
-    """A run of the trees, which must have no split on categories. Boosting may have ended before `stop`."""
-    start, stop = np.minimum([start, stop], len(trees.split_starts) - 1)
-    first, last = trees.split_starts[[start, stop]]
-    return replace(
-        trees,
-        split_starts=trees.split_starts[start : stop + 1] - first,
-        features=trees.features[first:last],
-        kinds=trees.kinds[first:last],
-        thresholds=trees.thresholds[first:last],
-        gaps_go_left=trees.gaps_go_left[first:last],
-        children=trees.children[first:last],
-        category_starts=trees.category_starts[first : last + 1],
-        leaves=trees.leaves[first + start : last + stop],
-    )
 
 
 def _gamma_losses(sizes: Array, log_scales: Array) -> Array:
