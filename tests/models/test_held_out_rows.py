@@ -13,11 +13,12 @@ from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.roster import try_scorers
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores
+from labelwise.outputs.targets import as_targets
 from labelwise.runtime.parts import Parts
 
 
 def folded(Y, *, loss="f1", effort="balanced", groups=None):
-    features = Features(np.zeros((Y.shape[0], 0)), 0)
+    features = Features(sparse.csr_array((Y.shape[0], 1)), 0)
     return in_folds(features, as_labels(Y), as_loss(loss), SearchOptions(effort=Effort.named(effort)), groups=groups)
 
 
@@ -63,6 +64,14 @@ def users_function(truth, chosen):
 def test_the_effort_and_the_shape_limit_the_rows_that_judge(n_rows, n_labels, options, n_judged, n_compared):
     training = folded(one_label_each(n_rows, n_labels), **options)
     assert (len(set(training.judged)), training.n_compared) == (n_judged, n_compared)
+
+
+@pytest.mark.parametrize(("n_rows", "n_folds"), [(2000, 5), (10_000, 3), (30_000, 1)])
+def test_a_larger_table_holds_out_fewer_folds(n_rows, n_folds):
+    features = Features(np.zeros((n_rows, 1)), 1)
+    options = SearchOptions(effort=Effort.named("balanced"))
+    training = in_folds(features, as_targets(np.zeros(n_rows)), as_loss("l2"), options)
+    assert len(set(training.folds[training.judged])) == n_folds
 
 
 def partitioned(orders, judged_rows):

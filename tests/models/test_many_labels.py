@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import labelwise as lw
-from labelwise.errors import InputError, LabelwiseWarning
+from labelwise.errors import InputError
 from labelwise.models.search import shortlists
 from labelwise.runtime.packing import stored_bytes
 from tests.scorers.test_tree import precision, topics
@@ -76,8 +76,6 @@ def test_max_size_holds_and_its_cost_is_that_seen_on_new_rows(dear_baseline):
 def test_a_size_that_cannot_be_met_is_not_passed_over():
     with pytest.raises(InputError, match=r"max_size=0\.01 is too small"):
         fast(max_size=0.01).fit(X, Y)
-    with pytest.warns(LabelwiseWarning, match="only label trees can be pruned"):
-        fast(max_size=0.01).fit(*topics(300, 20))
     with pytest.raises(InputError, match="max_size is -1"):
         fast(max_size=-1).fit(X, Y)
 

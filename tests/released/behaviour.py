@@ -13,6 +13,7 @@ _METHODS = (
     "predict",
     "predict_proba",
     "predict_labels",
+    "predict_interval",
     "decision_function",
     "needs_review",
     "predict_candidates",

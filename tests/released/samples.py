@@ -22,6 +22,7 @@ COMMANDS = {
     "guaranteed": "fit --labels tags --effort fast --guarantee recall>=0.5 --loss micro_f1",
     "grouped": "fit --labels tags --effort fast --loss jaccard --group products --min-support 9",
     "refitted": "fit --labels tags --effort fast --loss macro_f1 --refit",
+    "covered": "fit --targets amount --ignore message,tags --effort fast --guarantee coverage>=0.5",
     "stream": "stream --labels tags",
     "bandit": "stream --labels tags --feedback bandit --label-names billing,login,refund",
 }
@@ -76,7 +77,7 @@ def guaranteed(model):
 
 def reviewing():
     model, rows = guaranteed(on_labels(fast("hamming"))), _NUMBERS[200:-6]
-    return lw.guarantee(model, rows, labels_of(rows), max_loss=0.35)
+    return lw.guarantee(model, rows, labels_of(rows), max_loss=0.45)
 
 
 def with_a_constant_label():
@@ -107,6 +108,14 @@ def reranked():
     texts = [f"{text} {end}" for text in TEXTS for end in ("for you", "for me")]
     tags = [{f"L{row // 14}"} for row in range(len(texts))]
     return lw.MultilabelClassifier("precision@2", descriptions=descriptions, max_size=0.3).fit(texts, tags)
+
+
+def boosted_quantile():
+    """With rows enough for boosting, and for trees in the spread."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(600, X.shape[1]))
+    amounts = np.exp(rows[:, 0] > 0.5) * (1 + 5 * (rows[:, 1] > 1)) * rng.gamma(20, size=len(rows))
+    return lw.MultitargetRegressor("quantile:0.9", max_size=0.15).fit(rows, amounts)
 
 
 def pairs():
@@ -165,6 +174,10 @@ _MODELS = {
 _ADDED_IN = {
     2: {
         "kernel": on_a_kernel,
+        "boosted_quantile": boosted_quantile,
+        "mae": lambda: on_targets(lw.MultitargetRegressor("mae", effort="fast")),
+        "rmse": lambda: on_targets(lw.MultitargetRegressor("rmse", effort="fast")),
+        "weighted_vote": lambda: lw.MajorityVote(fast("f1"), max_voters=3).fit(X, labels_of(X), np.arange(len(X)) % 3),
         "label_tree": lambda: on_labels(lw.LabelTree(n_trees=2)),
         "reranked": reranked,
         "recall_at": lambda: on_labels(fast("recall@2")),

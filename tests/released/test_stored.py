@@ -71,7 +71,8 @@ def test_pickled_results_open_whole(folder):
 
 
 def test_every_kind_of_part_has_a_sample():
-    assert set().union(*map(kinds_in, NEWEST_FILES)) == set(all_kinds())
+    files = [path for folder in FOLDERS for path in folder.glob("*.lw")]
+    assert set().union(*map(kinds_in, files)) == set(all_kinds())
 
 
 def test_every_public_learner_has_a_pickle():

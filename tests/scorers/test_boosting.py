@@ -47,6 +47,15 @@ def test_gaps_categories_and_ties_go_where_lightgbm_sends_them(settings, kind, d
     np.testing.assert_allclose(trees.margins(new), booster.predict(new, num_threads=1), rtol=0, atol=1e-12)
 
 
+def test_a_run_of_trees_in_single_precision_answers_as_lightgbms():
+    X, y = rows()
+    booster = lightgbm.train(SETTINGS, lightgbm.Dataset(X, y, categorical_feature=[CODES]), 25)
+    trees = from_lightgbm(booster.model_to_string())
+    new = awkward_rows(X, trees, np.float32)
+    expected = booster.predict(new, start_iteration=3, num_iteration=9, num_threads=1)
+    np.testing.assert_allclose(trees.in_single_precision().only(3, 12).margins(new), expected, rtol=0, atol=1e-6)
+
+
 def test_a_tree_with_no_split_gives_the_weighted_mean():
     trees = boosted(np.ones((4, 1)), np.array([0, 0, 0, 4]), {}, n_rounds=3, seed=0, weights=np.array([1, 1, 1, 5]))
     assert trees.margins(np.zeros((2, 1))) == pytest.approx([2.5, 2.5])

@@ -1,5 +1,7 @@
 """Each scorer against an independent answer."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import optimize, sparse
@@ -7,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 from sklearn.tree import ExtraTreeRegressor
 
+from labelwise.errors import LabelwiseError
 from labelwise.features.encoder import Features
 from labelwise.losses.names import as_loss
 from labelwise.models.search.folds import in_folds
@@ -17,8 +20,10 @@ from labelwise.outputs.targets import as_targets
 from labelwise.scorers import keywords
 from labelwise.scorers.base import Trial
 from labelwise.scorers.blend import blended
+from labelwise.scorers.boosting.method import Boosting
 from labelwise.scorers.distances import Anchors
-from labelwise.scorers.forest import Forest, _Grower
+from labelwise.scorers.forest import Forest
+from labelwise.scorers.forest_trees import PackedTrees
 from labelwise.scorers.grid import search_grid
 from labelwise.scorers.kernel import GaussianKernel, LaplaceKernel
 from labelwise.scorers.leave_out import exact_ridge, landmark_ridge, penalty_errors
@@ -27,10 +32,10 @@ from labelwise.scorers.solver.elastic_net import RIDGE_SHARE
 from labelwise.scorers.training import squared_error
 
 
-def training_of(X, outputs, groups=None, work=1.0):
+def training_of(X, outputs, groups=None, work=1.0, weights=None):
     features = Features(X.astype(np.float32), X.shape[1])
     options = SearchOptions(effort=Effort(judged_rows=10_000, work=work))
-    return in_folds(features, outputs, as_loss("l2"), options, groups=groups)
+    return in_folds(features, outputs, as_loss("l2"), options, groups=groups, weights=weights)
 
 
 @pytest.mark.parametrize(
@@ -47,23 +52,26 @@ def test_distances_are_scipys(form, manhattan, metric):
 @pytest.mark.parametrize("blocks", [None, np.arange(40) % 4])
 def test_the_closed_form_equals_fitting_again_without_the_row(landmarks, blocks):
     rng = np.random.default_rng(0)
-    X, Y, known = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.random(40) < 0.8
+    X, Y, weights = rng.normal(size=(40, 3)), rng.normal(size=(40, 2)), rng.integers(4, size=40)
+    known = weights > 0
     K = 1 + np.exp(-cdist(X, X[:landmarks]))
 
     def refitted(row):
-        rest = known & (np.arange(40) != row if blocks is None else blocks != blocks[row])
+        others = np.arange(40) != row if blocks is None else blocks != blocks[row]
+        rest = np.repeat(np.arange(40), weights * others)
         return K[row] @ np.linalg.solve(K[rest].T @ K[rest] + 0.3 * K[:landmarks], K[rest].T @ Y[rest])
 
     if landmarks == 40:
-        fit = exact_ridge(K, Y, known=known, penalty=0.3, blocks=blocks)
+        fit = exact_ridge(K, Y, weights=weights, penalty=0.3, blocks=blocks)
     else:
-        fit = landmark_ridge(K[:landmarks], K.__getitem__, Y, known=known, penalty=0.3, blocks=blocks)
+        fit = landmark_ridge(K[:landmarks], K.__getitem__, Y, weights=weights, penalty=0.3, blocks=blocks)
     rows = rng.permutation(np.flatnonzero(known | (blocks is None)))
     np.testing.assert_allclose(fit.held_out(rows, slice(None)), [refitted(row) for row in rows], atol=1e-3)
     if landmarks == 40:
-        whole = exact_ridge(K, Y, known=np.ones(40, bool), penalty=0.3, blocks=blocks)
+        whole = exact_ridge(K, Y, weights=weights + 1, penalty=0.3, blocks=blocks)
         whole = whole.held_out(np.arange(40), slice(None))
-        assert penalty_errors(K, Y, np.array([0.3]), blocks)[0] == pytest.approx(np.sum((whole - Y) ** 2))
+        (error,) = penalty_errors(K, Y, weights + 1, np.array([0.3]), blocks)
+        assert error == pytest.approx(np.sum((weights + 1) @ (whole - Y) ** 2))
 
 
 def test_landmarks_take_over_when_the_rows_are_too_many_for_the_effort():
@@ -73,14 +81,37 @@ def test_landmarks_take_over_when_the_rows_are_too_many_for_the_effort():
     assert np.abs(trial.finish().scores(Features(X / 2, 2)).values - np.sin(X / 2)).max() < 0.05
 
 
-def test_stored_trees_answer_as_scikit_learns(monkeypatch):
+@pytest.mark.parametrize("weights", [None, np.arange(100) % 4 + 1.0])
+def test_stored_trees_answer_as_scikit_learns(monkeypatch, weights):
     grown, fit = [], ExtraTreeRegressor.fit
-    monkeypatch.setattr(ExtraTreeRegressor, "fit", lambda tree, *data: grown.append(fit(tree, *data)) or tree)
+    monkeypatch.setattr(ExtraTreeRegressor, "fit", lambda tree, *a, **k: grown.append(fit(tree, *a, **k)) or tree)
     rng = np.random.default_rng(0)
-    X, Y = rng.normal(size=(300, 4)).astype(np.float32), rng.normal(size=(100, 2))
-    grower = _Grower(X[:100], Y, sparse.csr_array(Y.shape, dtype=bool), bag_size=100, n_tried=2)
-    trees = grower.grow_deal(np.arange(100) % 5, seed=0)
-    np.testing.assert_allclose(trees.weights(X) @ Y, np.mean([tree.predict(X) for tree in grown], axis=0), atol=1e-9)
+    X, Y = rng.normal(size=(300, 3)).astype(np.float32), rng.normal(size=(100, 2))
+    (trial,) = Forest().trials(training_of(X[:100].round(), as_targets(Y), work=1e-3, weights=weights))
+    found = trial.finish().scores(Features(X, 3)).values
+    np.testing.assert_allclose(found, np.mean([tree.predict(X) for tree in grown], axis=0), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"members": [0, 2]}, {"members": [-1, 1]}, {"leaf_sizes": [2, 0]}, {"thresholds": []}, {"features": [-1, -1, 0]}],
+    ids=str,
+)
+def test_packed_trees_that_would_lead_a_row_astray_are_refused(change):
+    parts = {"features": [0, -1, -1], "thresholds": [0.5], "leaf_sizes": [1, 1], "members": [0, 1]}
+    stump = PackedTrees(**{name: np.array(part) for name, part in parts.items()}, row_weights=np.ones(2))
+    assert stump.weights(np.array([[0.5], [0.6]])).toarray().tolist() == [[1, 0], [0, 1]]
+    with pytest.raises(LabelwiseError):
+        replace(stump, **{name: np.array(part) for name, part in change.items()}).weights(np.zeros((1, 1)))
+
+
+@pytest.mark.parametrize("method", [RidgeMethod(), LaplaceKernel(), Boosting()])
+def test_rows_that_disagree_count_by_their_weights(method):
+    X = np.random.default_rng(0).normal(size=(300, 1)).repeat(2, axis=0)
+    is_heavy = np.arange(600) % 2
+    training = training_of(X, as_targets(X[:, 0] * (2 * is_heavy - 1)), np.arange(600) // 2, weights=1.0 + 2 * is_heavy)
+    found = method.trials(training)[0].finish().scores(Features(np.float32([[-1], [1]]), 1)).values
+    np.testing.assert_allclose(found, [[-0.5], [0.5]], atol=0.08)
 
 
 @pytest.mark.parametrize("method", [Forest(), RidgeMethod(), LaplaceKernel()])
