@@ -12,7 +12,7 @@ from labelwise.errors import InputError, counted, listed, require, warn
 from labelwise.runtime.arrays import Array, Matrix, side_by_side, with_values
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells
-from labelwise.tables.columns import Column, infer_column
+from labelwise.tables.columns import Column, infer_columns, number_matrix
 from labelwise.tables.inputs import TEXT_COLUMN
 from labelwise.tables.table import Indexed, Table
 
@@ -36,7 +36,7 @@ class Schema:
         """The schema of a training table, with the kind of each column as stated or guessed."""
         if table.block is not None and not table.names:
             return cls(table.block.shape[1])
-        return cls(len(table.names), tuple(infer_column(table, name) for name in table.names))
+        return cls(len(table.names), infer_columns(table, table.names))
 
     @cached_property
     def numeric(self) -> tuple[Column, ...]:
@@ -160,8 +160,7 @@ class Schema:
         in_block = np.array([name in table.block_positions for name in names], bool)
         if len(names) and in_block.all():
             return table.numbers(names)
-        parsed = [column.numbers(table) for column in compress(columns, ~in_block)]
-        from_frame = np.array(parsed, float).reshape(len(parsed), len(table)).T
+        from_frame = number_matrix(table, list(compress(columns, ~in_block)))
         if not in_block.any():
             return from_frame
         from_block = table.numbers(list(compress(names, in_block)))

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import polars as pl
 
 from labelwise.outputs.printed import IN_BRACKETS, LIST_SEPARATORS, PRINTED, printed_value, without_surrogates
 from labelwise.tables.inputs import cell_text
+from labelwise.tables.stacks import Stack
 
 BRACKETS = "[]"
 """Stands for the separator where each cell is a printed list, such as JSON's or Python's."""
@@ -28,6 +29,18 @@ _STRAY_RATIO = 20
 
 def as_text(column: pl.Series) -> pl.Series:
     """Trimmed strings, null where the cell is empty."""
+    return _untrimmed_text(column).str.strip_chars().replace("", None)
+
+
+def stacked_text(columns: Sequence[pl.Series]) -> Stack:
+    """`as_text` of each of these columns, in a stack."""
+    stack = Stack.of([_untrimmed_text(column) for column in columns])
+    return Stack(as_text(stack.cells), stack.sizes)
+
+
+def _untrimmed_text(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.String):
+        return column
     if column.dtype.is_float() or column.dtype == pl.Object:
         column = _converted(column, lambda cell: None if cell != cell else cell_text(cell))
     elif column.dtype == pl.Duration:
@@ -36,7 +49,7 @@ def as_text(column: pl.Series) -> pl.Series:
         column = _converted(column, lambda cell: cell.decode(errors="backslashreplace"))
     elif column.dtype.is_nested():
         column = _converted(column, lambda cell: json.dumps(cell, default=str, ensure_ascii=False))
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    return column.cast(pl.String)
 
 
 def _converted(column: pl.Series, to_text: Callable[[Any], str | None]) -> pl.Series:

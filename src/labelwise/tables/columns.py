@@ -1,5 +1,6 @@
 """The kind of each feature column, found once from the training rows and then kept with the model."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,18 +8,22 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from labelwise.errors import InputError, check_choice, quoted, require, warn
+from labelwise.errors import InputError, check_choice, counted, quoted, require, warn
 from labelwise.runtime.arrays import Array, Matrix, with_width
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
 from labelwise.tables.formats.spellings import file_spelling
-from labelwise.tables.kinds import kind_of_text, kind_of_type
+from labelwise.tables.kinds import are_numbers, kind_of_text, kind_of_type
+from labelwise.tables.number_columns import Doubt, Parsed, parse_numbers
+from labelwise.tables.stacks import in_batches
 from labelwise.tables.table import Table
 
 KINDS = ("number", "date", "category", "list", "vector", "text")
 _SAMPLE_CELLS = 5000
 _FEW_CELLS = 50
 """An evenly spaced sample with no more filled cells than this is too small to show a column's kind."""
+_MOST_DOUBTS = 5
+"""So many doubts about a decimal mark get a warning each. The others share one."""
 
 
 @stored("table.column")
@@ -66,22 +71,7 @@ class Column:
 
     def numbers(self, table: Table) -> Array:
         """The values of a number or date column, with NaN for gaps. A date is in seconds."""
-        column = self.raw(table)
-        if table.format == "libsvm":  # A row's target is a list of one item.
-            column = column.list.join(" ")
-        if column.dtype in (pl.Date, pl.Datetime, pl.Duration):
-            stamps = column.dt.total_milliseconds() if column.dtype == pl.Duration else column.dt.epoch("ms")
-            return (stamps / 1000).to_numpy()
-        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            values = column.cast(pl.Float64)
-            if self.kind == "date":
-                values = dates.from_serials(values).fill_null(values)
-        else:
-            values = self._parsed(column, table)
-        infinite = values.is_infinite().fill_null(False)
-        if infinite.any():
-            raise table.bad_cell(column, infinite, "which is infinite. Give a finite number, or leave the cell empty.")
-        return values.to_numpy()
+        return number_matrix(table, [self])[:, 0]
 
     def vectors(self, table: Table) -> Matrix:
         """The values of a vector column: rows x `width`, with NaN for gaps."""
@@ -92,16 +82,18 @@ class Column:
         """The names in each cell of a list column."""
         return cells.to_lists(self.raw(table), self._separator(table))
 
-    def typed(self, table: Table) -> pl.Series:
-        """The column in the Polars type of its kind."""
+    def _typed_others(self, table: Table) -> pl.Series:
+        """A column of neither numbers nor dates, in the Polars type of its kind."""
         if self.kind == "list":
             return self.lists(table)
         if self.kind == "vector":
             return pl.Series(self.name, self.vectors(table))
-        if self.kind in ("category", "text"):
-            text = cells.as_text(self.raw(table))
-            return text.fill_null("") if self.kind == "text" else text.cast(pl.Categorical)
-        values = pl.Series(self.name, self.numbers(table), nan_to_null=True)
+        text = cells.as_text(self.raw(table))
+        return text.fill_null("") if self.kind == "text" else text.cast(pl.Categorical)
+
+    def _typed_numbers(self, numbers: Array) -> pl.Series:
+        """What `numbers` gave, in the Polars type of this column's kind."""
+        values = pl.Series(self.name, numbers, nan_to_null=True)
         if self.kind == "number":
             return values
         return (values * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
@@ -164,45 +156,36 @@ class Column:
             return trained
         return guessed or trained
 
-    def _parsed(self, column: pl.Series, table: Table) -> pl.Series:
-        """The numbers or dates that a column of text spells. A cell that is neither one nor a gap is refused."""
+    def _scalar_cells(self, table: Table) -> pl.Series:
+        """The cells of a number or date column. In a LIBSVM file, a row's target is a list of one item."""
+        column = self.raw(table)
+        return column.list.join(" ") if table.format == "libsvm" else column
+
+    def _parsed_alone(self, column: pl.Series, table: Table) -> Parsed:
+        """The values of a column that its type gives, or of one of dates that are written as text."""
+        if column.dtype.is_temporal() and column.dtype != pl.Time:
+            stamps = column.dt.total_milliseconds() if column.dtype == pl.Duration else column.dt.epoch("ms")
+            return Parsed((stamps / 1000).to_numpy())
+        if kind_of_type(column) == "number":
+            values = column.cast(pl.Float64)
+            if self.kind == "date":
+                values = dates.from_serials(values).fill_null(values)
+            return Parsed(values.to_numpy())
         text = cells.as_text(column)
-        values = self._parsed_dates(text, table) if self.kind == "date" else self._parsed_numbers(text, table)
-        if not values.has_nulls():
-            return values
-        wrong = values.is_null() & ~numerals.is_gap(text)
-        if wrong.any():
+        seconds = self._parsed_dates(text, table)
+        return Parsed(seconds.to_numpy(), wrong=numerals.are_unread(text, seconds))
+
+    def _check(self, parsed: Parsed, column: pl.Series, table: Table) -> None:
+        """Refuse a cell that is neither a finite value nor a gap."""
+        if parsed.wrong is not None and parsed.wrong.any():
             remedy = f"Mend the cell or leave it empty, or train with --kind {quoted(self.name + '=category')}."
-            only_first_is_wrong = wrong.arg_true().to_list() == [0] and len(table) > 1
+            only_first_is_wrong = np.flatnonzero(parsed.wrong).tolist() == [0] and len(table) > 1
             if table.header and only_first_is_wrong:
                 remedy += " If this row holds units, delete it."
-            raise table.bad_cell(column, wrong, f"but it is read as a column of {self.kind}s. {remedy}")
-        return values
-
-    def _parsed_numbers(self, text: pl.Series, table: Table) -> pl.Series:
-        """The cells as floats, null where one is no number.
-
-        The decimal mark is the user's; else the one that these cells show; else the whole file's; else training's.
-        """
-        assumed = file_spelling(table, self.name, "number", assumed=table.decimal or self.spelling)
-        has_semicolons = table.guesses.get("separator") == "semicolon"  # Such files often have decimal commas.
-        likely = table.stated_decimal or assumed
-        if likely == "." or (likely is None and not has_semicolons):
-            plain = numerals.plain_numbers(text)
-            if plain is not None:
-                return plain
-        mark = table.stated_decimal or numerals.decimal_mark(text) or assumed
-        if mark is None:
-            self._warn_if_ambiguous(text, ",", "thousands comma")
-            if has_semicolons:
-                self._warn_if_ambiguous(text, ".", "decimal point")
-        return numerals.to_numbers(text, mark or ".", self.unit)
-
-    def _warn_if_ambiguous(self, text: pl.Series, mark: str, reading: str) -> None:
-        """Warn if a cell such as 1,234 can be read in two ways. `reading` says what its `mark` is taken for."""
-        doubtful = text.filter(numerals.is_ambiguous(text, mark))
-        if len(doubtful):
-            warn(f"In column {quoted(self.name)}, {doubtful[0]} is read with a {reading}. If not, use --decimal comma.")
+            raise table.bad_cell(column, parsed.wrong, f"but it is read as a column of {self.kind}s. {remedy}")
+        infinite = np.isinf(parsed.values)
+        if infinite.any():
+            raise table.bad_cell(column, infinite, "which is infinite. Give a finite number, or leave the cell empty.")
 
     def _parsed_dates(self, text: pl.Series, table: Table) -> pl.Series:
         """The cells as seconds since 1970, null where one is no date.
@@ -221,8 +204,82 @@ class Column:
         return dates.to_seconds(text, order, serials=True)
 
 
+def number_matrix(table: Table, columns: Sequence[Column]) -> Array:
+    """Rows x these number and date columns, with NaN for gaps. A date is in seconds.
+
+    Of the columns with a bad cell, the error names the first.
+    """
+    by_column = np.empty((len(columns), len(table)))
+    doubts: list[tuple[str, Doubt]] = []
+    try:
+        for position, (column, raw, parsed) in enumerate(_parsed_columns(table, columns)):
+            doubts += [(column.name, doubt) for doubt in parsed.doubts]
+            column._check(parsed, raw, table)
+            by_column[position] = parsed.values
+    finally:  # A doubt may explain the error.
+        _warn_of_doubts(doubts)
+    return by_column.T
+
+
+def _parsed_columns(table: Table, columns: Sequence[Column]) -> Iterator[tuple[Column, pl.Series, Parsed]]:
+    """Each column in order, with its cells and their values. Numbers that are written as text are parsed together."""
+    for batch in in_batches(columns, len(table)):
+        raws = [column._scalar_cells(table) for column in batch]
+        written = [
+            position
+            for position, (column, raw) in enumerate(zip(batch, raws, strict=True))
+            if column.kind != "date" and kind_of_type(raw) in (None, "category")
+        ]
+        numbers = _written_numbers(table, [batch[at] for at in written], [raws[at] for at in written])
+        by_position = dict(zip(written, numbers, strict=True))
+        for position, (column, raw) in enumerate(zip(batch, raws, strict=True)):
+            yield column, raw, by_position.get(position) or column._parsed_alone(raw, table)
+
+
+def _written_numbers(table: Table, columns: Sequence[Column], raws: Sequence[pl.Series]) -> list[Parsed]:
+    """The numbers in these cells of text. A column that shows no decimal mark has the file's, or else training's."""
+    if not columns:
+        return []
+    assumed = [file_spelling(table, column.name, "number", table.decimal or column.spelling) for column in columns]
+    return parse_numbers(table, cells.stacked_text(raws), assumed, units=[column.unit for column in columns])
+
+
+def _warn_of_doubts(doubts: list[tuple[str, Doubt]]) -> None:
+    """Warn of cells such as 1,234 that can be read in two ways. Each comes with its column's name."""
+    for name, doubt in doubts[:_MOST_DOUBTS]:
+        warn(f"In column {quoted(name)}, {doubt.cell} is read with a {doubt.reading}. If not, use --decimal comma.")
+    if others := {name for name, _ in doubts[_MOST_DOUBTS:]}:
+        warn(f"The decimal mark is also in doubt in {counted(len(others), 'column')}. Say which it is with --decimal.")
+
+
+def typed_frame(table: Table, columns: Sequence[Column]) -> pl.DataFrame:
+    """These columns, each in the Polars type of its kind."""
+    scalars = [column for column in columns if column.kind in ("number", "date")]
+    numbers = dict(zip((column.name for column in scalars), number_matrix(table, scalars).T, strict=True))
+    return pl.DataFrame(
+        [
+            column._typed_numbers(numbers[column.name]) if column.name in numbers else column._typed_others(table)
+            for column in columns
+        ]
+    )
+
+
 def infer_column(table: Table, name: str) -> Column:
-    """How to read a column: as the kind that is stated, or else as its type says, or else as its cells suggest."""
+    """As `infer_columns`, for one."""
+    return infer_columns(table, [name])[0]
+
+
+def infer_columns(table: Table, names: Sequence[str]) -> tuple[Column, ...]:
+    """How to read each column: as the kind that is stated, or else as its type says, or else as its cells suggest."""
+    declared = {name: column for name in names if (column := _declared_column(table, name))}
+    others = [name for name in names if name not in declared]
+    batches = in_batches(others, min(len(table), 2 * _SAMPLE_CELLS))
+    guessed = {column.name: column for batch in batches for column in _columns_from_text(table, batch)}
+    return tuple(declared.get(name) or guessed[name] for name in names)
+
+
+def _declared_column(table: Table, name: str) -> Column | None:
+    """How to read a column whose place or type says enough; None if its cells must tell."""
     stated = table.kinds.get(name)
     if name in table.sparse:
         vectors = table.sparse[name]
@@ -230,25 +287,38 @@ def infer_column(table: Table, name: str) -> Column:
     if name in table.block_positions:
         return Column(name, stated or "number")
     column = table.column(name)
-    if isinstance(column.dtype, pl.Struct) or column.dtype == pl.Binary:
+    if isinstance(column.dtype, pl.Struct | pl.Binary):
         raise InputError(f"{table.source}: column {quoted(name)} has the type {column.dtype}. Unpack it or drop it.")
     kind = kind_of_type(column)
     if kind is not None and stated not in ("vector", "list"):
         return Column(name, stated or kind)
-    return _column_from_text(table, name, stated)
+    return None
 
 
-def _column_from_text(table: Table, name: str, stated_kind: str | None) -> Column:
-    """How to read a column by what a sample of its cells shows: its kind, unless that is stated, and its spelling."""
+def _columns_from_text(table: Table, names: Sequence[str]) -> Iterator[Column]:
+    """How to read columns by what a sample of each one's cells shows. Those of numbers are told all at once."""
+    is_short = len(table) < 2 * _SAMPLE_CELLS  # Every filled cell is then in the sample.
+    samples = cells.stacked_text([column if is_short else _sample(column) for column in map(table.column, names)])
+    values = samples.filter(~numerals.is_gap(samples.cells))
+    marks = [table.stated_decimal or shown or table.decimal for shown in numerals.decimal_marks(values)]
+    units = numerals.common_units(values)
+    are_flags = numerals.are_flags(values)
+    look_numeric = are_flags | are_numbers(values, marks, units)
+    for position, name in enumerate(names):
+        stated_kind = table.kinds.get(name)
+        if stated_kind == "number" or (stated_kind is None and look_numeric[position]):
+            spelling = None if are_flags[position] else marks[position]
+            yield Column(name, "number", spelling=spelling, unit=units[position])
+        else:
+            yield _column_of_other_kind(table, name, stated_kind)
+
+
+def _column_of_other_kind(table: Table, name: str, stated_kind: str | None) -> Column:
+    """How to read a column of text that holds no numbers: its kind, unless that is stated, and its spelling."""
     column = table.column(name)
     sample = _sample(column)
     values = sample.filter(~numerals.is_gap(sample))
-    mark = table.stated_decimal or numerals.decimal_mark(values) or table.decimal
-    unit = numerals.common_unit(values)
-    kind = stated_kind or kind_of_text(sample, mark or ".", unit)
-    if kind == "number":
-        are_flags = len(values) > 0 and numerals.are_flags(values)
-        return Column(name, kind, spelling=None if are_flags else mark, unit=unit)
+    kind = stated_kind or kind_of_text(sample)
     if kind == "date":
         order = table.stated_dates or dates.day_order(cells.as_text(column))
         return Column(name, kind, spelling=order)

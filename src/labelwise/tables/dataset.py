@@ -6,11 +6,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from labelwise.errors import WrongTypeError, quoted, suggestion
 from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns
-from labelwise.tables.columns import infer_column
+from labelwise.tables.columns import infer_column, infer_columns, typed_frame
 from labelwise.tables.formats.detect import Data, read_table
 from labelwise.tables.formats.options import Limits, ReadOptions
 from labelwise.tables.inputs import FROM_INDEX
@@ -174,7 +173,7 @@ def _features_as_X(table: Table) -> Any:
     has_stated_kinds = any(name in table.kinds for name in table.names)
     if table.block_names == table.names and not has_stated_kinds:
         return table.block
-    return pl.DataFrame([infer_column(table, name).typed(table) for name in table.names])
+    return typed_frame(table, infer_columns(table, table.names))
 
 
 def _labels_as_Y(labels: Labels) -> Any:

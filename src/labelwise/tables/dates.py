@@ -51,6 +51,11 @@ def order_matters(text: pl.Series) -> bool:
     return (first != second).any()
 
 
+def has_either_order(text: pl.Series) -> pl.Series:
+    """Which cells are dates such as 01/02/2024, in which the day or the month may come first."""
+    return text.str.contains(_EITHER_ORDER)
+
+
 def _day_and_month(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The first two numbers of each date such as 01/02/2024, in the order written; null for any other cell."""
     first, second = (text.str.extract(_EITHER_ORDER, group).cast(pl.Int32, strict=False) for group in (1, 2))

@@ -53,6 +53,11 @@ def _export_of(table: Table, outputs: Sequence[str]) -> _Export | None:
     return None if found is _PRODIGY_CHOICES and "accept" not in outputs else found
 
 
+def is_an_export(table: Table, outputs: Sequence[str]) -> bool:
+    """Whether a labelling tool wrote the table. `outputs` are its columns of labels."""
+    return _export_of(table, outputs) is not None
+
+
 def is_label_studios_table(table: Table) -> bool:
     """Whether this is its CSV or JSON-MIN, where a bare cell is one name and a gap means that nothing was ticked."""
     return _FLAT_TASKS.matches(table)

@@ -1,9 +1,13 @@
 """Guess what a column holds: numbers, dates, categories, lists, vectors or text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
+from labelwise.runtime.arrays import Array
 from labelwise.tables import cells, dates, numerals
+from labelwise.tables.stacks import Stack
 
 _MOSTLY = 0.8
 """A column in which more than this share of cells are of one kind is of that kind, with mistakes in it."""
@@ -39,18 +43,34 @@ _UNSPACED_WORDS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{4}"
 
 def kind_of_type(column: pl.Series) -> str | None:
     """The kind that the column's type implies, or None if its cells must tell."""
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null, pl.Duration):
+    dtype = column.dtype  # It is asked for its class, as comparing types takes ten times as long.
+    if isinstance(dtype, pl.String):
+        return None
+    if dtype.is_numeric() or isinstance(dtype, pl.Boolean | pl.Null | pl.Duration):
         return "number"
-    if column.dtype in (pl.Date, pl.Datetime):
+    if isinstance(dtype, pl.Date | pl.Datetime):
         return "date"
-    return "category" if column.dtype in (pl.Categorical, pl.Enum) else None
+    return "category" if isinstance(dtype, pl.Categorical | pl.Enum) else None
 
 
-def kind_of_text(sample: pl.Series, decimal_mark: str, unit: str | None) -> str:
-    """The kind that a sample of a column's filled cells suggests. `unit` is what follows its numbers, such as "kg"."""
+def are_numbers(values: Stack, decimal_marks: Sequence[str | None], units: Sequence[str | None]) -> Array:
+    """For each column's sample, without its gaps: whether it is empty, or mostly numbers that are no codes or lists.
+
+    Each column has a decimal mark and a unit such as "kg", or None.
+    """
+    shares = np.empty(len(values.sizes))
+    for chosen, alike, numbers in numerals.numbers_by_spelling(values, decimal_marks, units):
+        shares[chosen] = alike.share(numbers.is_not_null() & alike.cells.str.contains(r"\d|(?i:inf)"))
+    are_codes = values.share(values.cells.str.contains(r"^0\d+$")) > _MOST_CODES
+    are_lists = np.array([mark == "," for mark in decimal_marks])
+    if are_lists.any():  # Beside "4,5,6", "1,2" is a list too.
+        are_lists &= values.count(values.cells.str.contains(r"^\d+,\d{1,2},")) > 0
+    return np.asarray((values.sizes == 0) | ((shares > _MOSTLY) & ~are_codes & ~are_lists))
+
+
+def kind_of_text(sample: pl.Series) -> str:
+    """The kind that a sample of a column's filled cells suggests, if they are neither numbers nor flags."""
     values = sample.filter(~numerals.is_gap(sample))
-    if len(values) == 0 or numerals.are_flags(values) or _are_numbers(values, decimal_mark, unit):
-        return "number"
     if _are_dates(values.head(_SAMPLE_DATES)):
         return "date"
     separator = cells.guess_separator(values)
@@ -68,16 +88,6 @@ def mean_of(values: pl.Series) -> float:
 
 def mean_words(texts: pl.Series) -> float:
     return mean_of(texts.str.count_matches(r"\S+"))
-
-
-def _are_numbers(values: pl.Series, decimal_mark: str, unit: str | None) -> bool:
-    """Whether most cells are numbers, and the column holds neither codes nor lists of ids."""
-    if mean_of(values.str.contains(r"^0\d+$")) > _MOST_CODES:
-        return False
-    if decimal_mark == "," and values.str.contains(r"^\d+,\d{1,2},").any():  # Beside "4,5,6", "1,2" is a list too.
-        return False
-    is_number = numerals.to_numbers(values, decimal_mark, unit).is_not_null() & values.str.contains(r"\d|(?i:inf)")
-    return mean_of(is_number) > _MOSTLY
 
 
 def _are_dates(values: pl.Series) -> bool:

@@ -88,6 +88,15 @@ def read_cells(table: Table, column: pl.Series, separators: cells.Separators, kn
     return rows
 
 
+def are_plain_lists(column: pl.Series, separator: str | None) -> bool:
+    """Whether every cell just lists its row's labels, or none. No such cell says that the labels are not known."""
+    if column.has_nulls():
+        return False
+    if cells.holds_lists_of_names(column):
+        return True
+    return separator != cells.BRACKETS and not cells.as_text(column).str.contains(f"{PRINTED}|{_SHEET_ERROR}").any()
+
+
 def cell_mentions(cell: str, mark: str | None) -> Mentions:
     """What one cell says, in a column whose labels are parted by `mark`."""
     if re.match(_SHEET_ERROR, cell) or (cell, mark) == ("<NA>", cells.BRACKETS):

@@ -3,7 +3,8 @@
 `known` are always the labels that a model has already. With the table's, they must not pass `table.limits.labels`.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from labelwise.outputs.printed import ELLIPSIS
 from labelwise.runtime.arrays import Array
 from labelwise.tables import cells
 from labelwise.tables.numerals import is_gap
+from labelwise.tables.stacks import Stack, in_batches
 from labelwise.tables.table import Table, loosely
 
 _ONE = r"\+?1(?:\.0*)?(?:e\+?0+)?"
@@ -34,19 +36,36 @@ _SAMPLE_ROWS = 2000
 _LAST_COLUMNS = 2000
 """Of a wider table only so many are looked at, as labels tend to come last."""
 _USUAL_NAMES = ("label", "tag", "genre", "topic", "annotation", "cat", "accept")
+_MAY_BE_A_LIST = r"[^\w .+-]"
+"""A list has a separator or a bracket, and those are among these characters."""
 _MOST_VARIETY = 1 / 3
 """Lists may be of labels if the distinct names are less than this share of all the names in them."""
 _MOST_SPELT_OUT = 6
 """More 0/1 columns than this are suggested as first:last."""
 
 
-def is_indicator(column: pl.Series) -> bool:
-    """Whether the column says of one label if it is on: by 0/1, yes/no and the like, or by a tick."""
-    if column.dtype.is_nested() or column.dtype == pl.Binary:
-        return False
-    text = _lower_text(column)
-    given = text.filter(~is_gap(text))
-    return len(given) > 0 and (given.str.contains(_PLAINLY_ON_OR_OFF).all() or _is_ticked(text))
+def are_indicators(columns: Sequence[pl.Series]) -> Array:
+    """For each column, whether it says of one label if it is on: by 0/1, yes/no and the like, or by a tick."""
+
+    def say_so(text: Stack) -> Array:
+        given = text.filter(~is_gap(text.cells))
+        return np.asarray((given.share(given.cells.str.contains(_PLAINLY_ON_OR_OFF)) == 1) | _are_ticked(text))
+
+    found = np.array([not column.dtype.is_nested() and column.dtype != pl.Binary for column in columns], bool)
+    found[found] = _for_each(list(compress(columns, found)), say_so)
+    return found
+
+
+def are_blank(columns: Sequence[pl.Series]) -> Array:
+    """For each column, whether all its cells are empty."""
+    return _for_each(columns, lambda text: text.count(text.cells.is_not_null()) == 0)
+
+
+def _for_each(columns: Sequence[pl.Series], test: Callable[[Stack], Array]) -> Array:
+    """For each of some equally long columns, whether its `_lower_text` passes the test."""
+    if not columns:
+        return np.zeros(0, bool)
+    return np.concatenate([test(_lower_text(batch)) for batch in in_batches(columns, len(columns[0]))])
 
 
 def says_on_or_off(text: pl.Series) -> pl.Series:
@@ -56,16 +75,18 @@ def says_on_or_off(text: pl.Series) -> pl.Series:
 
 
 def has_an_off(column: pl.Series) -> bool:
-    return _lower_text(column).str.contains(_OFF).any()
+    return _lower_text([column]).cells.str.contains(_OFF).any()
 
 
 def ticked_columns(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     """Those of these label columns in which an empty cell means "off": the ticked ones, and blank ones beside them."""
     candidates = [table.column(name) for name in columns if name not in table.block_positions]
-    ticked = {column.name for column in candidates if not column.dtype.is_numeric() and _is_ticked(_lower_text(column))}
+    written = [column for column in candidates if not column.dtype.is_numeric()]
+    ticked = {column.name for column in compress(written, _for_each(written, _are_ticked))}
     if not ticked:
         return ()
-    return tuple(column.name for column in candidates if column.name in ticked or is_blank(column))
+    blank = {column.name for column in compress(candidates, are_blank(candidates))}
+    return tuple(column.name for column in candidates if column.name in ticked or column.name in blank)
 
 
 def indicator_labels(
@@ -83,31 +104,41 @@ def indicator_labels(
         except InputError:
             pass  # A cell is wrong. The slower way below says on which line.
     raw_columns = [table.column(name) for name in columns]
-    values = np.column_stack([_indicator(table, column) for column in raw_columns])
-    has_ticks = any(_is_ticked(_lower_text(column)) for column in raw_columns)
-    for position, column in enumerate(raw_columns):
-        if (has_ticks or column.name in ticked) and is_blank(column):
-            values[:, position] = 0  # No row has a tick for this label.
+    batches = [_indicators(table, batch) for batch in in_batches(raw_columns, len(table))]
+    values = np.ascontiguousarray(np.vstack([by_column for by_column, _ in batches]).T)
+    has_ticks = any(are_ticked.any() for _, are_ticked in batches)
+    if has_ticks or ticked:
+        may_be_ticked = np.array([has_ticks or name in ticked for name in columns])
+        values[:, may_be_ticked & are_blank(raw_columns)] = 0  # No row has a tick for these labels.
     return from_indicators(values, columns)
 
 
-def _indicator(table: Table, column: pl.Series) -> Array:
-    """One label's column as 1, 0, and NaN where it is not known."""
-    text = _lower_text(column)
-    if _is_ticked(text):
-        return text.is_not_null().to_numpy().astype(np.float32)
-    values, wrong = _on_or_off(text)
-    if wrong.any():
-        _refuse_mixed_ticks(table, column, text)
-        if text.filter(wrong).str.contains(r"^[-+]?[\d.,]+%?$").all():
-            remedy = (
-                "To predict shares of votes, counts or scores, use --targets. If the cells are the labels' names, "
-                "use --label-separator none."
-            )
-        else:
-            remedy = "Leave the cell empty if the label is not known."
-        raise table.bad_cell(column, wrong, f"but a label column takes 0/1, yes/no or true/false. {remedy}")
-    return values
+def _indicators(table: Table, columns: Sequence[pl.Series]) -> tuple[Array, Array]:
+    """Columns x rows of 1, 0, and NaN where a label is not known; and for each column, whether it is ticked."""
+    text = _lower_text(columns)
+    shape = (len(columns), len(table))
+    values, wrong = (by_cell.reshape(shape) for by_cell in _on_or_off(text.cells))
+    are_ticked = _are_ticked(text)
+    values[are_ticked] = text.cells.is_not_null().to_numpy().reshape(shape)[are_ticked]
+    are_refused = wrong.any(axis=1) & ~are_ticked
+    if are_refused.any():
+        first = int(are_refused.argmax())
+        raise _bad_indicator(table, columns[first], wrong[first])
+    return values, are_ticked
+
+
+def _bad_indicator(table: Table, column: pl.Series, wrong: Array) -> InputError:
+    """The error for a label's column with `wrong` cells, which are neither on, nor off, nor a gap."""
+    text = _lower_text([column]).cells
+    _refuse_mixed_ticks(table, column, text)
+    if text.filter(wrong).str.contains(r"^[-+]?[\d.,]+%?$").all():
+        remedy = (
+            "To predict shares of votes, counts or scores, use --targets. If the cells are the labels' names, "
+            "use --label-separator none."
+        )
+    else:
+        remedy = "Leave the cell empty if the label is not known."
+    return table.bad_cell(column, wrong, f"but a label column takes 0/1, yes/no or true/false. {remedy}")
 
 
 def _refuse_mixed_ticks(table: Table, column: pl.Series, text: pl.Series) -> None:
@@ -129,19 +160,16 @@ def _on_or_off(text: pl.Series) -> tuple[Array, Array]:
     return values, ~(on | off | is_gap(text).to_numpy())
 
 
-def _lower_text(column: pl.Series) -> pl.Series:
+def _lower_text(columns: Sequence[pl.Series]) -> Stack:
     """The cells as trimmed text in lower case, null where they are empty."""
-    return cells.as_text(column).str.to_lowercase()
+    text = cells.stacked_text(columns)
+    return Stack(text.cells.str.to_lowercase(), text.sizes)
 
 
-def is_blank(column: pl.Series) -> bool:
-    return cells.as_text(column).is_null().all()
-
-
-def _is_ticked(text: pl.Series) -> bool:
-    """Whether every filled cell has the same tick: an x or a check mark."""
-    distinct = text.drop_nulls().unique()
-    return len(distinct) == 1 and distinct[0] in _TICKS
+def _are_ticked(text: Stack) -> Array:
+    """For each column, whether it has filled cells, all with the same tick: an x or a check mark."""
+    filled = text.filter(text.cells.is_not_null())
+    return np.any([filled.share(filled.cells == tick) == 1 for tick in _TICKS], axis=0)
 
 
 def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
@@ -219,18 +247,14 @@ def vector_labels(table: Table, name: str, width: int, known: Sequence[str] = ()
 
 def likely_label_columns(table: Table) -> list[str]:
     """Values for --labels that would make sense, the likeliest first."""
-    indicators = []
-    lists = []
-    for name in table.names[-_LAST_COLUMNS:]:
-        if name in table.sparse:
-            continue
-        column = table.column(name).head(_SAMPLE_ROWS)
-        if is_indicator(column):
-            indicators.append(name)
-            continue
-        variety = _variety_of_names(column)
-        if variety < _MOST_VARIETY:
-            lists.append((variety, name))
+    names = [name for name in table.names[-_LAST_COLUMNS:] if name not in table.sparse]
+    columns = [table.column(name).head(_SAMPLE_ROWS) for name in names]
+    is_indicator = are_indicators(columns)
+    indicators = list(compress(names, is_indicator))
+    others = [column for column in compress(columns, ~is_indicator) if column.dtype in (pl.String, pl.List)]
+    have_marks = _for_each(others, lambda text: text.count(text.cells.str.contains(_MAY_BE_A_LIST)) > 0)
+    varieties = [(_variety_of_names(column), column.name) for column in compress(others, have_marks)]
+    lists = [(variety, name) for variety, name in varieties if variety < _MOST_VARIETY]
     choices = [name for name in table.names if name.casefold().rstrip("s") in _USUAL_NAMES]
     choices += [name for _, name in sorted(lists)]
     if indicators:
@@ -241,7 +265,7 @@ def likely_label_columns(table: Table) -> list[str]:
 
 def _variety_of_names(column: pl.Series) -> float:
     """The distinct names in the column's lists, as a share of all the names in them; 1 if it has no lists."""
-    separator = cells.guess_separator(cells.as_text(column)) if column.dtype in (pl.String, pl.List) else None
+    separator = cells.guess_separator(cells.as_text(column))
     if separator is None:
         return 1
     names = cells.to_lists(column, separator).explode().drop_nulls()

@@ -23,14 +23,15 @@ def are_slots(table: Table, columns: Sequence[str]) -> bool:
     """Whether the columns hold names of labels. Numbers might as well be counts or scores, so they do not."""
     if any(name in table.block_positions for name in columns):
         return False
-    texts = [cells.as_text(table.column(name).head(_SAMPLE_ROWS)) for name in columns]
-    filled = pl.concat([text.alias("cell").to_frame().with_row_index() for text in texts])
+    n_rows = min(len(table), _SAMPLE_ROWS)
+    text = cells.stacked_text([table.column(name).head(n_rows) for name in columns]).cells
+    filled = text.alias("cell").to_frame().with_row_index().with_columns(pl.col("index") % n_rows)
     filled = filled.filter(~numerals.is_gap(filled["cell"]))
     if filled.is_empty():
         return False
     are_names = ~says_on_or_off(filled["cell"]) & filled["cell"].str.contains(r"\p{L}")
     n_repeating = filled.filter(filled.is_duplicated())["index"].n_unique()
-    return mean_of(are_names) > 0.9 and n_repeating <= _MOST_REPEATS * len(texts[0])
+    return mean_of(are_names) > 0.9 and n_repeating <= _MOST_REPEATS * n_rows
 
 
 def slot_rows(

@@ -15,15 +15,15 @@ from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.targets import LARGEST_TARGET, Targets
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells, dates, numerals
-from labelwise.tables.columns import Column, infer_column
-from labelwise.tables.exports import is_label_studios_table, without_bookkeeping
-from labelwise.tables.label_cells import object_columns
+from labelwise.tables.columns import Column, infer_columns, number_matrix
+from labelwise.tables.exports import is_an_export, is_label_studios_table, without_bookkeeping
+from labelwise.tables.label_cells import are_plain_lists, label_column, object_columns
 from labelwise.tables.label_columns import (
+    are_blank,
+    are_indicators,
     class_labels,
     has_an_off,
     indicator_labels,
-    is_blank,
-    is_indicator,
     likely_label_columns,
     refuse_scores,
     ticked_columns,
@@ -33,6 +33,7 @@ from labelwise.tables.label_columns import (
 from labelwise.tables.label_lists import gathered, listed_labels, listed_rows
 from labelwise.tables.label_separators import find_separator
 from labelwise.tables.label_slots import are_slots, slot_rows
+from labelwise.tables.stacks import Stack
 from labelwise.tables.table import Table
 
 ColumnChoice: TypeAlias = str | int | Sequence[str | int] | None
@@ -48,6 +49,7 @@ _MOST_ID_GAPS = 0.02
 _LEAST_DISTINCT_IDS = 0.98
 _LEAST_ROWS_FOR_IDS = 20
 """With fewer rows, only its name can show that a column holds ids."""
+_CODE = r"^[A-Za-z0-9_#:-]+$"
 _SAMPLE_CODES = 20
 _NON_DATES = 15
 """A column is not one of dates if more than this many of its first `_SAMPLE_CODES` cells are no date."""
@@ -170,7 +172,7 @@ class Layout:
         """The table's labels or targets. `known` are the model's labels, once there is a model."""
         if self.form != "targets":
             return self.labels(table, known)
-        values = np.column_stack([column.numbers(table) for column in self.targets])
+        values = np.ascontiguousarray(number_matrix(table, self.targets))
         for column, huge in zip(self.targets, (np.abs(values) > LARGEST_TARGET).T, strict=True):
             if huge.any():
                 complaint = f"but a target may be at most {LARGEST_TARGET:g} in size. Leave the cell empty for a gap."
@@ -205,7 +207,7 @@ class Layout:
 
     def sized_for(self, tables: Sequence[Table]) -> "Layout":
         """This layout, set to leave out the rows with no known label if marking every label in them takes too much."""
-        if self.form != "list":
+        if self.form != "list" or all(map(self._is_plainly_labelled, tables)):
             return self
         rows = [row for table in tables for row in self._mentions(table, ())]
         n_unlabelled = rows.count(NOT_KNOWN)
@@ -219,6 +221,12 @@ class Layout:
             "neither train nor certify, so the figures hold only for rows like those that have been labelled."
         )
         return replace(self, labelled_only=True)
+
+    def _is_plainly_labelled(self, table: Table) -> bool:
+        """Whether it shows, without parsing the lists of labels, that no row is unlabelled."""
+        if self.empty_unknown or len(self.outputs) > 1 or is_an_export(table, self.outputs):
+            return False
+        return are_plain_lists(label_column(table, self.outputs[0]), self.label_separator)
 
     def prepared(self, table: Table) -> Table:
         """A later table, with its rows joined or left out as those of the training file were."""
@@ -266,7 +274,7 @@ def find_layout(table: Table, roles: Roles) -> Layout:
     )
     if role == "targets":
         as_numbers = replace(table, kinds=dict.fromkeys(outputs, "number"))
-        return replace(layout, targets=tuple(infer_column(as_numbers, name) for name in outputs))
+        return replace(layout, targets=infer_columns(as_numbers, outputs))
     return layout if role == "classes" else _with_label_form(layout, table, roles.mark)
 
 
@@ -327,7 +335,7 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
         return _with_form_of_one_column(layout, table, separator)
     if separator is None:
         return _as_lists_of_names(layout, table) if are_slots(table, columns) else _as_indicators(layout, table)
-    if _are_indicators(table, columns):  # Otherwise the user's separator says that the columns hold names.
+    if _are_indicators_or_blank(table, columns):  # Otherwise the user's separator says that the columns hold names.
         return _as_indicators(layout, table)
     return replace(layout, form="list", label_separator=separator)
 
@@ -335,7 +343,7 @@ def _with_label_form(layout: Layout, table: Table, separator: str | None) -> Lay
 def _with_form_of_one_column(layout: Layout, table: Table, separator: str | None) -> Layout:
     (name,) = layout.outputs
     if separator is None:
-        if is_indicator(table.column(name)):
+        if are_indicators([table.column(name)]).all():
             return _as_indicators(layout, table)
         if width := vector_width(table.column(name)):
             return replace(layout, form="vector", vector_width=width)
@@ -360,8 +368,9 @@ def _as_lists_of_names(layout: Layout, table: Table) -> Layout:
     return replace(layout, form="list")
 
 
-def _are_indicators(table: Table, columns: Sequence[str]) -> bool:
-    return all(is_indicator(column) or is_blank(column) for column in map(table.column, columns))
+def _are_indicators_or_blank(table: Table, columns: Sequence[str]) -> bool:
+    raws = [table.column(name) for name in columns]
+    return bool((are_indicators(raws) | are_blank(raws)).all())
 
 
 def _key_of_objects(table: Table, outputs: Sequence[str]) -> str | None:
@@ -375,19 +384,22 @@ def _key_of_objects(table: Table, outputs: Sequence[str]) -> str | None:
     parts = object_columns(table, key)
     if not parts or set(outputs) - {key} != set(parts):
         return None
-    say_on_and_off = _are_indicators(table, outputs) and any(has_an_off(table.column(name)) for name in outputs)
+    say_on_and_off = _are_indicators_or_blank(table, outputs) and any(
+        has_an_off(table.column(name)) for name in outputs
+    )
     return None if say_on_and_off else key
 
 
 def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
     """Suggest --gather if rows repeat a feature that is named like an id, and all the others with it."""
-    columns = [name for name in features if name in table.frame.columns]
-    ids = [name for name in columns if _ID_NAME.fullmatch(name)]
+    in_frame = set(table.frame.columns)
+    columns = [name for name in features if name in in_frame]
+    ids = [name for name in columns if _ID_NAME.fullmatch(name) and table.column(name).n_unique() < len(table)]
     if not ids:
         return
     n_distinct = pl.DataFrame([cells.as_text(table.frame[name]) for name in columns]).n_unique()
     for name in ids:
-        if n_distinct == table.frame[name].n_unique() < len(table):
+        if n_distinct == table.column(name).n_unique():
             key = quoted(name)
             warn(f"Rows share values of {key}. If the table has a row for each label, use --gather {key}.")
             return
@@ -399,9 +411,11 @@ def _is_identifier(table: Table, name: str) -> bool:
         return False
     if name == "id" and is_label_studios_table(table):  # It repeats where a task has several annotations.
         return True
-    column = table.frame[name]
+    column = table.column(name)
     is_named_like_one = bool(_ID_NAME.fullmatch(name))
     if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):
+        return False
+    if not is_named_like_one and name != table.names[0] and not _may_hold_codes(column):
         return False
     text = cells.as_text(column)
     if text.null_count() > _MOST_ID_GAPS * len(text) or text.n_unique() < _LEAST_DISTINCT_IDS * len(text):
@@ -410,10 +424,21 @@ def _is_identifier(table: Table, name: str) -> bool:
         return True
     if len(text) < _LEAST_ROWS_FOR_IDS:
         return False
-    numbers = numerals.to_numbers(text, unit=numerals.common_unit(text))
+    numbers = numerals.to_numbers(text, unit=numerals.common_units(Stack.of([text]))[0])
     if not numbers.has_nulls():
         return name == table.names[0] and _is_running_count(numbers)
     return numbers.null_count() > len(text) / 2 and _are_codes(text)
+
+
+def _may_hold_codes(column: pl.Series) -> bool:
+    """A quick look, which spares the columns of numbers in a wide table the many queries of a close one."""
+    if column.dtype != pl.String:
+        return not column.dtype.is_numeric() and column.dtype != pl.Boolean
+    first_cell = (column[0] or "").strip() if len(column) else ""
+    if first_cell and not re.match(_CODE, first_cell):
+        return False
+    are_distinct = column.n_unique() >= _LEAST_DISTINCT_IDS * len(column)
+    return are_distinct and column.cast(pl.Float64, strict=False).null_count() > len(column) / 2
 
 
 def _is_running_count(numbers: pl.Series) -> bool:
@@ -422,6 +447,6 @@ def _is_running_count(numbers: pl.Series) -> bool:
 
 def _are_codes(text: pl.Series) -> bool:
     """Whether the cells are like T-1042: one word each, with digits among them, and not dates."""
-    if not text.str.contains(r"^[A-Za-z0-9_#:-]+$").all() or not text.str.contains(r"\d").any():
+    if not text.str.contains(_CODE).all() or not text.str.contains(r"\d").any():
         return False
     return dates.to_seconds(text.head(_SAMPLE_CODES)).null_count() > _NON_DATES

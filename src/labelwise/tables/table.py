@@ -105,7 +105,7 @@ class Table:
         return replace(
             self,
             names=tuple(names),
-            frame=pl.DataFrame([self.frame[name] for name in in_frame]),
+            frame=pl.DataFrame([self.column(name) for name in in_frame]),
             block=self.numbers(in_block) if in_block else None,
             block_names=in_block,
             sparse={name: vectors for name, vectors in self.sparse.items() if name in names},
@@ -114,6 +114,8 @@ class Table:
 
     def renamed(self, names: Sequence[str]) -> Self:
         """The table with a new name for each of its columns, in order."""
+        if tuple(names) == self.names:
+            return self
         new_names = dict(zip(self.names, names, strict=True))
         return replace(
             self,
@@ -162,7 +164,7 @@ class Table:
             raise InputError(f"{self.source}: {quoted(name)} holds the sparse features, and can be nothing else.")
         if name in self.block_positions:
             return pl.Series(name, dense(self.numbers([name]))[:, 0], nan_to_null=True)
-        return self.frame[name]
+        return self.frame.get_column(name)
 
     def hierarchy_of(self, outputs: Sequence[str]) -> Hierarchy | None:
         """The file's hierarchy, if these columns are among the labels that it is about."""

@@ -29,7 +29,9 @@ from labelwise.tables.table import Table, loosely
 SAMPLE_ROWS = 200
 """So many rows are looked at to guess a table's shape."""
 _BATCH_CELLS = 1_000_000
-"""About so many cells are turned into a table at a time."""
+"""About so many cells are turned into a table at a time, but no fewer rows than the sample holds already."""
+_COLUMNS_PER_CHUNK = 2000
+"""A wider table's chunks hold more text in proportion. Each costs a step per column, which a few rows do not repay."""
 _SAMPLE_COLUMNS = 300
 """So many columns are looked at to guess the decimal mark."""
 _FOOTER = re.compile(r"(grand |sub)?totals?:?|sum:?|\(\d+ rows?( affected)?\)|```", re.IGNORECASE)
@@ -75,7 +77,7 @@ def read_grid(
         _, header = sample[0]
         body = _without_repeated_header(body, readable(header), source.name)
     body = _without_footer(body, source.name)
-    batch_rows = max(1, _BATCH_CELLS // len(template.names))
+    batch_rows = max(SAMPLE_ROWS, _BATCH_CELLS // len(template.names))
     yield from chunks(source, body, partial(_filled_table, template, advice), _row_bytes, batch_rows)
 
 
@@ -170,7 +172,8 @@ def _is_lone_empty_cell(record: Record) -> bool:
 
 
 def _row_bytes(cells: list[str]) -> int:
-    return text_bytes("".join(cells))
+    """What a row counts towards the size of its chunk."""
+    return text_bytes("".join(cells)) * _COLUMNS_PER_CHUNK // max(len(cells), _COLUMNS_PER_CHUNK)
 
 
 def _without_repeated_header(records: Iterator[Record], header: list[str], source: str) -> Iterator[Record]:

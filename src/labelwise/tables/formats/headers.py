@@ -17,7 +17,7 @@ _NUMERIC_SHARE = 0.9
 
 
 def count_filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def names_all(row: list[str], expected: tuple[str, ...]) -> bool:

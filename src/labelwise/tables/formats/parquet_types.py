@@ -26,7 +26,8 @@ _WEEK_ZERO = -10
 def with_plain_types(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame without structs, maps and extension types, at any depth of its structs."""
     while True:
-        frame = frame.with_columns(map(_plain, frame))
+        rich = [column for column in frame if isinstance(column.dtype, pl.Map | pl.BaseExtension)]
+        frame = frame.with_columns(map(_plain, rich)) if rich else frame
         structs = [column for column in frame if isinstance(column.dtype, pl.Struct)]
         if not structs:
             return frame

@@ -11,6 +11,7 @@ import polars as pl
 from labelwise.errors import InputError, quoted, warn, warned
 from labelwise.tables import dates, numerals
 from labelwise.tables.formats.chunks import BadRow, Chunks
+from labelwise.tables.stacks import Stack, in_batches
 from labelwise.tables.table import Table, loosely
 
 _MAY_TELL = r"^[^\n]{0,20}\d[.,/-]\d[^\n]{0,30}$"
@@ -61,27 +62,29 @@ def with_file_spellings(chunks: Chunks, again: Chunks | None) -> Chunks:
 
 def _learn(table: Table, shown: dict[str, str]) -> set[str]:
     """Add to `shown` the spellings that this table shows. Return the keys of those that it needs and leaves open."""
+    unsettled = [
+        column
+        for column in table.frame
+        if column.dtype == pl.String and not any(_key(column.name, kind) in shown for kind in ("number", "date"))
+    ]
     doubts = set()
-    for column in _columns_that_may_tell(table, shown):
-        text = column.filter(column.str.contains(_MAY_TELL)).str.strip_chars()
+    for batch in in_batches(unsettled, len(table)):
+        whole = Stack.of(batch)
+        telling = whole.filter(whole.cells.str.contains(_MAY_TELL))
+        if telling.cells.is_empty():
+            continue
+        text = Stack(telling.cells.str.strip_chars(), telling.sizes)
         spellings = {
-            "date": None if table.stated_dates else _day_order(text),
-            "number": None if table.stated_decimal else _decimal_mark(text),
+            "date": [] if table.stated_dates else _day_orders(text),
+            "number": [] if table.stated_decimal else _decimal_marks(text),
         }
-        for kind, spelling in spellings.items():
-            if spelling == _IN_DOUBT:
-                doubts.add(_key(column.name, kind))
-            elif spelling is not None:
-                shown[_key(column.name, kind)] = spelling
+        for kind, by_column in spellings.items():
+            for position, spelling in enumerate(by_column):
+                if spelling == _IN_DOUBT:
+                    doubts.add(_key(batch[position].name, kind))
+                elif spelling is not None:
+                    shown[_key(batch[position].name, kind)] = spelling
     return doubts
-
-
-def _columns_that_may_tell(table: Table, shown: dict[str, str]) -> list[pl.Series]:
-    """The columns of text whose spelling is not known yet, and that have a cell which could show it."""
-    texts = [column for column in table.frame if column.dtype == pl.String]
-    unsettled = [column for column in texts if not any(_key(column.name, kind) in shown for kind in ("number", "date"))]
-    may_tell = pl.DataFrame(unsettled).select(pl.all().str.contains(_MAY_TELL).any())
-    return [column for column in unsettled if may_tell[column.name].item()]
 
 
 def _learn_from_all(chunks: Chunks, shown: dict[str, str]) -> None:
@@ -92,11 +95,19 @@ def _learn_from_all(chunks: Chunks, shown: dict[str, str]) -> None:
                 _learn(chunk, shown)
 
 
-def _decimal_mark(text: pl.Series) -> str | None:
-    """The mark that the cells show; `_IN_DOUBT` if it matters and none does; else None."""
-    if mark := numerals.decimal_mark(text):
-        return mark
-    return _IN_DOUBT if any(numerals.is_ambiguous(text, mark).any() for mark in ".,") else None
+def _decimal_marks(text: Stack) -> list[str | None]:
+    """For each column: the mark that its cells show; `_IN_DOUBT` if it matters and none does; else None."""
+    marks = numerals.decimal_marks(text)
+    if all(marks):
+        return marks
+    n_ambiguous = text.count(numerals.is_ambiguous(text.cells, ".") | numerals.is_ambiguous(text.cells, ","))
+    return [mark or (_IN_DOUBT if count else None) for mark, count in zip(marks, n_ambiguous, strict=True)]
+
+
+def _day_orders(text: Stack) -> list[str | None]:
+    """`_day_order` of each column. Only those with a date such as 01/02/2024 are looked into."""
+    with_year_last = text.filter(dates.has_either_order(text.cells))
+    return [_day_order(column) if len(column) else None for column in with_year_last]
 
 
 def _day_order(text: pl.Series) -> str | None:
