@@ -129,3 +129,10 @@ def test_gathered_rows_hold_names_and_obey_the_label_options(write):
 
 def test_a_line_of_spaces_is_no_row(write):
     assert lw.read(write("a.csv", "x,tags\n5,a\n  \n7,b\n"), "tags").X["x"].to_list() == [5, 7]
+
+
+@pytest.mark.parametrize("cells", [("0,123", "-0,456", "1,500"), ("0.123", "-0.456", "1.500")])
+def test_a_mark_after_a_lone_zero_starts_the_decimals(write, cells, recwarn):
+    path = write("rows.csv", "share;size\n" + "".join(f"{cell};7\n" for cell in cells))
+    assert lw.read(path).X["share"].to_list() == [0.123, -0.456, 1.5]
+    assert not recwarn

@@ -16,10 +16,10 @@ _DECORATION = rf"^{_CURRENCY}\s|\s{_CURRENCY}$|[\p{{Sc}}%\s'\u2019]|^(?:US|R|C|A
 """What may stand around or within a number: a currency, a percent sign, spaces and apostrophes."""
 _NUMERAL = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?-?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?\s?[%$€£)]?\s*")
 _FORMS = {
-    ".": r"^[-+]?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
-    ",": r"^[-+]?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?$",
+    ".": r"^[-+]?(?:(?:[1-9]|\d{2,3})(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?$",
+    ",": r"^[-+]?(?:(?:[1-9]|\d{2,3})(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?$",
 }
-"""A number's pattern for each decimal mark. The other mark may group its digits."""
+"""A number's pattern for each decimal mark. The other mark may group its digits, but not after a lone 0."""
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 """Such as 1,234 or 1.234, whose mark may group thousands or start the decimals."""
 _NEEDS_UNDECORATING = r"[^-+0-9.,eE]"
