@@ -121,6 +121,13 @@ def test_doubts_about_the_decimal_mark_name_a_few_columns_and_count_the_rest():
     ]
 
 
+def test_numbered_columns_are_found_below_comments():
+    cells = {f"gene{column}": [f"{row}.5" for row in range(N_ROWS)] for column in range(5)}
+    with pytest.warns(lw.errors.LabelwiseWarning, match="start on line 3"):
+        X = lw.read(io.StringIO("# Exported today\n# From the array\n" + as_csv(cells))).X
+    assert X.columns == list(cells)
+
+
 def test_a_chunk_gets_from_later_rows_the_spelling_of_each_column(write):
     cells = {
         "a": ["1,234", "1,5"],

@@ -115,7 +115,8 @@ def _merit(separator: str, head: str, expected: tuple[str, ...]) -> _Merit:
     # A lone column of prose has no header that splits, and its rows split unevenly.
     has_expected_header = any(len(row) > 1 and names_all(row, expected) for row in rows[:MOST_TITLE_ROWS])
     has_title = start < MOST_TITLE_ROWS and all(width < usual for width in widths[:start])
-    has_header_below_title = has_title and not re.search(r"\d", "".join(rows[start]))
+    title_is_comments = start > 0 and all(row[0].startswith("#") for row in rows[:start])
+    has_header_below_title = has_title and (title_is_comments or not re.search(r"\d", "".join(rows[start])))
     is_sizeable = n_rows > 2 and usual >= (3 if separator == "," else 2)
     splits_further_down = steadiness > _STEADY and (has_expected_header or (has_header_below_title and is_sizeable))
     return _Merit(
