@@ -169,7 +169,7 @@ def _lower_text(columns: Sequence[pl.Series]) -> Stack:
 def _are_ticked(text: Stack) -> Array:
     """For each column, whether it has filled cells, all with the same tick: an x or a check mark."""
     filled = text.filter(text.cells.is_not_null())
-    return np.any([filled.share(filled.cells == tick) == 1 for tick in _TICKS], axis=0)
+    return np.asarray(np.any([filled.share(filled.cells == tick) == 1 for tick in _TICKS], axis=0))
 
 
 def class_labels(table: Table, name: str, known: Sequence[str] = ()) -> Labels:
