@@ -25,6 +25,15 @@ def _one_blas_thread():
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _light_subprocesses():
+    """They get one BLAS thread too. They write no bytecode, as a test's limit on file size would cut it short."""
+    with pytest.MonkeyPatch.context() as patch:
+        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"):
+            patch.setenv(variable, "1")
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if "LABELWISE_DATA" not in os.environ:

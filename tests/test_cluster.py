@@ -22,8 +22,6 @@ from labelwise.runtime.parallel import run_tasks
 from labelwise.runtime.parts import Parts, later
 from labelwise.runtime.seeds import derived_seed
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 @pytest.fixture(scope="module")
 def workers():
