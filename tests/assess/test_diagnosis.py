@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import labelwise as lw
+from labelwise.assess import label_diagnosis
 from labelwise.assess.planning import PowerLaw, certifying_rows
 from labelwise.assess.rank_test import signal_p_values
 from labelwise.bounds.terms import Terms
@@ -19,7 +20,9 @@ def planted(n, seed):
     ) * 1
 
 
-def test_noise_is_called_learned_no_more_often_than_delta_and_signal_is_found():
+def test_noise_is_called_learned_no_more_often_than_delta_and_signal_is_found(monkeypatch):
+    # Ranking the suspect labels takes nearly all of a diagnosis's time, and has no part in its verdicts.
+    monkeypatch.setattr(label_diagnosis, "_suspicion", lambda answers, P: np.zeros(P.shape))
     model = lw.MultilabelLogistic().fit(*planted(2000, 0))
     verdicts = np.array(
         [[each.verdict for each in lw.diagnose(model, *planted(400, seed), delta=0.1)] for seed in range(1, 101)]
