@@ -25,10 +25,10 @@ _WORTHWHILE = 0.001
 """The share of the error that a doubtful scorer must take away."""
 _REWEIGHTINGS = 4
 _EVENING_ROWS_FOR_LABELS = 6
-_EVENING_ROWS_FOR_TARGETS = 50
+_EVENING_ROWS_FOR_TARGETS = 30
 """Shares are drawn toward equal ones as if by this many rows on which the scorers err independently. A few rows can
 make most of the error on real targets, so there the pull is stronger."""
-_POOLING_ROWS = 100
+_POOLING_ROWS = 50
 """Each output's shares are drawn toward the common ones as if by this many rows; for a label, rows that have it."""
 
 

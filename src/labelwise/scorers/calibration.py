@@ -12,12 +12,13 @@ from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
+from labelwise.scorers.correction import Correction
 from labelwise.scorers.training import FEW_ROWS
 
 _SAMPLED_CELLS = 100_000
 _UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])
 """The coefficients that leave the scores as they are."""
-_PULL = 2.0
+_PULL = 0.3
 """How strongly the coefficients are drawn toward those."""
 _LEAST_PROBABILITY = 1e-7
 
@@ -49,6 +50,7 @@ class Calibration:
     """Each label's log odds in the training rows; empty for shortlists."""
     left_out: float = 0.0
     """The mean number of a row's true labels that lay beyond its shortlist."""
+    correction: Correction | None = None
 
     def __post_init__(self) -> None:
         require(self.coefficients.shape == _UNCHANGED.shape and self.base_logits.ndim == 1, "six coefficients")
@@ -74,24 +76,33 @@ class Calibration:
         coefficients = _fitted_coefficients(scores, truth, base_logits, seed)
         return cls(coefficients, base_logits, left_out=float(labels.positive.nnz - on.sum()) / len(labels))
 
-    def of(self, scores: Scores, row_rates: Array | None = None) -> Scores:
-        """The scores, of either form, with probabilities as their values. None is quite 0 or 1.
+    def of(self, scores: Scores) -> Scores:
+        """The scores, of either form, with probabilities as their values."""
+        logits = self.logits(scores)
+        if self.correction is not None:
+            logits = self.correction.applied(logits)
+        shortlist = None if scores.shortlist is None else replace(scores.shortlist, left_out=self.left_out)
+        return Scores(as_probabilities(logits), scores.weights, shortlist)
 
-        `row_rates` are as in `fit`, and are only for the rows that it was fitted on.
-        """
+    def logits(self, scores: Scores, row_rates: Array | None = None) -> Array:
+        """The log odds, before any correction. `row_rates` are as in `fit`, for the rows that it was fitted on."""
         base_logits = self.base_logits if row_rates is None else _logits(row_rates)
         scores = replace(scores, values=scores.values.astype(np.float32, copy=False))
         *slopes, intercept = self.coefficients.astype(np.float32)
         logits = np.full(scores.values.shape, intercept)
         for slope, cue in zip(slopes, _cues(scores, base_logits), strict=True):
             logits += slope * cue
-        probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
-        shortlist = None if scores.shortlist is None else replace(scores.shortlist, left_out=self.left_out)
-        return Scores(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), scores.weights, shortlist)
+        return logits
 
     def __call__(self, scores: Array) -> Array:
         """The probabilities for these scores, rows x labels."""
         return self.of(Scores(scores)).values
+
+
+def as_probabilities(logits: Array) -> Array:
+    """None is quite 0 or 1."""
+    probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
+    return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
 def _logits(rates: Array) -> Array:

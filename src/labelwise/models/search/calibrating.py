@@ -1,5 +1,6 @@
 """Calibrate the judged rows' scores of every label, with no cue that knows a row's own labels."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
-from labelwise.scorers.calibration import Calibration
+from labelwise.scorers.calibration import Calibration, as_probabilities
+from labelwise.scorers.correction import fitted_correction
 from labelwise.scorers.training import N_FOLDS, Training
+
+_LEAST_ROWS_TO_CORRECT = 50
 
 
 class Calibrated(NamedTuple):
@@ -34,7 +38,11 @@ def calibrated(training: Training, scores: Array, held_out: Labels | None = None
         judged_rates = _rates_without_each_fold(held_out, np.ones(len(held_out)), folds)[folds]
     base_rates = training.labels.base_rates(training.weights)
     calibration = Calibration.fit(scores, truth, base_rates, training.seed, judged_rates)
-    return Calibrated(calibration, calibration.of(Scores(scores), judged_rates))
+    logits = calibration.logits(Scores(scores), judged_rates)
+    if len(truth) >= _LEAST_ROWS_TO_CORRECT:
+        correction, logits = fitted_correction(logits, truth, training.seed)
+        calibration = replace(calibration, correction=correction)
+    return Calibrated(calibration, Scores(as_probabilities(logits)))
 
 
 def _rates_without_each_fold(labels: Labels, weights: Array, folds: Array) -> Array:
