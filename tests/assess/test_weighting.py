@@ -143,7 +143,7 @@ def test_the_cap_is_the_largest_training_weight_through_any_wrapper(weighted_mod
     guaranteed = lw.guarantee(model, X[200:300], Y[200:300], "recall>=0.3")
     for each in (model, make_pipeline(model), guaranteed):
         assert lw.certify(each, X[300:], Y[300:], sample_weight=np.ones(100)).scope[-1].endswith("up to 7")
-        assert lw.certify(each, X[300:], Y[300:]).scope == ("counting every row alike",)
+        assert lw.certify(each, X[300:], Y[300:]).scope == ("without the rows' weights",)
 
 
 @pytest.mark.filterwarnings("ignore::labelwise.errors.LabelwiseWarning")

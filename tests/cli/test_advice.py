@@ -86,7 +86,7 @@ def test_every_command_in_a_report_succeeds_and_overwrites_nothing(options, cli,
     cli(*FIT, *options, "--report", "page.html")
     written = {name: os.stat(name).st_mtime_ns for name in os.listdir()}
     commands = commands_in("page.html")
-    assert {command.split()[1] for command in commands} == {"fit", "guarantee"}
+    assert {command.split()[1] for command in commands} - {"audit"} == {"fit", "guarantee"}
     assert sum("--max-loss 0." in command for command in commands) > 1
     some_lines = commands_in("page.html", '<table id="levels">.*')[::4]
     for command in [*commands_in("page.html", '.*<table id="levels">'), *some_lines]:

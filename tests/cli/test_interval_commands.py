@@ -40,7 +40,7 @@ def test_fit_promises_and_measures_on_other_rows_and_inspect_repeats_it(cli, fol
     (promise,) = found["guarantees"]
     measured = found["intervals"]["measured"]
     assert (found["training_rows"], promise["n"], measured["rows"]) == (680, 120, 200)
-    assert "counting every row alike" in promise["sentence"]
+    assert "without the rows' weights" in promise["sentence"]
     assert promise["retest"]["observed"] == min(target["coverage"] for target in measured["targets"])
     assert [target["width"] for target in measured["targets"]] == pytest.approx([4, 4000], rel=0.25)
     stored = lw.load(folder / "covered.lw").coverage_

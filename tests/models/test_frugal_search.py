@@ -4,6 +4,7 @@ import io
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 import labelwise as lw
@@ -76,3 +77,15 @@ def test_a_blend_is_pruned_to_max_size_and_the_cost_stated_is_that_on_new_rows(m
 def test_a_size_that_not_even_the_linear_scorer_meets_is_refused():
     with pytest.raises(InputError, match=r"max_size=0\.01 is too small"):
         lw.MultitargetRegressor(effort="fast", max_size=0.01).fit(*waves(100, 0))
+
+
+def test_max_size_leaves_room_for_a_guarantee():
+    X, Y = waves(12_000, 0)
+    rows = pl.DataFrame({"x": X[:, 2], "y": Y[:, 1], "w": np.arange(12_000) % 3})
+    options = {"targets": "y", "weight": "w", "effort": "fast", "guarantee": "coverage>=0.9"}
+    model = lw.fit(rows, max_size=0.25, **options)
+    assert size_of(model) <= 0.25e6
+    assert "the guarantee's record of the rows" in model.notes_[-1]
+    np.testing.assert_array_equal(model.predict_quantiles(rows, 0.1), model.estimator.predict_quantiles(rows, 0.1))
+    with pytest.raises(InputError, match="--max-size"):
+        lw.fit(rows, max_size=0.99 * size_of(model) / 1e6, **options)

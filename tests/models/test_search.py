@@ -92,7 +92,9 @@ def test_the_clearly_better_scorer_and_rule_win_and_their_loss_is_the_one_report
     winner, candidates = choose(judge, trials)
     (listed,) = (candidate for candidate in candidates if candidate.chosen)
     assert (winner.trial.name, listed.scorer, listed.rule) == ("strong", "strong", "probability over 0.5")
-    assert listed.loss == pytest.approx(np.mean((winner.calibration(telling) > 0.5) != training.truth))
+    kept = winner.out_of_fold
+    assert listed.loss == pytest.approx(np.mean((kept.probabilities > 0.5) != training.truth))
+    assert np.abs(kept.probabilities - winner.calibration(telling)).mean() < 0.02
 
 
 @pytest.mark.parametrize("runner_up", [False, True])

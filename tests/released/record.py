@@ -80,5 +80,5 @@ if __name__ == "__main__":
     write("flags.json", interface.flags())
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         write("json_keys.json", interface.json_keys())
-    missing = set(all_kinds()).difference(*map(kinds_in, FOLDER.glob("*.lw")))
+    missing = set(all_kinds()).difference(*map(kinds_in, FOLDER.parent.glob("*/*.lw")))
     assert not missing, f"No sample holds {sorted(missing)}. Add one to samples.py."

@@ -3,14 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import sparse
 
-from labelwise.features.encoder import Features
+from labelwise.features.encoder import Encoder, Features
+from labelwise.features.schema import Schema
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.targets import as_targets
+from labelwise.runtime.parts import Whole
 from labelwise.scorers.boosting.method import Boosting, FineBoosting
 from labelwise.scorers.training import squared_error
+from labelwise.tables.inputs import as_table
 from tests.scorers.test_scorers import training_of
 
 X, NEW_X = np.random.default_rng(0).normal(size=(2, 1000, 3)).astype(np.float32)
@@ -58,6 +62,21 @@ def test_with_one_part_held_out_its_rows_are_learned_from_in_the_end():
     only_held_out = np.where(training.folds == 0, 5.0, 0.0)
     (trial,) = Boosting().trials(replace(training, outputs=as_targets(step(X) + only_held_out)))
     assert on_new_rows(trial).mean() == pytest.approx(step(NEW_X).mean() + only_held_out.mean() / 2, abs=0.1)
+
+
+def test_a_category_of_many_levels_neither_hides_the_numbers_nor_goes_unused():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(300, size=3000)
+    rows = pl.DataFrame({"x": rng.normal(size=3000), "z": rng.normal(size=3000), "shop": [f"s{k}" for k in shop]})
+    table = as_table(rows.cast({"shop": pl.Categorical}))
+    features = Encoder.fit(Whole(table), Schema.fit(table), for_targets=True).transform(table)
+    Y = np.column_stack([np.sign(rows["x"] * rows["z"] + 0.2), shop % 2 * 2 - 1])
+    training = replace(training_of(np.zeros((3000, 1)), as_targets(Y)), features=features)
+    coarse, fine = (
+        (method.trials(training)[0].scores.values - training.truth) ** 2 for method in (Boosting(), FineBoosting())
+    )
+    assert coarse[:, 0].mean() < 0.12
+    assert fine[:, 1].mean() < 0.2 * coarse[:, 1].mean()
 
 
 def test_sparse_rows_give_the_trees_of_dense_ones():

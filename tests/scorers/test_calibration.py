@@ -46,4 +46,4 @@ def test_on_noise_with_rare_labels_the_judged_rows_do_no_better_than_new_ones():
     rates_without_own_row = (Y.sum(0) - training.truth) / 199
     calibration, judged = calibrated(training, rates_without_own_row)
     assert log_loss(training.truth.ravel(), judged.values.ravel()) > 0.95 * log_loss(Y.ravel(), np.tile(rates, 200))
-    assert calibration.coefficients[0] > -0.8
+    assert calibration.coefficients[0] > -0.3

@@ -84,7 +84,7 @@ def test_no_index_out_of_range_gets_past_the_loader(saved, tmp_path):
 
         def spoil(_, arrays, number=number):
             if arrays[number].dtype.kind == "i" and arrays[number].size:
-                arrays[number].flat[arrays[number].size // 2] = 10**9
+                arrays[number].flat[arrays[number].size // 2] = min(10**9, np.iinfo(arrays[number].dtype).max)
 
         try:
             assert len(lw.load(rewritten(path, tmp_path / "spoilt.lw", spoil, sign=True)).predict(X)) == len(X)

@@ -85,13 +85,13 @@ def test_evaluate_weighs_rows_as_training_did_in_every_figure(cli, folder):
     assert weighted["recall"]["mean"] == pytest.approx(copied["recall"]["mean"])
     assert weighted["certificate"]["risk"] == pytest.approx(copied["losses"]["hamming"])
     assert weighted["certificate"]["scope"] == ['with the weights in "w" counted up to 8']
-    assert "single labels count every row alike" in weighted["loss_notes"][0]
+    assert "single labels leave the weights out" in weighted["loss_notes"][0]
 
 
 @pytest.mark.parametrize(("file", "options", "n_warnings"), [("renamed", [], 1), ("later", ["--weight", "none"], 0)])
 def test_with_no_weights_the_sentence_says_that_rows_count_alike(cli, folder, file, options, n_warnings):
     found = cli.json("evaluate", folder / "model.lw", folder / f"{file}.csv", *options)
-    assert (found["certificate"]["scope"], found["certificate"]["weighted"]) == (["counting every row alike"], False)
+    assert (found["certificate"]["scope"], found["certificate"]["weighted"]) == (["without the rows' weights"], False)
     assert len(found["warnings"]) == n_warnings
 
 
@@ -109,7 +109,7 @@ def test_compare_weighs_rows_as_evaluate_does(cli, folder):
     found = cli.json("compare", model, model, later)
     assert found["a"]["loss"] == pytest.approx(cli.json("evaluate", model, later)["losses"]["hamming"])
     assert found["scope"] == ['with the weights in "w" counted up to 8']
-    assert found["label_measure"] == "1 - F1, counting every row alike"
+    assert found["label_measure"] == "1 - F1, without the rows' weights"
 
 
 def test_the_column_is_listed_with_its_role(cli, folder):

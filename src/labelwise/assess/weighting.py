@@ -20,7 +20,7 @@ from labelwise.runtime.checks import check_positive
 from labelwise.runtime.figures import setting
 from labelwise.tables.inputs import checked_weights
 
-ROWS_ALIKE = "counting every row alike"
+ROWS_ALIKE = "without the rows' weights"
 NO_CAP = Obstacle(
     "no limit is known on the weight that a future row may have",
     "For a bound, give max_weight=, or --max-weight: a level chosen without these rows.",

@@ -227,7 +227,7 @@ def _show_candidates(model: "Model") -> None:
         lines.setdefault(candidate.scorer, [mark, candidate.scorer, candidate.rule, figure(candidate.loss)])
     show_table(["", "scorer", "decision rule", f"out-of-fold {model.loss_.name} loss"], lines.values(), numeric=(3,))
     is_best_chosen = min(model.candidates_, key=lambda candidate: (candidate.loss, not candidate.chosen)).chosen
-    if not is_best_chosen and model.get_params().get("max_size") is None:
+    if not is_best_chosen and not any(name.endswith("max_size") and size for name, size in model.get_params().items()):
         say("  A lower loss is chosen only if it is lower by more than the folds' noise.")
     for note in model.notes_:
         say(f"  {note}")

@@ -8,6 +8,7 @@ penalty and a kernel's distance then treat the groups alike.
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -72,23 +73,25 @@ class Features:
     """The same rows with their texts embedded, if the user asked for it."""
     texts: pl.Series | None = None
     """Each row's text columns as one text, if the labels have descriptions to match it with."""
+    categories: tuple[tuple[int, int], ...] = ()
+    """Where the columns of each category's levels start and stop."""
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
 
     def rows(self, which: Array | slice) -> "Features":
-        return Features(
+        return replace(
+            self,
             matrix=self.matrix[which],
-            n_plain=self.n_plain,
             embedded=None if self.embedded is None else self.embedded.rows(which),
             texts=None if self.texts is None else self.texts[which],
         )
 
     def above(self, other: "Features") -> "Features":
         """These rows and then the other's, which are from the same encoder."""
-        return Features(
+        return replace(
+            self,
             matrix=one_below_another([self.matrix, other.matrix]),
-            n_plain=self.n_plain,
             embedded=None if self.embedded is None or other.embedded is None else self.embedded.above(other.embedded),
             texts=None if self.texts is None or other.texts is None else pl.concat([self.texts, other.texts]),
         )
@@ -209,6 +212,7 @@ class Encoder:
             n_plain=matrix.shape[1] - sum(bag.shape[1] for bag in bags),
             embedded=None if self.embedder is None else self._embedded(table, self.embedder, measurements),
             texts=_joined_texts(table, self.text_columns) if self.keeps_texts else None,
+            categories=tuple(pairwise(accumulate(block.shape[1] for block in (measurements, *categories)))),
         )
 
     def transform_texts(self, texts: pl.Series) -> Features:

@@ -29,6 +29,9 @@ from labelwise.runtime.stored import stored
 from labelwise.scorers.spread.model import Spread, moved_to
 from labelwise.tables.table import Table
 
+_LARGEST_IN_USERS_UNITS = 1e140
+"""Past this, a sum of squared errors could overflow."""
+
 
 @stored("model.regressor")
 class MultitargetRegressor(SearchingEstimator, TargetEstimator):
@@ -144,6 +147,11 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
         table = self._training_table(X, y, len(targets), sample_weight)
         self._remember_groups(groups)
         table, targets, groups, weights = rows_that_count(table, targets, groups, sample_weight)
+        if loss.traits.in_users_units and (np.abs(targets.matrix) > _LARGEST_IN_USERS_UNITS).any():
+            raise InputError(
+                f"Under {loss.name} a target may be at most {_LARGEST_IN_USERS_UNITS:g} in size. "
+                "Give it in larger units, or use l2 or l1."
+            )
         self.loss_ = loss
         self._remember_scales(targets, weights)
         self.floors_ = targets.floors

@@ -18,7 +18,7 @@ from labelwise.scorers.training import FEW_ROWS
 _SAMPLED_CELLS = 100_000
 _UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])
 """The coefficients that leave the scores as they are."""
-_PULL = 0.3
+_PULL = 2.0
 """How strongly the coefficients are drawn toward those."""
 _LEAST_PROBABILITY = 1e-7
 

@@ -153,7 +153,7 @@ def _weights_note(model: Model, weighting: Weighting) -> str:
     if model.promises_:
         others += ", promises and review"
     uncapped = replace(weighting, cap=None).clause()
-    return f"These figures are measured {uncapped}. Figures on {others} count every row alike."
+    return f"These figures are measured {uncapped}. Figures on {others} leave the weights out."
 
 
 def _units_notes(losses: list[Loss], in_deviations: list[str]) -> Iterator[str]:

@@ -16,11 +16,13 @@ from labelwise.models.certificate import check_delta
 from labelwise.models.classifier import MultilabelClassifier
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.regressor import MultitargetRegressor
+from labelwise.models.search.sizing import MEGABYTE
 from labelwise.models.voting.majority import MajorityVote
 from labelwise.models.voting.splits import SPLITS
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.targets import Targets
 from labelwise.report.levels import Price
+from labelwise.runtime.checks import check_positive
 from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
@@ -29,10 +31,12 @@ from labelwise.workflow.evaluating import Evaluation, evaluate, features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
 from labelwise.workflow.vocabulary import Vocabulary
-from labelwise.workflow.weights import check_weights, row_weights
+from labelwise.workflow.weights import check_weights, n_counted, row_weights
 
 Estimator: TypeAlias = MultilabelClassifier | MultitargetRegressor | MajorityVote
 _GUARANTEE_SHARE = 0.25
+_GUARANTEE_BYTES_PER_ROW = 9
+"""Each guarantee keeps a record of its own of the rows that trained the model or tested it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,23 +120,27 @@ def fit_and_certify(
         if settings.refit:
             raise InputError("--refit would void what --guarantee and --max-loss promise. Leave one out.")
         fit_guaranteed = _fit_covered if layout.form == "targets" else _fit_guaranteed
-        model, training = fit_guaranteed(estimator, training, layout, settings)
+        smaller, size_notes = _with_room_for_guarantees(estimator, len(training), len(settings.request.stages))
+        model, training = fit_guaranteed(smaller, training, layout, settings)
+        model.notes_ = [*model.notes_, *size_notes]
     else:
         model = _fit(estimator, training, layout, settings)
     if held_out is None:
-        return Outcome(model, len(training), None)
+        return Outcome(model, n_counted(training, layout), None)
     evaluation = evaluate(
         model, Whole(held_out), layout_of(model), model.loss_, settings.delta, drawn_at_random=test is None
     )
     if settings.refit:
         everything = table if test is None else _stacked(held_out, table, layout)
-        return Outcome(_fit(estimator, everything, layout, settings), len(everything), _voided(evaluation))
+        return Outcome(
+            _fit(estimator, everything, layout, settings), n_counted(everything, layout), _voided(evaluation)
+        )
     model._remember_certificate(evaluation.certificate)
     evaluation, coverage = with_coverage(evaluation, model, Whole(held_out), layout_of(model))
     if (covered := with_intervals(model)) is not None:
         covered._remember_coverage(coverage)
     price = price_of_guarantee(model, held_out, layout_of(model))
-    return Outcome(model, len(training), evaluation, held_out, price, coverage)
+    return Outcome(model, n_counted(training, layout), evaluation, held_out, price, coverage)
 
 
 def layout_of(model: TableEstimator) -> Layout:
@@ -158,6 +166,19 @@ def _voided(evaluation: Evaluation) -> Evaluation:
     before = evaluation.certificate
     remedy = before.remedy if before.upper is None else "To get a bound, evaluate it on rows that it has not seen."
     return replace(evaluation, certificate=before.without_bound(reason, remedy))
+
+
+def _with_room_for_guarantees(estimator: Estimator, n_rows: int, n_guarantees: int) -> tuple[Estimator, list[str]]:
+    """The estimator with any `max_size` lowered by what the guarantees will add to its file, and a note on that."""
+    max_size = estimator.get_params().get("max_size")
+    if max_size is None:
+        return estimator, []
+    check_positive("max_size", max_size, hint="It is in MB.")
+    kept = round(n_guarantees * n_rows * _GUARANTEE_BYTES_PER_ROW / MEGABYTE, 4)
+    note = f"Of max_size={max_size:g}, the guarantee's record of the rows takes up to {kept:g} MB."
+    if kept >= max_size:
+        raise InputError(f"{note} Raise it (--max-size), or leave it out.")
+    return clone(estimator).set_params(max_size=round(max_size - kept, 4)), [note]
 
 
 def _fit_guaranteed(

@@ -29,6 +29,12 @@ def row_weights(table: Table, layout: Layout) -> Array | None:
     return weights
 
 
+def n_counted(table: Table, layout: Layout) -> int:
+    """The number of rows, without those of weight 0."""
+    weights = _cell_weights(table, layout)
+    return len(table) if weights is None else int(np.count_nonzero(weights))
+
+
 def check_weights(layout: Layout, *tables: Table | None) -> None:
     """Refuse a bad weight in any of these tables. One in the rows that certify should not cost a training run."""
     for table in tables:

@@ -9,13 +9,15 @@ from labelwise.assess.answers import TargetAnswers
 from labelwise.assess.guarantees.coverage import Coverage
 from labelwise.assess.guarantees.interval_rule import IntervalRule
 from labelwise.assess.guarantees.wrapper import GuaranteeWrapper
-from labelwise.errors import require
+from labelwise.errors import InputError, require
 from labelwise.losses.base import Loss
 from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import TargetEstimator
 from labelwise.models.foreign import unwrapped
+from labelwise.models.regressor import MultitargetRegressor
 from labelwise.outputs.prediction import Interval, Prediction
 from labelwise.outputs.targets import as_targets
+from labelwise.runtime.arrays import Array
 from labelwise.runtime.stored import stored
 
 
@@ -48,6 +50,13 @@ class CoveredModel(GuaranteeWrapper, TargetEstimator):
         chunks = [prediction.interval for prediction in self._predictions(X)]
         lower, upper = np.concatenate([chunk for chunk in chunks if chunk is not None], axis=1)
         return Interval(lower[:, 0], upper[:, 0]) if self.single_target_ else Interval(lower, upper)
+
+    def predict_quantiles(self, X: Any, levels: Any) -> Array:
+        """The quantiles that the model inside estimates, as `MultitargetRegressor.predict_quantiles` gives them."""
+        model, X = unwrapped(self.estimator, X)
+        if not isinstance(model, MultitargetRegressor):
+            raise InputError("The model inside estimates no quantiles. For those, train a MultitargetRegressor.")
+        return model.predict_quantiles(X, levels)
 
     def _predictions(self, X: Any) -> Iterator[Prediction]:
         for rows in self._inner_chunks(X):

@@ -12,7 +12,7 @@ from labelwise.models.foreign import unwrapped
 from labelwise.models.wrapping import Wrapper
 from labelwise.runtime.arrays import Array
 
-_SHARED_PARTS = ("layout_", "candidates_", "notes_", "constant_", "encoder_")
+_SHARED_PARTS = ("layout_", "candidates_", "notes_", "constant_", "encoder_", "largest_weight_")
 """What a guaranteed model takes over from one of ours, as far as that has them."""
 
 

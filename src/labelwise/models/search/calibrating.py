@@ -22,7 +22,9 @@ class Calibrated(NamedTuple):
     """Of the judged rows."""
 
 
-def calibrated(training: Training, scores: Array, held_out: Labels | None = None) -> Calibrated:
+def calibrated(
+    training: Training, scores: Array, held_out: Labels | None = None, *, corrected: bool = True
+) -> Calibrated:
     """`scores` are out of fold. On partitions, `held_out` has the labels that go with them.
 
     A judged row gets the base rates of the other folds. Were its own labels in them, a rate above what the score
@@ -39,7 +41,7 @@ def calibrated(training: Training, scores: Array, held_out: Labels | None = None
     base_rates = training.labels.base_rates(training.weights)
     calibration = Calibration.fit(scores, truth, base_rates, training.seed, judged_rates)
     logits = calibration.logits(Scores(scores), judged_rates)
-    if len(truth) >= _LEAST_ROWS_TO_CORRECT:
+    if corrected and len(truth) >= _LEAST_ROWS_TO_CORRECT:
         correction, logits = fitted_correction(logits, truth, training.seed)
         calibration = replace(calibration, correction=correction)
     return Calibrated(calibration, Scores(as_probabilities(logits)))

@@ -23,4 +23,5 @@ def out_of_fold_probabilities(features: Features, labels: Labels, options: Searc
     training = replace(in_folds(features, labels, Hamming(), options, groups=groups), judged=order)
     trials = [trial for trial in try_scorers(training, options.estimators).trials if not trial.runner_up]
     scores = (blended(training, trials, robust=False) if len(trials) > 1 else trials[0]).scores.values
-    return calibrated(training, scores).probabilities.values[np.argsort(order)]
+    # The audit fits each label's own slope, and allows for slips as it does so.
+    return calibrated(training, scores, corrected=False).probabilities.values[np.argsort(order)]

@@ -12,7 +12,7 @@ from labelwise.scorers.base import Trial
 
 KEPT_FREE = 20_000
 """Bytes for what is added after training: how the file was read, and the certificate."""
-_MEGABYTE = 1_000_000
+MEGABYTE = 1_000_000
 _DEAR_SHARE = 0.25
 """Pruning gets a warning if it takes a loss this share of the way to 1, or raises one with no limit by this share."""
 
@@ -23,7 +23,7 @@ def checked_bytes(max_size: float | None, *, has_estimators: bool) -> float | No
     check_positive("max_size", max_size, hint="It is in MB.")
     if has_estimators:
         raise InputError("max_size cannot measure or prune your own estimators. Leave one of the two out.")
-    return float(max_size) * _MEGABYTE
+    return float(max_size) * MEGABYTE
 
 
 def best_within(judge: Judge[AnyAttempt], trials: Sequence[Trial], n_bytes: float) -> AnyAttempt | None:
@@ -35,8 +35,9 @@ def best_within(judge: Judge[AnyAttempt], trials: Sequence[Trial], n_bytes: floa
 
 def too_small(max_bytes: float, other_bytes: float) -> InputError:
     return InputError(
-        f"{_limit(max_bytes)} is too small: it leaves no room for a scorer, beside about {_megabytes(other_bytes)} "
-        "that cannot be pruned. Raise it (--max-size), or leave it out."
+        f"{_limit(max_bytes)} is too small: it leaves no room for a scorer, beside about "
+        f"{_megabytes(other_bytes - KEPT_FREE)} that cannot be pruned and {_megabytes(KEPT_FREE)} that is kept free "
+        "for the certificate. Raise it (--max-size), or leave it out."
     )
 
 
@@ -46,10 +47,12 @@ def note_of_cost(
     """What the pruning cost. It is given as a warning too, if that is much."""
     before = whole.risk(judge.loss)
     after = pruned.risk(judge.loss)
+    training = judge.training
+    n_rows = len(set(training.judged[: training.n_compared].tolist()))
+    loss = "loss" if training.weights is None else "weighted loss"
     note = (
-        f"To meet {_limit(max_bytes)}, the model was pruned from about {_megabytes(whole_bytes)}. On "
-        f"{judge.training.n_compared:,} training rows that were held out, its loss went from {figure(before)} to "
-        f"{figure(after)}."
+        f"To meet {_limit(max_bytes)}, the model was pruned from about {_megabytes(whole_bytes - KEPT_FREE)}. On "
+        f"{n_rows:,} training rows that were held out, its {loss} went from {figure(before)} to {figure(after)}."
     )
     scale = before if judge.loss.traits.reads is Reads.VALUES else 1 - before
     if after - before > _DEAR_SHARE * scale:
@@ -58,8 +61,8 @@ def note_of_cost(
 
 
 def _limit(max_bytes: float) -> str:
-    return f"max_size={max_bytes / _MEGABYTE:g}"
+    return f"max_size={max_bytes / MEGABYTE:g}"
 
 
 def _megabytes(n_bytes: float) -> str:
-    return f"{n_bytes / _MEGABYTE:.{1 if n_bytes > _MEGABYTE else 2}f} MB"
+    return f"{n_bytes / MEGABYTE:.{1 if n_bytes > MEGABYTE else 2}f} MB"

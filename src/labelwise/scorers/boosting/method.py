@@ -14,14 +14,13 @@ from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.packing import most_that_fit, stored_bytes
 from labelwise.runtime.parallel import run_tasks
 from labelwise.scorers.base import Cost, Method, Trial
-from labelwise.scorers.boosting.fitting import boosted
+from labelwise.scorers.boosting.fitting import binned, boosted
+from labelwise.scorers.boosting.inputs import Inputs
 from labelwise.scorers.boosting.scorer import BoostedOutput, BoostingScorer
 from labelwise.scorers.boosting.stopping import Run, Split
-from labelwise.scorers.columns import splitting_columns
 from labelwise.scorers.training import Training
 
 _LEAST_ROWS = 500
-_MOST_TERMS = 300
 _MOST_TRIED = 30
 """The columns that one tree may split on, unless that is under a tenth of them."""
 _OPERATIONS = 1.5e9
@@ -51,7 +50,7 @@ class _Objective(NamedTuple):
 
 
 class Boosting(Method):
-    """A booster for each output. A fold's scores stop at the round that the other folds found best."""
+    """A booster for each output. A fold's scores stop at the round that the other folds, if any, found best."""
 
     name = "boosting"
 
@@ -60,22 +59,25 @@ class Boosting(Method):
         is_table = training.features.n_plain > 0 or not training.has_labels
         return is_table and training.n_given >= _LEAST_ROWS
 
+    def inputs(self, training: Training) -> Inputs:
+        return Inputs.of(training.features, with_codes=False)
+
     def objectives(self, training: Training) -> list[_Objective]:
         """One for each output."""
         objective = _Objective(_FOR_LABELS, "logit") if training.has_labels else _Objective(_COARSE)
         return [objective] * training.n_outputs
 
     def cost(self, training: Training) -> Cost:
-        plan = _plan(training)
+        plan = _plan(training, self.inputs(training))
         return Cost(
             work=training.work * _LEAST_ROUNDS / plan.affordable_rounds,
             why_costly="there are too many outputs and columns for this effort",
-            n_bytes=len(training) * (12 * len(plan.columns) + 200),
+            n_bytes=len(training) * (12 * plan.inputs.width(training.features) + 200),
         )
 
     def trials(self, training: Training) -> list[Trial]:
-        plan = _plan(training)
-        X = training.features.presence[:, plan.columns]
+        plan = _plan(training, self.inputs(training))
+        X = plan.inputs.read(training.features)
         grower = _Grower(X, training.row_weights, training.folds, _held_out_folds(training), plan, training.seed)
         progress.step(f"Trying {self.name}")
         tasks = zip(training.outputs.values().T, self.objectives(training), strict=True)
@@ -83,9 +85,9 @@ class Boosting(Method):
 
         def finish() -> BoostingScorer:
             if len(grower.held_out_folds) > 1:
-                return BoostingScorer(plan.columns, tuple(output.averaged() for output in grown))
+                return BoostingScorer(plan.inputs, tuple(output.averaged() for output in grown))
             outputs = run_tasks(grower.with_all_rows, ((output,) for output in grown), training.n_jobs)
-            return BoostingScorer(plan.columns, tuple(outputs))
+            return BoostingScorer(plan.inputs, tuple(outputs))
 
         scores = _held_out_scores(training, X, plan, grown, _MOST_ROUNDS)
         within = partial(_within, self.name, training, X, plan, grown)
@@ -93,7 +95,7 @@ class Boosting(Method):
 
 
 class FineBoosting(Boosting):
-    """For targets, a second booster with smaller, penalised leaves. It errs on other rows than the first.
+    """A second booster, which errs on other rows: it splits on sets of levels, and for targets has smaller leaves.
 
     A skewed target that is never negative, such as a count or a price, gets Tweedie's objective: effects then multiply,
     and noise may grow with the mean. Unlike a fit to logarithms, it still estimates the mean.
@@ -102,9 +104,15 @@ class FineBoosting(Boosting):
     name = "fine boosting"
 
     def applies(self, training: Training) -> bool:
-        return not training.has_labels and super().applies(training)
+        """For labels, only the codes set it apart from the first."""
+        return super().applies(training) and (not training.has_labels or len(self.inputs(training).coded) > 0)
+
+    def inputs(self, training: Training) -> Inputs:
+        return Inputs.of(training.features, with_codes=True)
 
     def objectives(self, training: Training) -> list[_Objective]:
+        if training.has_labels:
+            return super().objectives(training)
         floors = np.full(training.n_outputs, -np.inf) if training.floors is None else training.floors
         return [
             _Objective(_TWEEDIE, "log", float(floor)) if np.isfinite(floor) and _is_skewed(y) else _Objective(_FINE)
@@ -113,7 +121,7 @@ class FineBoosting(Boosting):
 
 
 class _Plan(NamedTuple):
-    columns: Array
+    inputs: Inputs
     settings: dict[str, Any]
     """LightGBM's, but for the objective."""
     affordable_rounds: float
@@ -123,15 +131,15 @@ class _Plan(NamedTuple):
         return int(min(self.affordable_rounds, _MOST_ROUNDS))
 
 
-def _plan(training: Training) -> _Plan:
+def _plan(training: Training, inputs: Inputs) -> _Plan:
     """Trees sized to the rows. The fewer rounds the effort pays for, the longer their steps."""
     n_rows = len(training)
-    columns = splitting_columns(training.features, _MOST_TERMS)
-    column_share = float(np.clip(_MOST_TRIED / len(columns), 0.1, 0.7)) if len(columns) > 3 else 1.0
+    width = inputs.width(training.features)
+    column_share = float(np.clip(_MOST_TRIED / width, 0.1, 0.7)) if width > 3 else 1.0
     n_leaves = int(np.clip(n_rows / 100, 8, 31))
     n_bins = int(np.clip(n_rows / 20, 31, 255))
     n_boosters = training.n_outputs * max(len(_held_out_folds(training)), 2)
-    operations_per_tree = len(columns) * column_share * (n_rows + n_leaves * n_bins)
+    operations_per_tree = width * column_share * (n_rows + n_leaves * n_bins)
     affordable_trees = min(_OPERATIONS * max(n_rows / _ROWS_PAID_FOR, 1) / operations_per_tree, _SPLITS / n_leaves)
     affordable_rounds = training.work * affordable_trees / n_boosters
     settings = {
@@ -141,8 +149,10 @@ def _plan(training: Training) -> _Plan:
         "feature_fraction": column_share,
         "bagging_fraction": 0.8,
         "bagging_freq": 1,
+        "min_data_per_group": 30,
+        "cat_smooth": 3,
     }
-    return _Plan(columns, settings, affordable_rounds)
+    return _Plan(inputs, settings, affordable_rounds)
 
 
 def _held_out_folds(training: Training) -> list[int]:
@@ -197,7 +207,15 @@ class _Grower:
             means = [BoostedOutput((), offset=self._mean(y, split.trains)) for split in splits]
             return _Grown(y, None, means, [0] * len(splits), 0)
 
-        run = Run(self._rows, _learnt(y, objective), self.weights, splits, self._settings(objective), self.seed)
+        rows, parameters = binned(
+            self._rows,
+            _learnt(y, objective),
+            self._settings(objective),
+            seed=self.seed,
+            weights=self.weights,
+            categories=self.plan.inputs.code_columns,
+        )
+        run = Run(rows, parameters, splits, self.weights)
         run.grow(self.plan.n_rounds)
         return _Grown(
             y,
@@ -220,6 +238,7 @@ class _Grower:
             n_rounds=grown.best_rounds,
             seed=self.seed,
             weights=self.weights[known],
+            categories=self.plan.inputs.code_columns,
         )
         return replace(output, members=(*output.members, trees.in_single_precision()))
 
@@ -251,7 +270,7 @@ def _held_out_scores(training: Training, X: Matrix, plan: _Plan, grown: Sequence
     for number, fold in enumerate(_held_out_folds(training)):
         in_fold = training.folds[training.judged] == fold
         outputs = tuple(output.of_fold(number, min(output.rounds_by_fold[number], most_rounds)) for output in grown)
-        values[in_fold] = BoostingScorer(plan.columns, outputs).values(X[training.judged[in_fold]])
+        values[in_fold] = BoostingScorer(plan.inputs, outputs).values(X[training.judged[in_fold]])
     return Scores(values)
 
 
@@ -262,7 +281,7 @@ def _within(
 
     def scorer_of(n_rounds: int) -> BoostingScorer:
         outputs = tuple(output.of_fold(0, min(output.best_rounds, n_rounds)) for output in grown)
-        return BoostingScorer(plan.columns, outputs)
+        return BoostingScorer(plan.inputs, outputs)
 
     most_rounds = max(output.best_rounds for output in grown)
     n_rounds = most_that_fit(most_rounds, lambda n_rounds: stored_bytes(scorer_of(n_rounds)), n_bytes)

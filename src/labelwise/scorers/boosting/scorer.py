@@ -10,6 +10,7 @@ from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 from labelwise.runtime.stored import stored
+from labelwise.scorers.boosting.inputs import Inputs
 from labelwise.scorers.boosting.trees import BoostedTrees
 
 _LARGEST_LOG = 30
@@ -42,13 +43,13 @@ class BoostedOutput:
 @stored("scorer.boosting")
 @dataclass(frozen=True)
 class BoostingScorer:
-    columns: Array
+    inputs: Inputs
     outputs: tuple[BoostedOutput, ...]
 
     def scores(self, features: Features) -> Scores:
-        return Scores(self.values(features.presence[:, self.columns]))
+        return Scores(self.values(self.inputs.read(features)))
 
     def values(self, X: Matrix) -> Array:
-        """Rows x outputs. `X` has only the scorer's `columns`."""
+        """Rows x outputs. `X` is what the `inputs` read."""
         chunks = (dense(X[rows]) for rows in row_chunks(X.shape[0], X.shape[1]))
         return np.concatenate([np.column_stack([output.values(chunk) for output in self.outputs]) for chunk in chunks])

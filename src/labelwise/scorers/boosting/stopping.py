@@ -1,13 +1,16 @@
 """Boost one output in every fold side by side, until the held-out error stops falling."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from labelwise.runtime.arrays import Array, Matrix
-from labelwise.scorers.boosting.fitting import binned, from_lightgbm
+from labelwise.runtime.arrays import Array
+from labelwise.scorers.boosting.fitting import from_lightgbm
 from labelwise.scorers.boosting.trees import BoostedTrees
+
+if TYPE_CHECKING:
+    from lightgbm import Dataset
 
 _LEAST_PATIENCE = 20
 _PATIENCE_SHARE = 0.2
@@ -25,12 +28,9 @@ class Split(NamedTuple):
 class Run:
     """A booster for each split. They grow at one pace, and each one's held-out error is noted after every round."""
 
-    def __init__(
-        self, X: Matrix, y: Array, weights: Array, splits: Sequence[Split], settings: Mapping[str, Any], seed: int
-    ) -> None:
+    def __init__(self, rows: "Dataset", parameters: dict[str, Any], splits: Sequence[Split], weights: Array) -> None:
         import lightgbm  # Predicting does without it.
 
-        rows, parameters = binned(X, y, settings, seed=seed, weights=weights)
         self._boosters = []
         for number, split in enumerate(splits):
             booster = lightgbm.Booster(parameters | {"bagging_seed": number}, rows.subset(split.trains.tolist()))
