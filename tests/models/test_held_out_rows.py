@@ -66,7 +66,7 @@ def test_the_effort_and_the_shape_limit_the_rows_that_judge(n_rows, n_labels, op
     assert (len(set(training.judged)), training.n_compared) == (n_judged, n_compared)
 
 
-@pytest.mark.parametrize(("n_rows", "n_folds"), [(2000, 5), (10_000, 3), (30_000, 1)])
+@pytest.mark.parametrize(("n_rows", "n_folds"), [(2000, 5), (10_000, 2), (30_000, 1)])
 def test_a_larger_table_holds_out_fewer_folds(n_rows, n_folds):
     features = Features(np.zeros((n_rows, 1)), 1)
     options = SearchOptions(effort=Effort.named("balanced"))

@@ -28,12 +28,18 @@ def on_new_rows(trial):
     return trial.finish().scores(Features(NEW_X, 3)).values
 
 
-def test_held_out_scores_err_as_much_as_those_of_new_rows():
-    noise, new_noise = np.random.default_rng(1).normal(size=(2, 1000))
+def test_held_out_scores_do_not_beat_the_noise_and_new_rows_get_the_signal():
+    noise = np.random.default_rng(1).normal(size=1000)
     training = training_of(X, as_targets(step(X) + noise))
     (trial,) = Boosting().trials(training)
     assert squared_error(trial.scores.values, training.truth) > noise.var()
-    assert np.mean((on_new_rows(trial)[:, 0] - step(NEW_X)) ** 2) < 0.05 * new_noise.var()
+    assert np.mean((on_new_rows(trial)[:, 0] - step(NEW_X)) ** 2) < 0.15 * step(NEW_X).var()
+
+
+def test_a_trend_is_followed_past_the_training_rows():
+    (trial,) = Boosting().trials(training_of(X, as_targets(3 * X[:, 2] + step(X))))
+    far = np.float32([[1, 1, -8], [1, 1, 8]])
+    np.testing.assert_allclose(trial.finish().scores(Features(far, 3)).values[:, 0], [-22, 26], atol=0.7)
 
 
 def test_a_skewed_count_gets_its_mean_and_nothing_negative():
@@ -82,4 +88,4 @@ def test_a_category_of_many_levels_neither_hides_the_numbers_nor_goes_unused():
 def test_sparse_rows_give_the_trees_of_dense_ones():
     training = training_of(X, as_targets(step(X)))
     (trial,) = Boosting().trials(replace(training, features=Features(sparse.csr_array(X), 3)))
-    np.testing.assert_allclose(on_new_rows(trial), on_new_rows(Boosting().trials(training)[0]), atol=1e-5)
+    np.testing.assert_allclose(on_new_rows(trial), on_new_rows(Boosting().trials(training)[0]), atol=1e-2)

@@ -21,7 +21,7 @@ from labelwise.scorers.training import Training
 
 _LEAST_SHARE = 0.03
 """A scorer that would get less, on average over the outputs, gets none."""
-_WORTHWHILE = 0.001
+_WORTHWHILE = 0.002
 """The share of the error that a doubtful scorer must take away."""
 _REWEIGHTINGS = 4
 _EVENING_ROWS_FOR_LABELS = 6

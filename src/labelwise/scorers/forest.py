@@ -35,9 +35,8 @@ _SPLIT_OUTPUTS = 12
 _OPERATIONS = 5e9
 """What the default effort may spend on growing the trees."""
 _LEAF_ROWS = 1.5e6
+_LEAF_ROWS_OF_A_LARGE_TABLE = 1e6
 """How many rows all the leaves may list at the default effort. They are the bulk of a model file."""
-_LEAST_SPLIT_OF_MANY = 5
-"""On a large table smaller nodes are not split, which halves the trees."""
 
 
 @stored("scorer.forest")
@@ -87,7 +86,7 @@ class Forest(Method):
     """One forest for all outputs. In place of folds, a row is scored by the trees that were grown without it."""
 
     name = "forest"
-    small_work = 0.25
+    small_work = 0.2
 
     def __init__(self, share: float = 1) -> None:
         self.share = share
@@ -177,8 +176,8 @@ class _Plan(NamedTuple):
     n_trees: int
     bag_size: int
     """The most rows that one tree is grown from."""
-    least_split: int
-    """The fewest rows that a node needs to be split."""
+    precision: type[np.floating]
+    """That of the thresholds. On a large table they are half of the file, and being random they need few digits."""
     least_work: float
 
 
@@ -191,7 +190,8 @@ def _plan(training: Training, share: float) -> _Plan:
     # Splits on rare terms peel off few rows, so those trees grow deep.
     depth = np.log2(full_bag + 1) * (3 if has_terms else 1)
     operations_per_row = depth * n_tried * (2 + min(training.n_outputs, _SPLIT_OUTPUTS) / 2)
-    rows_per_work = min(_OPERATIONS / operations_per_row, _LEAF_ROWS)
+    leaf_rows = _LEAF_ROWS_OF_A_LARGE_TABLE if training.is_large_table else _LEAF_ROWS
+    rows_per_work = min(_OPERATIONS / operations_per_row, leaf_rows)
     affordable_rows = rows_per_work * training.work * share
 
     least_trees = max(_LEAST_TREES * share, 6 * _TREES_PER_DEAL)
@@ -206,7 +206,7 @@ def _plan(training: Training, share: float) -> _Plan:
         n_tried=n_tried,
         n_trees=n_trees,
         bag_size=bag_size,
-        least_split=_LEAST_SPLIT_OF_MANY if training.is_large_table else 2,
+        precision=np.float16 if training.is_large_table else np.float32,
         least_work=least_work,
     )
 
@@ -243,15 +243,13 @@ class _Grower:
         if gaps.nnz:  # Only the splits see the mean in place of an unknown output.
             Y = Y + gaps * (Y.sum(0) / np.maximum(len(bag) - gaps.sum(0), 1))
         Y = projected(Y, _SPLIT_OUTPUTS, rng)
-        tree = ExtraTreeRegressor(
-            max_features=self.plan.n_tried, min_samples_split=self.plan.least_split, random_state=rng.integers(2**31)
-        )
+        tree = ExtraTreeRegressor(max_features=self.plan.n_tried, random_state=rng.integers(2**31))
         nodes = tree.fit(X, Y, sample_weight=self.row_weights[bag]).tree_  # It numbers its nodes depth first.
         is_split = nodes.children_left >= 0
         leaves = tree.apply(X)
         return PackedTrees(
             features=np.where(is_split, nodes.feature, -1),
-            thresholds=rounded_down(nodes.threshold[is_split]),
+            thresholds=rounded_down(nodes.threshold[is_split], self.plan.precision),
             leaf_sizes=np.bincount(leaves, minlength=len(is_split))[~is_split],
             members=bag[np.argsort(leaves, kind="stable")],
             row_weights=self.row_weights,

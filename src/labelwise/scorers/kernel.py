@@ -87,7 +87,7 @@ class _Kernel(Method):
     """In place of folds, a formula gives each row's score as if it, or its fold of groups, had been left out."""
 
     manhattan: bool
-    small_work = 0.04
+    small_work = 0.15
     single_task = True  # On one machine BLAS keeps the cores busy.
 
     def cost(self, training: Training) -> Cost:
@@ -168,8 +168,8 @@ def _n_anchors(training: Training, n_patterns: int) -> int:
     """All the rows if the effort pays for an exact solution; or else as many landmarks as it pays for."""
     n_rows = len(training)
     operations = _OPERATIONS * training.work / n_patterns
-    most_landmarks = _MOST_LANDMARKS * min(training.work ** (1 / 3), training.work ** (1 / 2))
-    n_landmarks = np.clip(np.sqrt(operations / n_rows), _LEAST_LANDMARKS, most_landmarks)
+    most_landmarks = _MOST_LANDMARKS * min(training.work ** (1 / 3), training.work)
+    n_landmarks = max(min(np.sqrt(operations / n_rows), most_landmarks), _LEAST_LANDMARKS)
     return n_rows if n_rows**3 <= operations or n_rows <= n_landmarks else int(n_landmarks)
 
 
@@ -241,7 +241,7 @@ def _tuned(training: Training, shuffled_rows: Array, manhattan: bool, least_pena
 
 
 def _n_tuning_rows(training: Training) -> int:
-    return int(_TUNING_ROWS * min(training.work, 1) ** (1 / 4))
+    return int(_TUNING_ROWS * min(training.work, 1) ** (1 / 3))
 
 
 def _tuning_sample(training: Training, shuffled_rows: Array) -> Array:

@@ -61,7 +61,7 @@ def _rows_to_judge(features: Features, outputs: Labels | Targets, effort: Effort
     """On a large table fewer are enough, and every fold costs a booster. A label says less of a row than a value."""
     if not effort.work or not is_large_table(features):
         return effort.judged_rows
-    return effort.judged_rows // (2 if isinstance(outputs, Labels) else 4)
+    return effort.judged_rows // (2 if isinstance(outputs, Labels) else 5)
 
 
 def _rows_to_compare_rules(loss: Loss, n_outputs: int, work: float) -> int:

@@ -44,12 +44,16 @@ class Inputs:
     def code_columns(self) -> range:
         return range(len(self.coded))
 
-    def width(self, features: Features) -> int:
-        """How many columns it reads, with all the levels of a category as one."""
+    def number_columns(self, features: Features) -> Array:
+        """The positions, among what it reads, of the columns that stand for no category."""
         is_level = np.zeros(features.matrix.shape[1], bool)
         for start, stop in features.categories:
             is_level[start:stop] = True
-        return len(features.categories) + int(np.count_nonzero(~is_level[self.columns]))
+        return len(self.coded) + np.flatnonzero(~is_level[self.columns])
+
+    def width(self, features: Features) -> int:
+        """How many columns it reads, with all the levels of a category as one."""
+        return len(features.categories) + len(self.number_columns(features))
 
     def read(self, features: Features) -> Matrix:
         """A level that training did not have gets the code 0."""

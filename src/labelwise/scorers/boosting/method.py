@@ -1,12 +1,10 @@
 """Gradient boosting as a scorer of the search. The folds' boosters are kept, and averaged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
@@ -14,10 +12,9 @@ from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.packing import most_that_fit, stored_bytes
 from labelwise.runtime.parallel import run_tasks
 from labelwise.scorers.base import Cost, Method, Trial
-from labelwise.scorers.boosting.fitting import binned, boosted
+from labelwise.scorers.boosting.growing import Grower, Grown, Objective
 from labelwise.scorers.boosting.inputs import Inputs
-from labelwise.scorers.boosting.scorer import BoostedOutput, BoostingScorer
-from labelwise.scorers.boosting.stopping import Run, Split
+from labelwise.scorers.boosting.scorer import BoostingScorer
 from labelwise.scorers.training import Training
 
 _LEAST_ROWS = 500
@@ -31,22 +28,11 @@ _SPLITS = 250_000
 _LEAST_ROUNDS = 60
 _MOST_ROUNDS = 1500
 _SKEWED = 1.0
-_LEAST_ROWS_OF_A_KIND = 3
-"""A label needs this many rows that have it, and as many that lack it, in each split. Or else it gets its rate."""
 
 _FOR_LABELS = {"objective": "binary", "metric": "binary_logloss", "min_data_in_leaf": 10, "lambda_l2": 1}
 _COARSE = {"objective": "l2", "metric": "l2", "min_data_in_leaf": 20}
 _FINE = _COARSE | {"min_data_in_leaf": 10, "lambda_l2": 10}
 _TWEEDIE = _FINE | {"objective": "tweedie", "tweedie_variance_power": 1.3}
-
-
-class _Objective(NamedTuple):
-    """How one output's mean is learned."""
-
-    settings: dict[str, Any]
-    link: str = "identity"
-    offset: float = 0.0
-    """The trees learn the output less this."""
 
 
 class Boosting(Method):
@@ -62,9 +48,9 @@ class Boosting(Method):
     def inputs(self, training: Training) -> Inputs:
         return Inputs.of(training.features, with_codes=False)
 
-    def objectives(self, training: Training) -> list[_Objective]:
+    def objectives(self, training: Training) -> list[Objective]:
         """One for each output."""
-        objective = _Objective(_FOR_LABELS, "logit") if training.has_labels else _Objective(_COARSE)
+        objective = Objective(_FOR_LABELS, "logit") if training.has_labels else Objective(_COARSE, from_a_line=True)
         return [objective] * training.n_outputs
 
     def cost(self, training: Training) -> Cost:
@@ -78,7 +64,17 @@ class Boosting(Method):
     def trials(self, training: Training) -> list[Trial]:
         plan = _plan(training, self.inputs(training))
         X = plan.inputs.read(training.features)
-        grower = _Grower(X, training.row_weights, training.folds, _held_out_folds(training), plan, training.seed)
+        grower = Grower(
+            X=X,
+            code_columns=plan.inputs.code_columns,
+            line_columns=plan.inputs.number_columns(training.features),
+            weights=training.row_weights,
+            folds=training.folds,
+            held_out_folds=_held_out_folds(training),
+            settings=plan.settings,
+            most_rounds=plan.n_rounds,
+            seed=training.seed,
+        )
         progress.step(f"Trying {self.name}")
         tasks = zip(training.outputs.values().T, self.objectives(training), strict=True)
         grown = run_tasks(grower.grow, tasks, training.n_jobs)
@@ -110,12 +106,12 @@ class FineBoosting(Boosting):
     def inputs(self, training: Training) -> Inputs:
         return Inputs.of(training.features, with_codes=True)
 
-    def objectives(self, training: Training) -> list[_Objective]:
+    def objectives(self, training: Training) -> list[Objective]:
         if training.has_labels:
             return super().objectives(training)
         floors = np.full(training.n_outputs, -np.inf) if training.floors is None else training.floors
         return [
-            _Objective(_TWEEDIE, "log", float(floor)) if np.isfinite(floor) and _is_skewed(y) else _Objective(_FINE)
+            Objective(_TWEEDIE, "log", float(floor)) if np.isfinite(floor) and _is_skewed(y) else Objective(_FINE)
             for y, floor in zip(training.outputs.values().T, floors, strict=True)
         ]
 
@@ -143,7 +139,7 @@ def _plan(training: Training, inputs: Inputs) -> _Plan:
     affordable_trees = min(_OPERATIONS * max(n_rows / _ROWS_PAID_FOR, 1) / operations_per_tree, _SPLITS / n_leaves)
     affordable_rounds = training.work * affordable_trees / n_boosters
     settings = {
-        "learning_rate": float(np.clip(25 / affordable_rounds, 0.1, 0.25)),
+        "learning_rate": float(np.clip(25 / affordable_rounds, 0.12, 0.25)),
         "num_leaves": n_leaves,
         "max_bin": n_bins,
         "feature_fraction": column_share,
@@ -164,108 +160,7 @@ def _is_skewed(values: Array) -> bool:
     return bool(np.nanmean(deviations**3) > _SKEWED * np.nanmean(deviations**2) ** 1.5)
 
 
-@dataclass(frozen=True)
-class _Grown:
-    """One output's boosters."""
-
-    y: Array
-    objective: _Objective | None
-    """None if there was nothing to learn."""
-    by_fold: list[BoostedOutput]
-    """With all the rounds that were run."""
-    rounds_by_fold: list[int]
-    """For each fold, the best number of rounds on the others."""
-    best_rounds: int
-
-    def of_fold(self, fold: int, n_rounds: int) -> BoostedOutput:
-        output = self.by_fold[fold]
-        return replace(output, members=tuple(member.only(0, n_rounds) for member in output.members))
-
-    def averaged(self) -> BoostedOutput:
-        outputs = [self.of_fold(fold, self.best_rounds) for fold in range(len(self.by_fold))]
-        members = tuple(member for output in outputs for member in output.members)
-        return BoostedOutput(members, outputs[0].link, float(np.mean([output.offset for output in outputs])))
-
-
-@dataclass(frozen=True)
-class _Grower:
-    X: Matrix
-    weights: Array
-    folds: Array
-    held_out_folds: list[int]
-    plan: _Plan
-    seed: int
-
-    def grow(self, y: Array, objective: _Objective) -> _Grown:
-        """`y` has NaN where it is not known."""
-        known = ~np.isnan(y)
-        splits = [
-            Split(np.flatnonzero(known & (self.folds != fold)), np.flatnonzero(known & (self.folds == fold)))
-            for fold in self.held_out_folds
-        ]
-        if not all(len(split.held_out) and _varies(y[split.trains]) for split in splits):
-            means = [BoostedOutput((), offset=self._mean(y, split.trains)) for split in splits]
-            return _Grown(y, None, means, [0] * len(splits), 0)
-
-        rows, parameters = binned(
-            self._rows,
-            _learnt(y, objective),
-            self._settings(objective),
-            seed=self.seed,
-            weights=self.weights,
-            categories=self.plan.inputs.code_columns,
-        )
-        run = Run(rows, parameters, splits, self.weights)
-        run.grow(self.plan.n_rounds)
-        return _Grown(
-            y,
-            objective,
-            by_fold=[BoostedOutput((trees,), objective.link, objective.offset) for trees in run.trees()],
-            rounds_by_fold=[run.best_rounds(without=fold) for fold in range(len(splits))],
-            best_rounds=run.best_rounds(),
-        )
-
-    def with_all_rows(self, grown: _Grown) -> BoostedOutput:
-        """The mean of the folds' boosters and of one more, which is trained on every row."""
-        output = grown.averaged()
-        known = np.flatnonzero(~np.isnan(grown.y))
-        if grown.objective is None:
-            return replace(output, offset=self._mean(grown.y, known))
-        trees = boosted(
-            self._rows[known],
-            _learnt(grown.y, grown.objective)[known],
-            self._settings(grown.objective),
-            n_rounds=grown.best_rounds,
-            seed=self.seed,
-            weights=self.weights[known],
-            categories=self.plan.inputs.code_columns,
-        )
-        return replace(output, members=(*output.members, trees.in_single_precision()))
-
-    @property
-    def _rows(self) -> Matrix:
-        """The rows in a form that LightGBM takes."""
-        return sparse.csr_matrix(self.X) if sparse.issparse(self.X) else self.X
-
-    def _settings(self, objective: _Objective) -> dict[str, Any]:
-        return self.plan.settings | objective.settings
-
-    def _mean(self, y: Array, rows: Array) -> float:
-        return float(np.average(y[rows], weights=self.weights[rows])) if len(rows) else 0.0
-
-
-def _varies(values: Array) -> bool:
-    _, counts = np.unique(values, return_counts=True)
-    return bool(len(values) - counts.max(initial=0) >= _LEAST_ROWS_OF_A_KIND)
-
-
-def _learnt(y: Array, objective: _Objective) -> Array:
-    """What the trees are fitted to. An unknown value's row is in no split, so any number will do for it."""
-    values = np.nan_to_num(y - objective.offset)
-    return values.clip(0) if objective.link == "log" else values
-
-
-def _held_out_scores(training: Training, X: Matrix, plan: _Plan, grown: Sequence[_Grown], most_rounds: int) -> Scores:
+def _held_out_scores(training: Training, X: Matrix, plan: _Plan, grown: Sequence[Grown], most_rounds: int) -> Scores:
     values = np.empty(training.truth.shape, np.float32)
     for number, fold in enumerate(_held_out_folds(training)):
         in_fold = training.folds[training.judged] == fold
@@ -275,7 +170,7 @@ def _held_out_scores(training: Training, X: Matrix, plan: _Plan, grown: Sequence
 
 
 def _within(
-    name: str, training: Training, X: Matrix, plan: _Plan, grown: Sequence[_Grown], n_bytes: float
+    name: str, training: Training, X: Matrix, plan: _Plan, grown: Sequence[Grown], n_bytes: float
 ) -> Trial | None:
     """One fold's boosters alone, with as many rounds as fit."""
 

@@ -25,19 +25,25 @@ _INVERSE_LINKS = {
 @dataclass(frozen=True)
 class BoostedOutput:
     members: tuple[BoostedTrees, ...]
-    """Each was trained on other rows. With none, the score is the offset."""
+    """Each was trained on other rows. With none, the score is what comes `before_trees`."""
     link: str = "identity"
     """What a member's sum stands for: the value, its "log" or its "logit"."""
     offset: float = 0.0
+    slopes: Array | None = None
+    """One for each column, if the trees add to a linear function."""
 
     def __post_init__(self) -> None:
         require(self.link in _INVERSE_LINKS and np.isfinite(self.offset), "a known link and a finite offset")
+        require(self.slopes is None or (self.slopes.ndim == 1 and np.isfinite(self.slopes).all()), "finite slopes")
 
     def values(self, X: Array) -> Array:
         total = np.zeros(len(X))
         for member in self.members:
             total += _INVERSE_LINKS[self.link](member.margins(X))
-        return total / max(len(self.members), 1) + self.offset
+        return np.asarray(self.before_trees(X) + total / max(len(self.members), 1))
+
+    def before_trees(self, X: Matrix) -> Array | float:
+        return self.offset if self.slopes is None else X @ self.slopes + self.offset
 
 
 @stored("scorer.boosting")

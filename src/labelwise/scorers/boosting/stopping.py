@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _LEAST_PATIENCE = 20
 _PATIENCE_SHARE = 0.2
-_WORTHWHILE = 1e-3
+_WORTHWHILE = 2e-3
 """Boosting ends once the latest rounds, a fifth of all or 20, have gained less than this share of the error."""
 
 
@@ -23,6 +23,8 @@ class Split(NamedTuple):
 
     trains: Array
     held_out: Array
+    y: Array
+    """For every row, what this split's booster is to learn."""
 
 
 class Run:
@@ -33,8 +35,12 @@ class Run:
 
         self._boosters = []
         for number, split in enumerate(splits):
-            booster = lightgbm.Booster(parameters | {"bagging_seed": number}, rows.subset(split.trains.tolist()))
-            booster.add_valid(rows.subset(split.held_out.tolist()), "held out")
+            trains, held_out = (
+                rows.subset(part.tolist()).construct().set_label(split.y[part])
+                for part in (split.trains, split.held_out)
+            )
+            booster = lightgbm.Booster(parameters | {"bagging_seed": number}, trains)
+            booster.add_valid(held_out, "held out")
             self._boosters.append(booster)
         self._shares = np.array([weights[split.held_out].sum() for split in splits])
         self._errors: list[Array] = []
