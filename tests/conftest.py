@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
@@ -57,6 +58,14 @@ def logistic_rows():
         return X, (rng.random(P.shape) < P).astype(int), P
 
     return draw
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        pytest.skip("install Chromium to test the pages")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from labelwise.assess.certifying import certify
     from labelwise.assess.comparing import compare
     from labelwise.assess.diagnosis import diagnose
+    from labelwise.assess.drift.testing import drift
+    from labelwise.assess.explaining.explanations import explain
     from labelwise.assess.guarantees.testing import guarantee
     from labelwise.models.classifier import MultilabelClassifier
     from labelwise.models.label_tree import LabelTree
@@ -43,7 +45,9 @@ __all__ = [
     "certify",
     "compare",
     "diagnose",
+    "drift",
     "errors",
+    "explain",
     "fit",
     "guarantee",
     "load",
@@ -69,6 +73,8 @@ _HOMES = {
     "certify": "assess.certifying",
     "compare": "assess.comparing",
     "diagnose": "assess.diagnosis",
+    "drift": "assess.drift.testing",
+    "explain": "assess.explaining.explanations",
     "fit": "workflow.main_job",
     "guarantee": "assess.guarantees.testing",
     "load": "store.archive",

@@ -23,6 +23,21 @@ class InputError(LabelwiseError, ValueError):
     """A file, an array or an argument cannot be used. The message names the place and the remedy."""
 
 
+class BadRowError(InputError):
+    """One row cannot be used."""
+
+    row: int | None = None
+    """Its position among the rows of its source."""
+    column: str | None = None
+
+    @classmethod
+    def at(cls, row: int, column: str | None, message: str) -> "BadRowError":
+        error = cls(message)
+        error.row = row
+        error.column = column
+        return error
+
+
 class MissingFileError(InputError, FileNotFoundError):
     """A path leads to no file."""
 

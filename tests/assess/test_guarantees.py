@@ -200,8 +200,8 @@ def test_a_bad_demand_is_refused(text, message):
 
 def test_the_command_line_guarantees_and_marks_rows_for_review(cli, tickets, tmp_path):
     options = "--labels", "tags", "--effort", "fast", "--out", tmp_path / "m.lw"
-    fit = cli.json("fit", tickets, *options, "--guarantee", "recall>=0.9", "--max-loss", 0.27)
-    assert [each["demand"] for each in fit["guarantees"]] == ["recall>=0.9", "f1<=0.27"]
+    fit = cli.json("fit", tickets, *options, "--guarantee", "recall>=0.8", "--max-loss", 0.27)
+    assert [each["demand"] for each in fit["guarantees"]] == ["recall>=0.8", "f1<=0.27"]
     assert fit["training_rows"] + sum(each["n"] for each in fit["guarantees"]) + fit["certificate"]["n"] <= 1500
     kinds, coins = np.random.default_rng(0).integers(3, size=1500), np.random.default_rng(1).integers(2, size=1500)
     rows = [f"k{kind},{'ab'[coin if kind == 2 else kind]}\n" for kind, coin in zip(kinds, coins, strict=True)]

@@ -15,11 +15,12 @@ import labelwise as lw
 from labelwise.assess.answers import label_answers
 from labelwise.assess.caps import SizeCap
 from labelwise.assess.constants import constant_losses, truth_of
-from labelwise.assess.guarantees.model import Cut, candidate_labels, review_candidates
+from labelwise.assess.guarantees.model import Cut
 from labelwise.assess.guarantees.retesting import promise_terms, retests
 from labelwise.assess.measuring import measure
 from labelwise.assess.metrics import RANKING_LOSSES, usual_losses
 from labelwise.assess.worst_case import at_best
+from labelwise.decisions.candidates import candidate_labels, review_candidates
 from labelwise.errors import GuaranteeError, InputError
 from labelwise.losses.names import as_loss
 from labelwise.models.estimator import LabelEstimator

@@ -44,7 +44,7 @@ def test_scores_and_top_agree(cli, model, tickets, tmp_path):
 
 def test_chunks_give_one_header_and_every_row_in_order(cli, model, tickets, monkeypatch):
     whole = cli("predict", model, tickets).stdout
-    monkeypatch.setattr("labelwise.workflow.predicting._CHUNK_CELLS", 40_000)
+    monkeypatch.setattr("labelwise.workflow.answering._CHUNK_CELLS", 40_000)
     assert cli("predict", model, tickets).stdout == whole
 
 

@@ -7,8 +7,9 @@ import pytest
 from scipy import sparse, stats
 
 from labelwise.decisions.expected import LeastExpectedLoss
-from labelwise.decisions.expected_kernels import as_masks, independent_risks, tilted
+from labelwise.decisions.expected_kernels import independent_risks
 from labelwise.decisions.label_sets import seen_sets
+from labelwise.decisions.set_kernels import as_masks, tilted
 from labelwise.losses.names import as_loss
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from labelwise.decisions import label_sets
+from labelwise.decisions import label_sets, set_kernels
 from labelwise.decisions.label_sets import rows_by_set, seen_sets
 from labelwise.outputs.labels import as_labels
 from labelwise.outputs.scores import Scores
@@ -31,17 +31,17 @@ def test_the_sets_chances_are_tilted_one_step_toward_the_labels_probabilities(we
     seen = seen_sets(as_labels(Y))
     members = seen.members.toarray()
     chances = seen.counts / 6
-    step = label_sets._STEP_FROM_FREQUENCIES
+    step = set_kernels._STEP_FROM_FREQUENCIES
     if weights is not None:
-        chances = weights[0].clip(0) + label_sets._PRIOR_SHARE * chances
+        chances = weights[0].clip(0) + set_kernels._PRIOR_SHARE * chances
         chances /= chances.sum()
-        step = label_sets._STEP_FROM_WEIGHTS
+        step = set_kernels._STEP_FROM_WEIGHTS
     tilts = np.array([1.0, -0.5])
     P = special.expit(special.logit(chances @ members) + tilts)
     expected = np.log(chances) + step * members @ tilts
 
     (numbers,), (log_weights,) = seen.likeliest(Scores(P[None], weights), 2)
-    assert numbers.tolist() == np.argsort(-expected)[:2].tolist()
+    assert numbers.tolist() == sorted(np.argsort(-expected)[:2])
     np.testing.assert_allclose(log_weights, expected[numbers], atol=1e-4)
 
 

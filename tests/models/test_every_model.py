@@ -208,4 +208,6 @@ def test_a_command_runs_the_scorers_once_under_a_guarantee_and_review(cli, ticke
         scorer_runs.clear()
         found = cli.json(command, path, tickets, *options)
         assert "review" in found
-        assert [n_rows for n_rows in scorer_runs if n_rows > 1] == [found["rows"]]  # Loading tries a blank row.
+        answering, *for_drift = (n_rows for n_rows in scorer_runs if n_rows > 1)  # Loading tries a blank row.
+        assert answering == found["rows"]
+        assert len(for_drift) == (command == "predict")

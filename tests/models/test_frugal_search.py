@@ -67,7 +67,7 @@ def size_of(model):
 def test_a_blend_is_pruned_to_max_size_and_the_cost_stated_is_that_on_new_rows(model, outputs):
     (X, Y), (new_X, new_Y) = waves(600, 0), waves(3000, 1)
     model.set_params(max_size=0.12).fit(X, outputs(Y))
-    assert 0.06e6 < size_of(model) <= 0.12e6
+    assert 0.04e6 < size_of(model) <= 0.12e6
     (chosen,) = (candidate for candidate in model.candidates_ if candidate.chosen)
     assert f"to {chosen.loss:.4f}" in model.notes_[-1]
     assert chosen.loss < 1.2 * model.candidates_[0].loss

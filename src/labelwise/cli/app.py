@@ -1,5 +1,7 @@
 """The `labelwise` command."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -9,7 +11,9 @@ from labelwise.cli.advising import AdvisingCommand
 from labelwise.cli.audit import audit
 from labelwise.cli.compare import compare
 from labelwise.cli.dimensions import dimensions
+from labelwise.cli.drift import drift
 from labelwise.cli.evaluate import evaluate
+from labelwise.cli.explain import explain
 from labelwise.cli.fit import FitCommand, fit
 from labelwise.cli.guarantee import guarantee
 from labelwise.cli.help import Command, Group
@@ -18,15 +22,22 @@ from labelwise.cli.plan import plan
 from labelwise.cli.predict import predict
 from labelwise.cli.reading import with_reading
 from labelwise.cli.reproduce import reproduce
+from labelwise.cli.serve import serve
 from labelwise.cli.stream import stream
 from labelwise.cli.terminal import writing
 from labelwise.runtime.interrupts import reclaim_from_polars, stop_at_once
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _ROLES = "labels targets classes features ignore gather kind label_separator keep_case empty_unknown"
+_SHORT_COMMANDS = ("predict", "explain", "drift")
+_OBJECTS_BETWEEN_COLLECTIONS = 30_000
+"""Imports are most of those commands' time, and at Python's 700 a sixth of that goes to looking for garbage."""
 _FIXED_IN_TRAINING = "features ignore id kind keep_case"
 app.command(cls=FitCommand)(with_reading(fit))
 app.command(cls=Command)(with_reading(predict, without=_ROLES))
+app.command(cls=Command)(with_reading(explain, without=_ROLES))
+app.command(cls=Command)(with_reading(drift, without=_ROLES))
+app.command(cls=Command)(serve)
 app.command(cls=AdvisingCommand)(with_reading(evaluate, without=_FIXED_IN_TRAINING))
 app.command(cls=AdvisingCommand)(with_reading(guarantee, without=_FIXED_IN_TRAINING))
 app.command(cls=Command)(with_reading(compare, without=_FIXED_IN_TRAINING))
@@ -46,13 +57,17 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train a model with many outputs per row for the loss you care about, and bound its error."""
+    if context.invoked_subcommand in _SHORT_COMMANDS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     reclaim_from_polars()
 
 
 def main() -> None:
     stop_at_once()
+    atexit.register(gc.freeze)  # Or Python spends a third of a second on garbage as it exits.
     with writing():
         app(prog_name="labelwise")

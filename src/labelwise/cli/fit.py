@@ -29,6 +29,7 @@ from labelwise.runtime.files import output_name
 
 if TYPE_CHECKING:
     from labelwise.models.contract import Model
+    from labelwise.models.estimator import TableEstimator
     from labelwise.workflow.main_job import JobResult
 
 _SHOWN_LABELS = 6
@@ -219,7 +220,7 @@ def _show_training(result: "JobResult") -> None:
         say(f"  {ONLY_LINEAR}")
 
 
-def _show_candidates(model: "Model") -> None:
+def _show_candidates(model: "TableEstimator") -> None:
     """A line for each scorer with its best rule: the chosen one first, and then by their loss."""
     lines: dict[str, list[str]] = {}
     for candidate in sorted(model.candidates_, key=lambda candidate: (not candidate.chosen, candidate.loss)):

@@ -1,17 +1,11 @@
 """The arguments and options that several commands share."""
 
-import functools
-import inspect
-import os
-import runpy
-import traceback
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from labelwise.errors import InputError, quoted, suggestion
 from labelwise.runtime.files import PathLike, check_writable
+from labelwise.runtime.loss_files import loss_file, stated_loss
 
 CERTIFYING = "Certificate"
 
@@ -25,6 +19,7 @@ Embed = Annotated[
 ]
 Jobs = Annotated[int, typer.Option(help="Threads; -1 for one per core.", metavar="N")]
 Delta = Annotated[float, typer.Option(help="The chance that the bound may fail.", rich_help_panel=CERTIFYING)]
+FalseAlarms = Annotated[float, typer.Option("--delta", help="The most that the chance of a false alarm may be.")]
 Weight = Annotated[str | None, typer.Option(help="A column that says how much each row counts.", metavar="COLUMN")]
 WeightAgain = Annotated[
     str | None,
@@ -91,9 +86,9 @@ EmbedAgain = Annotated[
 
 def files_read(*paths: str | None, loss: str | None = None) -> list[PathLike]:
     """All that a command reads through these arguments, so that no output overwrites it."""
-    from labelwise.workflow.partitioned import files_behind
+    from labelwise.workflow.file_patterns import files_behind
 
-    return files_behind(*paths, _loss_file(loss or ""))
+    return files_behind(*paths, loss_file(loss or ""))
 
 
 def loss_option(given: str | None, *, outputs: list[str | None]) -> Any:
@@ -102,39 +97,3 @@ def loss_option(given: str | None, *, outputs: list[str | None]) -> Any:
         return None
     check_writable(outputs, files_read(loss=given))
     return stated_loss(given)
-
-
-def stated_loss(given: str) -> Any:
-    """A loss's name as it is, or the function that FILE.py:NAME points to."""
-    path = _loss_file(given)
-    if path is None:
-        return given
-    if not os.path.isfile(path):
-        raise InputError(f"--loss: there is no file {path}. Write FILE.py:FUNCTION.")
-    defined = _guarded(runpy.run_path, path)(path)
-    functions = {name: value for name, value in defined.items() if callable(value)}
-    name = given.rpartition(":")[2]
-    if name not in functions:
-        raise InputError(f"--loss: {path} defines no function {quoted(name)}.{suggestion(name, functions)}")
-    return _guarded(functions[name], path) if inspect.isfunction(functions[name]) else functions[name]
-
-
-def _loss_file(loss: str) -> str | None:
-    """The FILE.py of FILE.py:NAME; None for a loss's name."""
-    path = loss.rpartition(":")[0]
-    return path if path.endswith(".py") else None
-
-
-def _guarded(function: Callable[..., Any], path: str) -> Callable[..., Any]:
-    """The function, with any fault of the code in `path` turned into an error that names its line."""
-
-    @functools.wraps(function)
-    def guarded(*arguments: Any) -> Any:
-        try:
-            return function(*arguments)
-        except Exception as error:  # The user's code can raise anything.
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
-            place = f"{path}, line {lines[-1]}" if lines else path
-            raise InputError(f"--loss: {place}: {type(error).__name__}: {error}. Mend that code.") from None
-
-    return guarded

@@ -43,11 +43,11 @@ def predict(
     if out is None and not json:
         out = "-"
     with running(text={"--out": out}, json=json) as warned, on_cluster(scheduler):
-        from labelwise.workflow.predicting import Wanted, quantile_levels
+        from labelwise.workflow.answering import FileJob
+        from labelwise.workflow.predicting import Wanted, predict_saved, quantile_levels
         from labelwise.workflow.prediction_formats import JsonPredictions, as_columns, prediction_writer
-        from labelwise.workflow.saved_models import SavedJob, predict_saved
 
-        job = SavedJob(
+        job = FileJob(
             model_path=model,
             trusted=trust.split(","),
             embed=embed,

@@ -5,7 +5,6 @@ If an output is called "-", it has standard output to itself, and the results go
 
 import errno
 import io
-import json
 import os
 import sys
 import time
@@ -23,6 +22,7 @@ from rich.text import Text
 
 from labelwise.errors import InputError, LabelwiseError, LabelwiseWarning, visible
 from labelwise.runtime import progress
+from labelwise.runtime.figures import as_json
 from labelwise.runtime.files import dash_writing_to
 
 Outputs: TypeAlias = Mapping[str, str | None]
@@ -52,13 +52,7 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], numeric
 
 
 def show_json(value: dict[str, Any], warned: Sequence[str]) -> None:
-    """A figure that overflowed is null, as JSON has no infinity."""
-    whole = value | {"warnings": list(warned)}
-    try:
-        text = json.dumps(whole, allow_nan=False)
-    except ValueError:
-        text = json.dumps(json.loads(json.dumps(whole), parse_constant=lambda _: None))
-    print(text)
+    print(as_json(value | {"warnings": list(warned)}))
 
 
 @contextmanager

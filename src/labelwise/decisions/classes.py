@@ -1,6 +1,7 @@
 """One class per row: the class of least expected loss, which need not be the likeliest."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from labelwise.losses.base import RowLoss
 from labelwise.outputs.prediction import likeliest
 from labelwise.outputs.scores import Scores
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.products import Factor
 from labelwise.runtime.stored import stored
 
 _STEPS = 30
@@ -72,8 +74,12 @@ class CheapestClass:
         return cls(np.array([loss.per_row(np.tile(truth, (n_classes, 1)), answers) for truth in answers]))
 
     def decide(self, scores: Scores) -> Array:
-        expected_costs = scores.spread(_class_probabilities(scores)) @ self.costs
+        expected_costs = self._costs.applied_to(scores.spread(_class_probabilities(scores)))
         return np.asarray(likeliest(-scores.cells_of(expected_costs)))
+
+    @cached_property
+    def _costs(self) -> Factor:
+        return Factor(self.costs)
 
     def describe(self) -> str:
         return "the class of least expected loss"

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelwise.decisions.expected_kernels import as_masks, independent_risks, joint_risks, tilted
+from labelwise.decisions.expected_kernels import as_marks, every_prefix, in_rank_order, independent_risks, joint_risks
 from labelwise.decisions.label_sets import SeenSets
+from labelwise.decisions.set_kernels import heaviest_masks, tilted
 from labelwise.errors import require
 from labelwise.losses.base import Loss, RowLoss
 from labelwise.losses.label_sets import by_counts
@@ -21,11 +22,9 @@ from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.runtime.stored import stored
 
 _RANKS = 64
-_BITS = np.uint64(1) << np.arange(_RANKS, dtype=np.uint64)
-_PREFIXES = np.concatenate([np.zeros(1, np.uint64), np.bitwise_or.accumulate(_BITS)])
+_PREFIXES = np.array([2**k - 1 for k in range(_RANKS + 1)], np.uint64)
 """Entry k is the mask of a row's k likeliest labels."""
-_HOPELESS = 0.015
-"""A label less likely than this is not offered, unless it is the row's likeliest."""
+_CELLS_AT_ONCE = 100_000
 _LIKELY_SETS = 100
 """How many of the seen sets count as a row's possible truths."""
 _OFFERED_SETS = 10
@@ -39,7 +38,7 @@ _DRAWS = 48
 
 
 class _LikelySets(NamedTuple):
-    """Each row's likeliest seen sets, the likeliest first. Each field is rows x sets."""
+    """Each row's likeliest seen sets. Each field is rows x sets."""
 
     numbers: Array
     """Their rows in `SeenSets.members`."""
@@ -77,61 +76,51 @@ class LeastExpectedLoss:
         require(np.isfinite(scores.values).all(), "finite probabilities")
         require(scores.shortlist is None or (self.seen is None and self._of_counts), "a rule that suits a shortlist")
         n_sets = 0 if self.seen is None else len(self.seen.counts)
-        chunks = row_chunks(len(scores), max(scores.values.shape[1], n_sets), 500_000)
+        if len(scores) == 0:
+            return np.zeros(scores.values.shape, bool)
+        chunks = list(row_chunks(len(scores), max(scores.values.shape[1], n_sets), _CELLS_AT_ONCE))
+        if len(chunks) == 1:
+            return self._decide_chunk(scores)
         return np.concatenate([self._decide_chunk(scores.rows(rows)) for rows in chunks])
 
     def _decide_chunk(self, scores: Scores) -> Array:
-        P = scores.values
+        P = np.ascontiguousarray(scores.values)
         order = np.ascontiguousarray(ranked(P, _RANKS))
-        ranked_P = np.take_along_axis(P, order, axis=1).astype(float)
-        options = _PREFIXES[self._prefix_sizes(P, ranked_P)]
+        ranked_P, tails, longest = in_rank_order(P, order)
+        options = every_prefix(longest) if self._of_counts else _spaced_prefixes(longest)
         likely = self._likely_sets(scores, order, ranked_P)
         if likely is not None:
-            options = np.hstack([options, likely.masks[:, :_OFFERED_SETS]])
+            offered = heaviest_masks(likely.masks, likely.weights, min(_OFFERED_SETS, likely.masks.shape[1]))
+            options = np.concatenate([options, offered], axis=1)
         if self._of_counts:
-            risks = self._counted_risks(options, scores, ranked_P, likely)
+            left_out = 0.0 if scores.shortlist is None else scores.shortlist.left_out
+            risks = self._counted_risks(options, ranked_P, tails + left_out, likely)
         else:
             risks = np.empty(options.shape)
             for row in range(len(P)):
                 truths, chances = self._possible_truths(P, likely, row)
                 risks[row] = self._called_risks(options[row], order[row], truths, chances)
-        best = options[np.arange(len(P)), risks.argmin(1)]
-        return _as_marks(best, order, P.shape[1])
-
-    def _prefix_sizes(self, P: Array, ranked_P: Array) -> Array:
-        """Rows x options: how many of its likeliest labels each option has. A row with fewer repeats its last."""
-        n_hopeful = np.maximum((ranked_P > _HOPELESS).sum(1), 1)
-        # No loss of ours gains from a label that is far less likely than all those before it together.
-        longest = np.minimum(n_hopeful, 3 * P.sum(1) + 4).astype(int)[:, None]
-        if self._of_counts:
-            sizes = np.arange(longest.max() + 1)
-        else:
-            spaced = np.round(np.linspace(0, 1, _CALLED_PREFIXES) ** 1.5 * longest).astype(int)
-            sizes = np.maximum(spaced, np.arange(_CALLED_PREFIXES))
-        return np.asarray(np.minimum(sizes, longest))
+        return as_marks(options[np.arange(len(P)), risks.argmin(1)], order, P.shape[1])
 
     def _likely_sets(self, scores: Scores, order: Array, ranked_P: Array) -> _LikelySets | None:
         if self.seen is None:
             return None
-        members = self.seen.members
         numbers, log_weights = self.seen.likeliest(scores, _LIKELY_SETS)
-        masks = as_masks(order, numbers, members.indptr.astype(int), members.indices.astype(int), self.n_labels)
+        masks = self.seen.as_masks(order, numbers)
         weights = self.joint_share * tilted(log_weights, masks, ranked_P)
-        heaviest = ranked(weights, _LIKELY_SETS if self._of_counts else _CALLED_SETS)
+        if self._of_counts:
+            return _LikelySets(numbers, masks, weights)
+        heaviest = ranked(weights, _CALLED_SETS)
         rows = np.arange(len(scores))[:, None]
         return _LikelySets(numbers[rows, heaviest], masks[rows, heaviest], weights[rows, heaviest])
 
-    def _counted_risks(self, options: Array, scores: Scores, ranked_P: Array, likely: _LikelySets | None) -> Array:
-        """Rows x options: the expected values of a loss of counts."""
-        risks = np.zeros(options.shape)
-        if likely is not None:
-            sizes = self._set_sizes[likely.numbers]
-            risks += joint_risks(options, likely.masks, sizes, likely.weights, self._table)
+    def _counted_risks(self, options: Array, ranked_P: Array, tails: Array, likely: _LikelySets | None) -> Array:
+        """Rows x options: the expected values of a loss of counts. `tails` are the misses to expect past the ranks."""
+        if likely is None:
+            return independent_risks(options, ranked_P, tails, self._table)
+        risks = joint_risks(options, likely.masks, self._set_sizes[likely.numbers], likely.weights, self._table)
         if self.joint_share < 1:
-            tail_means = np.full(len(scores), 0.0 if scores.shortlist is None else scores.shortlist.left_out)
-            if scores.values.shape[1] > _RANKS:
-                tail_means += np.maximum(scores.values.sum(1, dtype=float) - ranked_P.sum(1), 0)
-            risks += (1 - self.joint_share) * independent_risks(options, ranked_P, tail_means, self._table)
+            risks += (1 - self.joint_share) * independent_risks(options, ranked_P, tails, self._table)
         return risks
 
     def _possible_truths(self, P: Array, likely: _LikelySets | None, row: int) -> tuple[Array, Array]:
@@ -140,7 +129,7 @@ class LeastExpectedLoss:
         chances = []
         if likely is not None:
             weights = likely.weights[row]
-            heavy = weights > 0.003 * weights[0]
+            heavy = weights > 0.003 * weights.max()
             truths.append(self._dense_sets[likely.numbers[row, heavy]])
             chances.append(weights[heavy])
         if self.joint_share < 1:
@@ -152,12 +141,12 @@ class LeastExpectedLoss:
     def _called_risks(self, options: Array, order: Array, truths: Array, chances: Array) -> Array:
         """One row's expected loss for each option, by calling the loss on every pair of a truth and an option."""
         distinct, position_of_option = np.unique(options, return_inverse=True)
-        answers = _as_marks(distinct, order[None, :].repeat(len(distinct), 0), self.n_labels)
+        answers = as_marks(distinct, order[None, :].repeat(len(distinct), 0), self.n_labels)
         losses = self.loss.per_row(truths.repeat(len(answers), 0), np.tile(answers, (len(truths), 1)))
         risks = chances @ losses.reshape(len(truths), len(answers))
         return np.asarray(risks[position_of_option])
 
-    @property
+    @cached_property
     def _of_counts(self) -> bool:
         """Whether the loss depends only on a row's numbers of hits, false alarms and misses."""
         return by_counts(self.loss) is not None
@@ -190,11 +179,10 @@ class LeastExpectedLoss:
         return np.asarray((np.argsort(keys, axis=0) + 0.5) / _DRAWS)
 
 
-def _as_marks(masks: Array, order: Array, width: int) -> Array:
-    """Masks x `width` columns, boolean. `order` has, for each mask, the columns that its bits stand for."""
-    chosen = np.zeros((len(masks), width), bool)
-    np.put_along_axis(chosen, order, (masks[:, None] & _BITS[: order.shape[1]]) > 0, axis=1)
-    return chosen
+def _spaced_prefixes(longest: Array) -> Array:
+    """As `every_prefix`, but only a few of them, the short ones close together."""
+    spaced = np.round(np.linspace(0, 1, _CALLED_PREFIXES) ** 1.5 * longest[:, None]).astype(int)
+    return np.asarray(_PREFIXES[np.minimum(np.maximum(spaced, np.arange(_CALLED_PREFIXES)), longest[:, None])])
 
 
 def _distinct_rows(marks: Array) -> tuple[Array, Array]:

@@ -1,25 +1,20 @@
 """A distribution over the label sets seen in training, for each new row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from labelwise.decisions.set_kernels import as_masks, likeliest_sets
 from labelwise.errors import require
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.matrices import ranked
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array, Matrix, dense
+from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 
 _MOST_SETS = 2500
-_PRIOR_SHARE = 0.05
-"""How much of the sets' frequencies is added to a scorer's weights, so that no set is ruled out."""
-_LEAST_CHANCE = 1e-30
-"""A set of rows with next to no weight must not round to a chance of 0."""
-_STEP_FROM_FREQUENCIES = 0.7
-_STEP_FROM_WEIGHTS = 0.4
 
 
 @stored("rule.seen_sets")
@@ -32,25 +27,37 @@ class SeenSets:
 
     def __post_init__(self) -> None:
         require(self.counts.shape == self.members.shape[:1] and (self.counts > 0).all(), "one count per label set")
+        require(len(self.counts), "at least one label set")
 
     def likeliest(self, scores: Scores, count: int) -> tuple[Array, Array]:
-        """The numbers of each row's `count` likeliest sets, and their log weights up to a constant.
+        """The numbers of each row's `count` likeliest sets, in rising order, and their log weights up to a constant.
 
         The scorers' weights, or else the sets' frequencies, are tilted one step toward the labels' probabilities.
         """
-        members = self.members.astype(np.float32)
-        frequencies = (self.counts / self.counts.sum()).astype(np.float32)
-        if scores.weights is None:
-            chances = frequencies[None, :]
-            step = _STEP_FROM_FREQUENCIES
-        else:
-            chances = dense(scores.weights).astype(np.float32).clip(0) + _PRIOR_SHARE * frequencies
-            chances /= chances.sum(1, keepdims=True)
-            step = _STEP_FROM_WEIGHTS
-        label_tilts = _logit(scores.values) - _logit(chances @ members)
-        log_weights = np.log(np.maximum(chances, _LEAST_CHANCE)) + (step * label_tilts.clip(-3, 3)) @ members.T
-        numbers = np.ascontiguousarray(ranked(np.ascontiguousarray(log_weights), count))
-        return numbers, np.take_along_axis(log_weights, numbers, axis=1).astype(float)
+        n_sets = len(self.counts)
+        weights = np.empty((0, n_sets)) if scores.weights is None else dense(scores.weights)
+        require(scores.values.shape[1] == self.members.shape[1], "label sets over the model's labels")
+        require(weights.shape in ((0, n_sets), (len(scores), n_sets)), "a weight for each label set")
+        P = np.ascontiguousarray(scores.values, np.float32)
+        weights = np.ascontiguousarray(weights, np.float32)
+        return likeliest_sets(P, weights, self._frequencies, self._entries, min(count, n_sets))
+
+    def as_masks(self, order: Array, numbers: Array) -> Array:
+        """Each row's sets of these `numbers`, as words whose bits stand for the labels in its `order`."""
+        return as_masks(order, numbers, self._starts, self._entries[1], self.members.shape[1])
+
+    @cached_property
+    def _frequencies(self) -> Array:
+        return np.asarray(self.counts / self.counts.sum(), np.float32)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return np.asarray(self.members.indptr, np.uint32)
+
+    @cached_property
+    def _entries(self) -> tuple[Array, Array]:
+        """The set and the label of each member. As they have no sign, a kernel does not test them for one."""
+        return entry_rows(self.members).astype(np.uint32), self.members.indices.astype(np.uint32)
 
 
 def seen_sets(labels: Labels, weights: Array | None = None) -> SeenSets | None:
@@ -82,8 +89,3 @@ def rows_by_set(labels: Labels, weights: Array | None = None) -> Matrix | None:
     ones = np.ones(len(known_rows), np.float32)
     marks = sparse.csr_array((ones, (known_rows, set_of_row)), shape=(len(labels), len(counts)))
     return marks[:, commonest]
-
-
-def _logit(p: Array) -> Array:
-    p = p.astype(np.float32).clip(1e-5, 1 - 1e-5)
-    return np.asarray(np.log(p / (1 - p)))

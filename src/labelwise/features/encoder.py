@@ -5,6 +5,7 @@ called a bag. Measurements (the other numbers, and dates) and categories togethe
 penalty and a kernel's distance then treat the groups alike.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,11 +20,12 @@ from labelwise.errors import InputError, listed, require, warn
 from labelwise.features.embedding import Embedder
 from labelwise.features.measurements import Measurements
 from labelwise.features.numbers import SparseBlock, split_columns
+from labelwise.features.plain_rows import PlainRows
 from labelwise.features.schema import Schema
 from labelwise.features.terms import Vocabulary, unit_rows
 from labelwise.features.texts import text_table, with_words_of
 from labelwise.outputs.labels import MANY_LABELS
-from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, side_by_side, with_values
+from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, scaled, side_by_side, with_values
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells
@@ -59,6 +61,22 @@ _GAP_BEYOND_FOR_TARGETS = _Margin(for_dates=100.0, for_numbers=100.0)
 """A value further out is likely a code for "missing", such as 999999, and is taken for a gap."""
 _GAP_BEYOND_FOR_LABELS = _Margin(for_dates=1.0, for_numbers=100.0)
 """A date becomes a gap much sooner, as the labels of the last training days are no guide to those of years later."""
+
+
+class Source(NamedTuple):
+    """Where a feature comes from."""
+
+    column: str
+    term: str | None = None
+    position: int | None = None
+    """For a number, its position in the matrix that `Schema.numbers` gives."""
+    marks_gaps: bool = False
+
+    @property
+    def title(self) -> str:
+        if self.marks_gaps:
+            return f"{self.column} is missing"
+        return self.column if self.term is None else f"{self.column}: {self.term}"
 
 
 @dataclass(frozen=True)
@@ -186,9 +204,9 @@ class Encoder:
         )
         return replace(self, vocabularies=vocabularies, keeps_texts=True)
 
-    def transform(self, table: Table) -> Features:
-        """The table's features, in this order: measurements, categories, the sparse block, and lists and texts."""
-        numbers = self.schema.numbers(table)
+    def transform(self, table: Table | PlainRows) -> Features:
+        """The rows' features, in this order: measurements, categories, the sparse block, and lists and texts."""
+        numbers = table.numbers if isinstance(table, PlainRows) else self.schema.numbers(table)
         self._warn_of_far_values(table, numbers)
         categories = [vocabulary.transform(table) for vocabulary in self._category_vocabularies]
         bags = [vocabulary.transform(table) for vocabulary in self._bag_vocabularies]
@@ -202,13 +220,13 @@ class Encoder:
         n_sharing = max(n_plain_columns, _LEAST_COLUMNS_BESIDE_BAGS if bags else 1)
         weight = np.float32(n_sharing**-0.5)
         measurements = self.measurements.transform(numbers) * weight
-        categories = [block * weight for block in categories]
+        categories = [scaled(block, weight) for block in categories]
 
         blocks = [block for block in (measurements, *categories, *bags) if block.shape[1]]
         matrix = side_by_side(blocks) if blocks else np.zeros((len(table), 1), np.float32)
-        row_length = np.sqrt(max(len(bags) + n_plain_columns / n_sharing, 1))
+        row_length = math.sqrt(max(len(bags) + n_plain_columns / n_sharing, 1))
         return Features(
-            matrix=matrix if row_length == 1 else matrix * np.float32(1 / row_length),
+            matrix=matrix if row_length == 1 else scaled(matrix, np.float32(1 / row_length)),
             n_plain=matrix.shape[1] - sum(bag.shape[1] for bag in bags),
             embedded=None if self.embedder is None else self._embedded(table, self.embedder, measurements),
             texts=_joined_texts(table, self.text_columns) if self.keeps_texts else None,
@@ -237,19 +255,24 @@ class Encoder:
     def text_columns(self) -> list[Column]:
         return [column for column in self.schema.worded if column.kind == "text"]
 
-    @property
+    @cached_property
     def _category_vocabularies(self) -> list[Vocabulary]:
         return [vocabulary for vocabulary in self.vocabularies if vocabulary.column.kind == "category"]
 
-    @property
+    @cached_property
     def _bag_vocabularies(self) -> list[Vocabulary]:
         """The vocabularies of lists and texts, whose cells may hold many terms."""
         return [vocabulary for vocabulary in self.vocabularies if vocabulary.column.kind != "category"]
 
-    def _warn_of_far_values(self, table: Table, numbers: Matrix) -> None:
+    @cached_property
+    def _warning_widths(self) -> Array:
+        return _WARN_BEYOND.per_column(self.schema.are_dates(self.measurements.positions))
+
+    def _warn_of_far_values(self, table: Table | PlainRows, numbers: Matrix) -> None:
         positions = self.measurements.positions
-        widths = _WARN_BEYOND.per_column(self.schema.are_dates(positions))
-        far = self.measurements.far_outside(numbers, widths)
+        if len(positions) == 0:
+            return
+        far = self.measurements.far_outside(numbers, self._warning_widths)
         if far.any():
             names = self.schema.number_names(positions[far.any(axis=0)])
             first_row = int(far.any(axis=1).argmax())
@@ -259,34 +282,48 @@ class Encoder:
                 "or train on rows like these."
             )
 
-    def _embedded(self, table: Table, embedder: Embedder, measurements: Array) -> Features:
+    def _embedded(self, table: Table | PlainRows, embedder: Embedder, measurements: Array) -> Features:
         """Each row's texts as one vector from the sentence model, with its measurements beside it."""
         vectors = embedder.embed(_joined_texts(table, self.embedded_columns).to_list())
         matrix = np.hstack([vectors, measurements * np.float32(_WEIGHT_BESIDE_EMBEDDING)])
         return Features(matrix, matrix.shape[1])
 
+    @cached_property
+    def sources(self) -> list[Source]:
+        """What each column of the matrix stands for; none if it is only a constant."""
+        measured = number_sources(self.schema, self.measurements.positions)
+        marks = [measured[at]._replace(marks_gaps=True) for at in np.flatnonzero(self.measurements.gapped).tolist()]
+        cores = self.measurements.cores  # Columns with stray values come again, without them.
+        return [
+            *measured,
+            *marks,
+            *(() if cores is None else number_sources(self.schema, cores.positions)),
+            *_term_sources(self._category_vocabularies),
+            *(() if self.sparse_block is None else number_sources(self.schema, self.sparse_block.positions)),
+            *_term_sources(self._bag_vocabularies),
+        ]
+
     @property
     def feature_names(self) -> list[str]:
-        """What each column of the matrix stands for."""
-        names = self.schema.number_names(self.measurements.positions)
-        names += [f"{names[at]} is missing" for at in np.flatnonzero(self.measurements.gapped).tolist()]
-        if self.measurements.cores is not None:  # Columns with stray values come again, without them.
-            names += self.schema.number_names(self.measurements.cores.positions)
-        names += _term_names(self._category_vocabularies)
-        if self.sparse_block is not None:
-            names += self.schema.number_names(self.sparse_block.positions)
-        names += _term_names(self._bag_vocabularies)
-        return names or ["constant"]
+        return [source.title for source in self.sources] or ["constant"]
 
 
-def _joined_texts(table: Table, columns: Collection[Column]) -> pl.Series:
+def _joined_texts(table: Table | PlainRows, columns: Collection[Column]) -> pl.Series:
     """Each row's cells in these columns as one text."""
+    if isinstance(table, PlainRows):
+        rows = zip(*(table.cells[column.name] for column in columns), strict=True)
+        return pl.Series([" ".join(filter(None, row)) for row in rows], dtype=pl.String)
     texts = [cells.as_text(column.raw(table)) for column in columns]
     return pl.select(pl.concat_str(texts, separator=" ", ignore_nulls=True)).to_series()
 
 
-def _term_names(vocabularies: list[Vocabulary]) -> list[str]:
-    return [f"{vocabulary.column.name}: {term}" for vocabulary in vocabularies for term in vocabulary.terms]
+def number_sources(schema: Schema, positions: Array) -> list[Source]:
+    names = schema.number_names(positions)
+    return [Source(name, position=position) for name, position in zip(names, positions.tolist(), strict=True)]
+
+
+def _term_sources(vocabularies: list[Vocabulary]) -> list[Source]:
+    return [Source(vocabulary.column.name, term) for vocabulary in vocabularies for term in vocabulary.terms]
 
 
 def _texts_to_embed(tables: Pieces[Table], schema: Schema) -> tuple[Column, ...]:

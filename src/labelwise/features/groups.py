@@ -44,6 +44,12 @@ def group_hashes(groups: Any) -> Array:
     return np.unique(text_hashes(map(_canonical_name, _distinct(groups))))
 
 
+def hash_of_each_group(groups: Any, n_rows: int) -> Array:
+    """For each row, the hash of its group."""
+    codes = group_codes(groups, n_rows)
+    return np.asarray(text_hashes(map(_canonical_name, _distinct(groups)))[codes])
+
+
 def count_shared(groups: Any, hashes: Array) -> int:
     """How many distinct groups are among those from which `group_hashes` made `hashes`."""
     values = _distinct(groups)

@@ -5,7 +5,7 @@ value is stray.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,13 +125,15 @@ class Measurements:
             ranges=ranges,
         )
 
-    @property
+    @cached_property
     def n_varying(self) -> int:
         """How many of the columns were not constant in training."""
         return int(np.count_nonzero(self.scales))
 
     def transform(self, matrix: Matrix) -> Array:
         """The standardised columns, then a 0/1 column for each that had gaps, then the columns of `cores`."""
+        if len(self.positions) == 0:
+            return np.empty((matrix.shape[0], 0), np.float32)
         values = dense(matrix[:, self.positions])
         if self.ranges is not None and self.limit is not None:
             values = np.where(self.ranges.beyond(values, self.limit), np.nan, values)

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.features.schema import Schema
-from labelwise.features.terms import plain_name
+from labelwise.features.tokeniser import plain_name
 from labelwise.runtime.arrays import Array, Matrix, canonical, row_chunks, with_values
 from labelwise.tables import cells
 from labelwise.tables.columns import Column

@@ -1,5 +1,6 @@
 """The columns that a model was trained on, and how to find them in later rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -61,7 +62,7 @@ class Schema:
         columns = (*self.numeric, *self.vectors)
         if not columns:
             return [f"x{position}" for position in positions.tolist()]
-        starts = np.cumsum([0, *(column.width for column in columns)])
+        starts = self._number_starts
         column_numbers = np.searchsorted(starts, positions, "right") - 1
         offsets = positions - starts[column_numbers]
         names = []
@@ -72,7 +73,15 @@ class Schema:
 
     def are_dates(self, positions: Array) -> Array:
         """For some columns of the matrix that `numbers` gives, whether each holds dates."""
-        return np.isin(positions, [position for position, column in enumerate(self.numeric) if column.kind == "date"])
+        return np.isin(positions, self._date_positions)
+
+    @cached_property
+    def _date_positions(self) -> Array:
+        return np.flatnonzero([column.kind == "date" for column in self.numeric])
+
+    @cached_property
+    def _number_starts(self) -> Array:
+        return np.cumsum([0, *(column.width for column in (*self.numeric, *self.vectors))])
 
     def empty_rows(self, table: Table) -> Array:
         """The positions of the rows in which every column is a gap. The table must have come from `matched`."""
@@ -91,16 +100,26 @@ class Schema:
 
     def blank_row(self) -> Table:
         """A table of one row with these columns, in which numbers are 0 and all else is empty."""
+        empty = [pl.Series(column.name, [None], pl.String) for column in self.worded]
+        return self.table_of(sparse.csr_array((1, self.n_numbers)), empty)
+
+    def table_of(self, numbers: Matrix, worded: Sequence[pl.Series]) -> Table:
+        """The table for which `numbers` gives this matrix, with these cells in the `worded` columns."""
+        if not self.columns:
+            return Table(numbers.shape[0], block=numbers)
         number_names = tuple(column.name for column in self.numeric)
-        frame = pl.DataFrame([pl.Series(column.name, [None], pl.String) for column in self.worded])
-        vectors = {
-            column.name: Indexed(sparse.csr_array((1, column.width + column.base)), column.base)
-            for column in self.vectors
-        }
+        frame = pl.DataFrame([series.alias(column.name) for column, series in zip(self.worded, worded, strict=True)])
+        vectors = {}
+        start = len(number_names)
+        for column in self.vectors:
+            before_the_first = sparse.csr_array((numbers.shape[0], column.base))
+            as_written = side_by_side([before_the_first, numbers[:, start : start + column.width]])
+            vectors[column.name] = Indexed(as_written, column.base)
+            start += column.width
         return Table(
-            n_rows=1,
+            n_rows=numbers.shape[0],
             frame=frame,
-            block=sparse.csr_array((1, len(number_names) if self.columns else self.width)),
+            block=numbers[:, : len(number_names)],
             block_names=number_names,
             sparse=vectors,
             names=(*number_names, *frame.columns, *vectors),

@@ -137,6 +137,11 @@ class RowSketch:
         """The hash of each row, of the kind that this sketch holds."""
         return near_hashes(table, schema) if self.near else exact_hashes(table, schema)
 
+    def holds(self, table: Table, schema: Schema) -> Array:
+        """Whether each row is a copy of one in the sketch."""
+        hashes = self.hashes_of(table, schema)
+        return np.asarray(self.hashes[np.searchsorted(self.hashes[:-1], hashes)] == hashes)
+
     def overlap(self, hashes: Array) -> Overlap:
         """Which of the rows with these hashes are copies of the sketch's rows, and whether chance explains that.
 

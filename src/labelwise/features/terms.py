@@ -1,30 +1,41 @@
 """Categories, lists and texts as counts of terms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from labelwise.errors import require
-from labelwise.features.tokeniser import LATEST_TOKENISER, STEM_LETTERS, check_tokeniser, words_of_each
+from labelwise.features.plain_rows import PlainRows
+from labelwise.features.tokeniser import (
+    LATEST_TOKENISER,
+    STEM_LETTERS,
+    check_tokeniser,
+    plain_name,
+    words_of,
+    words_of_each,
+)
 from labelwise.runtime.arrays import (
     Array,
     Matrix,
-    entry_rows,
     one_below_another,
     row_chunks,
-    squared_lengths,
+    unchecked_csr,
     with_values,
 )
+from labelwise.runtime.compiling import kernel
 from labelwise.runtime.parts import Pieces
 from labelwise.runtime.stored import stored
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.table import Table
 
+_STEM_MARK = "*"
 _FLAG_SPELLINGS = (("yes", "true", "1"), ("no", "false", "0"))
 _MOST_TERMS = 200_000
 _CHUNK_BYTES = 8_000_000
@@ -68,21 +79,43 @@ class Vocabulary:
         idf = inverse_frequency(kept["len"].to_numpy(), n_rows)
         return cls(column, tuple(kept["term"]), idf, LATEST_TOKENISER)
 
-    def transform(self, table: Table) -> Matrix:
+    def transform(self, rows: Table | PlainRows) -> Matrix:
         """One-hot for a category; TF-IDF of unit length for a list or a text. An unseen term is left out."""
-        return one_below_another(
-            [self._encoded(*chunk) for chunk in _terms_by_chunk(self.column, table, self.tokeniser)]
-        )
+        if isinstance(rows, PlainRows):
+            return self._weighted(self._counts_in_cells(rows.cells[self.column.name]))
+        chunks = _terms_by_chunk(self.column, rows, self.tokeniser)
+        return one_below_another([self._weighted(self._counts(*chunk)) for chunk in chunks])
 
-    def _encoded(self, n_rows: int, terms: pl.DataFrame) -> Matrix:
-        found = terms.join(self._positions, on="term")
-        entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
-        counts = sparse.csr_array(entries, shape=(n_rows, len(self.terms)))
+    def _weighted(self, counts: Matrix) -> Matrix:
         return counts if self.column.kind == "category" else unit_rows(weighted_counts(counts, self.idf))
 
+    def _counts(self, n_rows: int, terms: pl.DataFrame) -> Matrix:
+        found = terms.join(self._positions, on="term")
+        entries = (np.ones(len(found), np.float32), (found["row"].to_numpy(), found["position"].to_numpy()))
+        return sparse.csr_array(entries, shape=(n_rows, len(self.terms)))
+
+    def _counts_in_cells(self, plain_cells: Sequence[Any]) -> Matrix:
+        position_of = self._position_by_term.get
+        positions: list[int] = []
+        counts: list[int] = []
+        starts = [0]
+        for cell in plain_cells:
+            terms = _terms_of(self.column, cell, self.tokeniser)
+            previous = None
+            for position in sorted([position for term in terms if (position := position_of(term)) is not None]):
+                if position == previous:
+                    counts[-1] += 1
+                else:
+                    positions.append(position)
+                    counts.append(1)
+                previous = position
+            starts.append(len(positions))
+        arrays = np.array(counts, np.float32), np.array(positions, np.int32), np.array(starts, np.int32)
+        return unchecked_csr(*arrays, width=len(self.terms))
+
     @cached_property
-    def _positions(self) -> pl.DataFrame:
-        """Each `term` that it reads, with the `position` of its feature."""
+    def _position_by_term(self) -> dict[str, int]:
+        """Each term that it reads, with the position of its feature."""
         positions = {term: at for at, term in enumerate(self.terms)}
         if self.column.kind == "category":
             # A later file with only yes and no, and never the maybe of training, is read as numbers.
@@ -90,6 +123,12 @@ class Vocabulary:
                 known = [positions[term] for term in spellings if term in positions]
                 if known:
                     positions = dict.fromkeys(spellings, known[0]) | positions
+        return positions
+
+    @cached_property
+    def _positions(self) -> pl.DataFrame:
+        """The same as a `term` and a `position`."""
+        positions = self._position_by_term
         return pl.DataFrame(
             [list(positions), list(positions.values())], {"term": pl.String, "position": pl.Int32}, orient="col"
         )
@@ -115,16 +154,24 @@ def term_rows(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:
     A category is one term, and so is each name in a list. A text's terms are its words, word pairs and stems.
     """
     term = pl.col("term")
-    values = column.lists(table) if column.kind == "list" else cells.as_text(column.raw(table))
-    frame = pl.DataFrame({"row": np.arange(len(table), dtype=np.int32), "term": values})
     if column.kind == "category":
-        return frame.with_columns(plain_name(term).fill_null(""))
+        return _numbered(cells.as_text(column.raw(table))).with_columns(plain_name(term).fill_null(""))
     if column.kind == "list":
-        return _exploded(frame).with_columns(plain_name(term))
-    words = _exploded(frame.with_columns(words_of_each(term, tokeniser)))
+        return _exploded(_numbered(column.lists(table))).with_columns(plain_name(term))
+    words = word_rows(column, table, tokeniser)
     pairs = words.with_columns(term + " " + term.shift(-1)).filter(pl.col("row") == pl.col("row").shift(-1))
-    stems = words.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + "*")
+    stems = words.filter(term.str.len_chars() >= STEM_LETTERS).with_columns(term.str.head(STEM_LETTERS) + _STEM_MARK)
     return pl.concat([words, pairs, stems])
+
+
+def word_rows(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:
+    """As `term_rows`, with only a text's words."""
+    texts = _numbered(cells.as_text(column.raw(table)))
+    return _exploded(texts.with_columns(words_of_each(pl.col("term"), tokeniser)))
+
+
+def _numbered(values: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"row": np.arange(len(values), dtype=np.int32), "term": values})
 
 
 def _exploded(frame: pl.DataFrame) -> pl.DataFrame:
@@ -132,10 +179,18 @@ def _exploded(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(pl.col("term").list.len() > 0).explode("term")
 
 
-def plain_name(name: pl.Expr) -> pl.Expr:
-    """One spelling of a name: 3.0 is 3, and case, spacing and a full stop at the end make no difference."""
-    tidy = name.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    return tidy.str.replace(r"^(-?\d+)\.0*$|^(\pL+)\.$", "${1}${2}")
+def _terms_of(column: Column, cell: Any, tokeniser: int) -> list[str]:
+    """As `term_rows`, for one cell of `PlainRows`."""
+    if column.kind != "text":
+        return list(cell) if column.kind == "list" else [cell]
+    words = words_of(cell, tokeniser)
+    pairs = map(" ".join, pairwise(words))
+    return [*words, *pairs, *filter(None, map(stem_of, words))]
+
+
+def stem_of(word: str) -> str | None:
+    """The term for all words that begin as this one does; None for a short one."""
+    return word[:STEM_LETTERS] + _STEM_MARK if len(word) >= STEM_LETTERS else None
 
 
 def inverse_frequency(rows_with_term: Array, n_rows: int) -> Array:
@@ -145,11 +200,23 @@ def inverse_frequency(rows_with_term: Array, n_rows: int) -> Array:
 
 def weighted_counts(counts: Matrix, idf: Array) -> Matrix:
     """TF-IDF from counts of terms. A repeat adds less than the first occurrence."""
-    damped = np.where(counts.data > 1, 1 + np.log(np.maximum(counts.data, 1)), counts.data)
-    return with_values(counts, (damped * idf[counts.indices]).astype(np.float32))
+    damped = np.minimum(counts.data, 1) + np.log(np.maximum(counts.data, 1))
+    return with_values(counts, (damped * idf.take(counts.indices)).astype(np.float32, copy=False))
 
 
 def unit_rows(rows: Matrix) -> Matrix:
     """The sparse rows, each scaled to length 1. A row of zeros stays as it is."""
-    lengths = np.maximum(np.sqrt(squared_lengths(rows)), 1e-12)
-    return with_values(rows, rows.data / lengths[entry_rows(rows)])
+    return with_values(rows, _unit_values(rows.data, rows.indptr.astype(np.int64)))
+
+
+@kernel
+def _unit_values(values: Array, starts: Array) -> Array:
+    scaled = np.empty_like(values)
+    for row in range(len(starts) - 1):
+        squares = 0.0
+        for at in range(starts[row], starts[row + 1]):
+            squares += values[at] ** 2
+        length = max(np.sqrt(squares), 1e-12)
+        for at in range(starts[row], starts[row + 1]):
+            scaled[at] = values[at] / length
+    return scaled

@@ -36,8 +36,15 @@ _PATTERNS: dict[int, "re.Pattern[str] | regex.Pattern[str]"] = {
     1: re.compile(_FIRST_STREAM_WORD),
     2: regex.compile(_WORD, regex.VERSION1),
 }
+_ASCII_WORD = re.compile(r"[a-z0-9_]+|[!?$]")
+"""What version 2 comes to on ASCII in lower case, in a third of the time."""
 LATEST_TOKENISER = max(_PATTERNS)
 """The version that new models get."""
+
+WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+"""By Unicode and Polars. Python's own list also has four control characters."""
+_SPACES = re.compile(f"[{WHITE_SPACE}]+")
+_NEEDLESS_ENDING = r"^(-?\d+)\.0*$|^(\pL+)\.$"
 
 
 def check_tokeniser(version: int) -> None:
@@ -56,9 +63,38 @@ def words_of(text: str, version: int) -> list[str]:
     >>> words_of("Café closed, 2 days!", LATEST_TOKENISER)
     ['café', 'closed', '2', 'days', '!']
     """
+    if version == 2 and text.isascii():
+        return _ASCII_WORD.findall(text.lower())
     return _PATTERNS[version].findall(normalised(text))
+
+
+def word_spans(text: str, version: int) -> list[tuple[int, int]]:
+    """Where each word starts and stops in a text as it was written."""
+    return [word.span() for word in _PATTERNS[version].finditer(text)]
 
 
 def words_of_each(texts: pl.Expr, version: int) -> pl.Expr:
     """For a column of texts, the column of their lists of words. It takes any version from 2 on."""
-    return texts.str.normalize("NFKC").str.to_lowercase().str.extract_all(_PATTERNS[version].pattern)
+    not_ascii = pl.when(texts.str.len_bytes() > texts.str.len_chars()).then(texts)  # Normalising is slow.
+    return (
+        pl.coalesce(not_ascii.str.normalize("NFKC"), texts)
+        .str.to_lowercase()
+        .str.extract_all(_PATTERNS[version].pattern)
+    )
+
+
+def is_read_alike(text: str) -> bool:
+    """Whether the functions for one text give what those for a column do. Polars may know a later Unicode."""
+    return text.isascii() or all(unicodedata.category(character) not in ("Cn", "Cs") for character in set(text))
+
+
+def plain_name(name: pl.Expr) -> pl.Expr:
+    """One spelling of a name: 3.0 is 3, and case, spacing and a full stop at the end make no difference."""
+    tidy = name.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return tidy.str.replace(_NEEDLESS_ENDING, "${1}${2}")
+
+
+def plain_name_of(name: str) -> str:
+    """As `plain_name`, for a single one."""
+    tidy = _SPACES.sub(" ", normalised(name))
+    return regex.sub(_NEEDLESS_ENDING, r"\1\2", tidy) if "." in tidy else tidy

@@ -10,7 +10,7 @@ from labelwise.decisions.ancestors import adding_ancestors
 from labelwise.decisions.constants import best_constant
 from labelwise.decisions.label_sets import SeenSets, rows_by_set, seen_sets
 from labelwise.decisions.recipes import Recipe, class_recipes, decides_jointly, recipes
-from labelwise.errors import InputError, check_type, require
+from labelwise.errors import InputError, check_type
 from labelwise.features.encoder import Encoder, Features
 from labelwise.losses.base import Loss
 from labelwise.losses.hierarchical import ON_CLOSED_SETS, under_hierarchy
@@ -20,22 +20,20 @@ from labelwise.models.estimator import LabelEstimator
 from labelwise.models.label_space import LabelSpace, warn_of_missing_ancestors
 from labelwise.models.search.choosing import Judge
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.labels import LabelAttempt, LabelJudge, OutOfFold, probabilities
+from labelwise.models.search.labels import LabelAttempt, LabelJudge, OutOfFold
 from labelwise.models.search.options import SearchOptions
 from labelwise.models.search.partitioned import with_held_out_part
 from labelwise.models.search.shortlists import shortlisted_if_cheaper
+from labelwise.models.trained_classifier import TrainedClassifier
 from labelwise.models.weighting import rows_that_count
 from labelwise.outputs.ancestry import Ancestry
 from labelwise.outputs.descriptions import as_descriptions
 from labelwise.outputs.labels import Labels
-from labelwise.outputs.prediction import Prediction
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Matrix
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.parts import Parts
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
-from labelwise.scorers.calibration import Calibration
 from labelwise.scorers.training import Training
 from labelwise.tables.inputs import as_table
 from labelwise.tables.partitions import is_partitioned
@@ -43,7 +41,7 @@ from labelwise.tables.table import Table
 
 
 @stored("model.classifier")
-class MultilabelClassifier(SearchingEstimator, LabelEstimator):
+class MultilabelClassifier(SearchingEstimator, TrainedClassifier, LabelEstimator):
     """A classifier of label sets, or of one class per row, that is trained for the loss that you name.
 
     It encodes the columns, and cross-validates several scorers (linear models, boosting, kernels, forests) and their
@@ -100,17 +98,9 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
     [['login']]
     """
 
-    descriptions: Mapping[Any, str] | None = None
     hierarchy: Collection[tuple[Any, Any]] | None = None
     with_ancestors: bool = False
     """Defaults here let a pickle from before these arguments be cloned."""
-    ancestry_: Ancestry | None = None
-    """The hierarchy, applied to `label_names_`."""
-    adds_ancestors_: bool = False
-    """Whether its rows and its answers are given their labels' ancestors."""
-    shortlist_: int | None = None
-    calibration_: Calibration
-    """From the scorer's scores to probabilities."""
     out_of_fold_: OutOfFold
     """A sample of the training rows' answers, each from a model that did not see the row. A guarantee plans on them."""
 
@@ -265,38 +255,3 @@ class MultilabelClassifier(SearchingEstimator, LabelEstimator):
             return encoder.transform(table_of(part)), labels
 
         return with_held_out_part(parts.map(encoded), options)
-
-    @property
-    def _shortlists(self) -> bool:
-        return self.shortlist_ is not None
-
-    @property
-    def _descriptions(self) -> Mapping[str, str]:
-        given = as_descriptions(self.descriptions)
-        return {name: given[name] for name in self.label_names_ if name in given}
-
-    @property
-    def _ancestry(self) -> Ancestry | None:
-        return self.ancestry_
-
-    @property
-    def _adds_ancestors(self) -> bool:
-        return self.adds_ancestors_
-
-    def _check_parts(self) -> None:
-        ancestry = self.ancestry_
-        fits = ancestry is None or (isinstance(ancestry, Ancestry) and list(ancestry.labels) == self.label_names_)
-        require(fits, "a hierarchy over the model's labels")
-        super()._check_parts()
-
-    def _predict(self, table: Table) -> Prediction:
-        scores = probabilities(self.scorer_.scores(self.encoder_.transform(table)), self.calibration_, self.ancestry_)
-
-        def decision() -> Matrix:
-            return scores.spread(self.rule_.decide(scores))
-
-        if self._shortlists and self.single_classes_ is not None:
-            # The class may lie beyond the shortlist, so the probabilities on it add up to at most 1.
-            totals = np.maximum(scores.values.sum(1, keepdims=True, dtype=float), 1)
-            return Prediction(scores=lambda: scores.spread(scores.values / totals), decision=decision)
-        return self._from_probabilities(lambda: scores.spread(scores.values), decision)

@@ -4,25 +4,23 @@ The members with a leading underscore are for the rest of this package, and are 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-from sklearn.base import BaseEstimator
-
+from labelwise.features.encoder import Source
+from labelwise.features.plain_rows import PlainRows
 from labelwise.features.schema import Schema
 from labelwise.losses.base import Loss
 from labelwise.models.certificate import Certificate
-from labelwise.models.conventions import ScoredByLoss
 from labelwise.models.promise import Promise
 from labelwise.models.search.pick import Candidate
 from labelwise.outputs.ancestry import Ancestry, as_closed_truth
 from labelwise.outputs.labels import Labels, as_labels
-from labelwise.outputs.matrices import in_form_of, without
-from labelwise.outputs.prediction import Prediction
+from labelwise.outputs.prediction import Once, Prediction, as_shares, likeliest
 from labelwise.runtime.arrays import Array, Matrix, one_below_another
-from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
+from labelwise.runtime.stored import is_state
 from labelwise.tables.layout import Layout
+from labelwise.tables.table import Table
 
 
 class Predictor(Protocol):
@@ -31,7 +29,24 @@ class Predictor(Protocol):
     def predict(self, X: Any, /) -> Any: ...
 
 
-class StoredModel(BaseEstimator, ABC):  # type: ignore[misc]
+class LinearForm(NamedTuple):
+    """A model whose scores rise with a sum: a constant, and each feature times a weight."""
+
+    features: Callable[[Table], Matrix]
+    sources: Sequence[Source]
+    weights: Array
+    """Features x outputs."""
+    units: str
+    """Of the sum, such as "in log odds"."""
+    floors: Array | None = None
+    """A score at its floor is not the sum."""
+
+    def gives(self, scores: Array) -> bool:
+        """Whether the sums are what gave a row these scores."""
+        return self.floors is None or bool((scores > self.floors).all())
+
+
+class StoredModel(ABC):
     """What a model file holds: a `Model`, or a bandit, which answers only round by round."""
 
     label_names_: list[str]
@@ -46,12 +61,15 @@ class StoredModel(BaseEstimator, ABC):  # type: ignore[misc]
     def _remember_layout(self, layout: Layout | None) -> None:
         self.layout_ = layout
 
+    def _is_fitted(self) -> bool:
+        return any(map(is_state, vars(self)))
+
     @abstractmethod
     def _check_parts(self) -> None:
         """Raise an error unless the parts that were read from a file fit together."""
 
 
-class Model(StoredModel, ScoredByLoss):
+class Model(StoredModel):
     """A model has one way to answer, `_predictions`. Its public methods, and every command, are views of that."""
 
     single_classes_: Array | None = None
@@ -73,6 +91,39 @@ class Model(StoredModel, ScoredByLoss):
 
     @abstractmethod
     def predict(self, X: Any) -> Array: ...
+
+    def _plain_rows(self, X: Any) -> PlainRows | None:
+        """The rows in a form that `_predictions` answers with no table, if they are few and plain and it has one."""
+        return None
+
+    @property
+    def _scoring_model(self) -> "Model":
+        """The model of ours whose scores it gives unchanged: itself, or the one inside a guarantee."""
+        return self
+
+    @property
+    def _linear_form(self) -> LinearForm | None:
+        """If its scores come from a plain sum, that sum."""
+        return None
+
+    @property
+    def _takes_gaps(self) -> bool:
+        """Whether a number may be missing."""
+        return True
+
+    @property
+    def _changes_labels(self) -> bool:
+        """Whether a guarantee chooses its labels, so that any others would void its promises."""
+        return False
+
+    @property
+    def _marks_for_review(self) -> bool:
+        return False
+
+    @property
+    def _interval_notes(self) -> Sequence[str]:
+        """If it gives intervals: what is promised of them, or why nothing is."""
+        return ()
 
     @property
     def _gives_values(self) -> bool:
@@ -106,27 +157,22 @@ class Model(StoredModel, ScoredByLoss):
             return given
         return as_closed_truth(given, self._ancestry.hierarchy, self.label_names_)
 
+    def _from_probabilities(
+        self, probabilities: Callable[[], Matrix], decision: Callable[[], Matrix] | None = None
+    ) -> Prediction:
+        """With no `decision`, it chooses the labels that are likelier than not, or the likeliest class."""
+        found = Once(probabilities)
+        if self.single_classes_ is None:
+            return Prediction(
+                scores=lambda: found().astype(float, copy=False), decision=decision or (lambda: found() > 0.5)
+            )
+        return Prediction(scores=lambda: as_shares(found()), decision=decision or (lambda: likeliest(found())))
+
     def _decisions(self, X: Any) -> Matrix:
         return one_below_another([prediction.decision for prediction in self._predictions(X)])
 
     def _scores(self, X: Any) -> Matrix:
         return one_below_another([prediction.scores for prediction in self._predictions(X)])
-
-    def _score_labels(self, X: Any, y: Any, sample_weight: Any) -> float:
-        """Minus the model's loss, with unknown labels left out; or accuracy, where each row has one class."""
-        warn_of_other_index(X, y)
-        reads_ranking = self.loss_.traits.ranks and self.single_classes_ is None
-        answer = self._scores(X) if reads_ranking else self._decisions(X)
-        given = self._truth(y)
-        check_lengths(answer.shape[0], len(given))
-        labels, outside = given.aligned(self.label_names_)
-        truth = in_form_of(answer, labels.positive)
-        weights = checked_weights(sample_weight, len(given))
-        if self.single_classes_ is not None:
-            return float(np.average((answer * truth).sum(1) > 0, weights=weights))
-        self._warn_if_scales_differ()
-        unknown = in_form_of(answer, labels.unknown)
-        return -self.loss_.weighted_risk(truth, without(answer, unknown), outside, weights)
 
     def _remember_certificate(self, certificate: Certificate | None) -> None:
         self.certificate_ = certificate

@@ -7,8 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from labelwise.errors import warn
+from labelwise.models.contract import Model
 from labelwise.outputs.labels import NamedColumns, natural_order
+from labelwise.outputs.matrices import in_form_of, without
 from labelwise.runtime.arrays import Array
+from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
 
 _SCALE_SETTINGS = ("loss", "standardize")
 
@@ -32,6 +35,26 @@ class ScoredByLoss(BaseEstimator):  # type: ignore[misc]
                 "score is minus the model's own loss, and set_params has changed that loss. Scores under different "
                 "losses cannot be compared: give a search over loss one measure, such as scoring='f1_samples'."
             )
+
+
+class ScoredModel(Model, ScoredByLoss):
+    """A model that is also such an estimator."""
+
+    def _score_labels(self, X: Any, y: Any, sample_weight: Any) -> float:
+        """Minus the model's loss, with unknown labels left out; or accuracy, where each row has one class."""
+        warn_of_other_index(X, y)
+        reads_ranking = self.loss_.traits.ranks and self.single_classes_ is None
+        answer = self._scores(X) if reads_ranking else self._decisions(X)
+        given = self._truth(y)
+        check_lengths(answer.shape[0], len(given))
+        labels, outside = given.aligned(self.label_names_)
+        truth = in_form_of(answer, labels.positive)
+        weights = checked_weights(sample_weight, len(given))
+        if self.single_classes_ is not None:
+            return float(np.average((answer * truth).sum(1) > 0, weights=weights))
+        self._warn_if_scales_differ()
+        unknown = in_form_of(answer, labels.unknown)
+        return -self.loss_.weighted_risk(truth, without(answer, unknown), outside, weights)
 
 
 class BinaryClasses(list[Array]):

@@ -1,9 +1,8 @@
 """What our batch estimators share: the forms of `X` and `Y` that they take, and the shapes that they return."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from abc import ABC
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from typing import Any, cast
 
 import numpy as np
@@ -12,23 +11,20 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError, listed, quoted, require, warn
-from labelwise.features.encoder import Encoder
 from labelwise.features.groups import group_hashes
 from labelwise.features.measurements import Measurements
-from labelwise.features.schema import Schema, warn_of_empty_rows
+from labelwise.features.schema import Schema
 from labelwise.features.sketch import RowSketch
 from labelwise.losses.label_sets import ErrorRate, Hamming
-from labelwise.models.contract import Model
-from labelwise.models.conventions import AnswersByName, BinaryClasses
+from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredModel
 from labelwise.models.top import Top, check_full_size, top_of
+from labelwise.models.trained import TableModel
 from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns, as_labels, names_per_row
 from labelwise.outputs.misreadings import warn_of_odd_names
-from labelwise.outputs.prediction import Prediction, as_shares, likeliest
 from labelwise.outputs.targets import Targets, as_targets
-from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.parts import Parts, Whole
-from labelwise.tables.inputs import as_table, check_lengths, checked_weights, warn_of_other_index
-from labelwise.tables.layout import Layout
+from labelwise.tables.inputs import check_lengths, checked_weights, warn_of_other_index
 from labelwise.tables.partitions import as_dask_array, is_partitioned, paired, with_common_labels, without_empty
 from labelwise.tables.table import Table
 
@@ -36,20 +32,10 @@ _STRAY_TARGET = 1000
 """A target this many widths outside the range of the others is hardly a heavy tail."""
 
 
-class TableEstimator(Model):
-    """An estimator that remembers which columns and which rows it was trained on."""
+class TableEstimator(TableModel, ScoredModel):
+    """A model that can be trained, as a scikit-learn estimator."""
 
-    schema_: Schema
-    seen_: RowSketch
-    groups_: Array | None = None
-    """Hashes of the groups that trained it, if it was given any."""
-    encoder_: Encoder | None = None
-    """What turns its columns into features, if it does that itself."""
     _least_rows = 2
-
-    @property
-    def n_features_in_(self) -> int:
-        return self.schema_.n_numbers + len(self.schema_.worded)
 
     @property
     def feature_names_in_(self) -> Array:
@@ -57,15 +43,9 @@ class TableEstimator(Model):
             raise AttributeError("feature_names_in_ exists only after a fit on named columns")
         return np.array([column.name for column in self.schema_.columns], dtype=object)
 
-    @abstractmethod
-    def _predict(self, rows: Any) -> Prediction:
-        """The prediction for one of the `_chunks`."""
-
-    def _predictions(self, X: Any) -> Iterator[Prediction]:
-        return map(self._predict, self._chunks(X))
-
-    def _as_table(self, X: Any) -> Table:
-        return as_table(X)
+    @property
+    def _takes_gaps(self) -> bool:
+        return bool(self.__sklearn_tags__().input_tags.allow_nan)
 
     def _training_table(self, X: Any, y: Any, n_outputs: int, sample_weight: Any = None) -> Table:
         """Check the training rows, and remember their columns and a sketch of them. `n_outputs` counts `y`'s rows.
@@ -89,35 +69,15 @@ class TableEstimator(Model):
         self.layout_ = None
         self.certificate_ = None
         self.groups_ = None
+        self.reference_ = None
         self.largest_weight_ = None
 
     def _remember_groups(self, groups: Any) -> None:
         self.groups_ = None if groups is None else group_hashes(groups)
 
     def _table(self, X: Any) -> Table:
-        """New rows, with their columns matched to those of training."""
         check_is_fitted(self)
-        return self.schema_.matched(self._as_table(X), type(self).__name__)
-
-    def _chunks(self, X: Any) -> Iterator[Any]:
-        """New rows, few enough at a time that the work on them takes little memory."""
-        table = self._table(X)
-        warn_of_empty_rows(table, self.schema_.empty_rows(table))
-        bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
-        cells_per_row = max(0 if self._shortlists else len(self.label_names_), bytes_per_row // 2, 1000)
-        for rows in row_chunks(len(table), cells_per_row):
-            yield table if rows == slice(0, len(table)) else table.rows(rows)
-
-    def _check_parts(self) -> None:
-        """Predict for one blank row, which shows whether the parts read from a file fit together."""
-        answer = self.predict(self.schema_.blank_row())
-        require(answer.shape in ((1,), (1, len(self.label_names_))), "one answer per label")
-        self._check_origin()
-
-    def _check_origin(self) -> None:
-        require(isinstance(self.seen_, RowSketch) and isinstance(self.layout_, Layout | None), "a sketch and a layout")
-        largest = self.largest_weight_
-        require(largest is None or (isinstance(largest, float) and 0 < largest < np.inf), "a positive largest weight")
+        return super()._table(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,17 +92,6 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
     """Whether its labels are just those that the training rows named."""
     label_counts_: Array | None = None
     """How many training rows have each label. None after a fit on Dask data, and in older model files."""
-
-    def _from_probabilities(
-        self, probabilities: Callable[[], Matrix], decision: Callable[[], Matrix] | None = None
-    ) -> Prediction:
-        """With no `decision`, it chooses the labels that are likelier than not, or the likeliest class."""
-        found = cache(probabilities)
-        if self.single_classes_ is None:
-            return Prediction(
-                scores=lambda: found().astype(float, copy=False), decision=decision or (lambda: found() > 0.5)
-            )
-        return Prediction(scores=lambda: as_shares(found()), decision=decision or (lambda: likeliest(found())))
 
     @property
     def classes_(self) -> Any:

@@ -10,6 +10,8 @@ from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 
 from labelwise.errors import wrong_type
+from labelwise.features.encoder import number_sources
+from labelwise.models.contract import LinearForm
 from labelwise.models.on_matrices import MatrixEstimator
 from labelwise.outputs.prediction import Prediction
 from labelwise.runtime.arrays import Array
@@ -200,6 +202,13 @@ class MultilabelLogistic(MatrixEstimator):
 
     def _log_odds(self, table: Table) -> Array:
         return np.asarray(self._numbers(table) @ self.coef_.T + self.intercept_)
+
+    @property
+    def _linear_form(self) -> LinearForm | None:
+        if self.single_classes_ is not None:  # A class's probability hangs on the other classes' sums too.
+            return None
+        sources = number_sources(self.schema_, np.arange(self.schema_.n_numbers))
+        return LinearForm(self._numbers, sources, self.coef_.T, "in log odds")
 
     def _predict(self, table: Table) -> Prediction:
         # The floor keeps a probability above 0, so that a row's classes can be scaled to add up to 1.

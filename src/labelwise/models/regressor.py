@@ -2,39 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
-from labelwise.decisions.centres import Centre
 from labelwise.decisions.constants import best_values
-from labelwise.errors import InputError, require
-from labelwise.features.encoder import Features
+from labelwise.errors import InputError
 from labelwise.losses.names import LossLike, as_target_loss
 from labelwise.losses.traits import Reads
 from labelwise.models.estimator import TargetEstimator
 from labelwise.models.search.choosing import Judge
 from labelwise.models.search.estimator import SearchingEstimator
-from labelwise.models.search.targets import TargetAttempt, TargetJudge, asked_level
+from labelwise.models.search.targets import TargetAttempt, TargetJudge
+from labelwise.models.trained_regressor import TrainedRegressor
 from labelwise.models.weighting import rows_that_count
-from labelwise.outputs.prediction import Prediction
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_flag
 from labelwise.runtime.cluster import shipment
 from labelwise.runtime.seeds import RandomState
 from labelwise.runtime.stored import stored
-from labelwise.scorers.spread.model import Spread, moved_to
-from labelwise.tables.table import Table
 
 _LARGEST_IN_USERS_UNITS = 1e140
 """Past this, a sum of squared errors could overflow."""
 
 
 @stored("model.regressor")
-class MultitargetRegressor(SearchingEstimator, TargetEstimator):
+class MultitargetRegressor(SearchingEstimator, TrainedRegressor, TargetEstimator):
     """A regressor of one real-valued target or several, that is trained for the loss that you name.
 
     It encodes the columns, and cross-validates several scorers (linear models, boosting, kernels, forests) and their
@@ -84,15 +79,6 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
     >>> MultitargetRegressor("l1", effort="fast").fit(X, Y).predict([[0.5, 1.5]]).round(1)
     array([[  2., -10.]])
     """
-
-    means_: Array
-    scales_: Array
-    """The scorers are trained on (targets - means_) / scales_."""
-    rule_: Centre
-    floors_: Array | None = None
-    """The least answer for each target, in the user's units: 0 or minus infinity. Models of format 1 have none."""
-    spread_: Spread | None = None
-    """On the scorers' scale. Models of format 1 have none, and give every row the spread of `errors_`."""
 
     def __init__(
         self,
@@ -224,53 +210,6 @@ class MultitargetRegressor(SearchingEstimator, TargetEstimator):
             # One scale for all keeps the targets' sizes relative to each other.
             self.scales_ = np.full(len(deviations), deviations.max())
             self.units_ = np.ones(len(deviations))
-
-    def _predict(self, table: Table) -> Prediction:
-        features = self.encoder_.transform(table)
-        scores = self.scorer_.scores(features)
-        means = scores.values
-        if self.rule_.from_spread:
-            (asked,) = self._spread_quantiles(features, means, np.array([asked_level(self.loss_)]))
-            scores = replace(scores, values=asked)
-        values = self._floored(self._in_user_units(self.rule_.decide(scores)))
-        return Prediction.of_values(values, partial(self._quantiles, features, means, values))
-
-    def _quantiles(self, features: Features, means: Array, values: Array, levels: Array) -> Array:
-        """Levels x rows x targets, in the user's units, for rows with these standardised `means` and these answers."""
-        if self.spread_ is None:
-            return np.asarray(values - np.nanquantile(self.errors_, 1 - levels, axis=0)[:, None])
-        asked = asked_level(self.loss_)
-        wanted = levels if asked is None else np.append(levels, asked)
-        quantiles = self._floored(self._in_user_units(self._spread_quantiles(features, means, wanted)))
-        if asked is None:
-            return quantiles
-        return self._floored(moved_to(values, quantiles[:-1], levels, asked=asked, estimates=quantiles[-1]))
-
-    def _spread_quantiles(self, features: Features, means: Array, levels: Array) -> Array:
-        """Levels x rows x targets, standardised. The spread was learned around means that keep to the floors."""
-        assert self.spread_ is not None
-        assert self.floors_ is not None
-        return self.spread_.quantiles(features.matrix, np.maximum(means, self._standardised(self.floors_)), levels)
-
-    def _check_parts(self) -> None:
-        if self.floors_ is not None:
-            require(self.floors_.shape == self.means_.shape, "a floor for each target")
-            require(np.isin(self.floors_, (0, -np.inf)).all(), "floors of 0, or none")
-        require((self.spread_ is None) == (self.floors_ is None), "a spread and floors, or neither")
-        if self.rule_.from_spread:
-            require(self.spread_ is not None and asked_level(self.loss_) is not None, "a quantile for its rule")
-        super()._check_parts()
-        if self.spread_ is not None:
-            self.predict_quantiles(self.schema_.blank_row(), 0.5)
-
-    def _floored(self, values: Array) -> Array:
-        return values if self.floors_ is None else np.maximum(values, self.floors_)
-
-    def _standardised(self, values: Array) -> Array:
-        return np.asarray((values - self.means_) / self.scales_)
-
-    def _in_user_units(self, standardised: Array) -> Array:
-        return np.asarray(standardised * self.scales_ + self.means_)
 
     def _in_loss_units(self, standardised: Array) -> Array:
         """The values as the loss takes them. A named loss reads only differences, so it needs no means."""

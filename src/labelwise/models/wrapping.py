@@ -11,6 +11,7 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from labelwise.errors import InputError
 from labelwise.features.schema import warn_of_empty_rows
 from labelwise.losses.real import Lp
 from labelwise.models.estimator import LabelEstimator, TableEstimator, TargetEstimator
@@ -20,8 +21,8 @@ from labelwise.models.weighting import positive_weights
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.scorers.handed_weights import WEIGHT, requests_weights
-from labelwise.tables.columns import Column
-from labelwise.tables.inputs import as_table, take_rows
+from labelwise.tables.columns import Column, typed_frame
+from labelwise.tables.inputs import TEXT_COLUMN, as_table, take_rows
 from labelwise.tables.table import Table
 
 _WHOLE_ROW = Column("(row)", "category")
@@ -68,12 +69,30 @@ class Wrapper(TableEstimator):
 
     def _table(self, X: Any) -> Table:
         check_is_fitted(self)
-        return _as_whole_rows(X) if self.schema_.columns == (_WHOLE_ROW,) else super()._table(X)
+        if self.schema_.columns != (_WHOLE_ROW,):
+            return super()._table(X)
+        return self._readable(X) if isinstance(X, Table) else _as_whole_rows(X)
+
+    def _readable(self, X: Any) -> Table:
+        check_is_fitted(self)
+        if self.schema_.columns == (_WHOLE_ROW,):
+            raise InputError("Only this model's own learner can read its rows. Call its predict from Python.")
+        return self._table(X)
+
+    def _as_a_learner_reads(self, table: Table) -> Any:
+        """A file's rows in the form that training's had: a matrix, a list of texts or a frame."""
+        schema = self.schema_
+        if not schema.columns or table.sparse or not table.names:
+            return schema.numbers(table)
+        frame = typed_frame(table, schema.columns)
+        return frame[TEXT_COLUMN].to_list() if schema.worded and frame.columns == [TEXT_COLUMN] else frame
 
     def _chunks(self, X: Any) -> Iterator[Any]:
         """Pieces of `X`, in the user's own form, so small that the work on one takes a fixed amount of memory."""
         table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
+        if isinstance(X, Table) and not _reads_tables(self):
+            X = self._as_a_learner_reads(table)
         X = self._in_training_order(X, table)
         for rows in row_chunks(len(table), self._cells_per_row()):
             yield X if rows == slice(0, len(table)) else take_rows(X, np.arange(rows.start, rows.stop))

@@ -166,6 +166,9 @@ class BanditClassifier(StreamLearner):
         raise InputError("A bandit is never shown labels. Use choose and observe, or OnlineClassifier.")
 
     def __sklearn_is_fitted__(self) -> bool:
+        return self._is_fitted()
+
+    def _is_fitted(self) -> bool:
         """It can be saved before its first round."""
         self._begin()
         return True

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from labelwise.errors import InputError, require
 from labelwise.features.schema import Schema
 from labelwise.losses.names import LossLike, as_label_loss, choice_loss
-from labelwise.models.contract import Model
-from labelwise.models.conventions import AnswersByName, BinaryClasses
+from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredModel
 from labelwise.models.estimator import LabelEstimator
 from labelwise.models.top import Top, top_of
 from labelwise.online import kinds, rounds
@@ -51,7 +50,7 @@ _FLAG_DTYPES = frozenset(map(np.dtype, (bool, np.int64, np.float64)))
 
 
 @stored("model.online")
-class OnlineClassifier(StreamLearner, Model):
+class OnlineClassifier(StreamLearner, ScoredModel):
     """Logistic regression per label, learned row by row, with nothing to scale or tune.
 
     It learns at a slow and a fast rate at once, and leans on whichever has lately predicted better. It also tries many

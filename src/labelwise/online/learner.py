@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 
+from sklearn.base import BaseEstimator
+
 from labelwise.errors import require
 from labelwise.features.schema import Schema
 from labelwise.features.tokeniser import LATEST_TOKENISER, check_tokeniser
@@ -15,7 +17,7 @@ from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 
 
-class StreamLearner(StoredModel):
+class StreamLearner(StoredModel, BaseEstimator):  # type: ignore[misc]
     """A model that needs no `fit`: it makes its parts when it is first used.
 
     One that the command `stream` runs also carries how that stream is read and how far it has got, so that its model

@@ -108,12 +108,13 @@ def ranked(values: Array, count: int) -> Array:
     """The columns of each row's `count` largest values, largest first."""
     count = min(count, values.shape[1])
     # One integer holds a value's order and, to break ties, its column; integers sort several times as fast as indices.
-    bits = values.astype(np.float32).view(np.int32).astype(np.int64)
+    bits = values.astype(np.float32, copy=False).view(np.int32).astype(np.int64)
     # A float is a sign and a magnitude. The largest value gets the least key.
     keys = (np.where(bits < 0, bits & _MAGNITUDE_BITS, -bits) << 32) | np.arange(values.shape[1])
     if values.shape[1] > 2 * count:
         keys = np.partition(keys, count - 1, axis=1)[:, :count]
-    return np.asarray(np.sort(keys, axis=1)[:, :count] & _COLUMN_BITS)
+    keys.sort(axis=1)
+    return np.asarray(keys[:, :count] & _COLUMN_BITS)
 
 
 def places_of(values: Array) -> Array:

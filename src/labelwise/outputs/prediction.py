@@ -2,14 +2,28 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from functools import cache
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from labelwise.outputs.matrices import Ranked, row_shares, top_entries
 from labelwise.runtime.arrays import Array, Matrix, one_below_another
+
+Value = TypeVar("Value")
+
+
+class Once(Generic[Value]):
+    """A function that runs on its first call only. `functools.cache` takes ten times as long to set up."""
+
+    def __init__(self, compute: Callable[[], Value]) -> None:
+        self._compute = compute
+        self._results: list[Value] = []
+
+    def __call__(self) -> Value:
+        if not self._results:
+            self._results.append(self._compute())
+        return self._results[0]
 
 
 class Review(NamedTuple):
@@ -48,9 +62,9 @@ class Prediction:
         quantiles: Callable[[Array], Array] | None = None,
     ) -> None:
         # In Python 3.11 cached_property has one lock for all instances, which voters on threads would wait for.
-        self._scores = cache(scores)
-        self._decision = cache(decision)
-        self._review = None if review is None else Review(*map(cache, review))
+        self._scores = Once(scores)
+        self._decision = Once(decision)
+        self._review = None if review is None else Review(*map(Once, review))
         self._top = top
         self._quantiles = quantiles
         self._interval: Callable[[], Interval] | None = None
@@ -63,7 +77,7 @@ class Prediction:
     def with_interval(self, interval: Callable[[], Interval]) -> "Prediction":
         """The same prediction, with the interval that this function computes."""
         extended = copy(self)
-        extended._interval = cache(interval)
+        extended._interval = Once(interval)
         return extended
 
     @property

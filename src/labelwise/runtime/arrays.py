@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -12,6 +13,7 @@ from scipy import sparse
 Array: TypeAlias = npt.NDArray[Any]
 Matrix: TypeAlias = Any
 """A 2-D NumPy array or a SciPy CSR array. SciPy ships no types."""
+_FEW_ROWS = 128
 
 
 def is_dask(rows: object) -> bool:
@@ -48,12 +50,30 @@ def filled_share(matrix: Matrix) -> float:
 
 def entry_rows(matrix: Matrix) -> Array:
     """The row of each stored entry of a CSR array."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+    return np.arange(matrix.shape[0], dtype=matrix.indices.dtype).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
 
 
 def with_values(matrix: Matrix, values: Array) -> Matrix:
     """A CSR array with the pattern of `matrix` and other values."""
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return unchecked_csr(values, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def unchecked_csr(values: Array, indices: Array, indptr: Array, width: int) -> Matrix:
+    """A CSR array from arrays that are known to make one. SciPy's checks take longer than scoring a row does."""
+    if len(indptr) > _FEW_ROWS or len(values) != len(indices) or indices.dtype != indptr.dtype:
+        return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, width))
+    matrix = object.__new__(sparse.csr_array)
+    vars(matrix).update(vars(_empty_csr(len(indptr) - 1, width)), data=values, indices=indices, indptr=indptr)
+    return matrix
+
+
+@lru_cache(maxsize=1024)
+def _empty_csr(n_rows: int, width: int) -> Matrix:
+    return sparse.csr_array((n_rows, width))
+
+
+def scaled(matrix: Matrix, factor: np.floating[Any]) -> Matrix:
+    return with_values(matrix, matrix.data * factor) if sparse.issparse(matrix) else matrix * factor
 
 
 def with_width(matrix: Matrix, width: int) -> Matrix:
@@ -64,7 +84,9 @@ def with_width(matrix: Matrix, width: int) -> Matrix:
 def squared_lengths(matrix: Matrix) -> Array:
     """The squared Euclidean length of each row."""
     if sparse.issparse(matrix):
-        return np.asarray(with_values(matrix, matrix.data**2) @ np.ones(matrix.shape[1], matrix.dtype))
+        # As one column, so that no vector as long as a row is needed.
+        squares = unchecked_csr(matrix.data**2, np.zeros_like(matrix.indices), matrix.indptr, 1)
+        return np.asarray(squares @ np.ones(1, matrix.dtype))
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 
@@ -72,16 +94,35 @@ def side_by_side(blocks: list[Matrix]) -> Matrix:
     """Join blocks of columns. The result is sparse if any block is."""
     if len(blocks) == 1:
         return blocks[0]
-    if any(sparse.issparse(block) for block in blocks):
-        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.hstack(blocks)
+    if not any(map(sparse.issparse, blocks)):
+        return np.concatenate(blocks, axis=1)
+    if blocks[0].shape[0] == 1:
+        return _in_one_row(blocks)
+    return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def _in_one_row(blocks: list[Matrix]) -> Matrix:
+    """As `side_by_side` for blocks of a single row, in a twentieth of SciPy's time."""
+    values = []
+    indices = []
+    width = 0
+    for block in blocks:
+        columns = block.indices if sparse.issparse(block) else block[0].nonzero()[0]
+        values.append(block.data if sparse.issparse(block) else block[0, columns])
+        indices.append(np.add(columns, width, dtype=np.int64))
+        width += block.shape[1]
+    joined = np.concatenate(values)
+    index_type = np.int32 if width < 2**31 else np.int64
+    return unchecked_csr(
+        joined, np.concatenate(indices, dtype=index_type), np.array([0, len(joined)], index_type), width
+    )
 
 
 def one_below_another(blocks: list[Matrix]) -> Matrix:
     """Join blocks of rows. The result is sparse if any block is."""
-    if any(sparse.issparse(block) for block in blocks):
+    if any(map(sparse.issparse, blocks)):
         return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.vstack(blocks)
+    return np.concatenate(blocks)
 
 
 def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slice]:
@@ -89,6 +130,16 @@ def row_chunks(n_rows: int, width: int, cells: int = 4_000_000) -> Iterator[slic
     step = max(1, cells // max(width, 1))
     for start in range(0, max(n_rows, 1), step):
         yield slice(start, min(start + step, n_rows))
+
+
+def rows_of(matrix: Matrix, rows: slice) -> Matrix:
+    """`matrix[rows]`, with no copy if those are all its rows."""
+    return matrix if rows == slice(0, matrix.shape[0]) else matrix[rows]
+
+
+def clipped(values: Array, low: float, high: float) -> Array:
+    """As `values.clip`, whose checks take five times as long as this on one row."""
+    return np.asarray(np.minimum(np.maximum(values, low), high))
 
 
 def projected(matrix: Matrix, width: int, rng: np.random.Generator) -> Array:

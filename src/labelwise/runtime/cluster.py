@@ -14,7 +14,6 @@ from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
-from joblib import parallel_config
 
 from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array
@@ -112,6 +111,8 @@ def run_packed(packed: bytes) -> Any:
         persistent_load = staticmethod(_RECEIVED.__getitem__)
 
     task, *arguments = Unpacker(io.BytesIO(packed)).load()
+    from joblib import parallel_config
+
     with parallel_config(backend="sequential"):
         return task(*arguments)
 
@@ -159,6 +160,8 @@ def connected(address: str | None) -> Iterator[None]:
             f"--scheduler: no Dask scheduler answers at {address} ({str(error).splitlines()[0]}). "
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from None
+    from joblib import parallel_config  # Predicting on one machine does without it.
+
     with tidily(), client, parallel_config(backend="dask"):
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from numba import njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from labelwise.runtime import progress
@@ -34,7 +35,10 @@ class _MendingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba's own method first imports its whole compiler, though compiled code needs only the runtime.
+            rtsys.initialize(context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
         except MemoryError:
             raise
         except Exception:  # The files are pickles, and a broken one can raise anything.

@@ -1,7 +1,9 @@
 """Losses as text. One may be 0.00002, 0.25 or 123,457 dollars."""
 
+import json
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from typing import Any
 
 _WRITTEN_OUT = (1e-4, 1e12)
 """Sizes outside this range get an exponent."""
@@ -44,3 +46,11 @@ def _as_text(value: float, rounding: str, signed: bool) -> str:
     decimals = max(_USUAL_DECIMALS, _LEAST_DIGITS - 1 - exponent)
     decimals = max(min(decimals, _MOST_DIGITS - 1 - exponent), 0)
     return f"{number.quantize(Decimal(1).scaleb(-decimals), rounding):{sign},f}"
+
+
+def as_json(value: Any) -> str:
+    """A figure that overflowed is null, as JSON has no infinity."""
+    try:
+        return json.dumps(value, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))

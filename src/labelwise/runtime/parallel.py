@@ -1,13 +1,12 @@
-"""Run independent tasks through joblib, leaving the choice of backend to the caller."""
+"""Run independent tasks through joblib, leaving the choice of backend to the caller.
+
+Every scorer imports this module, but predicting runs no tasks. So joblib and scikit-learn are imported on first use.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, TypeVar
-
-from joblib import Parallel, cpu_count, delayed
-from joblib.parallel import get_active_backend
-from sklearn import config_context, get_config
 
 from labelwise.errors import InputError, Warned, warn, warned
 from labelwise.runtime import progress
@@ -18,6 +17,12 @@ _MOST_JOBS = 64
 """`n_jobs` is cut to this, or to the number of cores if that is more, as joblib starts every thread at once."""
 
 
+def _sklearn_config() -> dict[str, Any]:
+    from sklearn import get_config
+
+    return dict(get_config())
+
+
 @dataclass(frozen=True)
 class Configured:
     """A function with the caller's configuration of scikit-learn and its listener, which no other thread inherits.
@@ -26,10 +31,12 @@ class Configured:
     """
 
     function: Callable[..., Any]
-    config: dict[str, Any] = field(default_factory=get_config)
+    config: dict[str, Any] = field(default_factory=_sklearn_config)
     listener: progress.Listener | None = field(default_factory=progress.current_listener)
 
     def run(self, *arguments: Any) -> Any:
+        from sklearn import config_context
+
         with config_context(**self.config), progress.listening(self.listener):
             return self.function(*arguments)
 
@@ -43,6 +50,8 @@ def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]],
 
     Wherever the tasks run, they have the caller's configuration of scikit-learn, and their warnings are given here.
     """
+    from joblib import Parallel, cpu_count, delayed
+
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for one per core.")
     if n_jobs is not None and n_jobs > _MOST_JOBS:
@@ -64,5 +73,7 @@ def run_tasks(task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]],
 
 def cluster_client() -> Any:
     """The Dask client, if the caller has made it joblib's backend; or else None."""
+    from joblib.parallel import get_active_backend
+
     backend, _ = get_active_backend()
     return getattr(backend, "client", None)  # joblib keeps the class of its Dask backend private.

@@ -7,16 +7,17 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.arrays import Array, Matrix, clipped, dense, row_chunks
 from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Scorer, Trial
 from labelwise.scorers.embedded import OnEmbedding as OnEmbedding  # Older pickles look for it here.
+from labelwise.scorers.ridge import RidgeScorer
 from labelwise.scorers.training import Training
 
 _LEAST_SHARE = 0.03
@@ -49,6 +50,17 @@ class Blend:
         shape = len(features), self.shares.shape[1]
         require(all(member.values.shape == shape for member in scores), "a score per output")
         return _mixed(scores, self.shares, self.probabilities)
+
+
+def linear_weights(scorer: Scorer) -> Array | None:
+    """Features x targets, if the scorer is a ridge regression or a blend of such; or else None."""
+    if isinstance(scorer, RidgeScorer):
+        return scorer.weights[:-1]
+    if not isinstance(scorer, Blend):
+        return None
+    members = [(linear_weights(member), share) for member, share in zip(scorer.scorers, scorer.shares, strict=True)]
+    terms = [weights * share for weights, share in members if weights is not None]
+    return np.sum(terms, axis=0) if len(terms) == len(members) else None
 
 
 def blended(training: Training, trials: Sequence[Trial], robust: bool = False) -> Trial:
@@ -131,7 +143,7 @@ def _mixed(scores: Sequence[Scores], shares: Array, probabilities: bool) -> Scor
 
 def _in_range(values: Array, probabilities: bool) -> Array:
     """A regression's estimate of a probability can be below 0 or above 1, and is clipped."""
-    return values.clip(0, 1).astype(np.float32, copy=False) if probabilities else values
+    return clipped(values, 0, 1).astype(np.float32, copy=False) if probabilities else values
 
 
 def _best_shares(training: Training, trials: Sequence[Trial], robust: bool) -> Array:
@@ -183,6 +195,8 @@ def _convex_weights(products: Array) -> Array:
 
     Non-negative least squares on a root of `products`, with one more row that asks for a sum of 1, gives a multiple.
     """
+    from scipy import optimize  # Predicting does without it.
+
     n = len(products)
     eigenvalues, axes = np.linalg.eigh(products / (np.trace(products) + 1e-300) + 1e-9 * np.eye(n))
     root = np.sqrt(eigenvalues.clip(0))[:, None] * axes.T

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from labelwise.errors import require
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.matrices import places_of
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, clipped
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.correction import Correction
@@ -29,7 +29,7 @@ def _cues(scores: Scores, base_logits: Array) -> list[Array]:
     The first is the log odds. The row's top score and total let labels compete: with one label a row, a lone 0.4 is
     nearly certain. The small constants keep the logarithms finite.
     """
-    values = scores.values.clip(0, 1)
+    values = np.ascontiguousarray(clipped(scores.values, 0, 1))  # A row's total must not hang on the layout.
     row_top = values.max(1, keepdims=True)
     if scores.shortlist is None:
         row_log_total = np.log(values.sum(1, keepdims=True) + 0.1)
@@ -87,12 +87,13 @@ class Calibration:
     def logits(self, scores: Scores, row_rates: Array | None = None) -> Array:
         """The log odds, before any correction. `row_rates` are as in `fit`, for the rows that it was fitted on."""
         base_logits = self.base_logits if row_rates is None else _logits(row_rates)
-        scores = replace(scores, values=scores.values.astype(np.float32, copy=False))
-        *slopes, intercept = self.coefficients.astype(np.float32)
-        logits = np.full(scores.values.shape, intercept)
-        for slope, cue in zip(slopes, _cues(scores, base_logits), strict=True):
+        single = Scores(scores.values.astype(np.float32, copy=False), shortlist=scores.shortlist)
+        first_slope, *slopes, intercept = self.coefficients.astype(np.float32).tolist()
+        first_cue, *cues = _cues(single, base_logits)
+        logits = intercept + first_slope * first_cue
+        for slope, cue in zip(slopes, cues, strict=True):
             logits += slope * cue
-        return logits
+        return np.asarray(logits)
 
     def __call__(self, scores: Array) -> Array:
         """The probabilities for these scores, rows x labels."""
@@ -101,8 +102,8 @@ class Calibration:
 
 def as_probabilities(logits: Array) -> Array:
     """None is quite 0 or 1."""
-    probabilities = 1 / (1 + np.exp(-logits.clip(-30, 30)))
-    return np.asarray(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    probabilities = 1 / (1 + np.exp(-clipped(logits, -30, 30)))
+    return clipped(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
 
 
 def _logits(rates: Array) -> Array:
@@ -135,6 +136,7 @@ def informative_cells(scores: Array, truth: Array, seed: int) -> tuple[Array, Ar
 
 def _best_coefficients(design: Array, truth: Array, weights: Array) -> Array:
     """Those of weighted logistic regression, shrunk toward `_UNCHANGED`. The usual solvers shrink only toward 0."""
+    from scipy import optimize  # Predicting does without it.
 
     def value_and_gradient(coefficients: Array) -> tuple[float, Array]:
         logits = design @ coefficients

@@ -5,15 +5,16 @@ from those of the common ones. The correction is small: one Newton step of a hea
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from sklearn.utils.extmath import randomized_svd
 
 from labelwise.errors import require
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, clipped
+from labelwise.runtime.products import Factor
 from labelwise.runtime.seeds import derived_seed
 from labelwise.runtime.stored import stored
 
@@ -44,13 +45,26 @@ class Correction:
 
     def applied(self, logits: Array) -> Array:
         """The corrected log odds, rows x labels."""
-        change = self._shared_cues(logits) @ self.coefficients[:, :-1].T
+        change = self._from_places.applied_to(self._places(logits))
+        change += self.coefficients[:, -2]
         change += (logits - self.middles) * self.coefficients[:, -1]
-        return np.asarray(logits + change.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE), logits.dtype)
+        return np.asarray(logits + clipped(change, -_LARGEST_CHANGE, _LARGEST_CHANGE), logits.dtype)
+
+    def _places(self, logits: Array) -> Array:
+        """Rows x axes."""
+        return self._to_places.applied_to(special.expit(logits) - self.means)
+
+    @cached_property
+    def _to_places(self) -> Factor:
+        return Factor(self.axes)
+
+    @cached_property
+    def _from_places(self) -> Factor:
+        return Factor(self.coefficients[:, :-2].T)
 
     def _shared_cues(self, logits: Array) -> Array:
         """Rows x all cues but the last."""
-        places = (special.expit(logits) - self.means) @ self.axes
+        places = self._places(logits)
         return np.column_stack([places, np.ones(len(places), places.dtype)])
 
     def _slopes_and_curvatures(self, logits: Array, truth: Array) -> tuple[Array, Array]:
@@ -96,6 +110,8 @@ def fitted_correction(logits: Array, truth: Array, seed: int) -> Corrected:
 
 def _blank_correction(logits: Array, seed: int) -> Correction:
     """One with the cues that suit these rows, and no coefficients yet. It has seen no label."""
+    from sklearn.utils.extmath import randomized_svd  # Predicting does without it.
+
     probabilities = special.expit(logits)
     means = probabilities.mean(0)
     n_axes = min(_AXES, *logits.shape)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.tree import ExtraTreeRegressor
 
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
@@ -243,6 +242,8 @@ class _Grower:
         if gaps.nnz:  # Only the splits see the mean in place of an unknown output.
             Y = Y + gaps * (Y.sum(0) / np.maximum(len(bag) - gaps.sum(0), 1))
         Y = projected(Y, _SPLIT_OUTPUTS, rng)
+        from sklearn.tree import ExtraTreeRegressor  # Predicting does without it.
+
         tree = ExtraTreeRegressor(max_features=self.plan.n_tried, random_state=rng.integers(2**31))
         nodes = tree.fit(X, Y, sample_weight=self.row_weights[bag]).tree_  # It numbers its nodes depth first.
         is_split = nodes.children_left >= 0

@@ -43,7 +43,7 @@ class Trees:
 
     def weights(self, X: Array, voting: Array | None = None) -> Matrix:
         """Rows x training rows, each summing to 1. `voting`, rows x trees, says which trees count for each row."""
-        require(X.ndim == 2 and self.features.max() < X.shape[1], "trees that split on the model's features")
+        require(X.ndim == 2 and self._last_feature < X.shape[1], "trees that split on the model's features")
         leaves = _leaves(np.ascontiguousarray(X, np.float32), self.roots, self.features, self.thresholds, self.children)
         voting = np.ones(leaves.shape, bool) if voting is None else voting
         n_voting = voting.sum(1)
@@ -51,6 +51,10 @@ class Trees:
         row_starts = np.append(0, n_voting.cumsum())
         rows_by_leaf = sparse.csr_array((votes, leaves[voting], row_starts), shape=(len(X), len(self.features)))
         return rows_by_leaf @ self._shares
+
+    @cached_property
+    def _last_feature(self) -> int:
+        return int(self.features.max())
 
     @cached_property
     def _shares(self) -> Matrix:

@@ -14,8 +14,9 @@ from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.outputs.targets import Targets
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, side_by_side
+from labelwise.runtime.arrays import Array, Matrix, dense, projected, row_chunks, rows_of, side_by_side
 from labelwise.runtime.packing import stored_bytes
+from labelwise.runtime.products import Factor
 from labelwise.runtime.seeds import coins
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Cost, Method, Trial
@@ -34,6 +35,10 @@ _OPERATIONS = 2.2e11
 """What the default effort may spend: enough to solve 6,000 rows exactly."""
 _LEAST_LANDMARKS = 200
 _MOST_LANDMARKS = 3000
+_ROWS_AT_ONCE = 32
+"""So few are scored together that their similarities stay in the processor's cache."""
+_RARE_SETS_SHARE = 0.04
+"""With landmarks, the rarest label sets, which have this share of the rows, get no coefficients."""
 _FEWEST_PRUNED = 50
 _SIZE_MARGIN = 0.9
 """A kernel's bytes are only about in proportion to its anchors, so pruning keeps this share of those that would fit."""
@@ -56,6 +61,8 @@ class KernelScorer:
 
     They are in half precision, as they are the bulk of a model file and only their rough size matters.
     """
+    rare_set_weights: Array | None = None
+    """The weights of any further sets, which are the same for every row."""
 
     def __post_init__(self) -> None:
         require(self.anchors.ndim == 2 and len(self.coefficients) == self.anchors.shape[0], "a coefficient per anchor")
@@ -63,13 +70,17 @@ class KernelScorer:
     def scores(self, features: Features) -> Scores:
         values = []
         weights = []
-        for rows in row_chunks(len(features), len(self.coefficients)):
-            K = self.similarities(features.matrix[rows])
-            values.append(K @ self.coefficients)
-            if self._set_coefficients is not None:
-                # The columns' sums carry the constant, which would otherwise add up the rounding of every entry.
-                weights.append((K - 1).astype(np.float32) @ self._set_coefficients[:-1] + self._set_coefficients[-1])
-        return Scores(np.concatenate(values), np.concatenate(weights) if weights else None)
+        for rows in row_chunks(len(features), 1, _ROWS_AT_ONCE):
+            # The columns' sums carry the constant, which would otherwise add up the rounding of every entry.
+            varying = _decayed(self._anchors.distances(rows_of(features.matrix, rows)), self.width)
+            values.append(self._to_outputs.applied_to(varying) + self._sums)
+            if self.set_coefficients is not None:
+                weights.append(self._to_sets.applied_to(varying) + self._set_sums)
+        return Scores(np.concatenate(values), self.with_rare_sets(np.concatenate(weights)) if weights else None)
+
+    def with_rare_sets(self, weights: Array) -> Array:
+        rare = self.rare_set_weights
+        return weights if rare is None else np.concatenate([weights, rare[None].repeat(len(weights), 0)], axis=1)
 
     def similarities(self, X: Matrix) -> Array:
         return _similarities(self._anchors.distances(X), self.width)
@@ -79,8 +90,22 @@ class KernelScorer:
         return Anchors(self.anchors, self.manhattan)
 
     @cached_property
-    def _set_coefficients(self) -> Array | None:
-        return None if self.set_coefficients is None else self.set_coefficients.astype(np.float32)
+    def _to_outputs(self) -> Factor:
+        return Factor(self.coefficients)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return np.asarray(self.coefficients.sum(0))
+
+    @cached_property
+    def _set_sums(self) -> Array:
+        assert self.set_coefficients is not None
+        return np.asarray(self.set_coefficients[-1], np.float32)
+
+    @cached_property
+    def _to_sets(self) -> Factor:
+        assert self.set_coefficients is not None
+        return Factor(self.set_coefficients[:-1])
 
 
 class _Kernel(Method):
@@ -178,6 +203,19 @@ def _label_sets(training: Training) -> Matrix | None:
     return training.sets if training.has_labels else None
 
 
+def _learnt_and_rare_sets(training: Training, *, has_landmarks: bool) -> tuple[Matrix | None, Array | None]:
+    """Rows x the label sets that get coefficients; and the frequencies of the others, if there are any.
+
+    The sets' weights are most of the work of scoring, and few landmarks have one of the rarest sets to learn it from.
+    """
+    sets = _label_sets(training)
+    if sets is None or not has_landmarks:
+        return sets, None
+    frequencies = training.row_weights @ sets / training.row_weights.sum()
+    n_learnt = 1 + int(np.searchsorted(frequencies.cumsum(), (1 - _RARE_SETS_SHARE) * frequencies.sum()))
+    return sets[:, :n_learnt], frequencies[n_learnt:].astype(np.float32)
+
+
 def _trained(
     untrained: KernelScorer, training: Training, patterns: list[_Pattern], penalty: float
 ) -> tuple[KernelScorer, Scores]:
@@ -198,19 +236,22 @@ def _trained(
     values = np.zeros(training.truth.shape, np.float32)
     set_coefficients = None
     set_weights = None
+    learnt_sets, rare_set_weights = _learnt_and_rare_sets(training, has_landmarks=len(K) < len(training))
+    scorer = replace(untrained, rare_set_weights=rare_set_weights)
     for pattern in patterns:
         Y = training.outputs.filled[:, pattern.columns]
         # The label sets are solved as further columns of the outputs that are known most often.
-        sets = _label_sets(training) if pattern is patterns[0] else None
+        sets = learnt_sets if pattern is patterns[0] else None
         fit = solve(Y if sets is None else side_by_side([Y, sets]), pattern.known)
         output_columns = slice(len(pattern.columns))
         coefficients[:, pattern.columns] = fit.coefficients[:, output_columns]
         values[:, pattern.columns] = fit.held_out(training.judged, output_columns)
         if sets is not None:
             set_columns = slice(len(pattern.columns), None)
-            set_weights = fit.held_out(training.judged[: training.n_compared], set_columns).astype(np.float32)
+            held_out = fit.held_out(training.judged[: training.n_compared], set_columns)
+            set_weights = scorer.with_rare_sets(held_out.astype(np.float32))
             set_coefficients = _in_half_precision(fit.coefficients[:, set_columns])
-    return replace(untrained, coefficients=coefficients, set_coefficients=set_coefficients), Scores(values, set_weights)
+    return replace(scorer, coefficients=coefficients, set_coefficients=set_coefficients), Scores(values, set_weights)
 
 
 def _in_half_precision(coefficients: Array) -> Array:
@@ -268,7 +309,11 @@ def _tuning_problems(outputs: Labels | Targets, seed: int) -> list[tuple[Array, 
 
 def _similarities(distances: Array, width: float) -> Array:
     """1 + exp(-width * distances), worked out in one array."""
-    K = np.multiply(distances, -width, dtype=float)
-    np.exp(K, out=K)
+    K = _decayed(distances, width)
     K += 1
     return K
+
+
+def _decayed(distances: Array, width: float) -> Array:
+    exponents = np.multiply(distances, -width, dtype=float)
+    return np.asarray(np.exp(exponents, out=exponents))

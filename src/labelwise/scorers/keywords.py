@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse, special
@@ -11,8 +11,9 @@ from labelwise.features.encoder import Features
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array, Matrix, dense
+from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.products import SparseFactor
 from labelwise.runtime.stored import stored
 from labelwise.runtime.weighted import weighted_means
 from labelwise.scorers.base import Cost, Method, Trial
@@ -38,7 +39,11 @@ class KeywordScorer:
     intercepts: Array
 
     def scores(self, features: Features) -> Scores:
-        return Scores(special.expit(dense(features.presence @ self.weights) + self.intercepts))
+        return Scores(special.expit(self._slopes.applied_to(features.presence) + self.intercepts))
+
+    @cached_property
+    def _slopes(self) -> SparseFactor:
+        return SparseFactor(self.weights)
 
 
 class Keywords(Method):

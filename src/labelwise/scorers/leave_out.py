@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+import scipy  # It imports scipy.linalg on first use, and predicting does without that.
 
 from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
 
@@ -55,8 +55,8 @@ def _penalised_inverse(K: Array, known: Array, penalties: Array) -> Array:
         return np.zeros((0, 0))
     penalised = K.copy() if known.all() else K[np.ix_(known, known)]
     penalised[np.diag_indices_from(penalised)] += penalties
-    root = linalg.cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
-    inverse, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
+    root = scipy.linalg.cholesky(penalised.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse, _ = scipy.linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
     inverse += np.tril(inverse, -1).T  # LAPACK fills only the lower triangle.
     return np.asarray(inverse)
 
@@ -86,12 +86,12 @@ def landmark_ridge(
 
     squares, products = moments(np.flatnonzero(known))
     squares += penalty * K + (penalty * _JITTER + 1e-14 * np.trace(squares)) * np.eye(len(K))
-    root = linalg.cholesky(squares, lower=True)
-    coefficients = linalg.cho_solve((root, True), products)
+    root = scipy.linalg.cholesky(squares, lower=True)
+    coefficients = scipy.linalg.cho_solve((root, True), products)
 
     def without_each_row(rows: Array, columns: slice) -> Array:
         S = similarities(rows)
-        leverage = (linalg.solve_triangular(root, S.T, lower=True, check_finite=False) ** 2).sum(0)
+        leverage = (scipy.linalg.solve_triangular(root, S.T, lower=True, check_finite=False) ** 2).sum(0)
         leverage = np.minimum(leverage * weights[rows], 1 - 1e-6)[:, None]
         return np.asarray((S @ coefficients[:, columns] - leverage * dense(Y[rows][:, columns])) / (1 - leverage))
 
@@ -112,7 +112,7 @@ def landmark_ridge(
 def penalty_errors(K: Array, Y: Array, weights: Array, penalties: Array, blocks: Array | None) -> Array:
     """The weighted sum of squared leave-out errors at each penalty, all from one eigendecomposition."""
     root_weights = np.sqrt(weights)[:, None]
-    eigenvalues, V = linalg.eigh(root_weights * K * root_weights.T, driver="evd", check_finite=False)
+    eigenvalues, V = scipy.linalg.eigh(root_weights * K * root_weights.T, driver="evd", check_finite=False)
     rotated_Y = V.T @ (root_weights * Y)
     squared_V = V**2
     errors = []

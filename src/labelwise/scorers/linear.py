@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,7 @@ from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.parallel import run_tasks
+from labelwise.runtime.products import Factor
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.grid import search_grid
@@ -44,7 +45,11 @@ class LogisticScorer:
         require(self.weights.ndim == 2 and np.isfinite(self.weights).all(), "a finite matrix of weights")
 
     def scores(self, features: Features) -> Scores:
-        return Scores(np.asarray(special.expit(features.matrix @ self.weights[:-1] + self.weights[-1])))
+        return Scores(np.asarray(special.expit(self._slopes.applied_to(features.matrix) + self.weights[-1])))
+
+    @cached_property
+    def _slopes(self) -> Factor:
+        return Factor(self.weights[:-1])
 
 
 class Logistic(Method):

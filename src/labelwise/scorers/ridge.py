@@ -1,7 +1,7 @@
 """Linear scorers for real targets: plain ridge, and one that heavy tails do not pull about."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from labelwise.outputs.scores import Scores
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array, Matrix
 from labelwise.runtime.parts import Whole
+from labelwise.runtime.products import Factor
 from labelwise.runtime.stored import stored
 from labelwise.scorers.base import Cost, Method, Trial
 from labelwise.scorers.grid import search_grid
@@ -38,7 +39,11 @@ class RidgeScorer:
         require(self.weights.ndim == 2 and np.isfinite(self.weights).all(), "a finite matrix of weights")
 
     def scores(self, features: Features) -> Scores:
-        return Scores(features.matrix @ self.weights[:-1] + self.weights[-1])
+        return Scores(self._slopes.applied_to(features.matrix) + self.weights[-1])
+
+    @cached_property
+    def _slopes(self) -> Factor:
+        return Factor(self.weights[:-1])
 
 
 @dataclass(frozen=True)

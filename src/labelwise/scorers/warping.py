@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import stats
-from sklearn.ensemble import ExtraTreesRegressor
 
 from labelwise.errors import require
 from labelwise.features.encoder import Features
@@ -68,6 +66,8 @@ class RankKernel(LaplaceKernel):
 
 def _learned_warp(training: Training) -> Warp:
     """The warp that takes each value to its rank in a sample of the rows, times its column's stretch."""
+    from scipy import stats  # Predicting does without it.
+
     rng = coins(training.seed, "warping")
     sample = rng.permutation(len(training))[:_ROWS]
     X = training.features.matrix[sample]
@@ -81,6 +81,8 @@ def _learned_warp(training: Training) -> Warp:
 
 def _relevance(X: Array, Y: Array, rng: np.random.Generator) -> Array:
     """Each column's importance in a small forest, which is never quite 0."""
+    from sklearn.ensemble import ExtraTreesRegressor  # Predicting does without it.
+
     n_tried = int(np.clip(X.shape[1] / 2, 1, 50))
     forest = ExtraTreesRegressor(_TREES, max_features=n_tried, min_samples_leaf=3, random_state=rng.integers(2**31))
     forest.fit(X, Y if Y.shape[1] > 1 else Y[:, 0])

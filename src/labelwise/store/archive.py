@@ -13,10 +13,7 @@ from contextlib import contextmanager
 from typing import IO, Any, BinaryIO, NamedTuple
 
 import numpy as np
-import sklearn
 from polars.exceptions import PanicException
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from labelwise import __version__
 from labelwise.decisions.expected import LeastExpectedLoss
@@ -37,7 +34,7 @@ from labelwise.runtime.packing import is_deflated
 from labelwise.runtime.stored import is_state
 from labelwise.store import foreign
 from labelwise.store.codec import Packer, Unpacker
-from labelwise.store.kinds import FORMAT_VERSION
+from labelwise.store.kinds import FORMAT_VERSION, answering_class_of, class_of, only_answers
 
 _MANIFEST = "manifest.json"
 _START = re.compile(rb"PK\x03\x04.{26}manifest\.json", re.DOTALL)
@@ -95,10 +92,8 @@ def save(model: StoredModel, path: PathLike | IO[bytes]) -> None:
     """
     if not isinstance(model, StoredModel):
         raise InputError(f"save takes a labelwise model, then a path, but was given a {type(model).__name__}.")
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        raise InputError("The model has not been fitted, so there is nothing to save. Call fit first.") from None
+    if not model._is_fitted():
+        raise InputError("The model has not been fitted, so there is nothing to save. Call fit first.")
     packer = Packer()
     tree = packer.pack(model)
     foreign.check_loadable(packer.members)
@@ -112,7 +107,7 @@ def save(model: StoredModel, path: PathLike | IO[bytes]) -> None:
         "model": tree,
     }
     if packer.members:
-        manifest["sklearn_version"] = sklearn.__version__
+        manifest["sklearn_version"] = foreign.sklearn_version()
     with writing_to(path, "path") as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(packer.arrays):
@@ -167,11 +162,26 @@ def load(
         raise InputError(f"loss is {loss!r}, but load takes only the function that the model was trained for.")
     if isinstance(path, bytes):
         path = os.fsdecode(path)
-    model, parts, contents, name = _unpacked(path, loss=loss, trusted=trusted, embed=embed)
+    return _checked(_unpacked(path, loss=loss, trusted=trusted, embed=embed))
+
+
+def load_to_answer(
+    path: PathLike | IO[bytes],
+    *,
+    loss: Callable[[Array, Array], Any] | None,
+    trusted: Iterable[str],
+    embed: PathLike | None,
+) -> StoredModel:
+    """As `load`, but sooner. The model may be no scikit-learn estimator, and then can only answer."""
+    return _checked(_unpacked(path, loss=loss, trusted=trusted, embed=embed, to_answer=True))
+
+
+def _checked(unpacked: _Unpacked) -> StoredModel:
+    model, parts, contents, name = unpacked
     _require_loss_functions(parts)
     with _refusing_damage(name), _blaming_environment(name, contents):
         _check_models(parts)
-        check_is_fitted(model)
+        require(model._is_fitted(), "a fitted model")
     return model
 
 
@@ -182,6 +192,11 @@ def load_to_describe(path: PathLike | IO[bytes], trusted: Iterable[str]) -> Stor
         require(isinstance(model.loss_, Loss), "a loss")
         require(all(isinstance(label, str) for label in model.label_names_), "names of outputs")
     return model
+
+
+def content_of_model_file(path: PathLike) -> bytes:
+    with _opened(path) as file:
+        return file.read()
 
 
 def is_model_file(path: PathLike) -> bool:
@@ -207,6 +222,7 @@ def _unpacked(
     loss: Callable[[Array, Array], Any] | None,
     trusted: Iterable[str | type],
     embed: PathLike | None,
+    to_answer: bool = False,
 ) -> _Unpacked:
     """Build the file's parts. Each checks itself, but whether they fit together is not yet known."""
     path = source if is_path(source) else name_of(source)
@@ -222,7 +238,9 @@ def _unpacked(
         Embedder: {"asked_for": embed and str(embed)},
     }
     with _refusing_damage(path):
-        unpacker = Unpacker(contents.arrays, estimators, supplied)
+        # A wrapper needs the whole estimator inside it.
+        lookup = answering_class_of if to_answer and only_answers(contents.tree["kind"]) else class_of
+        unpacker = Unpacker(contents.arrays, estimators, supplied, lookup)
         model = unpacker.unpack(contents.tree)
         require(isinstance(model, StoredModel), "a model")
     return _Unpacked(model, unpacker.parts, contents, path)
@@ -344,7 +362,8 @@ def _obstacle(error: Exception, contents: _Contents) -> str:
     if written_by:
         return (
             f"an estimator in it was written by scikit-learn {written_by} and does not work with the installed "
-            f"{sklearn.__version__} ({_cause(error)}). Install scikit-learn=={written_by}, or train the model again."
+            f"{foreign.sklearn_version()} ({_cause(error)}). Install scikit-learn=={written_by}, or train the model "
+            "again."
         )
     return (
         f"your own estimator in it does not work here ({_cause(error)}). Load it with the code and the versions of "

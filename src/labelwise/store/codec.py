@@ -1,10 +1,10 @@
 """Between a model and a JSON tree with arrays beside it. Decoding builds only the classes marked `@stored`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
 from labelwise.errors import require
 from labelwise.losses.names import as_loss
@@ -30,6 +30,8 @@ class Packer(PartPacker):
         return super()._pack_part(part)
 
     def _contents(self, part: Any) -> dict[str, Any]:
+        from sklearn.base import BaseEstimator  # Predicting does without it.
+
         if not isinstance(part, BaseEstimator):
             return super()._contents(part)
         settings = part.get_params(deep=False)
@@ -46,8 +48,15 @@ class Packer(PartPacker):
 class Unpacker:
     """Builds a model from a JSON tree, and keeps a list of all its `parts`."""
 
-    def __init__(self, arrays: list[Array], members: list[Any], supplied: dict[type, dict[str, Any]]) -> None:
+    def __init__(
+        self,
+        arrays: list[Array],
+        members: list[Any],
+        supplied: dict[type, dict[str, Any]],
+        class_of: Callable[[str], type] = class_of,
+    ) -> None:
         """`supplied` has, by kind, the fields that a file does not hold."""
+        self.class_of = class_of
         self.arrays = arrays
         self.members = members
         self.supplied = supplied
@@ -77,7 +86,7 @@ class Unpacker:
         return node
 
     def _unpack_part(self, kind: str, fields: dict[str, Any], state: dict[str, Any]) -> Any:
-        cls = class_of(kind)
+        cls = self.class_of(kind)
         values = {name: self.unpack(value) for name, value in with_current_names(cls, fields).items()}
         part = cls(**values, **self.supplied.get(cls, {}))
         for name, value in with_current_names(cls, state).items():

@@ -10,8 +10,6 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import sklearn
-
 from labelwise.errors import InputError, MissingExtraError, ModelFileError, wrong_type
 from labelwise.moved import current_name
 from labelwise.runtime.extras import import_extra
@@ -71,6 +69,12 @@ def loaded(member: bytes, trusted: list[str]) -> Any:
     return _skops(_LOADING).loads(member, trusted=trusted)
 
 
+def sklearn_version() -> str:
+    import sklearn  # A model with no other library's estimator in it can answer without it.
+
+    return str(sklearn.__version__)
+
+
 def other_sklearn_version(members: list[bytes], recorded: str | None) -> str | None:
     """The version of scikit-learn that wrote the estimators, unless it is the installed one or is not known.
 
@@ -78,7 +82,7 @@ def other_sklearn_version(members: list[bytes], recorded: str | None) -> str | N
     """
     nodes = (node for member in members for node in _nodes(_schema(member)))
     noted = [json.loads(node.state["content"]) for node in nodes if node.attribute == "_sklearn_version"]
-    return next((str(version) for version in (*noted, recorded) if version not in (None, sklearn.__version__)), None)
+    return next((str(version) for version in (*noted, recorded) if version not in (None, sklearn_version())), None)
 
 
 class _Node(NamedTuple):

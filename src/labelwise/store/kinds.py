@@ -3,11 +3,25 @@
 from importlib import import_module
 
 from labelwise.errors import require
+from labelwise.models.trained_classifier import TrainedClassifier
+from labelwise.models.trained_regressor import TrainedRegressor
 from labelwise.runtime.stored import KINDS
 
 FORMAT_VERSION = 2
 
+_ANSWERING_CLASSES = {"model.classifier": TrainedClassifier, "model.regressor": TrainedRegressor}
+"""The parts of these estimators that answer. They load without scikit-learn."""
 _OUTERMOST_MODULES = (
+    "scorers.linear",
+    "scorers.ridge",
+    "scorers.blend",
+    "scorers.keywords",
+    "scorers.warping",
+    "scorers.forest",
+    "scorers.boosting.scorer",
+    "scorers.second_stage.scorer",
+    "scorers.tree.ensemble",
+    "decisions.ancestors",
     "models.classifier",
     "models.regressor",
     "models.label_tree",
@@ -30,6 +44,15 @@ def class_of(kind: str) -> type:
         import_module(f"labelwise.{module}")
     require(kind in KINDS, f"a known kind of part, not {kind!r}")
     return KINDS[kind]
+
+
+def answering_class_of(kind: str) -> type:
+    """As `class_of`, but a class that only answers where there is one."""
+    return _ANSWERING_CLASSES.get(kind) or class_of(kind)
+
+
+def only_answers(kind: object) -> bool:
+    return isinstance(kind, str) and kind in _ANSWERING_CLASSES
 
 
 def all_kinds() -> dict[str, type]:

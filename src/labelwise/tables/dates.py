@@ -106,4 +106,8 @@ def look_like_milliseconds(filled: pl.Series) -> bool:
         return False
     are_midnights = (counts % (1000 * _SECONDS_A_DAY) == 0).all()
     are_recent_seconds = counts.is_between(*_RECENT_MILLISECONDS).all() and (counts % 1000 == 0).all()
-    return bool(_DATE_NAME.fullmatch(filled.name)) or are_midnights or are_recent_seconds
+    return is_named_like_a_date(filled.name) or are_midnights or are_recent_seconds
+
+
+def is_named_like_a_date(name: str) -> bool:
+    return _DATE_NAME.fullmatch(name) is not None

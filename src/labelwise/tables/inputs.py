@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 from scipy import sparse
-from sklearn.utils import check_array
 
 from labelwise.errors import InputError, WrongTypeError, quoted, warn, wrong_type
 from labelwise.outputs.mentions import is_gap
@@ -75,6 +74,8 @@ def _from_sparse_file(matrix: Matrix, base: int) -> Table:
 
 def as_matrix(X: Any) -> Matrix:
     """`X` as floats, dense or CSR. NaN marks a gap; infinity is refused."""
+    from sklearn.utils import check_array  # Predicting for a file does without it.
+
     try:
         checked = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
         matrix: Matrix = canonical(checked) if sparse.issparse(checked) else np.asarray(checked)
@@ -226,13 +227,19 @@ def _series(name: str, values: list[Any]) -> pl.Series:
     cells = [sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell for cell in values]
     if any(map(_holds_objects, cells)):
         return pl.Series(name, [_as_json(cell) for cell in cells], pl.String)
+    with_lists = [list(cell) if isinstance(cell, tuple | np.ndarray) else cell for cell in cells]
     try:
-        with_lists = [list(cell) if isinstance(cell, tuple | np.ndarray) else cell for cell in cells]
         return pl.Series(name, with_lists, strict=True)
     except (TypeError, pl.exceptions.PolarsError):
+        if all(cell is None or _is_list_of_numbers(cell) for cell in cells):  # Such as [1, 2.5].
+            return pl.Series(name, with_lists, pl.List(pl.Float64), strict=False)
         if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
             raise InputError(f"X's column {quoted(name)} mixes lists with other values. Keep to one kind.") from None
         return pl.Series(name, _texts(cells), pl.String)
+
+
+def _is_list_of_numbers(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) and all(item is None or isinstance(item, int | float) for item in cell)
 
 
 def _holds_objects(cell: Any) -> bool:

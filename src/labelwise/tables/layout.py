@@ -394,7 +394,7 @@ def _warn_of_repeated_ids(table: Table, features: Sequence[str]) -> None:
     """Suggest --gather if rows repeat a feature that is named like an id, and all the others with it."""
     in_frame = set(table.frame.columns)
     columns = [name for name in features if name in in_frame]
-    ids = [name for name in columns if _ID_NAME.fullmatch(name) and table.column(name).n_unique() < len(table)]
+    ids = [name for name in columns if is_named_like_an_id(name) and table.column(name).n_unique() < len(table)]
     if not ids:
         return
     n_distinct = pl.DataFrame([cells.as_text(table.frame[name]) for name in columns]).n_unique()
@@ -412,7 +412,7 @@ def _is_identifier(table: Table, name: str) -> bool:
     if name == "id" and is_label_studios_table(table):  # It repeats where a task has several annotations.
         return True
     column = table.column(name)
-    is_named_like_one = bool(_ID_NAME.fullmatch(name))
+    is_named_like_one = bool(is_named_like_an_id(name))
     if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):
         return False
     if not is_named_like_one and name != table.names[0] and not _may_hold_codes(column):
@@ -450,3 +450,7 @@ def _are_codes(text: pl.Series) -> bool:
     if not text.str.contains(_CODE).all() or not text.str.contains(r"\d").any():
         return False
     return dates.to_seconds(text.head(_SAMPLE_CODES)).null_count() > _NON_DATES
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from labelwise.errors import InputError, check_type, listed, quoted, suggestion
+from labelwise.errors import BadRowError, InputError, check_type, listed, quoted, suggestion
 from labelwise.outputs.hierarchy import Hierarchy
 from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, with_width
 from labelwise.tables.formats.options import Limits
@@ -174,12 +174,16 @@ class Table:
         """Where a row is, for a message: its line in the file, or else its position."""
         if self.lines is not None:
             return f"{self.source}, line {self.lines[row]}"
-        return f"{self.source}, row {row if self.row_numbers is None else self.row_numbers[row]}"
+        return f"{self.source}, row {self._source_row(row)}"
+
+    def _source_row(self, row: int) -> int:
+        return int(row if self.row_numbers is None else self.row_numbers[row])
 
     def bad_cell(self, column: pl.Series, wrong: pl.Series | Array, complaint: str) -> InputError:
         """An error with the line, column and value of the first cell that `wrong` marks, ending in `complaint`."""
         row = int(np.asarray(wrong).argmax())
-        return InputError(f"{self.place(row)}: column {quoted(column.name)} holds {quoted(column[row])}, {complaint}")
+        message = f"{self.place(row)}: column {quoted(column.name)} holds {quoted(column[row])}, {complaint}"
+        return BadRowError.at(self._source_row(row), column.name, message)
 
     def find(self, name: str) -> str | None:
         """The table's spelling of a column's name, whatever its case and spacing; None if it has no such column."""

@@ -21,8 +21,8 @@ from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.tables.writing import table_format, table_writer
 from labelwise.tables.written_text import list_separator
-from labelwise.workflow.evaluating import features
-from labelwise.workflow.partitioned import files_behind
+from labelwise.workflow.file_patterns import files_behind
+from labelwise.workflow.later_files import features
 from labelwise.workflow.splitting import group_names
 
 _MOST_SHOWN_COLUMNS = 8

@@ -15,8 +15,8 @@ from labelwise.tables.formats.detect import read_table
 from labelwise.tables.label_lists import label_identity
 from labelwise.tables.layout import Layout, Roles
 from labelwise.tables.table import loosely
-from labelwise.workflow.evaluating import features, vetted
-from labelwise.workflow.later_files import layout_for, options_like
+from labelwise.workflow.evaluating import vetted
+from labelwise.workflow.later_files import features, layout_for, options_like
 from labelwise.workflow.saved_models import SavedJob
 from labelwise.workflow.splitting import group_names
 from labelwise.workflow.weights import check_weights, file_weighting

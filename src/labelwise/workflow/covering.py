@@ -21,7 +21,8 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import Evaluation, features
+from labelwise.workflow.evaluating import Evaluation
+from labelwise.workflow.later_files import features
 from labelwise.workflow.splitting import group_names, split
 
 _USUAL_SHARE = 0.15

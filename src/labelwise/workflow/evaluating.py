@@ -27,6 +27,7 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.parts import Pieces
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
+from labelwise.workflow.later_files import features
 from labelwise.workflow.output_figures import LabelFigures, TargetFigures, label_figures, output_tallies, target_figures
 from labelwise.workflow.splitting import group_names
 from labelwise.workflow.weights import check_some_count, file_weighting
@@ -210,9 +211,3 @@ def _retests(model: Model, parts: list[_Findings], groups: Array | None, delta: 
         if retest.refuted:
             warn(retest.sentence())
     return found
-
-
-def features(table: Table, layout: Layout) -> Table:
-    """The feature columns alone, under the names that they had in training."""
-    found = [table.require(name, "though the model was trained with it") for name in layout.features]
-    return table.select(found).renamed(layout.features)

@@ -6,11 +6,13 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.base import clone
 
+from labelwise.assess.drift.watching import with_scores
 from labelwise.assess.guarantees.coverage import Coverage
 from labelwise.assess.guarantees.covered import with_intervals
 from labelwise.assess.guarantees.model import GuaranteedModel, without_guarantees
 from labelwise.assess.guarantees.stretching import CoverageTest
 from labelwise.errors import InputError, check_choice, listed, warn
+from labelwise.features.reference import Reference
 from labelwise.losses.names import LossLike, as_label_loss, as_target_loss
 from labelwise.models.certificate import check_delta
 from labelwise.models.classifier import MultilabelClassifier
@@ -27,7 +29,8 @@ from labelwise.runtime.parts import Whole
 from labelwise.tables.layout import Layout, no_labels_error
 from labelwise.tables.table import Table
 from labelwise.workflow.covering import calibrated, calibrating_split, with_coverage
-from labelwise.workflow.evaluating import Evaluation, evaluate, features
+from labelwise.workflow.evaluating import Evaluation, evaluate
+from labelwise.workflow.later_files import features
 from labelwise.workflow.promising import Request, price_of_guarantee, promised
 from labelwise.workflow.splitting import group_names, split
 from labelwise.workflow.vocabulary import Vocabulary
@@ -126,21 +129,43 @@ def fit_and_certify(
     else:
         model = _fit(estimator, training, layout, settings)
     if held_out is None:
+        _remember_reference(model, training, None, layout)
         return Outcome(model, n_counted(training, layout), None)
     evaluation = evaluate(
         model, Whole(held_out), layout_of(model), model.loss_, settings.delta, drawn_at_random=test is None
     )
     if settings.refit:
         everything = table if test is None else _stacked(held_out, table, layout)
-        return Outcome(
-            _fit(estimator, everything, layout, settings), n_counted(everything, layout), _voided(evaluation)
-        )
+        refitted = _fit(estimator, everything, layout, settings)
+        _remember_reference(refitted, everything, None, layout)
+        return Outcome(refitted, n_counted(everything, layout), _voided(evaluation))
+    _remember_reference(model, training, held_out, layout, is_apart=test is not None or layout.time is not None)
     model._remember_certificate(evaluation.certificate)
     evaluation, coverage = with_coverage(evaluation, model, Whole(held_out), layout_of(model))
     if (covered := with_intervals(model)) is not None:
         covered._remember_coverage(coverage)
     price = price_of_guarantee(model, held_out, layout_of(model))
     return Outcome(model, n_counted(training, layout), evaluation, held_out, price, coverage)
+
+
+def _remember_reference(
+    model: TableEstimator, training: Table, held_out: Table | None, layout: Layout, *, is_apart: bool = False
+) -> None:
+    """Give the model what `drift` needs. Held-out rows that `is_apart` were not drawn from among the training rows.
+
+    The certificate is of their source, so they then stand for it in the columns too.
+    """
+    inner = without_guarantees(model)
+    assert isinstance(inner, TableEstimator)
+    X = features(training, layout)
+    reference = inner.reference_ or Reference.of(X, inner.schema_, group_names(training, layout))
+    if held_out is not None:
+        X_held_out = inner._table(features(held_out, layout))
+        groups = group_names(held_out, layout)
+        if is_apart:
+            reference = reference.counted_on(X_held_out, inner.schema_, groups)
+        reference = with_scores(inner, reference, X_held_out, groups)
+    inner._remember_reference(reference)
 
 
 def layout_of(model: TableEstimator) -> Layout:

@@ -57,3 +57,9 @@ def _layout_from_schema(model: Model, table: Table, roles: Roles) -> Layout:
     names = () if model.schema_ is None else tuple(column.name for column in model.schema_.columns)
     takes_any_text_column = names == (TEXT_COLUMN,) and len(found.features) == 1
     return found if not names or takes_any_text_column else replace(found, features=names)
+
+
+def features(table: Table, layout: Layout) -> Table:
+    """The feature columns alone, under the names that they had in training."""
+    found = [table.require(name, "though the model was trained with it") for name in layout.features]
+    return table.select(found).renamed(layout.features)

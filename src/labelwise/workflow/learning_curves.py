@@ -23,9 +23,9 @@ from labelwise.tables.formats.detect import read_table
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.file_patterns import files_behind
 from labelwise.workflow.fitting import Estimator, default_estimator, training_outputs
-from labelwise.workflow.partitioned import files_behind
+from labelwise.workflow.later_files import features
 from labelwise.workflow.planning import Plan, plan_by_curve
 from labelwise.workflow.splitting import group_names, split_for_a_curve
 from labelwise.workflow.weights import row_weights

@@ -21,9 +21,10 @@ from labelwise.tables.formats.detect import Data, is_frame, read_table
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles, find_layout
 from labelwise.tables.table import Table
+from labelwise.workflow.file_patterns import files_behind, is_pattern, open_tables, read_parts
 from labelwise.workflow.fitting import FitOptions, Outcome, default_estimator, fit_and_certify, layout_of, voted
 from labelwise.workflow.later_files import options_like
-from labelwise.workflow.partitioned import files_behind, fit_parts, is_pattern, open_tables, read_parts
+from labelwise.workflow.partitioned import fit_parts
 from labelwise.workflow.promising import Request
 from labelwise.workflow.reporting import write_report
 from labelwise.workflow.splitting import has_rows_for_a_curve

@@ -3,33 +3,35 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from labelwise.assess.guarantees.covered import with_intervals
-from labelwise.assess.guarantees.model import GuaranteedModel, review_candidates
-from labelwise.errors import InputError, quoted, warn
+from labelwise.assess.drift.testing import RowSample
+from labelwise.assess.drift.watching import Watch
+from labelwise.decisions.candidates import review_candidates
+from labelwise.errors import InputError, counted, quoted, warn
+from labelwise.features.plain_rows import PlainRows
 from labelwise.features.schema import Schema, warn_of_empty_rows
 from labelwise.models.contract import Model
-from labelwise.models.estimator import TableEstimator
-from labelwise.models.top import CELLS_FOR_A_SHORTLIST
+from labelwise.models.trained import TableModel
 from labelwise.outputs.labels import names_per_row
 from labelwise.outputs.matrices import NO_LABEL, Ranked
 from labelwise.outputs.prediction import Interval, Prediction
 from labelwise.runtime import progress
-from labelwise.runtime.arrays import Array
+from labelwise.runtime.arrays import Array, dense
 from labelwise.runtime.files import PathLike
-from labelwise.tables import cells
-from labelwise.tables.formats.detect import read_chunks
 from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.layout import Layout, Roles
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
-from labelwise.workflow.later_files import layout_for, options_like
-from labelwise.workflow.partitioned import read_parts
+from labelwise.tables.writing import table_format
+from labelwise.workflow.answering import FileJob, chunks_for, row_numbers, texts_in
+from labelwise.workflow.file_patterns import is_pattern, read_parts
 
-_CHUNK_CELLS = 2_000_000
+_DRIFT_DELTA = 0.01
+"""Nobody asked for this test, and it runs on every file, so it is stricter than `drift` is."""
+_LEAST_ROWS_FOR_DRIFT = 30
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,12 @@ class Wanted:
     """Give each row so many of its likeliest labels, likeliest first, in place of the model's choice."""
     ranked: int | None = None
     """As `top`, but with each label's probability, and a line of the table for each."""
+    probabilities: bool = False
+    """Whether to give the probability of each label in the model's own choice."""
     quantiles: tuple[float, ...] = ()
     """The levels at which to estimate each target's quantiles, the lowest first."""
+    asked_as: str | None = None
+    """What messages call `top` or `ranked`, if it was no option of the command."""
 
     def __post_init__(self) -> None:
         if self.ranked and (self.scores or self.top):
@@ -57,7 +63,7 @@ class Wanted:
     @property
     def option(self) -> str:
         """The option that asked for `places`."""
-        return "--ranked" if self.ranked else "--top"
+        return self.asked_as or ("--ranked" if self.ranked else "--top")
 
     def check(self, model: Model) -> None:
         """Refuse what the model cannot give, and warn of what would void its promises."""
@@ -72,15 +78,14 @@ class Wanted:
                 f"--scores would add a column for each of {len(model.label_names_):,} labels, but this model scores "
                 "only a shortlist of them for each row. Use --ranked K for the K likeliest, with their probabilities."
             )
-        if self.places and isinstance(model, GuaranteedModel):
+        if self.places and model._changes_labels:
             demands = ", ".join(promise.demand for promise in model.promises_)
-            marks = " So no row is marked for review." if model.reviews else ""
+            marks = " So no row is marked for review." if model._marks_for_review else ""
             warn(f"{self.option} replaces the answers that were tested, and so voids the promise {demands}.{marks}")
 
     def notes(self, model: Model) -> list[str]:
         """What is promised of the limits and the quantiles that it gets, and what is not."""
-        covered = with_intervals(model)
-        notes = [] if covered is None else [*map(str, covered.promises_), *covered.caveats_]
+        notes = list(model._interval_notes)
         return [*notes, "The quantiles are estimates, with no promise."] if self.quantiles else notes
 
 
@@ -111,7 +116,7 @@ class Predictions:
     quantiles: dict[float, Array] = field(default_factory=dict)
     """By level, rows x targets."""
     probabilities: list[list[float]] | None = None
-    """With --ranked, that of each label in `answers`."""
+    """If they were asked for, that of each label in `answers`."""
     descriptions: Mapping[str, str] | None = None
     """If the model has descriptions: those of the labels that this chunk names."""
     scores: Array | None = None
@@ -121,6 +126,17 @@ class Predictions:
     """If the model marks rows for review: how sure it is of each row. Else empty."""
     empty: list[int]
     """The positions in this chunk of the rows that have nothing in them."""
+
+
+def predict_saved(job: FileJob, wanted: Wanted, out: str | None) -> tuple[Model, Iterator[Predictions]]:
+    """The model, and its answers for the rows, a chunk at a time. `out` is where the caller will write them."""
+    job.check_output(out)
+    if out is not None:
+        table_format(out)
+    model = job.answering()
+    wanted.check(model)
+    predict = predict_files if job.on_cluster and is_pattern(job.data) else predict_file
+    return model, predict(model, job.data, job.options, job.roles, wanted)
 
 
 def predict_files(
@@ -138,29 +154,49 @@ def predict_files(
 def predict_file(
     model: Model, path: PathLike, options: ReadOptions, roles: Roles, wanted: Wanted
 ) -> Iterator[Predictions]:
-    """Read the file in chunks, and answer each before the next is read."""
-    options = replace(options_like(model.layout_, options), chunk_rows=_chunk_rows(model, wanted), keep_gap_rows=True)
-    descriptions = model._descriptions
-    done = 0
-    layout = None
-    for table in read_chunks(path, options):
-        layout = layout or layout_for(model, table, roles)
-        chunk = _predicted(model, table, layout, wanted, done)
-        yield _with_descriptions(chunk, descriptions) if descriptions else chunk
-        done += len(table)
-        progress.step(f"Predicted {done:,} rows")
+    """Answer each chunk of the file before the next is read. At the end, warn if the rows have drifted."""
+    watch = Watch.of(model)
+    sample = None if watch is None else RowSample(watch)
+    for chunk in chunks_for(model, path, options, roles, wanted.places or 0):
+        X = chunk.features
+        time = texts_in(chunk.table, time_columns(model, chunk.layout))
+        yield predicted(model, X, wanted, ids=chunk.ids, time=time, done=chunk.done)
+        if sample is not None:
+            sample.add(X, chunk.groups)
+        progress.step(f"Predicted {chunk.done + len(X):,} rows")
+    if sample is not None:
+        _warn_of_drift(sample)
 
 
-def _chunk_rows(model: Model, wanted: Wanted) -> int:
-    n_features = model.n_features_in_ if isinstance(model, TableEstimator) else 0
-    n_scores = max(CELLS_FOR_A_SHORTLIST, wanted.places or 0) if model._shortlists else len(model.label_names_)
-    cells_per_row = max(n_scores, min(n_features, 2000), 100)
-    return max(100, _CHUNK_CELLS // cells_per_row)
+def _warn_of_drift(sample: RowSample) -> None:
+    if len(sample) < _LEAST_ROWS_FOR_DRIFT or sample.table is None:
+        return
+    found = sample.tested(_DRIFT_DELTA)
+    if found.changed:
+        more = f" For {counted(len(found.changes) - 1, 'more change')}, run" if found.changes[1:] else " See"
+        warn(
+            f"{sample.table.source} has drifted from the model's reference, so its certificate may not hold. "
+            f"{found.changes[0]}{more} labelwise drift."
+        )
 
 
-def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done: int) -> Predictions:
-    """The answers for one chunk, which follows `done` rows."""
-    X = features(replace(table, row_numbers=done + np.arange(len(table))), layout)
+def time_columns(model: Model, layout: Layout | None) -> list[str]:
+    """For a forecast, the column that --time named, unless it is an identifier."""
+    if layout is None or layout.time is None or layout.time in layout.ids or not model._gives_values:
+        return []
+    return [layout.time]
+
+
+def predicted(
+    model: Model,
+    X: Table | PlainRows,
+    wanted: Wanted,
+    *,
+    ids: dict[str, list[str]],
+    time: dict[str, list[str]],
+    done: int = 0,
+) -> Predictions:
+    """The answers for these feature columns, which follow `done` rows."""
     answers = []
     probabilities = []
     scores = []
@@ -182,22 +218,24 @@ def _predicted(model: Model, table: Table, layout: Layout, wanted: Wanted, done:
             probabilities += _probabilities(top) if wanted.ranked else []
         else:
             answers += _answers(model, prediction)
+            probabilities += _of_chosen(prediction) if wanted.probabilities else []
             review += _review(prediction, model.label_names_)
             confidence += [] if prediction.confidence is None else prediction.confidence.tolist()
-    ids = identifiers(table, layout)
-    return Predictions(
-        ids=ids or row_numbers(done, len(table)),
+    chunk = Predictions(
+        ids=ids or row_numbers(done, len(X)),
         numbered=not ids,
         answers=answers,
-        time=_forecast_time(table, layout) if model._gives_values else {},
+        time=time,
         interval=Interval(*np.concatenate(intervals, axis=1)) if intervals else None,
         quantiles=dict(zip(wanted.quantiles, np.concatenate(quantiles, axis=1), strict=True)) if quantiles else {},
-        probabilities=probabilities if wanted.ranked else None,
+        probabilities=probabilities if wanted.ranked or wanted.probabilities else None,
         scores=np.concatenate(scores) if scores else None,
         review=review,
         confidence=confidence,
-        empty=_empty_rows(model, X).tolist(),
+        empty=[] if isinstance(X, PlainRows) else _empty_rows(model, X).tolist(),
     )
+    descriptions = model._descriptions
+    return _with_descriptions(chunk, descriptions) if descriptions else chunk
 
 
 def _answers(model: Model, prediction: Prediction) -> list[list[Any]]:
@@ -213,10 +251,6 @@ def _quantiles(prediction: Prediction, levels: Sequence[float]) -> Array:
     return quantiles
 
 
-def _forecast_time(table: Table, layout: Layout) -> dict[str, list[str]]:
-    return {} if layout.time is None or layout.time in layout.ids else _texts(table, [layout.time])
-
-
 def _names(top: Ranked, names: list[str]) -> list[list[str]]:
     return [[names[label] for label in row if label != NO_LABEL] for row in top.indices.tolist()]
 
@@ -224,6 +258,15 @@ def _names(top: Ranked, names: list[str]) -> list[list[str]]:
 def _probabilities(top: Ranked) -> list[list[float]]:
     lengths = (top.indices != NO_LABEL).sum(1).tolist()
     return [row[:length] for row, length in zip(top.values.tolist(), lengths, strict=True)]
+
+
+def _of_chosen(prediction: Prediction) -> list[list[float]]:
+    """For each row, the probabilities of its labels, in the labels' order."""
+    rows, labels = prediction.decision.nonzero()
+    order = np.lexsort((labels, rows))
+    values = dense(prediction.scores[rows[order], labels[order]]).tolist() if len(rows) else []
+    stops = np.bincount(rows, minlength=prediction.decision.shape[0]).cumsum().tolist()
+    return [values[start:stop] for start, stop in pairwise([0, *stops])]
 
 
 def _warn_if_short(top: Ranked, wanted: Wanted) -> None:
@@ -247,23 +290,9 @@ def _review(prediction: Prediction, names: list[str]) -> list[list[str] | None]:
     return [candidates if marked else None for marked, candidates in pairs]
 
 
-def row_numbers(done: int, n_rows: int) -> dict[str, list[str]]:
-    return {"row": [str(number) for number in range(done + 1, done + n_rows + 1)]}
-
-
 def _empty_rows(model: Model, X: Table) -> Array:
-    if isinstance(model, TableEstimator):  # It has warned of them itself.
+    if isinstance(model, TableModel):  # It has warned of them itself.
         return model.schema_.empty_rows(model._table(X))
     empty = (model.schema_ or Schema.fit(X)).empty_rows(X)
     warn_of_empty_rows(X, empty)
     return empty
-
-
-def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:
-    """By name, the cells of those identifier columns that the table has."""
-    return _texts(table, layout.ids)
-
-
-def _texts(table: Table, names: Sequence[str]) -> dict[str, list[str]]:
-    present = [found for name in names if (found := table.find(name))]
-    return {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}

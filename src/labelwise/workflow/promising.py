@@ -21,7 +21,7 @@ from labelwise.runtime import progress
 from labelwise.runtime.command_line import CommandLine, typed_command
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.later_files import features
 from labelwise.workflow.splitting import group_names
 
 _ANY_LEVEL = 0.5

@@ -15,7 +15,8 @@ from labelwise.tables.cells import as_text
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
 from labelwise.workflow.covering import with_coverage
-from labelwise.workflow.evaluating import Evaluation, features
+from labelwise.workflow.evaluating import Evaluation
+from labelwise.workflow.later_files import features
 from labelwise.workflow.next_commands import next_commands
 from labelwise.workflow.promising import supported_levels
 from labelwise.workflow.splitting import group_names

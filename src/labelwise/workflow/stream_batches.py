@@ -20,7 +20,7 @@ from labelwise.tables.cells import as_text
 from labelwise.tables.formats.chunks import BadRow, sifted_rows
 from labelwise.tables.label_cells import label_column
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.later_files import features
 from labelwise.workflow.stream_setup import Stream
 
 

@@ -15,7 +15,7 @@ from labelwise.online.offsets import offsets_of_rows
 from labelwise.outputs.labels import Labels
 from labelwise.runtime.arrays import Array
 from labelwise.tables.layout import Layout
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.later_files import features
 from labelwise.workflow.stream_batches import Batch
 from labelwise.workflow.stream_setup import Learner
 

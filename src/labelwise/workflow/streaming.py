@@ -24,8 +24,8 @@ from labelwise.tables.formats.chunks import BadRow
 from labelwise.tables.table import Table
 from labelwise.tables.writing import WriteChunk, table_appender, table_format, table_writer
 from labelwise.tables.written_text import list_separator
-from labelwise.workflow.partitioned import files_behind
-from labelwise.workflow.predicting import identifiers, row_numbers
+from labelwise.workflow.answering import identifiers, row_numbers
+from labelwise.workflow.file_patterns import files_behind
 from labelwise.workflow.prediction_formats import id_columns, list_column
 from labelwise.workflow.stream_batches import Batch, batches_of, digested, unread
 from labelwise.workflow.stream_job import StreamJob, StreamResult

@@ -7,7 +7,7 @@ from labelwise.models.contract import Model
 from labelwise.report.target_plots import TargetRows, TargetSection, Times
 from labelwise.tables.layout import Layout
 from labelwise.tables.table import Table
-from labelwise.workflow.evaluating import features
+from labelwise.workflow.later_files import features
 from labelwise.workflow.output_figures import output_tallies, target_figures
 from labelwise.workflow.splitting import time_column
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labelwise.assess.guarantees.model import candidate_labels
 from labelwise.assess.guarantees.scored import Scored
+from labelwise.decisions.candidates import candidate_labels
 from labelwise.models.promise import CandidateEstimate
 from labelwise.outputs.matrices import row_counts
 from labelwise.runtime.arrays import Array, dense

@@ -58,6 +58,10 @@ class CoveredModel(GuaranteeWrapper, TargetEstimator):
             raise InputError("The model inside estimates no quantiles. For those, train a MultitargetRegressor.")
         return model.predict_quantiles(X, levels)
 
+    @property
+    def _interval_notes(self) -> Sequence[str]:
+        return [*map(str, self.promises_), *self.caveats_]
+
     def _predictions(self, X: Any) -> Iterator[Prediction]:
         for rows in self._inner_chunks(X):
             yield from map(self._predict, value_predictions(self.estimator, rows, self.label_names_))

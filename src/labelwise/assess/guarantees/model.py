@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from labelwise.assess.answers import LabelAnswers
 from labelwise.assess.guarantees.wrapper import GuaranteeWrapper
+from labelwise.decisions.candidates import candidate_labels, review_candidates
 from labelwise.decisions.doubt import doubt
 from labelwise.errors import require
 from labelwise.losses.base import Loss
@@ -27,12 +25,9 @@ from labelwise.outputs.matrices import (
     with_columns,
     with_rows,
 )
-from labelwise.outputs.prediction import Prediction, Review, likeliest
-from labelwise.runtime.arrays import Array, Matrix, dense, entry_rows
+from labelwise.outputs.prediction import Once, Prediction, Review
+from labelwise.runtime.arrays import Array, Matrix, dense
 from labelwise.runtime.stored import stored
-
-_LIKELIEST_CANDIDATES = 5
-_WORTH_A_LOOK = 0.05
 
 
 @stored("rule.cut")
@@ -98,6 +93,14 @@ class GuaranteedModel(GuaranteeWrapper, LabelEstimator):
         return self.cut_.most_doubt is not None
 
     @property
+    def _changes_labels(self) -> bool:
+        return True
+
+    @property
+    def _marks_for_review(self) -> bool:
+        return self.reviews
+
+    @property
     def _shortlists(self) -> bool:
         inner, _ = unwrapped(self.estimator, None)
         return isinstance(inner, Model) and inner._shortlists
@@ -140,12 +143,12 @@ class GuaranteedModel(GuaranteeWrapper, LabelEstimator):
 
     def _predict(self, inner: Prediction) -> Prediction:
         """The prediction that takes the place of the inner model's."""
-        decision = cache(lambda: self.cut_.decide(inner))
+        decision = Once(lambda: self.cut_.decide(inner))
         answers = Prediction(scores=lambda: inner.scores, decision=decision)
         most_doubt = self.cut_.most_doubt
         if most_doubt is None:
             return answers
-        doubts = cache(lambda: self._doubts(answers))
+        doubts = Once(lambda: self._doubts(answers))
         review = Review(
             needed=lambda: doubts() > most_doubt,
             confidence=lambda: _confidence(doubts()),
@@ -188,33 +191,6 @@ def without_guarantees(model: Predictor) -> Predictor:
 
 def _confidence(doubts: Array) -> Array:
     return np.asarray(np.clip(1 - doubts, 0, 1))
-
-
-def candidate_labels(P: Matrix, chosen: Matrix, least: float | None) -> Matrix:
-    """Rows x labels: the chosen labels, the likeliest, and any whose probability is `least` or more.
-
-    With no `least`, as in model files of format 1, it takes those of the few likeliest that are worth a look.
-    """
-    if least is None:
-        last_of_the_likeliest = top_entries(P, _LIKELIEST_CANDIDATES).values[:, -1]
-        row_levels = np.maximum(last_of_the_likeliest, _WORTH_A_LOOK)
-        levels = row_levels[entry_rows(P)] if sparse.issparse(P) else row_levels[:, None]
-    else:
-        levels = np.array(least)
-    return chosen + likeliest(P) + scored_where(P, lambda probabilities: probabilities >= levels)
-
-
-def review_candidates(prediction: Prediction, names: Sequence[str]) -> list[list[str]]:
-    """Per row, the names of the labels that a reviewer should consider, the likeliest first."""
-    P = prediction.scores
-    wanted = prediction.candidates
-    if wanted is None:
-        wanted = candidate_labels(P, prediction.decision, None)
-    rows, labels = wanted.nonzero()
-    order = np.lexsort((labels, -dense(P[rows, labels]), rows))
-    candidates = [names[label] for label in labels[order].tolist()]
-    row_starts = np.append(0, np.cumsum(row_counts(wanted)))
-    return [candidates[start:stop] for start, stop in pairwise(row_starts.tolist())]
 
 
 def _classes_as_given(model: Foreign, Y: Any, names: Sequence[str]) -> Array | None:

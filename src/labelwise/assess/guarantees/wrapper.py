@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from labelwise.errors import InputError
-from labelwise.models.contract import Predictor
+from labelwise.features.plain_rows import PlainRows
+from labelwise.models.contract import Model, Predictor
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.foreign import unwrapped
 from labelwise.models.wrapping import Wrapper
@@ -28,6 +29,13 @@ class GuaranteeWrapper(Wrapper):
     def fit(self, X: Any, y: Any) -> None:
         """Always an error, as training again would void the promises."""
         raise InputError("Training again would void the guarantee. Fit the model inside, then call guarantee anew.")
+
+    @property
+    def _scoring_model(self) -> Model:
+        return self.estimator._scoring_model if isinstance(self.estimator, Model) else self
+
+    def _plain_rows(self, X: Any) -> PlainRows | None:
+        return self.estimator._plain_rows(X) if isinstance(self.estimator, TableEstimator) else None
 
     def _inner_chunks(self, X: Any) -> Iterable[Any]:
         """The rows as the model inside gets them. One of our batch models checks them and cuts them up by itself."""

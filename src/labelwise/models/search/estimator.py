@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from labelwise.decisions.rules import Rule
 from labelwise.errors import warn
 from labelwise.features.categories import warn_of_distinct_categories
 from labelwise.features.encoder import Encoder
 from labelwise.features.leaks import warn_of_leaks
+from labelwise.features.reference import Reference
 from labelwise.losses.base import Loss
 from labelwise.models.estimator import TableEstimator
 from labelwise.models.search.choosing import AnyAttempt, Judge, choose
@@ -18,6 +18,7 @@ from labelwise.models.search.folds import in_folds
 from labelwise.models.search.options import Effort, SearchOptions
 from labelwise.models.search.roster import try_scorers
 from labelwise.models.search.sizing import KEPT_FREE, best_within, checked_bytes, note_of_cost, too_small
+from labelwise.models.trained import SearchedModel
 from labelwise.outputs.labels import Labels
 from labelwise.outputs.misreadings import warn_of_constant_labels, warn_of_unmatched_descriptions
 from labelwise.outputs.targets import Targets
@@ -27,7 +28,7 @@ from labelwise.runtime.packing import stored_bytes
 from labelwise.runtime.parts import Whole
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.runtime.stored import is_state
-from labelwise.scorers.base import Scorer, Trial
+from labelwise.scorers.base import Trial
 from labelwise.scorers.training import Training
 from labelwise.scorers.users_estimator import check_estimators
 from labelwise.tables.table import Table
@@ -37,7 +38,7 @@ _PRUNINGS = 3
 """A pruned model's other parts are made anew, and may come out larger. It is then cut again, so often at most."""
 
 
-class SearchingEstimator(TableEstimator, ABC):
+class SearchingEstimator(SearchedModel, TableEstimator, ABC):
     """An estimator whose `fit` searches for the scorer and the decision rule of least out-of-fold loss."""
 
     effort: str
@@ -48,9 +49,6 @@ class SearchingEstimator(TableEstimator, ABC):
     n_jobs: int | None
     random_state: RandomState
 
-    encoder_: Encoder
-    scorer_: Scorer
-    rule_: Rule
     constant_: Array
     """The best answer that ignores the features."""
 
@@ -81,6 +79,7 @@ class SearchingEstimator(TableEstimator, ABC):
         encoder = Encoder.fit(Whole(table), self.schema_, self.embed, for_targets=self._gives_values, n_labels=n_labels)
         self.encoder_ = encoder.for_descriptions(options.descriptions.values(), len(table))
         features = self.encoder_.transform(table)
+        self.reference_ = Reference.of(table, self.schema_, groups)
         warn_of_leaks(self.encoder_, features, outputs)
         warn_of_distinct_categories(table, self.schema_)
         if isinstance(outputs, Labels):

@@ -1,6 +1,7 @@
 """The trained booster: for each output, the mean of a few sums of trees."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -8,7 +9,8 @@ from scipy import special
 from labelwise.errors import require
 from labelwise.features.encoder import Features
 from labelwise.outputs.scores import Scores
-from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks
+from labelwise.runtime.arrays import Array, Matrix, dense, row_chunks, rows_of
+from labelwise.runtime.products import Factor
 from labelwise.runtime.stored import stored
 from labelwise.scorers.boosting.inputs import Inputs
 from labelwise.scorers.boosting.trees import BoostedTrees
@@ -43,7 +45,12 @@ class BoostedOutput:
         return np.asarray(self.before_trees(X) + total / max(len(self.members), 1))
 
     def before_trees(self, X: Matrix) -> Array | float:
-        return self.offset if self.slopes is None else X @ self.slopes + self.offset
+        return self.offset if self.slopes is None else self._line.applied_to(X)[:, 0] + self.offset
+
+    @cached_property
+    def _line(self) -> Factor:
+        assert self.slopes is not None
+        return Factor(self.slopes[:, None])
 
 
 @stored("scorer.boosting")
@@ -57,5 +64,5 @@ class BoostingScorer:
 
     def values(self, X: Matrix) -> Array:
         """Rows x outputs. `X` is what the `inputs` read."""
-        chunks = (dense(X[rows]) for rows in row_chunks(X.shape[0], X.shape[1]))
+        chunks = (dense(rows_of(X, rows)) for rows in row_chunks(X.shape[0], X.shape[1]))
         return np.concatenate([np.column_stack([output.values(chunk) for output in self.outputs]) for chunk in chunks])

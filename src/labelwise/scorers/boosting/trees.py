@@ -1,6 +1,7 @@
 """Boosted trees as flat arrays, which a model file holds, and the kernel that runs them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,8 @@ _ZERO = float(np.float32(1e-35))
 """LightGBM takes a value that is no larger than this for 0."""
 _BLOCK = 256
 """The rows that go down a tree together."""
+_FEW_ROWS = 16
+"""Fewer rows than this each follow their own path."""
 
 
 @stored("scorer.boosted_trees")
@@ -91,8 +94,43 @@ class BoostedTrees:
         """The sum of each row's leaves, which for the objective "binary" is its log odds. `X` is rows x features."""
         require(X.ndim == 2 and X.shape[1] == self.n_features, "the features that the trees were trained on")
         X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
-        splits = self.features, self.kinds, rounded_down(self.thresholds, X.dtype), self.gaps_go_left, self.children
-        return _margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
+        thresholds = self._single_thresholds if X.dtype == np.float32 else self.thresholds.astype(np.float64)
+        splits = self.features, self.kinds, thresholds, self.gaps_go_left, self.children
+        margins = _margins_by_paths if len(X) < _FEW_ROWS else _margins
+        return margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
+
+    @cached_property
+    def _single_thresholds(self) -> Array:
+        return self.thresholds if self.thresholds.dtype == np.float32 else rounded_down(self.thresholds)
+
+
+@kernel
+def _margins_by_paths(
+    X: Array, split_starts: Array, splits: tuple[Array, ...], sets: tuple[Array, Array], leaves: Array
+) -> Array:
+    """As `_margins`, to the last bit, by following each row down each tree."""
+    features, kinds, thresholds, gaps_go_left, children = splits
+    category_starts, categories = sets
+    margins = np.zeros(len(X))
+    for tree in range(len(split_starts) - 1):
+        first = split_starts[tree]
+        for row in range(len(X)):
+            node = 0 if split_starts[tree + 1] > first else ~0
+            while node >= 0:
+                split = np.uint64(first + node)
+                value = X[row, np.uint32(features[split])]
+                value = 0 if abs(value) <= _ZERO else value
+                if kinds[split] == CATEGORY:
+                    goes_left = (
+                        np.trunc(value) in categories[category_starts[split] : category_starts[first + node + 1]]
+                    )
+                elif np.isnan(value) or (kinds[split] == NUMBER_OR_ZERO and value == 0):
+                    goes_left = gaps_go_left[split]
+                else:
+                    goes_left = value <= thresholds[split]
+                node = children[split, np.uint32(not goes_left)]
+            margins[row] += leaves[np.uint64(first + tree + ~node)]
+    return margins
 
 
 @kernel

@@ -1,9 +1,7 @@
 """From JSON objects to tables. Each is a row; a nested one gives columns such as user.age; a missing key is a gap."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -11,23 +9,17 @@ import numpy as np
 import polars as pl
 
 from labelwise.errors import InputError, listed, quoted, warn
-from labelwise.outputs.printed import without_surrogates
 from labelwise.tables.dates import look_like_milliseconds
 from labelwise.tables.formats.chunks import Chunks, chunks, text_bytes
-from labelwise.tables.formats.json_values import Numeral, RepeatedKeyError, dict_without_repeats
+from labelwise.tables.formats.json_cells import JsonCells, Row
 from labelwise.tables.formats.source import Source
-from labelwise.tables.numerals import with_plain_point
 from labelwise.tables.table import Table, loosely
 
 Record: TypeAlias = tuple[int, Any]
 """The line on which a row starts, and its object or why it could not be read."""
 NO_LINE = 0
 """Stands for the line of a row that was taken out of a larger value."""
-_Row: TypeAlias = dict[str, str | None]
-"""The cells of a row, by column."""
 _BATCH_ROWS = 5000
-_DEEPEST = 200
-"""No deeper JSON is read whatever the user's limit says, as Python's own stack is limited."""
 _MANY_KEYS = 1000
 _MOST_CELLS_PER_VALUE = 50
 """A table of over `_MANY_KEYS` columns is refused if it would have more cells than this for each value given."""
@@ -73,7 +65,7 @@ class _TableBuilder:
     def __init__(self, source: Source, format_title: str) -> None:
         self.source = source
         self.guesses = {"format": format_title, "encoding": source.encoding}
-        self.has_decimal_commas = source.options.decimal_mark == ","
+        self.cells = JsonCells(source.options.limits, has_decimal_commas=source.options.decimal_mark == ",")
         self.keys: dict[str, None] = {}
         """Those seen so far, as an ordered set."""
         self.first_spellings: dict[str, str] = {}
@@ -85,7 +77,7 @@ class _TableBuilder:
         rows = []
         for number, (line, value) in enumerate(batch):
             place = f"row {number}" if line == NO_LINE else f"line {line}"
-            rows.append(self._row(value, f"{self.source.name}, {place}"))
+            rows.append(self.cells.row(value, f"{self.source.name}, {place}"))
         self._learn_keys(rows)
         names = self._column_names(rows)
         frame = pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
@@ -108,7 +100,7 @@ class _TableBuilder:
             if self.holds_dates.get(column.name, True) and column.count() > 0:
                 self.holds_dates[column.name] = look_like_milliseconds(column.drop_nulls())
 
-    def _learn_keys(self, rows: list[_Row]) -> None:
+    def _learn_keys(self, rows: list[Row]) -> None:
         """Add the rows' keys to those seen so far, and refuse a file in which nearly every row has keys of its own."""
         is_first_batch = not self.keys
         self._respell_keys(rows)
@@ -122,7 +114,7 @@ class _TableBuilder:
         if is_first_batch:
             self._add_expected_keys()
 
-    def _respell_keys(self, rows: list[_Row]) -> None:
+    def _respell_keys(self, rows: list[Row]) -> None:
         """Keys that differ only in case or spacing are one column, unless a row has both. This changes `rows`."""
         new_keys = dict.fromkeys(key for row in rows for key in row if key not in self.keys)
         for key in new_keys:
@@ -149,7 +141,7 @@ class _TableBuilder:
             self.keys |= dict.fromkeys(absent)
             self.first_spellings |= {loosely(name): name for name in absent}
 
-    def _column_names(self, rows: list[_Row]) -> tuple[str, ...]:
+    def _column_names(self, rows: list[Row]) -> tuple[str, ...]:
         """The keys that become columns.
 
         If "user" is null in some rows and an object in others, there is a column "user.age" but no column "user".
@@ -159,59 +151,3 @@ class _TableBuilder:
         if not names:
             raise InputError(f"{self.source.name} has only empty objects. Give each row its keys.")
         return names
-
-    def _row(self, value: Any, place: str) -> _Row:
-        """An object's cells by column. Any other value is refused, as being at `place`."""
-        if not isinstance(value, dict):
-            raise InputError(f'{place}: a row must be an object, such as {{"text": ...}}, unlike {quoted(value)}.')
-        try:
-            return dict_without_repeats(self._cells(value, prefix="", place=place, depth=1))
-        except RepeatedKeyError as error:
-            raise InputError(f"{place}: {error}, once spaces are trimmed and nesting is undone. Rename one.") from None
-
-    def _cells(self, members: dict[str, Any], prefix: str, place: str, depth: int) -> list[tuple[str, str | None]]:
-        """The column and the text of each value in an object, and in the objects within it."""
-        cells: list[tuple[str, str | None]] = []
-        for key, value in members.items():
-            name = _column_name(prefix, key)
-            if value is None or _is_nan(value):
-                cells.append((name, None))
-            elif type(value) is Numeral:
-                cells.append((name, with_plain_point(value) if self.has_decimal_commas else value))
-            elif isinstance(value, str):
-                cells.append((name, without_surrogates(value)))
-            elif isinstance(value, dict):
-                cells += self._cells(value, name + ".", place, self._deeper(depth, place))
-            else:
-                cells.append((name, without_surrogates(self._as_json(value, place, depth))))
-        return cells
-
-    def _as_json(self, value: Any, place: str, depth: int) -> str:
-        """As `json.dumps`, but numbers stay as they were typed, and NaN is null."""
-        if isinstance(value, Numeral):
-            return "null" if _is_nan(value) else str(value)
-        if isinstance(value, list):
-            depth = self._deeper(depth, place)
-            return "[" + ", ".join(self._as_json(item, place, depth) for item in value) + "]"
-        if isinstance(value, dict):
-            depth = self._deeper(depth, place)
-            members = (f"{json.dumps(key)}: {self._as_json(item, place, depth)}" for key, item in value.items())
-            return "{" + ", ".join(members) + "}"
-        return json.dumps(value, ensure_ascii=False)
-
-    def _deeper(self, depth: int, place: str) -> int:
-        """`depth` + 1, or an error if JSON may not be nested so deeply."""
-        limits = self.source.options.limits
-        if depth >= min(limits.depth, _DEEPEST):
-            raise limits.passed("depth", f"{place}: the JSON is {depth + 1} levels deep or more")
-        return depth + 1
-
-
-def _is_nan(value: Any) -> bool:
-    """Whether it is the NaN, without quotes, that Python writes for a gap."""
-    return type(value) is Numeral and value == "NaN"
-
-
-@lru_cache(maxsize=4096)
-def _column_name(prefix: str, key: str) -> str:
-    return without_surrogates(prefix + key.strip()) or "(no name)"

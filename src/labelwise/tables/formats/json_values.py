@@ -40,7 +40,7 @@ def dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_DECODER = json.JSONDecoder(
+DECODER = json.JSONDecoder(
     parse_int=Numeral, parse_float=Numeral, parse_constant=Numeral, object_pairs_hook=dict_without_repeats, strict=False
 )
 
@@ -53,7 +53,7 @@ def values_by_line(source: Source) -> Iterator[tuple[int, Any]]:
 
 def _value_or_error(source: Source, number: int, line: str) -> Any:
     try:
-        return _DECODER.decode(line.strip().lstrip("\ufeff").removesuffix(","))
+        return DECODER.decode(line.strip().lstrip("\ufeff").removesuffix(","))
     except (ValueError, RecursionError) as error:
         return _unreadable(source, number, error)
 
@@ -111,7 +111,7 @@ class _Cursor:
         line = self._line
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._position)
+                value, end = DECODER.raw_decode(self._text, self._position)
             except json.JSONDecodeError as error:
                 if self._has_read_all or not _may_be_cut_short(error):
                     self._move_to(error.pos)

@@ -1,0 +1,1 @@
+"""`labelwise serve`: a saved model behind HTTP."""
