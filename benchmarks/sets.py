@@ -42,6 +42,13 @@ def labelled(name):
     return train.X, np.asarray(train.Y), test.X, np.asarray(test.Y)
 
 
+def first_goemotions():
+    """Its first 10,000 training texts, their labels, and the next 5,000 texts."""
+    rows = lw.read(folder() / "goemotions" / "train.tsv.gz", labels="1")
+    texts = rows.X["0"].to_list()
+    return texts[:10_000], np.asarray(rows.Y)[:10_000], texts[10_000:15_000]
+
+
 def real_valued(name):
     columns = lw.read(next((folder() / name).glob("*.arff*"))).X
     return thirds(columns[:, : -TARGET_SETS[name]], columns[:, -TARGET_SETS[name] :])
