@@ -196,3 +196,18 @@ def test_the_commands_test_a_sample_of_the_whole_file(cli, model, tmp_path):
     assert any("shifted.csv has drifted" in warning and '"echo"' in warning for warning in warnings)
     rows[:500].write_csv(tmp_path / "same.csv")
     assert not any("drift" in warning for warning in cli.json("predict", saved, tmp_path / "same.csv")["warnings"])
+
+
+def test_other_spellings_and_roundings_of_the_same_source_are_no_drift():
+    rng = np.random.default_rng(0)
+
+    def rows(n):
+        a = rng.random(n)
+        odd = [f"u{rng.integers(10**6)}|v|w" if rng.random() < 0.05 else "a;b" for _ in range(n)]
+        answers = rng.choice(["yes", "no", "maybe"], n, p=[0.5, 0.497, 0.003])
+        return pl.DataFrame({"step": (a + rng.choice([0.1, 0.3], n)) - a, "names": odd, "answer": answers})
+
+    model = lw.MultitargetRegressor(effort="fast").fit(rows(3000), rng.random(3000))
+    assert [column.kind for column in model.schema_.columns] == ["number", "list", "category"]
+    later = rows(1000).with_columns(pl.col("step").round(6).cast(pl.Float32), pl.col("answer") == "yes")
+    assert not lw.drift(model, later).changed

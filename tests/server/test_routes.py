@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -229,3 +230,31 @@ def test_a_damaged_or_missing_file_leaves_the_old_model_serving(models, tmp_path
     assert (current.look(), current.service) == ("refused", first)
     shutil.copy(models / "targets.lw", live)
     assert (current.look(), current.refusal, current.service.form.names) == ("loaded", None, ("area", "town"))
+
+
+def test_one_rows_spelling_changes_no_other_rows_number(client_for):
+    client = client_for("targets.lw")
+    number, with_a_comma = ({"area": area, "town": "Ely"} for area in (50.125, "60,5"))
+    alone = client.post("/predict", json={"rows": [number]}).json()
+    mixed = client.post("/predict", json={"rows": [number, with_a_comma, with_a_comma]}).json()
+    assert mixed["predictions"][0] == alone["predictions"][0]
+
+
+def test_requests_that_spell_numbers_in_different_ways_are_tested_together(client_for):
+    client = client_for("targets.lw")
+    rng = np.random.default_rng(0)
+    for mark in ".,.,":
+        areas = [f"{area:.2f}".replace(".", mark) for area in rng.uniform(30, 200, 50)]
+        client.post("/predict", json={"rows": [{"area": area, "town": rng.choice(["Ely", "Rye"])} for area in areas]})
+    found = client.get("/drift").json()
+    assert (found["looks"], found["changed"]) == (2, False)
+
+
+def test_a_long_key_over_many_others_takes_little_memory(models, ticket):
+    service = CurrentModel(Settings(model_path=str(models / "labels.lw"))).service
+    content = json.dumps({"rows": [ticket | {"k" * 50_000: dict.fromkeys(range(2000), 0)}]}).encode()
+    tracemalloc.start()
+    service.predict(content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.jobs import file_job
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import running, say, show_json
 
@@ -22,18 +23,9 @@ def drift(
 ) -> None:
     """Test whether new rows, with no labels, still come from the source of the model's rows."""
     with running() as warned:
-        from labelwise.workflow.answering import FileJob
         from labelwise.workflow.drifting import drift_of_file
 
-        job = FileJob(
-            model_path=model,
-            trusted=trust.split(","),
-            embed=embed,
-            loss=o.loss_option(loss, outputs=[]),
-            data=data,
-            options=reading.options(),
-            roles=reading.roles(),
-        )
+        job = file_job(model, data, reading, loss=loss, trust=trust, embed=embed)
         found = drift_of_file(job, delta)
         if json:
             show_json(found.as_fields(), warned)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.jobs import file_job
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import running, say, show_json
 from labelwise.runtime.figures import figure
@@ -25,18 +26,9 @@ def explain(
 ) -> None:
     """Show why each row of DATA gets its answer: the words and columns that pushed it, and how far."""
     with running() as warned:
-        from labelwise.workflow.answering import FileJob
         from labelwise.workflow.explaining import as_fields, explain_saved
 
-        job = FileJob(
-            model_path=model,
-            trusted=trust.split(","),
-            embed=embed,
-            loss=o.loss_option(loss, outputs=[]),
-            data=data,
-            options=reading.options(),
-            roles=reading.roles(),
-        )
+        job = file_job(model, data, reading, loss=loss, trust=trust, embed=embed)
         rows = explain_saved(job, top)
         if json:
             show_json(as_fields(list(rows)), warned)

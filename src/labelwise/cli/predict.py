@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from labelwise.cli import options as o
+from labelwise.cli.jobs import file_job
 from labelwise.cli.reading import Reading
 from labelwise.cli.terminal import on_cluster, running, show_json
 from labelwise.errors import counted
@@ -43,19 +44,11 @@ def predict(
     if out is None and not json:
         out = "-"
     with running(text={"--out": out}, json=json) as warned, on_cluster(scheduler):
-        from labelwise.workflow.answering import FileJob
         from labelwise.workflow.predicting import Wanted, predict_saved, quantile_levels
         from labelwise.workflow.prediction_formats import JsonPredictions, as_columns, prediction_writer
 
-        job = FileJob(
-            model_path=model,
-            trusted=trust.split(","),
-            embed=embed,
-            loss=o.loss_option(loss, outputs=[out]),
-            data=data,
-            options=reading.options(),
-            roles=reading.roles(),
-            on_cluster=scheduler is not None,
+        job = file_job(
+            model, data, reading, loss=loss, trust=trust, embed=embed, out=out, on_cluster=scheduler is not None
         )
         wanted = Wanted(scores=scores, top=top, ranked=ranked, quantiles=quantile_levels(quantiles))
         loaded, chunks = predict_saved(job, wanted, out)

@@ -23,6 +23,7 @@ from labelwise.outputs.printed import LIST_SEPARATORS
 from labelwise.runtime.arrays import Array
 from labelwise.tables.cells import WHOLE
 from labelwise.tables.columns import Column
+from labelwise.tables.formats.json_values import Numeral
 from labelwise.tables.inputs import TEXT_COLUMN
 
 MOST_PLAIN_ROWS = 100
@@ -118,7 +119,7 @@ def _numbers(record: Mapping[str, Any], schema: Schema) -> list[float]:
 def _number(cell: Any, column: Column) -> float:
     if isinstance(cell, float) and not math.isinf(cell):
         return cell
-    if isinstance(cell, int | np.integer) and -_LARGEST_WHOLE < cell < _LARGEST_WHOLE:
+    if type(cell) in (int, bool, np.int64, np.int32) and -_LARGEST_WHOLE < cell < _LARGEST_WHOLE:
         return float(cell)
     if isinstance(cell, str) and column.spelling != "," and _NUMERAL.fullmatch(cell):
         return float(cell)
@@ -145,8 +146,8 @@ def _seconds(cell: Any, column: Column) -> float:
 
 
 def _text(cell: Any, column: Column) -> str:
-    if isinstance(cell, str) and len(cell) <= _LONGEST_TEXT and is_read_alike(cell):
-        return cell.strip(WHITE_SPACE)
+    if type(cell) in (str, Numeral) and len(cell) <= _LONGEST_TEXT and is_read_alike(cell):
+        return str.strip(cell, WHITE_SPACE)
     if is_gap(cell):
         return ""
     raise _NotPlainError

@@ -4,14 +4,14 @@ A probe has the questions for one column. They are fixed from some rows, the anc
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from labelwise.errors import quoted, require
-from labelwise.features.terms import term_rows, word_rows
+from labelwise.features.terms import positions_of_terms, term_rows, word_rows
 from labelwise.features.texts import text_table
 from labelwise.features.tokeniser import LATEST_TOKENISER, check_tokeniser
 from labelwise.runtime.arrays import Array, Matrix, dense
@@ -148,10 +148,10 @@ class TermProbe(Probe):
     def answers(self, rows: Probed) -> Answers:
         n_rows = len(rows.table)
         terms = _terms(self.column, rows.table, self.tokeniser)
-        known = pl.Series(self.known, dtype=pl.String)
-        places = (
-            terms["term"].replace_strict(known, np.arange(len(known)), default=-1, return_dtype=pl.Int64).to_numpy()
-        )
+        positions = positions_of_terms(self.column, self.known)
+        known = pl.Series(list(positions), dtype=pl.String)
+        numbered = pl.Series(list(positions.values()), dtype=pl.Int64)
+        places = terms["term"].replace_strict(known, numbered, default=-1, return_dtype=pl.Int64).to_numpy()
         row_numbers = terms["row"].to_numpy()
         is_common = (places >= 0) & (places < self.n_common)
         has_common = np.zeros((n_rows, self.n_common), bool)
@@ -165,7 +165,8 @@ class TermProbe(Probe):
 
 def _terms(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:
     if column.kind != "text":
-        return term_rows(column, table, tokeniser)
+        # The names that a list keeps whole were learned from the counted rows too, and new rows would have others.
+        return term_rows(replace(column, whole_names=()), table, tokeniser)
     starts = cells.as_text(column.raw(table)).str.head(TEXT_CHARACTERS)
     return word_rows(column, text_table(column, starts), tokeniser)
 
@@ -173,7 +174,7 @@ def _terms(column: Column, table: Table, tokeniser: int) -> pl.DataFrame:
 def cuts_for(values: Array) -> tuple[float, ...]:
     """Round numbers just under the least value, over some quantiles, and over the greatest.
 
-    None is near a value, so that rounding, as to single precision, takes no row across one.
+    Each is in a clear gap between the values, so that rounding, as to single precision, takes none across it.
     """
     known = values[np.abs(values, dtype=float) < 1e300].astype(float)
     if len(known) == 0:
@@ -181,8 +182,11 @@ def cuts_for(values: Array) -> tuple[float, ...]:
     distinct = np.unique(known)
     margin = 0.01 * (distinct[-1] - distinct[0]) + 1e-4 * (np.abs(distinct).max() or 1)
     fenced = np.concatenate([distinct[:1] - margin, distinct, distinct[-1:] + margin])
-    quantiles = np.searchsorted(fenced, np.quantile(known, _LEVELS, method="lower"))
-    below = sorted({0, *quantiles.tolist(), len(distinct)})
+    quantiles = np.quantile(known, _LEVELS, method="lower")
+    rounding = 1e-5 * (quantiles[-1] - quantiles[1]) + 1e-6 * np.abs(fenced[1:])
+    before_wide_gaps = np.append(np.flatnonzero(np.diff(fenced) > rounding), len(distinct))
+    next_gaps = before_wide_gaps[np.searchsorted(before_wide_gaps, np.searchsorted(fenced, quantiles))]
+    below = sorted({0, *next_gaps.tolist(), len(distinct)})
     return tuple(_round_between(fenced[at], fenced[at + 1]) for at in below)
 
 

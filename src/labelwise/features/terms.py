@@ -116,14 +116,7 @@ class Vocabulary:
     @cached_property
     def _position_by_term(self) -> dict[str, int]:
         """Each term that it reads, with the position of its feature."""
-        positions = {term: at for at, term in enumerate(self.terms)}
-        if self.column.kind == "category":
-            # A later file with only yes and no, and never the maybe of training, is read as numbers.
-            for spellings in _FLAG_SPELLINGS:
-                known = [positions[term] for term in spellings if term in positions]
-                if known:
-                    positions = dict.fromkeys(spellings, known[0]) | positions
-        return positions
+        return positions_of_terms(self.column, self.terms)
 
     @cached_property
     def _positions(self) -> pl.DataFrame:
@@ -132,6 +125,19 @@ class Vocabulary:
         return pl.DataFrame(
             [list(positions), list(positions.values())], {"term": pl.String, "position": pl.Int32}, orient="col"
         )
+
+
+def positions_of_terms(column: Column, terms: Sequence[str]) -> dict[str, int]:
+    """Each term's position. In a category, any spelling of yes or no stands for the one that is among the terms.
+
+    A later file with only yes and no, and never the maybe of training, is read as numbers.
+    """
+    positions = {term: at for at, term in enumerate(terms)}
+    for spellings in _FLAG_SPELLINGS if column.kind == "category" else ():
+        known = [positions[term] for term in spellings if term in positions]
+        if known:
+            positions = dict.fromkeys(spellings, known[0]) | positions
+    return positions
 
 
 def _terms_by_chunk(column: Column, table: Table, tokeniser: int) -> Iterator[tuple[int, pl.DataFrame]]:

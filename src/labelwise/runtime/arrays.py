@@ -13,7 +13,8 @@ from scipy import sparse
 Array: TypeAlias = npt.NDArray[Any]
 Matrix: TypeAlias = Any
 """A 2-D NumPy array or a SciPy CSR array. SciPy ships no types."""
-_FEW_ROWS = 128
+_MOST_UNCHECKED_ROWS = 128
+"""With more, SciPy's checks cost little beside the work on the rows."""
 
 
 def is_dask(rows: object) -> bool:
@@ -60,7 +61,7 @@ def with_values(matrix: Matrix, values: Array) -> Matrix:
 
 def unchecked_csr(values: Array, indices: Array, indptr: Array, width: int) -> Matrix:
     """A CSR array from arrays that are known to make one. SciPy's checks take longer than scoring a row does."""
-    if len(indptr) > _FEW_ROWS or len(values) != len(indices) or indices.dtype != indptr.dtype:
+    if len(indptr) > _MOST_UNCHECKED_ROWS or len(values) != len(indices) or indices.dtype != indptr.dtype:
         return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, width))
     matrix = object.__new__(sparse.csr_array)
     vars(matrix).update(vars(_empty_csr(len(indptr) - 1, width)), data=values, indices=indices, indptr=indptr)

@@ -3,17 +3,30 @@
 import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
 
 from labelwise.assess.drift.monitor import BLOCK_ROWS, Monitor
 from labelwise.assess.drift.watching import NO_REFERENCE, Watch
-from labelwise.errors import InputError
+from labelwise.errors import warned
+from labelwise.features.plain_rows import PlainRows
+from labelwise.runtime.arrays import Array, dense
 from labelwise.server.rows import RowForm
 from labelwise.tables.formats.json_cells import Row
+from labelwise.tables.table import Table
 
 _MOST_WAITING_BLOCKS = 10
 _LONGEST_CELL = 100_000
+
+
+class _ReadRow(NamedTuple):
+    """Its numbers are read with its own request, as other requests may spell theirs in other ways."""
+
+    numbers: Array
+    cells: tuple[str | None, ...]
+    """Those of the other columns."""
 
 
 class DriftWatcher:
@@ -21,21 +34,24 @@ class DriftWatcher:
 
     def __init__(self, form: RowForm, delta: float) -> None:
         watch = Watch.of(form.model)
-        self.form = form
+        self.schema = form.schema
         self.monitor = None if watch is None else Monitor(watch, delta)
-        self._block: list[Row] = []
-        self._waiting: deque[list[Row]] = deque()
+        self._block: list[_ReadRow] = []
+        self._waiting: deque[list[_ReadRow]] = deque()
         self._gathering = threading.Lock()
         self._looking = threading.Lock()
 
-    def offer(self, rows: Sequence[Row]) -> None:
-        if self.monitor is None:
+    def offer(self, rows: Sequence[Row], read: Table | PlainRows) -> None:
+        """`read` has the same rows, as the model has answered them."""
+        if self.monitor is None or len(self._waiting) == _MOST_WAITING_BLOCKS:
             return
+        numbers = read.numbers if isinstance(read, PlainRows) else dense(warned(self.schema.numbers, read).result)
         with self._gathering:
-            for row in rows:
+            for row, its_numbers in zip(rows, numbers, strict=True):
                 if len(self._waiting) == _MOST_WAITING_BLOCKS:
                     return
-                self._block.append({name: _shortened(row[name]) for name in self.form.names})
+                cells = tuple(_shortened(row[column.name]) for column in self.schema.worded)
+                self._block.append(_ReadRow(its_numbers.copy(), cells))
                 if len(self._block) == BLOCK_ROWS:
                     self._waiting.append(self._block)
                     self._block = []
@@ -45,8 +61,9 @@ class DriftWatcher:
         with self._looking:
             for _ in range(len(self._waiting)):
                 assert self.monitor is not None
-                with suppress(InputError):  # Rows of several requests may spell a column in ways that clash.
-                    self.monitor.add(self.form.table(self._waiting.popleft()))
+                numbers, cells = zip(*self._waiting.popleft(), strict=True)
+                columns = [pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)]
+                self.monitor.add(self.schema.table_of(np.array(numbers), columns))
 
     def as_fields(self) -> dict[str, Any]:
         """For JSON."""

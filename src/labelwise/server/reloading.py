@@ -4,6 +4,8 @@ import hashlib
 import logging
 import os
 
+from polars.exceptions import PanicException
+
 from labelwise.errors import LabelwiseError, visible
 from labelwise.runtime.files import writing_to
 from labelwise.server.service import Service
@@ -41,8 +43,8 @@ class CurrentModel:
                 self.refusal = None
                 return None
             self.service = self._loaded(content)
-        except (LabelwiseError, OSError, MemoryError) as error:
-            self.refusal = str(error) or "The memory ran out."
+        except (Exception, PanicException) as error:  # Whatever is wrong, the next file must still be looked at.
+            self.refusal = str(error) or f"Loading the new file failed with {type(error).__name__}."
             _LOG.warning("The model in service stays. %s", visible(self.refusal))
             return "refused"
         self.refusal = None

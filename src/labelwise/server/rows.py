@@ -15,11 +15,11 @@ from labelwise.tables.columns import Column
 from labelwise.tables.formats.json_cells import JsonCells, Row
 from labelwise.tables.formats.json_values import Numeral
 from labelwise.tables.formats.options import Limits
+from labelwise.tables.numerals import with_plain_point
 from labelwise.tables.table import Table, loosely
 from labelwise.workflow.predicting import time_columns
 
 _SOURCE = "The request"
-_CELLS = JsonCells(Limits())
 _EXAMPLES: dict[str, Any] = {"number": 0, "date": "2025-01-31", "category": "a", "list": ["a"], "text": "a text"}
 
 
@@ -31,12 +31,14 @@ class RowForm:
         if schema is None:
             raise InputError("This model does not know its columns. Train it from a file, with labelwise stream.")
         self.model = model
+        self.schema = schema
         self.is_named = bool(schema.columns)
         """If not, a row is a list of numbers."""
         self.columns = schema.columns or tuple(Column(f"x{at}", "number") for at in range(schema.width))
         self.names = tuple(column.name for column in self.columns)
         self.ids = () if model.layout_ is None else model.layout_.ids
         self.times = time_columns(model, model.layout_)
+        self._json = JsonCells(Limits(), longest_parent=2 * max(map(len, (*self.names, *self.ids, *self.times))))
 
     @property
     def takes_bare_texts(self) -> bool:
@@ -56,7 +58,7 @@ class RowForm:
         if not self.is_named:
             return self._by_position(given, number, place)
         try:
-            cells = _CELLS.row(given, place)
+            cells = self._json.row(given, place)
         except InputError as error:
             raise BadRowError.at(number, None, str(error)) from None
         if all(name in cells for name in (*self.names, *self.ids, *self.times)):
@@ -90,14 +92,20 @@ class RowForm:
     def table(self, rows: Sequence[Row]) -> Table:
         if not self.is_named:
             return Table(len(rows), block=self._matrix(rows), source=_SOURCE)
-        frame = pl.DataFrame([pl.Series(name, [row[name] for row in rows], pl.String) for name in self.names])
+        frame = pl.DataFrame([_series(column, [row[column.name] for row in rows]) for column in self.columns])
         return Table(len(rows), frame, names=self.names, source=_SOURCE, decimal=".")
 
     def _matrix(self, rows: Sequence[Row]) -> Any:
         return np.array([[float(cell or "nan") for cell in row.values()] for row in rows])
 
 
-def texts_in(rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[str]]:
+def _series(column: Column, cells: list[str | None]) -> pl.Series:
+    if column.kind == "number":  # Beside another row's "1,5", the point of 1.125 must not pass for a thousands mark.
+        cells = [with_plain_point(cell) if isinstance(cell, Numeral) else cell for cell in cells]
+    return pl.Series(column.name, cells, pl.String)
+
+
+def echoed(rows: Sequence[Row], names: Sequence[str]) -> dict[str, list[str]]:
     """The cells of those of these columns that any row has."""
     present = [name for name in names if any(name in row for row in rows)]
     return {name: [(row.get(name) or "").strip() for row in rows] for name in present}

@@ -20,7 +20,7 @@ from labelwise.models.trained import TableModel
 from labelwise.runtime.loss_files import stated_loss
 from labelwise.server.bodies import Body, RefusalError, parsed
 from labelwise.server.drifting import DriftWatcher
-from labelwise.server.rows import RowForm, texts_in
+from labelwise.server.rows import RowForm, echoed
 from labelwise.server.settings import RequestLimits, Settings
 from labelwise.tables.formats.json_cells import Row
 from labelwise.workflow.answering import ModelFile, row_numbers
@@ -62,10 +62,7 @@ class Service:
         if body.top and body.scores:
             raise RefusalError(422, '"top" gives the likeliest labels with their probabilities. Leave out "scores".')
         rows = self._cells(body)
-        fields = self._answered(lambda some: self._predictions(some, body), rows)
-        if body.watch:
-            self.drift.offer(rows)
-        return fields
+        return self._answered(lambda some: self._predictions(some, body, watch=body.watch and some is rows), rows)
 
     def explain(self, content: bytes) -> Fields:
         body = parsed(content, self.settings.explain_limits, ("top",))
@@ -92,23 +89,26 @@ class Service:
         except BadRowError as error:
             raise RefusalError(422, str(error), error.row, error.column) from None
 
-    def _predictions(self, rows: Sequence[Row], body: Body) -> Fields:
+    def _predictions(self, rows: Sequence[Row], body: Body, *, watch: bool = False) -> Fields:
         model = self.model
         of_chosen = not (body.top or model._gives_values)
         wanted = Wanted(
             ranked=body.top, scores=body.scores, quantiles=body.quantiles, probabilities=of_chosen, asked_as='"top"'
         )
         wanted.check(model)
-        ids = texts_in(rows, self.form.ids)
+        ids = echoed(rows, self.form.ids)
         gathered = JsonPredictions(model)
-        gathered.add(predicted(model, self.form.quickest(rows), wanted, ids=ids, time=texts_in(rows, self.form.times)))
+        X = self.form.quickest(rows)
+        gathered.add(predicted(model, X, wanted, ids=ids, time=echoed(rows, self.form.times)))
+        if watch:
+            self.drift.offer(rows, X)
         if model._shortlists:  # Their names would be most of every answer.
             del gathered.fields["labels"]
         notes = wanted.notes(model)
         return gathered.fields | ({"notes": notes} if notes else {})
 
     def _explanations(self, rows: Sequence[Row], top: int) -> Fields:
-        ids = texts_in(rows, self.form.ids) or row_numbers(0, len(rows))
+        ids = echoed(rows, self.form.ids) or row_numbers(0, len(rows))
         return as_fields(list(explained_rows(explanations(self.model, self.form.table(rows), top), ids)))
 
     def _answered(self, answer: Callable[[Sequence[Row]], Fields], rows: Sequence[Row]) -> Fields:

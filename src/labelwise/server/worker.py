@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
+from polars.exceptions import PanicException
+
 from labelwise.server.metrics import Metrics
 from labelwise.server.reloading import CurrentModel
 
@@ -38,7 +40,7 @@ class Worker:
         watcher = self.current.service.drift
         try:
             await asyncio.get_running_loop().run_in_executor(self._for_drift, watcher.catch_up)
-        except Exception as error:  # Its message may quote a row.
+        except (Exception, PanicException) as error:  # Its message may quote a row.
             _LOG.warning("A test for drift failed with %s.", type(error).__name__)
         self.metrics.show_drift(self.current.service.drift.monitor)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 import narwhals as nw
@@ -198,6 +199,8 @@ def _plain(value: Any) -> Any:
     """A value as Python's own type, with None for every kind of gap."""
     if is_gap(value):
         return None
+    if isinstance(value, Enum):
+        return value.value
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 

@@ -44,7 +44,8 @@ class Change:
     def __str__(self) -> str:
         such_as = f" The commonest: {listed(self.examples)}." if self.examples else ""
         shares = f"{_percent(self.share)} of these rows, against {_percent(self.reference_share)} of the reference"
-        return f"{self.claim} in {shares}.{such_as}"
+        copies = ", leaving out any copies of training rows" if self.column is None else ""
+        return f"{self.claim} in {shares}{copies}.{such_as}"
 
 
 class Counted(NamedTuple):
@@ -107,13 +108,14 @@ class Watch:
         notes = []
         if reference.moving:
             names = schema.number_names(np.array(reference.moving))
-            notes.append(f"Dates and identifiers move on, so only their gaps were tested: {listed(names)}.")
+            scored = "" if reference.scores is None else " The rows were scored without them."
+            notes.append(f"Dates and identifiers move on, so only their gaps were tested: {listed(names)}.{scored}")
         if n_unwatched := self.model.n_features_in_ - len(reference.columns.probes):
             notes.append(f"The reference leaves out {counted(n_unwatched, 'column')} of numbers, the least filled.")
         if any(column.kind == "text" for column in schema.worded):
             notes.append(f"A text's words were counted in its first {TEXT_CHARACTERS:,} characters.")
         if reference.scores is None:
-            notes.append("The model's scores were not tested, as it had too few held-out rows, or none.")
+            notes.append("The model's scores were not tested. That takes held-out rows that no training row equals.")
         if reference.grouped and not knows_groups:
             notes.append(
                 "The training rows came in groups, and these rows' groups are not known. If some share one, false "
@@ -123,10 +125,9 @@ class Watch:
 
 
 def _percent(share: float) -> str:
-    """With two digits of the share, or of what it lacks to 1."""
+    """With decimals only where it would be rounded to none or to all."""
     nearest_end = min(share, 1 - share)
-    decimals = 0 if nearest_end == 0 or nearest_end >= 0.1 else 1 if nearest_end >= 0.01 else 2
-    return f"{share:.{decimals}%}"
+    return f"{share:.2%}" if 0 < nearest_end < 0.01 else f"{share:.0%}"
 
 
 def _changes(census: Census, counts: Sequence[Counted], delta: float, *, are_columns: bool) -> Iterator[Change]:

@@ -16,7 +16,7 @@ _ZERO = float(np.float32(1e-35))
 """LightGBM takes a value that is no larger than this for 0."""
 _BLOCK = 256
 """The rows that go down a tree together."""
-_FEW_ROWS = 16
+_LEAST_BLOCK = 16
 """Fewer rows than this each follow their own path."""
 
 
@@ -61,6 +61,7 @@ class BoostedTrees:
         require(((self.features >= 0) & (self.features < self.n_features)).all(), "a feature for each split")
         require((self.kinds <= CATEGORY).all(), "known kinds of split")
         require(np.isfinite(self.leaves).all(), "finite leaves")
+        require(not np.isnan(self.thresholds).any(), "a number to split at")
         sizes = np.diff(self.split_starts)
         size = np.repeat(sizes, sizes)[:, None]
         number = (np.arange(n_splits) - np.repeat(self.split_starts[:-1], sizes))[:, None]
@@ -96,7 +97,7 @@ class BoostedTrees:
         X = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
         thresholds = self._single_thresholds if X.dtype == np.float32 else self.thresholds.astype(np.float64)
         splits = self.features, self.kinds, thresholds, self.gaps_go_left, self.children
-        margins = _margins_by_paths if len(X) < _FEW_ROWS else _margins
+        margins = _margins_by_paths if len(X) < _LEAST_BLOCK else _margins
         return margins(X, self.split_starts, splits, (self.category_starts, self.categories), self.leaves)
 
     @cached_property

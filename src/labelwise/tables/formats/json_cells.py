@@ -1,6 +1,7 @@
 """From one JSON object to its cells as text. A nested object gives columns such as user.age."""
 
 import json
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from labelwise.tables.numerals import with_plain_point
 
 Row: TypeAlias = dict[str, str | None]
 """The cells of a row, by column."""
+_LONGEST_KEPT_NAME = 200
 _DEEPEST = 200
 """No deeper JSON is read whatever the user's limit says, as Python's own stack is limited."""
 
@@ -21,6 +23,8 @@ _DEEPEST = 200
 class JsonCells:
     limits: Limits
     has_decimal_commas: bool = False
+    longest_parent: float = math.inf
+    """An object with a longer name is passed over. Each of its members' names would repeat that."""
 
     def row(self, value: Any, place: str) -> Row:
         """An object's cells by column. Any other value is refused, as being at `place`."""
@@ -35,7 +39,7 @@ class JsonCells:
         """The column and the text of each value in an object, and in the objects within it."""
         cells: list[tuple[str, str | None]] = []
         for key, value in members.items():
-            name = _column_name(prefix, key)
+            name = (_column_name if len(prefix) + len(key) > _LONGEST_KEPT_NAME else _kept_column_name)(prefix, key)
             if value is None or _is_nan(value):
                 cells.append((name, None))
             elif type(value) is Numeral:
@@ -43,7 +47,8 @@ class JsonCells:
             elif isinstance(value, str):
                 cells.append((name, without_surrogates(value)))
             elif isinstance(value, dict):
-                cells += self._cells(value, name + ".", place, self._deeper(depth, place))
+                if len(name) <= self.longest_parent:
+                    cells += self._cells(value, name + ".", place, self._deeper(depth, place))
             else:
                 cells.append((name, without_surrogates(self._as_json(value, place, depth))))
         return cells
@@ -74,6 +79,8 @@ def _is_nan(value: Any) -> bool:
     return type(value) is Numeral and value == "NaN"
 
 
-@lru_cache(maxsize=4096)
 def _column_name(prefix: str, key: str) -> str:
     return without_surrogates(prefix + key.strip()) or "(no name)"
+
+
+_kept_column_name = lru_cache(maxsize=4096)(_column_name)
