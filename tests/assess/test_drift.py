@@ -211,3 +211,10 @@ def test_other_spellings_and_roundings_of_the_same_source_are_no_drift():
     assert [column.kind for column in model.schema_.columns] == ["number", "list", "category"]
     later = rows(1000).with_columns(pl.col("step").round(6).cast(pl.Float32), pl.col("answer") == "yes")
     assert not lw.drift(model, later).changed
+
+
+def test_a_file_that_is_sorted_by_a_measurement_still_has_it_tested():
+    prices = np.unique(np.random.default_rng(0).lognormal(12, 0.5, 400).round())
+    model = lw.MultitargetRegressor(effort="fast").fit(pl.DataFrame({"price": prices}), np.sin(prices))
+    assert lw.drift(model, pl.DataFrame({"price": prices * 2})).columns == ["price"]
+    assert "so few rows" in str(lw.drift(model, [{"price": 1e5}]))

@@ -168,3 +168,10 @@ def test_bad_arguments_are_named(model):
         lw.explain(model, ["a"], top=0)
     with pytest.raises(lw.errors.InputError, match="LogisticRegression"):
         lw.explain(LogisticRegression(), [[1.0]])
+
+
+def test_a_word_with_an_apostrophe_stays_whole():
+    texts = [f"{start} go number {n}" for n in range(30) for start in ("I don't", "I do", "we")]
+    model = lw.MultitargetRegressor(effort="fast").fit(texts, [5.0 * ("don't" in text) - 1 for text in texts])
+    ([answer],) = lw.explain(model, ["I Don't go"])
+    assert (answer.reasons[0].term, answer.reasons[0].spans) == ("Don't", ((2, 7),))

@@ -23,6 +23,8 @@ _MOST_ANCHORS = 5000
 _MOST_NUMBERS = 300
 """Of more columns of numbers than this, it watches those that are most often filled."""
 _MOST_REPEATED_IDS = 0.02
+_MOST_UNEVEN = 0.1
+"""Numbers that count rows or time are spread evenly: none is further than this share of their range from its place."""
 _LEAST_STAMP = 1e7
 """A date that is written as a number, in seconds or as 20240131, is larger."""
 
@@ -133,7 +135,12 @@ def _moves_on(name: str, values: Array) -> bool:
     n_repeats = len(values) - len(np.unique(values))
     if n_repeats > _MOST_REPEATED_IDS * len(values):
         return False
+    if is_named_like_an_id(name):
+        return True
+    places = (np.sort(values) - values.min()) / np.ptp(values)
+    if np.abs(places - np.linspace(0, 1, len(values))).max() > _MOST_UNEVEN:
+        return False
     only_rise = bool((values[1:] >= values[:-1]).all())
     # Whole numbers that were measured would repeat at least this often by chance.
     by_chance = len(values) * (len(values) - 1) / 2 / (np.ptp(values) + 1)
-    return is_named_like_an_id(name) or only_rise or bool(by_chance > 10 * (n_repeats + 1))
+    return only_rise or bool(by_chance > 10 * (n_repeats + 1))

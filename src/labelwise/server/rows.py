@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from labelwise.errors import BadRowError, InputError, counted, quoted, suggestion
+from labelwise.errors import BadRowError, InputError, counted, listed, quoted, suggestion
 from labelwise.features.plain_rows import PlainRows
 from labelwise.models.contract import Model
 from labelwise.tables.columns import Column
@@ -57,6 +57,8 @@ class RowForm:
             given = {self.names[0]: given}
         if not self.is_named:
             return self._by_position(given, number, place)
+        if not isinstance(given, dict):
+            raise BadRowError.at(number, None, f"{place}: a row must be an object, with the keys {listed(self.names)}.")
         try:
             cells = self._json.row(given, place)
         except InputError as error:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from labelwise.errors import InputError, WrongTypeError, quoted, warn, wrong_type
 from labelwise.outputs.mentions import is_gap
+from labelwise.outputs.printed import without_surrogates
 from labelwise.runtime.arrays import Array, Matrix, canonical, entry_rows, is_dask
 from labelwise.tables.table import SPARSE_COLUMN, Indexed, Table
 
@@ -42,6 +43,8 @@ def as_table(X: Any) -> Table:
         return X
     if isinstance(X, str | bytes):
         raise InputError("X is one string. Give a list of texts, or read a file with labelwise.read.")
+    if isinstance(X, dict):
+        raise InputError("X is one dictionary. Give a list with one for each row, such as [row], or a frame.")
     if is_dask(X):
         raise InputError(
             "X is a Dask collection, and this call would gather its rows. Use MultilabelLogistic, LabelTree, "
@@ -57,7 +60,7 @@ def as_table(X: Any) -> Table:
     if is_list_of_dictionaries(X):
         return _from_dictionaries(X)
     if _is_texts(X):
-        texts = [str(text) if isinstance(text, str) else None for text in X]
+        texts = [without_surrogates(str(text)) if isinstance(text, str) else None for text in X]
         frame = pl.DataFrame([pl.Series(TEXT_COLUMN, texts, pl.String)])
         return Table(len(texts), frame, names=(TEXT_COLUMN,), kinds={TEXT_COLUMN: "text"}, header=False)
     matrix = as_matrix(X)
@@ -201,6 +204,8 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, Enum):
         return value.value
+    if type(value) is str:
+        return without_surrogates(value)
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 

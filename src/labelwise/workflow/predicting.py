@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from labelwise.assess.drift.testing import RowSample
+from labelwise.assess.drift.testing import FEW_ROWS, RowSample
 from labelwise.assess.drift.watching import Watch
 from labelwise.decisions.candidates import review_candidates
 from labelwise.errors import InputError, counted, quoted, warn
@@ -31,7 +31,6 @@ from labelwise.workflow.file_patterns import is_pattern, read_parts
 
 _DRIFT_DELTA = 0.01
 """Nobody asked for this test, and it runs on every file, so it is stricter than `drift` is."""
-_LEAST_ROWS_FOR_DRIFT = 30
 
 
 @dataclass(frozen=True)
@@ -169,7 +168,7 @@ def predict_file(
 
 
 def _warn_of_drift(sample: RowSample) -> None:
-    if len(sample) < _LEAST_ROWS_FOR_DRIFT or sample.table is None:
+    if len(sample) < FEW_ROWS or sample.table is None:
         return
     found = sample.tested(_DRIFT_DELTA)
     if found.changed:

@@ -13,6 +13,8 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.tables.table import Table
 
+FEW_ROWS = 30
+"""Fewer say next to nothing of drift."""
 _MOST_ROWS = 5000
 """More would add little, as the reference is smaller."""
 
@@ -47,6 +49,8 @@ class Drift:
                 f"The rows have drifted ({rows}), so the model's certificate may not hold for them. Independent rows "
                 f"from the same source raise this alarm with a chance of at most {self.delta:.3g}."
             )
+        if min(self.rows, self.reference_rows) < FEW_ROWS:
+            return f"No drift was found ({rows}), but so few rows could show only a gross change, if any."
         return f"No drift was found ({rows}). A small change, or one in the labels alone, would not show."
 
     def __str__(self) -> str:

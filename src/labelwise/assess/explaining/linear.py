@@ -41,7 +41,7 @@ def _owners(parts: list[Part]) -> dict[object, list[int]]:
         if part.term is None:
             keys: list[object] = list(part.places)
         else:
-            keys = [(part.column, term) for term in (part.key, stem_of(part.key)) if term is not None]
+            keys = [(part.column, term) for word in part.keys for term in (word, stem_of(word)) if term is not None]
         for key in keys:
             owners.setdefault(key, []).append(number)
     return owners

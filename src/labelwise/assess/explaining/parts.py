@@ -9,19 +9,21 @@ import polars as pl
 from scipy import sparse
 
 from labelwise.features.schema import Schema
-from labelwise.features.tokeniser import LATEST_TOKENISER, normalised, plain_name_of, word_spans
+from labelwise.features.tokeniser import LATEST_TOKENISER, normalised, plain_name_of, word_spans, words_of
 from labelwise.runtime.arrays import Array, Matrix, dense, one_below_another, with_values
 from labelwise.tables import cells
 from labelwise.tables.columns import Column
 from labelwise.tables.table import Table
+
+_APOSTROPHES = ("'", "\u2019")
 
 
 class Part(NamedTuple):
     column: str
     term: str | None = None
     """A word or a name, as the row first spells it. None for numbers."""
-    key: str = ""
-    """The term as the model spells it."""
+    keys: Sequence[str] = ()
+    """The term as the model reads it. A word such as "don't" is two to the model."""
     places: Sequence[Any] = ()
     """Where it stands: a text's spans, a list's positions, or positions among the row's numbers."""
     value: float | None = None
@@ -123,14 +125,29 @@ def _term_parts(column: Column, cell: Any) -> list[Part]:
         return []
     found: list[tuple[str, Any]]
     if column.kind == "text":
-        found = [(cell[start:stop], (start, stop)) for start, stop in word_spans(cell, LATEST_TOKENISER)]
+        found = [(cell[start:stop], (start, stop)) for start, stop in _whole_words(cell)]
     else:
         found = [(name, at) for at, name in enumerate(cell if column.kind == "list" else [cell])]
     spelling = normalised if column.kind == "text" else plain_name_of
     by_key: dict[str, list[tuple[str, Any]]] = {}
     for term, place in found:
         by_key.setdefault(spelling(term), []).append((term, place))
-    return [Part(column.name, alike[0][0], key, [place for _, place in alike]) for key, alike in by_key.items()]
+    parts = []
+    for key, alike in by_key.items():
+        terms, places = zip(*alike, strict=True)
+        keys = words_of(key, LATEST_TOKENISER) if column.kind == "text" else [key]
+        parts.append(Part(column.name, terms[0], keys, places))
+    return parts
+
+
+def _whole_words(text: str) -> list[tuple[int, int]]:
+    """The spans of the text's words, with those that an apostrophe joins as one."""
+    spans: list[tuple[int, int]] = []
+    for start, stop in word_spans(text, LATEST_TOKENISER):
+        if spans and text[spans[-1][1] : start] in _APOSTROPHES:
+            start, _ = spans.pop()
+        spans.append((start, stop))
+    return spans
 
 
 def _cell_without(column: Column, cell: Any, parts: Sequence[Part]) -> Any:
