@@ -49,9 +49,9 @@ def first_goemotions():
     return texts[:10_000], np.asarray(rows.Y)[:10_000], texts[10_000:15_000]
 
 
-def real_valued(name):
+def real_valued(name, seed=0):
     columns = lw.read(next((folder() / name).glob("*.arff*"))).X
-    return thirds(columns[:, : -TARGET_SETS[name]], columns[:, -TARGET_SETS[name] :])
+    return thirds(columns[:, : -TARGET_SETS[name]], columns[:, -TARGET_SETS[name] :], seed)
 
 
 def larger_table(name):

@@ -49,3 +49,12 @@ def test_a_label_that_is_certain_leaves_the_weights_finite():
     seen = seen_sets(as_labels([[1, 0], [1, 1]]))
     _, log_weights = seen.likeliest(Scores(np.array([[1.0, 0.0]])), 2)
     assert np.isfinite(log_weights).all()
+
+
+def test_the_heaviest_sets_are_those_of_a_stable_sort_whatever_the_ties():
+    rng = np.random.default_rng(0)
+    weights = rng.choice([-2.5, -0.0, 0.0, 1e-30, 1.0, 3.0, np.inf], size=(300, 12))
+    numbers = np.tile(np.arange(12, dtype=np.uint64), (300, 1))
+    for count in (1, 5, 12):
+        expected = np.sort(np.argsort(-weights, axis=1, kind="stable")[:, :count], axis=1)
+        assert np.array_equal(set_kernels.heaviest_masks(numbers, weights, count), expected)

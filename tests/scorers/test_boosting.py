@@ -45,6 +45,8 @@ def test_gaps_categories_and_ties_go_where_lightgbm_sends_them(settings, kind, d
     assert set(trees.kinds) == {kind, CATEGORY}
     new = awkward_rows(X, trees, dtype)
     np.testing.assert_allclose(trees.margins(new), booster.predict(new, num_threads=1), rtol=0, atol=1e-12)
+    in_fives = [trees.margins(new[start : start + 5]) for start in range(0, len(new), 5)]
+    assert np.array_equal(np.concatenate(in_fives), trees.margins(new))
 
 
 def test_a_run_of_trees_in_single_precision_answers_as_lightgbms():

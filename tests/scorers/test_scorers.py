@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 from sklearn.tree import ExtraTreeRegressor
 
+from labelwise.decisions.label_sets import rows_by_set
 from labelwise.errors import LabelwiseError
 from labelwise.features.encoder import Features
 from labelwise.losses.names import as_loss
@@ -72,6 +73,19 @@ def test_the_closed_form_equals_fitting_again_without_the_row(landmarks, blocks)
         whole = whole.held_out(np.arange(40), slice(None))
         (error,) = penalty_errors(K, Y, weights + 1, np.array([0.3]), blocks)
         assert error == pytest.approx(np.sum((weights + 1) @ (whole - Y) ** 2))
+
+
+def test_with_landmarks_the_rarest_label_sets_keep_their_frequencies():
+    X = np.random.default_rng(0).normal(size=(500, 5))
+    labels = as_labels(X > [0, 0, 1, 2, 2])
+    sets = rows_by_set(labels)
+    (trial,) = LaplaceKernel().trials(replace(training_of(X, labels, work=1e-4), sets=sets))
+    weights = trial.finish().scores(Features(X, 5)).weights
+    is_constant = np.ptp(weights, axis=0) == 0
+    frequencies = sets.sum(0) / 500
+    assert 0.02 < frequencies[is_constant].sum() <= 0.04
+    np.testing.assert_allclose(weights[0, is_constant], frequencies[is_constant], rtol=1e-6)
+    np.testing.assert_allclose(weights.mean(0), frequencies, atol=0.01)
 
 
 def test_landmarks_take_over_when_the_rows_are_too_many_for_the_effort():

@@ -39,6 +39,9 @@ _ROWS_AT_ONCE = 32
 """So few are scored together that their similarities stay in the processor's cache."""
 _RARE_SETS_SHARE = 0.04
 """With landmarks, the rarest label sets, which have this share of the rows, get no coefficients."""
+_CHECKED_ANCHORS = 20
+_MOST_ROUNDING = 0.2
+"""By how much rounding may move a row's weights on the label sets in all. They add up to about 1."""
 _FEWEST_PRUNED = 50
 _SIZE_MARGIN = 0.9
 """A kernel's bytes are only about in proportion to its anchors, so pruning keeps this share of those that would fit."""
@@ -59,7 +62,7 @@ class KernelScorer:
     set_coefficients: Array | None = None
     """(Anchors + 1) x label sets; the last row holds the columns' sums.
 
-    They are in half precision, as they are the bulk of a model file and only their rough size matters.
+    They are in half precision if that does, as they are the bulk of a model file and only their rough size matters.
     """
     rare_set_weights: Array | None = None
     """The weights of any further sets, which are the same for every row."""
@@ -250,13 +253,20 @@ def _trained(
             set_columns = slice(len(pattern.columns), None)
             held_out = fit.held_out(training.judged[: training.n_compared], set_columns)
             set_weights = scorer.with_rare_sets(held_out.astype(np.float32))
-            set_coefficients = _in_half_precision(fit.coefficients[:, set_columns])
+            set_coefficients = _as_stored(fit.coefficients[:, set_columns], K)
     return replace(scorer, coefficients=coefficients, set_coefficients=set_coefficients), Scores(values, set_weights)
 
 
-def _in_half_precision(coefficients: Array) -> Array:
-    """In the form of `KernelScorer.set_coefficients`: float16, with one more row for the columns' sums."""
-    return np.vstack([coefficients, coefficients.sum(0)]).clip(-6e4, 6e4).astype(np.float16)
+def _as_stored(coefficients: Array, K: Array) -> Array:
+    """In the form of `KernelScorer.set_coefficients`, with one more row for the columns' sums.
+
+    A wide kernel's coefficients can be large and cancel each other. Half precision would then leave only noise.
+    """
+    whole = np.vstack([coefficients, coefficients.sum(0)])
+    halves = whole.clip(-6e4, 6e4).astype(np.float16)
+    errors = halves - whole
+    weight_errors = (K[:_CHECKED_ANCHORS] - 1) @ errors[:-1] + errors[-1]
+    return halves if np.abs(weight_errors).sum(1).mean() < _MOST_ROUNDING else whole.astype(np.float32)
 
 
 def _tuned(training: Training, shuffled_rows: Array, manhattan: bool, least_penalty: float) -> tuple[float, float]:

@@ -170,7 +170,11 @@ def predict_file(
 def _warn_of_drift(sample: RowSample) -> None:
     if len(sample) < FEW_ROWS or sample.table is None:
         return
-    found = sample.tested(_DRIFT_DELTA)
+    try:
+        found = sample.tested(_DRIFT_DELTA)
+    except InputError as error:  # Parts of a long file may each be readable, and clash in their spellings.
+        warn(f"The rows were not tested for drift. {error}")
+        return
     if found.changed:
         more = f" For {counted(len(found.changes) - 1, 'more change')}, run" if found.changes[1:] else " See"
         warn(
