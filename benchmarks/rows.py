@@ -46,16 +46,17 @@ def in_python(texts, Y, new):
         print(f"{title}, µs a row: bare {bare:.0f}, {', '.join(cells)}", flush=True)
 
 
-def predict_seconds(folder, effort, source):
-    """Of the whole process, on five rows. `source` is where it finds labelwise, or None for the installed one."""
-    environment = os.environ | ({"PYTHONPATH": source} if source else {})
+def predict_command(folder, effort, source):
+    """Train, and give the function that predicts. `source` is where labelwise is, or None for the installed one."""
+    environment = os.environ | ({"PYTHONPATH": os.path.abspath(source)} if source else {})
+    model = "release.lw" if source else "model.lw"
 
     def run(*arguments):
         command = [sys.executable, "-m", "labelwise", *arguments]
         subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
 
-    run("fit", "train.csv", "--labels", "labels", "--effort", effort, "--holdout", "0", "--out", "model.lw")
-    return sets.timed(lambda: run("predict", "model.lw", "five.csv"), repeats=RUNS)[1]
+    run("fit", "train.csv", "--labels", "labels", "--effort", effort, "--holdout", "0", "--out", model)
+    return lambda: run("predict", model, "five.csv")
 
 
 def as_a_process(texts, Y, new, release):
@@ -64,9 +65,9 @@ def as_a_process(texts, Y, new, release):
         pl.DataFrame({"text": texts, "labels": labels}).write_csv(Path(folder, "train.csv"))
         pl.DataFrame({"text": new[:5]}).write_csv(Path(folder, "five.csv"))
         for effort in EFFORTS:
-            ours = predict_seconds(folder, effort, None)
-            theirs = release and predict_seconds(folder, effort, os.path.abspath(release))
-            beside = f"; the release {theirs:.2f} s ({ours / theirs:.2f})" if theirs else ""
+            commands = [predict_command(folder, effort, source) for source in dict.fromkeys([None, release])]
+            ours, *theirs = np.min([[sets.timed(command)[1] for command in commands] for _ in range(RUNS)], axis=0)
+            beside = f"; the release {theirs[0]:.2f} s ({ours / theirs[0]:.2f})" if theirs else ""
             print(f"predict on five rows, {effort}: {ours:.2f} s{beside}", flush=True)
 
 

@@ -41,7 +41,10 @@ def in_rank_order(P: Array, order: Array) -> tuple[Array, Array, Array]:
 @kernel
 def every_prefix(longest: Array) -> Array:
     """Rows x options: the masks of a row's likeliest labels, in each number up to its `longest`, which then repeats."""
-    masks = np.zeros((len(longest), longest.max() + 1), np.uint64)
+    most = 0
+    for size in longest:  # With an array's own max, loading this kernel would import all of SciPy's linear algebra.
+        most = max(most, size)
+    masks = np.zeros((len(longest), most + 1), np.uint64)
     for row in range(len(longest)):
         for size in range(1, masks.shape[1]):
             masks[row, size] = masks[row, size - 1] << _ONE | _ONE if size <= longest[row] else masks[row, size - 1]

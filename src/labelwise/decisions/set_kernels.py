@@ -150,7 +150,9 @@ def tilted(log_weights: Array, masks: Array, P: Array) -> Array:
     entry_ranks = np.empty(n_sets * n_ranks, np.uint16)
     for row in range(n_rows):
         n_entries = _list_members(masks[row], entry_sets, entry_ranks)
-        largest = log_weights[row].max()
+        largest = -np.inf
+        for at in range(n_sets):
+            largest = max(largest, log_weights[row, at])
         for at in range(n_sets):
             weights[at] = np.exp(log_weights[row, at] - largest)
         step = 0.5
