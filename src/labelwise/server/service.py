@@ -62,7 +62,10 @@ class Service:
         if body.top and body.scores:
             raise RefusalError(422, '"top" gives the likeliest labels with their probabilities. Leave out "scores".')
         rows = self._cells(body)
-        return self._answered(lambda some: self._predictions(some, body, watch=body.watch and some is rows), rows)
+        fields = self._answered(lambda some: self._predictions(some, body), rows)
+        if body.watch:
+            self.drift.offer(rows)
+        return fields
 
     def explain(self, content: bytes) -> Fields:
         body = parsed(content, self.settings.explain_limits, ("top",))
@@ -89,7 +92,7 @@ class Service:
         except BadRowError as error:
             raise RefusalError(422, str(error), error.row, error.column) from None
 
-    def _predictions(self, rows: Sequence[Row], body: Body, *, watch: bool = False) -> Fields:
+    def _predictions(self, rows: Sequence[Row], body: Body) -> Fields:
         model = self.model
         of_chosen = not (body.top or model._gives_values)
         wanted = Wanted(
@@ -98,10 +101,7 @@ class Service:
         wanted.check(model)
         ids = echoed(rows, self.form.ids)
         gathered = JsonPredictions(model)
-        X = self.form.quickest(rows)
-        gathered.add(predicted(model, X, wanted, ids=ids, time=echoed(rows, self.form.times)))
-        if watch:
-            self.drift.offer(rows, X)
+        gathered.add(predicted(model, self.form.quickest(rows), wanted, ids=ids, time=echoed(rows, self.form.times)))
         if model._shortlists:  # Their names would be most of every answer.
             del gathered.fields["labels"]
         notes = wanted.notes(model)

@@ -19,7 +19,7 @@ from labelwise.tables.table import Table
 
 NO_REFERENCE = (
     "This model has no reference to test new rows against. A model file of format 1 has none, and nor has a model of a "
-    "stream or of partitioned data, or a wrapper that was fitted in Python. Train it again with labelwise fit."
+    "stream or of partitioned data. Train it again with labelwise fit, MultilabelClassifier or MultitargetRegressor."
 )
 _SCORES_SHARE = 0.25
 """The part of delta that the tests of the scores get."""
