@@ -102,3 +102,5 @@ def test_one_row_still_gets_its_warnings_and_errors():
         model.predict([{"size": float("inf")}])
     with pytest.raises(lw.errors.InputError, match='no column "size"'):
         model.predict([{"length": 3}])
+    with pytest.raises(lw.errors.InputError, match=r"one dictionary.*\[row\]"):
+        model.predict({"size": 3})

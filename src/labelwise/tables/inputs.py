@@ -43,7 +43,7 @@ def as_table(X: Any) -> Table:
         return X
     if isinstance(X, str | bytes):
         raise InputError("X is one string. Give a list of texts, or read a file with labelwise.read.")
-    if isinstance(X, dict):
+    if isinstance(X, dict) and not sparse.issparse(X):  # A DOK matrix is a dictionary too.
         raise InputError("X is one dictionary. Give a list with one for each row, such as [row], or a frame.")
     if is_dask(X):
         raise InputError(
