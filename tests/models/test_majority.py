@@ -84,13 +84,11 @@ def test_memory_does_not_grow_with_voters_times_rows(monkeypatch):
         lw.MajorityVote(ERM(FiniteClass([[0], [1]])), max_voters=50).fit([0] * 9, [0, 1, 1] * 3),
         np.zeros(40_000),
     )
-    peaks = []
-    for _ in range(2):  # Once, Python may happen to enlarge a table of its own.
-        tracemalloc.start()
-        model.predict(X)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert min(peaks) < 50 * 40_000
+    tracemalloc.start()
+    model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 * 40_000
 
 
 @pytest.mark.parametrize("split", ["hanneke", "three"])

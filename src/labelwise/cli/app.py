@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -57,17 +58,16 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train a model with many outputs per row for the loss you care about, and bound its error."""
-    if context.invoked_subcommand in _SHORT_COMMANDS:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     reclaim_from_polars()
 
 
 def main() -> None:
     stop_at_once()
+    if len(sys.argv) > 1 and sys.argv[1] in _SHORT_COMMANDS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Or Python spends a third of a second on garbage as it exits.
     with writing():
         app(prog_name="labelwise")
