@@ -77,3 +77,6 @@ def test_many_labels_show_only_the_likeliest_with_their_names(opened, serve, mod
     page.wait_for_selector("mark")
     assert "s77: <i>w77</i>" in page.inner_text("#answers")
     assert page.locator("#answers .line, #others .line").count() == 8
+    marked = page.locator("mark").all_inner_texts()
+    assert "w77" in marked
+    assert "and" not in marked

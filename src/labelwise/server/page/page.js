@@ -2,6 +2,8 @@
 
 const MOST_FIELDS = 60;
 const LIKELIEST = 8;
+// A word with less than this share of the largest effect would be marked as if it mattered.
+const LEAST_SHARE = 0.005;
 const HINTS = { date: "2025-01-31", list: "one; another", vector: "[0.1, 0.2]" };
 
 const byId = (id) => document.getElementById(id);
@@ -64,7 +66,8 @@ function showFields() {
   inputs.clear();
   const hasFields = model.columns.length <= MOST_FIELDS;
   const labels = (hasFields ? model.columns : []).map(({ name, kind }) => {
-    const input = kind === "text" ? element("textarea", { rows: 4 }) : element("input", { placeholder: HINTS[kind] ?? "" });
+    const placeholder = HINTS[kind] ?? "";
+    const input = kind === "text" ? element("textarea", { rows: 4 }) : element("input", { placeholder });
     inputs.set(name, input);
     return element("label", {}, name, " ", element("span", { className: "quiet" }, kind), input);
   });
@@ -191,17 +194,23 @@ function bar(share) {
 function reasons(explanation, row) {
   if (!explanation) return [];
   const largest = Math.max(...explanation.reasons.map(({ effect }) => Math.abs(effect)));
-  const lines = explanation.reasons.map((reason) => {
-    const effect = figure(reason.effect, { maximumSignificantDigits: 3, signDisplay: "always" });
-    return line("div", [reasonTitle(reason)], bar(Math.abs(reason.effect) / largest), effect);
-  });
+  const shown = explanation.reasons.filter(({ effect }) => Math.abs(effect) >= LEAST_SHARE * largest);
+  const lines = shown.map((reason) =>
+    line("div", [reasonTitle(reason)], bar(Math.abs(reason.effect) / largest), shortEffect(reason.effect)),
+  );
   const texts = model.columns.filter(({ name, kind }) => kind === "text" && typeof row[name] === "string");
   return [
     heading(`Why ${explanation.label}`),
-    ...texts.map(({ name }) => markedText(row[name], explanation.reasons.filter(({ column }) => column === name))),
+    ...texts.map(({ name }) => markedText(row[name], shown.filter(({ column }) => column === name))),
     ...(lines.length ? lines : [paragraph("Nothing in the row pushed it.")]),
     paragraph(explanation.method, "quiet"),
   ];
+}
+
+function shortEffect(effect) {
+  const isLong = Math.abs(effect) < 0.001 || Math.abs(effect) >= 1e6;
+  const notation = isLong ? "scientific" : "standard";
+  return figure(effect, { maximumSignificantDigits: 3, signDisplay: "always", notation });
 }
 
 function reasonTitle({ column, term, value }) {
