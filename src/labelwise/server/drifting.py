@@ -15,6 +15,7 @@ from labelwise.features.plain_rows import PlainRows
 from labelwise.runtime.arrays import Array, dense
 from labelwise.server.rows import RowForm
 from labelwise.tables.formats.json_cells import Row
+from labelwise.tables.table import Table
 
 _MOST_WAITING_BLOCKS = 10
 _LONGEST_CELL = 100_000
@@ -33,7 +34,6 @@ class DriftWatcher:
 
     def __init__(self, form: RowForm, delta: float) -> None:
         watch = Watch.of(form.model)
-        self.form = form
         self.schema = form.schema
         self.monitor = None if watch is None else Monitor(watch, delta)
         self._block: list[_ReadRow] = []
@@ -41,11 +41,10 @@ class DriftWatcher:
         self._gathering = threading.Lock()
         self._looking = threading.Lock()
 
-    def offer(self, rows: Sequence[Row]) -> None:
-        """Take the rows of one request, which the model has answered."""
+    def offer(self, rows: Sequence[Row], read: Table | PlainRows) -> None:
+        """Take the rows of one request. `read` has the same rows, as the model has answered them."""
         if self.monitor is None or len(self._waiting) == _MOST_WAITING_BLOCKS:
             return
-        read = self.form.quickest(rows)
         numbers = read.numbers if isinstance(read, PlainRows) else dense(warned(self.schema.numbers, read).result)
         with self._gathering:
             for row, its_numbers in zip(rows, numbers, strict=True):

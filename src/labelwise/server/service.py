@@ -10,12 +10,13 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from polars.exceptions import PanicException
 
 from labelwise.assess.explaining.explanations import explanations
 from labelwise.errors import BadRowError, LabelwiseError, warned
+from labelwise.features.plain_rows import PlainRows
 from labelwise.models.trained import TableModel
 from labelwise.runtime.loss_files import stated_loss
 from labelwise.server.bodies import Body, RefusalError, parsed
@@ -23,17 +24,25 @@ from labelwise.server.drifting import DriftWatcher
 from labelwise.server.rows import RowForm, echoed
 from labelwise.server.settings import RequestLimits, Settings
 from labelwise.tables.formats.json_cells import Row
+from labelwise.tables.table import Table
 from labelwise.workflow.answering import ModelFile, row_numbers
 from labelwise.workflow.explaining import as_fields, explained_rows
 from labelwise.workflow.predicting import Wanted, predicted
 from labelwise.workflow.prediction_formats import JsonPredictions
 
 Fields = dict[str, Any]
+Answer = TypeVar("Answer")
 _WARMING_ROWS = 20
 """Enough that every scorer takes the path that it has for many rows."""
 _QUICK_SECONDS = 0.002
 _REASONS = 5
 _LOG = logging.getLogger("labelwise.server")
+
+
+class _Predicted(NamedTuple):
+    fields: Fields
+    read: Table | PlainRows
+    """The rows, as the model got them."""
 
 
 class Service:
@@ -46,6 +55,7 @@ class Service:
         self.settings = settings
         self.checksum = hashlib.sha256(content).hexdigest()
         self.model = source.answering(file)
+        self.descriptions = self.model._descriptions
         self.form = RowForm(self.model)
         self.drift = DriftWatcher(self.form, settings.delta / settings.workers)
         self.is_quick: bool = warned(self._warm).result
@@ -62,14 +72,16 @@ class Service:
         if body.top and body.scores:
             raise RefusalError(422, '"top" gives the likeliest labels with their probabilities. Leave out "scores".')
         rows = self._cells(body)
-        fields = self._answered(lambda some: self._predictions(some, body), rows)
+        answer, messages = self._answered(lambda some: self._predictions(some, body), rows)
         if body.watch:
-            self.drift.offer(rows)
-        return fields
+            self.drift.offer(rows, answer.read)
+        return dict(answer.fields, warnings=messages)
 
     def explain(self, content: bytes) -> Fields:
         body = parsed(content, self.settings.explain_limits, ("top",))
-        return self._answered(lambda some: self._explanations(some, body.top or _REASONS), self._cells(body))
+        rows = self._cells(body)
+        fields, messages = self._answered(lambda some: self._explanations(some, body.top or _REASONS), rows)
+        return dict(fields, warnings=messages)
 
     def description(self) -> Fields:
         """What the model is, and what is proven of it."""
@@ -92,7 +104,7 @@ class Service:
         except BadRowError as error:
             raise RefusalError(422, str(error), error.row, error.column) from None
 
-    def _predictions(self, rows: Sequence[Row], body: Body) -> Fields:
+    def _predictions(self, rows: Sequence[Row], body: Body) -> _Predicted:
         model = self.model
         of_chosen = not (body.top or model._gives_values)
         wanted = Wanted(
@@ -100,21 +112,23 @@ class Service:
         )
         wanted.check(model)
         ids = echoed(rows, self.form.ids)
+        times = echoed(rows, self.form.times)
+        read = self.form.quickest(rows)
         gathered = JsonPredictions(model)
-        gathered.add(predicted(model, self.form.quickest(rows), wanted, ids=ids, time=echoed(rows, self.form.times)))
+        gathered.add(predicted(model, read, wanted, ids=ids, time=times, descriptions=self.descriptions))
         if model._shortlists:  # Their names would be most of every answer.
             del gathered.fields["labels"]
         notes = wanted.notes(model)
-        return gathered.fields | ({"notes": notes} if notes else {})
+        return _Predicted(gathered.fields | ({"notes": notes} if notes else {}), read)
 
     def _explanations(self, rows: Sequence[Row], top: int) -> Fields:
         ids = echoed(rows, self.form.ids) or row_numbers(0, len(rows))
         return as_fields(list(explained_rows(explanations(self.model, self.form.table(rows), top), ids)))
 
-    def _answered(self, answer: Callable[[Sequence[Row]], Fields], rows: Sequence[Row]) -> Fields:
+    def _answered(self, answer: Callable[[Sequence[Row]], Answer], rows: Sequence[Row]) -> tuple[Answer, Sequence[str]]:
         """The answer with its warnings, or else a refusal that names the row at fault."""
         try:
-            fields, messages = warned(answer, rows)
+            return warned(answer, rows)
         except BadRowError as error:
             raise RefusalError(422, str(error), error.row, error.column) from None
         except (Exception, PanicException) as error:  # Another library's estimator can raise anything.
@@ -123,7 +137,6 @@ class Service:
             row = _first_failing(answer, rows)
             gaps = (name for name in self.form.names if rows[row][name] is None and not self.model._takes_gaps)
             raise RefusalError(422, f"The model cannot answer row {row}: {error}", row, next(gaps, None)) from None
-        return dict(fields, warnings=messages)
 
     def _warm(self) -> bool:
         """Answer an example in every way. Returns whether one row is then answered in next to no time."""
@@ -146,7 +159,7 @@ class Service:
         return seconds < _QUICK_SECONDS
 
 
-def _first_failing(answer: Callable[[Sequence[Row]], Fields], rows: Sequence[Row]) -> int:
+def _first_failing(answer: Callable[[Sequence[Row]], object], rows: Sequence[Row]) -> int:
     """Of rows that fail together, the first that does, found by halving."""
     start, stop = 0, len(rows)
     while stop - start > 1:

@@ -154,12 +154,13 @@ def predict_file(
     model: Model, path: PathLike, options: ReadOptions, roles: Roles, wanted: Wanted
 ) -> Iterator[Predictions]:
     """Answer each chunk of the file before the next is read. At the end, warn if the rows have drifted."""
+    descriptions = model._descriptions
     watch = Watch.of(model)
     sample = None if watch is None else RowSample(watch)
     for chunk in chunks_for(model, path, options, roles, wanted.places or 0):
         X = chunk.features
         time = texts_in(chunk.table, time_columns(model, chunk.layout))
-        yield predicted(model, X, wanted, ids=chunk.ids, time=time, done=chunk.done)
+        yield predicted(model, X, wanted, ids=chunk.ids, time=time, descriptions=descriptions, done=chunk.done)
         if sample is not None:
             sample.add(X, chunk.groups)
         progress.step(f"Predicted {chunk.done + len(X):,} rows")
@@ -197,9 +198,13 @@ def predicted(
     *,
     ids: dict[str, list[str]],
     time: dict[str, list[str]],
+    descriptions: Mapping[str, str],
     done: int = 0,
 ) -> Predictions:
-    """The answers for these feature columns, which follow `done` rows."""
+    """The answers for these feature columns, which follow `done` rows.
+
+    `descriptions` are the model's. Finding them goes through every label, so the caller does that once.
+    """
     answers = []
     probabilities = []
     scores = []
@@ -237,7 +242,6 @@ def predicted(
         confidence=confidence,
         empty=[] if isinstance(X, PlainRows) else _empty_rows(model, X).tolist(),
     )
-    descriptions = model._descriptions
     return _with_descriptions(chunk, descriptions) if descriptions else chunk
 
 
