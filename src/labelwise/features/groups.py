@@ -39,6 +39,11 @@ def group_codes(groups: Any, n_rows: int) -> Array:
     return np.array([codes[names[value]] for value in values.tolist()])
 
 
+def first_rows(groups: Any, n_rows: int) -> Array:
+    """The position of each group's first row, in the order of `group_codes`."""
+    return np.unique(group_codes(groups, n_rows), return_index=True)[1]
+
+
 def group_hashes(groups: Any) -> Array:
     """A sorted hash for each distinct group. A model keeps these, to know its training groups again."""
     return np.unique(text_hashes(map(_canonical_name, _distinct(groups))))
@@ -64,8 +69,7 @@ def count_shared(groups: Any, hashes: Array) -> int:
 def _distinct(groups: Any) -> Array:
     """One value for each group."""
     values = np.asarray(groups)
-    _, first_rows = np.unique(group_codes(values, len(values)), return_index=True)
-    return values[first_rows]
+    return values[first_rows(values, len(values))]
 
 
 def _gaps(values: Array) -> Array:

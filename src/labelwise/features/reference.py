@@ -8,7 +8,7 @@ import numpy as np
 
 from labelwise.bounds.two_samples import Tally
 from labelwise.errors import require, warned
-from labelwise.features.groups import group_codes
+from labelwise.features.groups import first_rows
 from labelwise.features.probes import NumberProbe, Probe, Probed, TermProbe, cuts_for
 from labelwise.features.schema import Schema
 from labelwise.runtime.arrays import Array, Matrix, dense
@@ -101,7 +101,7 @@ class Reference:
 
 def shuffled_independent_rows(n_rows: int, groups: Any) -> Array:
     """The positions of all rows, in random order; or with groups, that of the first row of each."""
-    rows = np.arange(n_rows) if groups is None else np.unique(group_codes(groups, n_rows), return_index=True)[1]
+    rows = np.arange(n_rows) if groups is None else first_rows(groups, n_rows)
     return coins(0, "reference").permutation(rows)
 
 

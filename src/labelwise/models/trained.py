@@ -68,8 +68,7 @@ class TableModel(Model):
         """New rows, few enough at a time that the work on them takes little memory."""
         table = self._table(X)
         warn_of_empty_rows(table, self.schema_.empty_rows(table))
-        bytes_per_row = int(table.frame.estimated_size() / max(len(table), 1))
-        cells_per_row = max(0 if self._shortlists else len(self.label_names_), bytes_per_row // 2, 1000)
+        cells_per_row = max(0 if self._shortlists else len(self.label_names_), table.frame_bytes_per_row // 2, 1000)
         for rows in row_chunks(len(table), cells_per_row):
             yield table if rows == slice(0, len(table)) else table.rows(rows)
 

@@ -412,7 +412,7 @@ def _is_identifier(table: Table, name: str) -> bool:
     if name == "id" and is_label_studios_table(table):  # It repeats where a task has several annotations.
         return True
     column = table.column(name)
-    is_named_like_one = bool(is_named_like_an_id(name))
+    is_named_like_one = is_named_like_an_id(name)
     if column.dtype.is_nested() or column.dtype == pl.Binary or (column.dtype.is_float() and not is_named_like_one):
         return False
     if not is_named_like_one and name != table.names[0] and not _may_hold_codes(column):

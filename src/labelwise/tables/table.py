@@ -170,6 +170,10 @@ class Table:
         """The file's hierarchy, if these columns are among the labels that it is about."""
         return self.hierarchy if outputs and set(outputs) <= set(self.label_columns) else None
 
+    @property
+    def frame_bytes_per_row(self) -> int:
+        return int(self.frame.estimated_size()) // max(len(self), 1)
+
     def place(self, row: int) -> str:
         """Where a row is, for a message: its line in the file, or else its position."""
         if self.lines is not None:

@@ -9,6 +9,7 @@ from labelwise.assess.drift.watching import Change, Watch
 from labelwise.errors import counted, warned
 from labelwise.features.groups import hash_of_each_group
 from labelwise.models.certificate import check_delta
+from labelwise.models.contract import Model
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.seeds import coins
 from labelwise.tables.table import Table
@@ -108,7 +109,7 @@ class RowSample:
         )
 
 
-def drift(model: Any, X: Any, *, delta: float = 0.05, groups: Any = None) -> Drift:
+def drift(model: Model, X: Any, *, delta: float = 0.05, groups: Any = None) -> Drift:
     """Test whether new rows, with no labels, still come from the source of a model's rows.
 
     It compares each column, the words and names that are new, and the model's scores with a small reference in the

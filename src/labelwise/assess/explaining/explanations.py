@@ -67,7 +67,7 @@ class Explanation:
         return f"{self.label} ({size}): {reasons or 'nothing in the row pushed it'}"
 
 
-def explain(model: Any, X: Any, *, top: int = 5) -> list[list[Explanation]]:
+def explain(model: Model, X: Any, *, top: int = 5) -> list[list[Explanation]]:
     """Find, for each answer to each row, the words, names and columns that pushed it, and how far.
 
     It explains the very model that answers, with its blend and its calibration. Where that is a sum of its features the
@@ -111,7 +111,7 @@ def explanations(model: Model, X: Any, top: int) -> Iterator[list[Explanation]]:
     """Those of one row after another."""
     table = model._readable(X) if isinstance(model, TableModel) else as_table(X)
     reader = _reader(model, model.schema_ or Schema.fit(table))
-    cells_per_row = max(_CELLS_PER_ROW, int(table.frame.estimated_size()) // max(len(table), 1))
+    cells_per_row = max(_CELLS_PER_ROW, table.frame_bytes_per_row)
     for rows in row_chunks(len(table), cells_per_row):
         yield from _of_chunk(model, reader, table.rows(rows), top)
 
