@@ -22,7 +22,7 @@ def test_the_page_works_offline_sorts_and_shows_labels_as_typed(browser, cli, ti
     assert (trouble, requests) == ([], [address])
 
 
-def test_evaluate_writes_a_page_for_targets(browser, cli, tickets, tmp_path):
+def test_evaluate_writes_a_page_for_targets(cli, tickets, tmp_path):
     cli("fit", tickets, "--targets", "amount", "--effort", "fast", "--out", tmp_path / "m.lw")
     cli("evaluate", tmp_path / "m.lw", tickets, "--report", tmp_path / "page.html")
     assert "No bound is given" in (tmp_path / "page.html").read_text()
