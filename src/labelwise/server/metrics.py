@@ -36,8 +36,10 @@ class Metrics:
         self._n_rows = 0
         self._n_review_rows = 0
         self._drifted_columns: set[str] = set()
-        self._counted: tuple[Monitor | None, int, int] = (None, 0, 0)
-        """The monitor, and its looks and alarms that the counters have."""
+        self._monitor: Monitor | None = None
+        """The counters already have so many of this monitor's looks and alarms."""
+        self._n_looks = 0
+        self._n_alarms = 0
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests.labels(route, status).inc()
@@ -58,12 +60,21 @@ class Metrics:
         for column in columns | self._drifted_columns:
             self._column_drift.labels(column).set(column in columns)
         self._drifted_columns = columns
-        counted_monitor, looks, alarms = self._counted
-        if monitor is not counted_monitor:
-            looks = alarms = 0
-        self._counted = (None, 0, 0) if monitor is None else (monitor, monitor.looks, monitor.alarms)
-        self._looks.inc(self._counted[1] - looks)
-        self._alarms.inc(self._counted[2] - alarms)
+        self._count_new_looks(monitor)
+
+    def _count_new_looks(self, monitor: Monitor | None) -> None:
+        if monitor is not self._monitor:  # A new model's monitor starts from none.
+            self._monitor = monitor
+            self._n_looks = 0
+            self._n_alarms = 0
+        if monitor is None:
+            return
+        new_looks = monitor.looks - self._n_looks
+        new_alarms = monitor.alarms - self._n_alarms
+        self._looks.inc(new_looks)
+        self._alarms.inc(new_alarms)
+        self._n_looks += new_looks
+        self._n_alarms += new_alarms
 
     def text(self) -> bytes:
         if SHARED_FOLDER_VARIABLE not in os.environ:
