@@ -78,7 +78,8 @@ class Chunk(NamedTuple):
     @property
     def groups(self) -> list[str] | None:
         """Each row's group, if the model was trained with groups and these rows have that column."""
-        return next(iter(texts_in(self.table, [self.layout.group] if self.layout.group else []).values()), None)
+        name = self.table.find(self.layout.group) if self.layout.group else None
+        return _texts(self.table, name) if name else None
 
 
 def chunks_for(model: Model, path: PathLike, options: ReadOptions, roles: Roles, places: int = 0) -> Iterator[Chunk]:
@@ -106,4 +107,8 @@ def identifiers(table: Table, layout: Layout) -> dict[str, list[str]]:
 
 def texts_in(table: Table, names: Sequence[str]) -> dict[str, list[str]]:
     present = [found for name in names if (found := table.find(name))]
-    return {name: cells.as_text(table.column(name)).fill_null("").to_list() for name in present}
+    return {name: _texts(table, name) for name in present}
+
+
+def _texts(table: Table, name: str) -> list[str]:
+    return cells.as_text(table.column(name)).fill_null("").to_list()
