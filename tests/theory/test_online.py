@@ -206,3 +206,40 @@ def test_bandit_play_depends_on_the_losses_alone():
         one.learn_one(x, y)
         is_wrong = np.array(played) ^ y
         two.learn_one(x, tuple(np.array(played) ^ is_wrong[::-1]))  # As many wrong, but the other ones.
+
+
+@pytest.mark.parametrize("feedback", ["full", "bandit"])
+@pytest.mark.parametrize("n_labels", [9, 11, 200])
+def test_with_the_labels_of_the_class_the_cost_does_not_grow_with_all_vectors(n_labels, feedback):
+    rows_scored = []
+
+    def subset(Y_true, Y_pred):
+        rows_scored.append(len(Y_true))
+        return (Y_true != Y_pred).any(axis=1).astype(float)
+
+    def played(n_labels):
+        optimal = StandardOptimal(Constants([[0] * n_labels, [1] * n_labels]))
+        learner = AgnosticOnline(optimal, 10, labels="class", loss=subset, feedback=feedback)
+        for _ in range(9):
+            learner.learn_one(0, [1] * n_labels)
+        return learner.n_experts, learner.regret_bound(), learner.distribution(0).tolist()
+
+    with_many = played(n_labels)
+    assert max(rows_scored) <= 4
+    assert with_many == played(2)
+
+
+def test_learners_of_single_labels_give_only_the_vectors_of_their_classes():
+    parts = [StandardOptimal(Constants(labels)) for labels in [[-1, 1]] + [[1]] * 20]
+    learner = AgnosticOnline(online.PerLabelOnline(parts), 10, labels="class")
+    assert learner.labels == [(0, *[1] * 20), (1, *[1] * 20)]
+    with pytest.raises(InputError, match='labels="class"'):
+        AgnosticOnline(online.PerLabelOnline(parts), 10)
+
+
+def test_a_loss_of_values_on_signs_has_twice_the_bound():
+    def bound(off):
+        optimal = StandardOptimal(Constants([(off, off), (1, 1)]))
+        return AgnosticOnline(optimal, 10, loss="l1").regret_bound()
+
+    assert bound(off=-1) == pytest.approx(2 * bound(off=0))

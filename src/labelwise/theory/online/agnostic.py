@@ -8,7 +8,8 @@ This is Algorithm 6, with Theorems 6 and 10, of Raman, Subedi and Tewari, A Char
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
-from math import ceil, floor, inf, log, log10
+from itertools import product
+from math import ceil, floor, inf, log, log10, prod
 from numbers import Real
 from typing import Any
 
@@ -24,7 +25,7 @@ from labelwise.runtime.checks import check_count, check_flag, check_positive, im
 from labelwise.runtime.seeds import RandomState, as_seed, coins
 from labelwise.theory.arguments import check_limit, checked_labels
 from labelwise.theory.classes.finite import label_key_like
-from labelwise.theory.costs import costs
+from labelwise.theory.costs import costs, is_for_values
 from labelwise.theory.loss_constants import checked_loss_table
 from labelwise.theory.online.abilities import (
     HasMistakeBound,
@@ -37,6 +38,11 @@ from labelwise.theory.online.abilities import (
 )
 from labelwise.theory.online.experts import LiteralExperts, MergedExperts, Step, log_weights_by_state, n_scripts
 from labelwise.theory.online.reductions import PerLabelOnline
+
+_FEW_VECTORS = 64
+"""If there are no more label vectors than this, the loss is tried on them all, whichever can be played."""
+_MOST_CHECKED = 1024
+"""The most label vectors on whose pairs the loss is tried, and the most that are listed for a learner."""
 
 
 class AgnosticOnline:
@@ -65,7 +71,7 @@ class AgnosticOnline:
         The learner's most mistakes on a stream that some hypothesis labels exactly. By default its `mistake_bound`.
     labels : sequence, "all" or "class"
         The labels that it may play. "class" takes the learner's `labels`. So does "all", unless they are 0/1 vectors:
-        then it takes every such vector. Fewer labels give a smaller bound.
+        then it takes every such vector, up to 1,024. Fewer labels give a smaller bound, and take less time.
     delta : float
         The chance allowed that the bound fails, for a randomised learner or with bandit feedback.
     merge : bool, optional
@@ -314,9 +320,16 @@ class AgnosticOnline:
 
     def _largest_loss(self) -> float:
         """The most that a round can cost, whatever the true label is, even if it is none that can be played."""
-        if _are_binary_vectors(self._table):
-            return float(checked_loss_table(self.loss, all_vectors(self._table.shape[1])).max())
-        return 1.0
+        if not _are_binary_vectors(self._table):
+            return 1.0
+        n_labels = self._table.shape[1]
+        if is_for_values(self.loss):  # Such a loss is largest where every output is wrong in the same direction.
+            extremes = spelt_like(np.repeat([[0], [1]], n_labels, axis=1), self._table)
+            return float(costs(self.loss, extremes, extremes[::-1]).max())
+        if 2**n_labels <= max(len(self.labels[:_MOST_CHECKED]), _FEW_VECTORS):
+            return float(checked_loss_table(self.loss, all_vectors(n_labels)).max())
+        checked_loss_table(self.loss, (self._table[:_MOST_CHECKED] > 0).astype(int))
+        return 1.0  # No loss of labels may be larger.
 
 
 def _is_function_of_a_seed(learner: object) -> bool:
@@ -371,13 +384,25 @@ def _playable_labels(learner: OnlineLearner, labels: Sequence[Any] | str) -> lis
     check_choice("labels", labels, ("all", "class"))
     if implements(learner, ListsLabels):
         declared = label_array(learner.labels)
+    elif isinstance(learner, PerLabelOnline) and _offers(learner, ListsLabels):
+        declared = _vectors_of([sorted({int(label > 0) for label in part.labels}) for part in learner.learners])
     elif implements(learner, PredictsVectors):
-        declared = all_vectors(learner.n_labels)
+        declared = _vectors_of([[0, 1]] * learner.n_labels)
     else:
         raise InputError("The learner does not say which labels there are. List them in `labels`.")
     if labels == "all" and _are_binary_vectors(declared):
-        return label_keys(spelt_like(all_vectors(declared.shape[1]), declared))
+        return label_keys(spelt_like(_vectors_of([[0, 1]] * declared.shape[1]), declared))
     return label_keys(declared)
+
+
+def _vectors_of(choices: list[list[int]]) -> Array:
+    """Every vector with one of its `choices` in each place. Too many are refused."""
+    if prod(map(len, choices)) > _MOST_CHECKED:
+        raise InputError(
+            f"With {len(choices)} labels there are over {_MOST_CHECKED:,} label vectors to play. "
+            'List some in `labels`; or, if the class gives only a few, set labels="class".'
+        )
+    return np.array(list(product(*choices)))
 
 
 def _are_binary_vectors(labels: Array) -> bool:
