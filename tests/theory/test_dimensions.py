@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 import labelwise as lw
 from labelwise import theory
@@ -103,6 +104,24 @@ def test_erm_is_proper_and_the_improper_rule_needs_a_whole_partition():
     assert (proper.value, improper.value) == (1, 2)
     assert theory.verify(hypotheses, improper)
     assert theory.properness_number(theory.HardClass(3), ["*"] * 9).value == 3
+
+
+def test_a_vote_of_three_is_pieced_together_from_at_most_three_hypotheses():
+    hypotheses = theory.HardClass(2)
+    vote = lw.MajorityVote(theory.ERM(hypotheses), "three")
+    found = theory.learner_properness_number(hypotheses, vote, 3)
+    assert 2 <= found.value <= 3
+    assert len(found.witness.sample) == 3
+    assert theory.verify(hypotheses, found)
+    with pytest.raises(InputError, match="raise max_size"):
+        theory.learner_properness_number(hypotheses, vote, 2)
+    with pytest.raises(InputError, match="Raise budget"):
+        theory.learner_properness_number(hypotheses, vote, 3, budget=1)
+
+
+def test_another_librarys_learner_may_also_need_some_rows():
+    steps = FiniteClass([[0, 0, 0], [0, 0, 1], [0, 1, 1], [1, 1, 1]])
+    assert theory.learner_properness_number(steps, KNeighborsClassifier(3), 3).value == 1
 
 
 @pytest.mark.parametrize(

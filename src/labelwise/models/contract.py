@@ -150,9 +150,13 @@ class Model(StoredModel):
         """Whether its answers have their labels' ancestors, so that the truth must be given them too."""
         return False
 
+    def _as_labels(self, y: Any) -> Labels:
+        """A user's labels, as this model reads them."""
+        return as_labels(y)
+
     def _truth(self, y: Any) -> Labels:
         """The labels that its answers are judged by, for those that the user gave."""
-        given = as_labels(y)
+        given = self._as_labels(y)
         if self._ancestry is None or not self._adds_ancestors or given.classes is not None:
             return given
         return as_closed_truth(given, self._ancestry.hierarchy, self.label_names_)

@@ -19,7 +19,7 @@ from labelwise.losses.label_sets import ErrorRate, Hamming
 from labelwise.models.conventions import AnswersByName, BinaryClasses, ScoredModel
 from labelwise.models.top import Top, check_full_size, top_of
 from labelwise.models.trained import TableModel
-from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns, as_labels, names_per_row
+from labelwise.outputs.labels import Labels, NamedColumns, NamedSparseColumns, names_per_row
 from labelwise.outputs.misreadings import warn_of_odd_names
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, Matrix, dense
@@ -145,7 +145,7 @@ class LabelEstimator(ClassifierMixin, TableEstimator, ABC):  # type: ignore[misc
         return AnswersByName.of(answers, self.label_names_) if self.from_sets_ else answers
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[Table, Labels]:
-        labels = as_labels(y)
+        labels = self._as_labels(y)
         is_from_a_file = isinstance(y, Labels | NamedColumns | NamedSparseColumns)  # Checked as it was read.
         if labels.form == "sets" and not is_from_a_file:
             warn_of_odd_names(labels.names, one_per_row=labels.positive.nnz <= len(labels), place="Y", in_file=False)

@@ -18,6 +18,7 @@ from labelwise.models.estimator import LabelEstimator, TableEstimator, TargetEst
 from labelwise.models.foreign import is_regression, tags_of
 from labelwise.models.top import CELLS_FOR_A_SHORTLIST, Top
 from labelwise.models.weighting import positive_weights
+from labelwise.outputs.labels import Labels, from_classes
 from labelwise.outputs.targets import Targets, as_targets
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.scorers.handed_weights import WEIGHT, requests_weights
@@ -51,6 +52,13 @@ class Wrapper(TableEstimator):
     def _takes_points(self) -> bool:
         """Whether it learns over a class of `labelwise.theory`, whose rows may be single numbers."""
         return any(name.endswith("hypotheses") for name in self.get_params()) or hasattr(self._learner(), "hypotheses")
+
+    def _as_labels(self, y: Any) -> Labels:
+        """To a class of hypotheses any text is one label, even one such as "{1 4}" that looks like a list."""
+        is_sequence = isinstance(y, list | tuple | np.ndarray) and getattr(y, "ndim", 1) == 1
+        if is_sequence and len(y) > 0 and all(isinstance(label, str) for label in y) and self._takes_points():
+            return from_classes(np.array(y, object), declared=True)
+        return super()._as_labels(y)
 
     def _as_table(self, X: Any) -> Table:
         """A table only to remember the columns and rows by. The learner never sees it."""

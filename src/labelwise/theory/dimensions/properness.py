@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, counted
 from labelwise.outputs.spellings import label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
@@ -47,7 +47,7 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
     H : FiniteClass or array-like
         The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
     f : array-like of shape (n_points,) or (n_points, n_labels)
-        The function, as its label for each point.
+        The function, as its label for each point. Binary labels may be 0/1 or -1/+1.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -64,9 +64,10 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
     >>> found.value, found.witness.rows
     (2, (0, 2))
     """
-    function = tuple(label_keys(checked_labels("f", f)))
+    labels = checked_labels("f", f)
     max_nodes = min(steps_in(budget) // _STEPS_PER_NODE, _MOST_NODES)
-    H = table_for(H, len(function))
+    H = table_for(H, len(labels))
+    function = tuple(label_keys(spelt_like(labels, H._spelling)))
     if len(function) != H.n_points:
         raise InputError(f"f has {len(function)} labels, but the class has {H.n_points} points. Give one for each.")
     agrees = H.codes == [H.positions.get(label, NO_CODE) for label in function]
@@ -81,7 +82,8 @@ def learner_properness_number(
 ) -> Dimension:
     """How far from the class a learner strays: the largest `properness_number` of any function that it learns.
 
-    The learner is fitted on every sample of at most `max_size` examples that some hypothesis labels exactly.
+    The learner is fitted on every sample of at most `max_size` examples that some hypothesis labels exactly. It may
+    refuse shorter ones, as a vote does those that it cannot split: it then learns no function from them.
     Definition 4.3 of Asilis, Høgsgaard and Velegkas (Understanding Aggregations of Proper Learners in Multiclass
     Classification) allows samples of any length, so this is a lower bound on their number.
 
@@ -118,7 +120,15 @@ def learner_properness_number(
     upper = 0.0
     seen: set[tuple[Hashable, ...]] = set()
     for X, y in islice(samples, max_fits):
-        function = _learned_function(H, learner, X, y)
+        try:
+            function = _learned_function(H, learner, X, y)
+        except ValueError as refusal:
+            if len(y) < max_size:
+                continue
+            raise InputError(
+                f"The learner refuses a sample of {counted(max_size, 'row')}. If that is too few for it, raise "
+                f"max_size. It says: {refusal}"
+            ) from refusal
         key = tuple(label_keys(function))
         if key in seen:
             continue
@@ -128,6 +138,8 @@ def learner_properness_number(
         if found.lower > worst.lower:
             sample = tuple(zip(X[:, 0].tolist(), label_keys(y), strict=True))
             worst = replace(found, witness=replace(found.witness, sample=sample))
+    if not seen:
+        raise InputError("The budget ran out among samples that the learner refuses as too short. Raise budget.")
     tried_all = next(samples, None) is None
     return replace(worst, name="learner_properness", upper=upper if tried_all else math.inf)
 
