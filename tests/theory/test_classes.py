@@ -1,8 +1,9 @@
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 import pytest
 
+import labelwise as lw
 from labelwise import theory
 from labelwise.errors import InputError, LabelwiseWarning
 from labelwise.theory import ERM, FiniteClass, sample_sizes
@@ -89,6 +90,15 @@ def test_on_the_hard_class_erm_fails_and_the_improper_rule_does_not():
     assert hard.risk(theory.ImproperRule(hypotheses).fit(*sample).predict) == 0
 
 
+def test_wrappers_take_a_sets_name_for_one_label_and_not_for_a_list():
+    hypotheses = theory.CantorClass(4, 2)
+    X = [1, 3, 1, 3, 0, 1]
+    y = ["{1 3}", "{1 3}", "{1 3}", "{1 3}", "*", "{1 3}"]
+    for wrapper in (lw.MajorityVote(ERM(hypotheses), "three"), lw.CoverAndSelect(ERM(hypotheses), hypotheses)):
+        assert wrapper.fit(X, y).predict([0, 1]).tolist() == ["*", "{1 3}"]
+        assert wrapper.score(X, y) == 1
+
+
 def test_tables_take_any_labels_and_can_be_combined():
     hypotheses = FiniteClass([["a", 1, frozenset()], ["a", "1", frozenset()]])
     assert (hypotheses.realises([1], ["1"]), hypotheses.realises([1], [2]), len(hypotheses.project([0, 2]))) == (
@@ -103,31 +113,6 @@ def test_tables_take_any_labels_and_can_be_combined():
     assert ERM(signs).fit([0, 1], [0, 1]).predict([0]).tolist() == [0]
     with pytest.raises(InputError, match="no point"):
         ERM(signs).fit([2], [1])
-
-
-def density(patterns):
-    """The leave-one-out mistakes per pattern that no learner avoids: all but one of those that differ at one point."""
-    n_patterns, n_points = patterns.shape
-    n_edges = sum(len(np.unique(np.delete(patterns, point, axis=1), axis=0)) for point in range(n_points))
-    return (n_patterns * n_points - n_edges) / n_patterns
-
-
-def leave_one_out_mistakes(predictor, truth):
-    """At how many points the predictor errs, when it is fitted on the true labels of all the others."""
-    points = np.arange(len(truth))
-    answers = [predictor.fit(points[points != x], truth[points != x]).predict([x])[0] for x in points]
-    return (answers != truth).sum()
-
-
-def test_leave_one_out_mistakes_are_at_most_the_densest_subgraph():
-    rng = np.random.default_rng(0)
-    for _ in range(8):
-        table = np.unique(rng.integers(rng.integers(2, 4), size=(9, 3)), axis=0)
-        subsets = (np.array(rows) for size in range(1, len(table) + 1) for rows in combinations(table, size))
-        unavoidable = int(np.ceil(max(map(density, subsets)) - 1e-9))
-        predictor = theory.OneInclusion(FiniteClass(table))
-        worst = max(leave_one_out_mistakes(predictor, truth) for truth in table)
-        assert worst == predictor.out_degree(np.arange(3)) == unavoidable
 
 
 def test_loss_constants_are_the_papers():

@@ -3,7 +3,7 @@
 Here a label is one row's whole answer: a number, a vector of numbers, or any other object.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -50,6 +50,15 @@ def spelt_like(labels: Array, example: Array) -> Array:
         return labels
     off = -1 if (example < 0).any() else 0
     return np.where(labels > 0, 1, off)
+
+
+def common_spelling(examples: Sequence[Array]) -> Array:
+    """The labels of all the examples, flat. If each is binary, "off" is written as in the first that has it."""
+    labels = np.concatenate([example.ravel() for example in examples])
+    if not all(is_binary(example) for example in examples):
+        return labels
+    first_off = labels[labels != 1][:1]
+    return spelt_like(labels > 0, first_off)
 
 
 def all_vectors(n_labels: int) -> Array:

@@ -1,30 +1,28 @@
-"""The one-inclusion graph predictor, by maximum flow.
+"""The one-inclusion graph predictor. `orientations` has the graph itself, and explains its words.
 
-A pattern is the labels that one hypothesis gives some points, and the patterns are the graph's vertices. An edge is a
-group of all the patterns that agree except at one point. So if that point is the one to predict, and the others are the
-training points, an edge is the patterns that fit the sample.
-
-Orienting the graph gives each edge to one of its patterns, its owner, whose label is then predicted. A pattern's
-out-degree is the number of its edges that others own: the leave-one-out mistakes that are made if it is the truth.
+A label is private if one hypothesis alone ever gives it, and is otherwise shared. A pattern with a private label at one
+point has no neighbour at any other point, as the neighbour would have that label too. So it lies in at most one edge
+with others, and its out-degree is at most 1 however the graph is oriented. No orientation of a graph with such an edge
+does better than 1. So nothing is lost if the patterns with private labels are merged into their edges, and only the
+others are oriented.
 """
 
 from bisect import bisect_left
 from collections.abc import Hashable
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import maximum_flow
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from labelwise.errors import InputError
-from labelwise.outputs.spellings import label_array, label_keys
+from labelwise.outputs.spellings import label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
-from labelwise.theory.arguments import rows_with_weight
-from labelwise.theory.classes.base import HypothesisClass, check_class
+from labelwise.theory.arguments import checked_labels, rows_with_weight
+from labelwise.theory.classes.base import Hypothesis, HypothesisClass, check_class
 from labelwise.theory.classes.finite import FiniteClass
+from labelwise.theory.orientations import orient, owner_of_edge
 
 
 class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -32,7 +30,10 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     It needs a sample with no noise, one that some hypothesis labels exactly. To label a new point, it lists the ways in
     which the class can label that point with the training points, and picks among those that fit the sample so that
-    no hypothesis could cause many mistakes. That takes maximum flows for each new point, so it is for small classes.
+    no hypothesis could cause many mistakes. That takes maximum flows, so in general it is for small samples.
+
+    Labelings that have a label of one hypothesis alone need not be listed, if the class has `shared_labelings`.
+    `CantorClass` and `HardClass` do, and on them it takes thousands of rows.
 
     Its expected error after n examples is at most k / (n + 1), where k is the worst `out_degree` over sets of n + 1
     points. For a binary class, k is at most the VC dimension: the most points that it can label in every way.
@@ -52,6 +53,8 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     seen_: dict[Hashable, Hashable]
     """The label of each training point. A point is the tuple of its features."""
+    spelling_: Array | None = None
+    """The distinct training labels, if they write "off" as 0 where the class has -1, or the reverse. Otherwise None."""
 
     def __init__(self, hypotheses: HypothesisClass) -> None:
         self.hypotheses = hypotheses
@@ -64,16 +67,19 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X : array-like of shape (n_rows,) or (n_rows, n_features)
             The points.
         y : array-like of shape (n_rows,) or (n_rows, n_labels)
-            The labels that some hypothesis gives them.
+            The labels that some hypothesis gives them. Binary ones may be 0/1 or -1/+1.
         sample_weight : array-like of shape (n_rows,), optional
             A row of weight 0 is left out. Any other counts in full, as a copy of a row tells this learner nothing.
         """
         check_class(self.hypotheses)
         points = self.hypotheses.points(X)
-        points, labels = rows_with_weight(sample_weight, points, self.hypotheses.own_labels(points, y))
+        given = checked_labels("y", y)
+        respelt = self.hypotheses.own_labels(points, given)
+        points, labels = rows_with_weight(sample_weight, points, respelt)
         if self.hypotheses.consistent(points, labels) is None:
             raise InputError("No hypothesis gives the sample these labels, and this predictor needs one. Use ERM.")
         self.seen_ = dict(zip(label_keys(points), label_keys(labels), strict=True))
+        self.spelling_ = None if np.array_equal(respelt, given) else np.unique(given)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -85,9 +91,12 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The points.
         """
         check_is_fitted(self)
-        queries = label_keys(self.hypotheses.points(X))
-        answers = self.seen_ | {query: self._answer(query) for query in set(queries) if query not in self.seen_}
-        return label_array([answers[query] for query in queries])
+        points = self.hypotheses.points(X)
+        queries = label_keys(points)
+        sample = _SortedSample(self.hypotheses, self.seen_, like=points)
+        answers = self.seen_ | {query: sample.answer(query) for query in set(queries) if query not in self.seen_}
+        labels = label_array([answers[query] for query in queries])
+        return labels if self.spelling_ is None else spelt_like(labels, self.spelling_)
 
     def out_degree(self, X: Any) -> int:
         """The most leave-one-out mistakes that any hypothesis can cause on these points.
@@ -98,99 +107,72 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The points.
         """
         check_class(self.hypotheses)
-        projected = self._projected(np.unique(self.hypotheses.points(X), axis=0))
-        return orient(np.unique(projected.codes, axis=0)).out_degree
+        points = np.unique(self.hypotheses.points(X), axis=0)
+        shared = self.hypotheses.shared_labelings(points)
+        if shared is None:
+            return _least_out_degree(self.hypotheses.labelings(points).table)
+        return _least_out_degree(shared) or self._out_degree_of_private_labels(points)
 
-    def _answer(self, query: Any) -> Any:
+    def _out_degree_of_private_labels(self, points: Array) -> int:
+        """1 if two labelings differ at one point alone, and else 0, given that no two with shared labels do."""
+        has_neighbours = self.hypotheses._has_neighbouring_labelings(points)
+        if has_neighbours is None:
+            return _least_out_degree(self.hypotheses.labelings(points).table)
+        return int(has_neighbours)
+
+
+class _SortedSample:
+    """The distinct training points in order, with their labels. The orientation must not know which point is new."""
+
+    def __init__(self, hypotheses: HypothesisClass, seen: dict[Any, Hashable], like: Array) -> None:
+        """`like` is other points of the class, which show their type and their number of features."""
+        self.hypotheses = hypotheses
+        self.keys = sorted(seen)
+        if self.keys and len(self.keys[0]) != like.shape[1]:
+            raise InputError(f"X has {like.shape[1]} features, but the sample had {len(self.keys[0])}. Match them.")
+        self.points = np.array(self.keys, like.dtype).reshape(len(seen), like.shape[1])
+        self.labels = label_array([seen[point] for point in self.keys])
+
+    def answer(self, query: Any) -> Hashable:
         """The label for a point that is not in the sample: that of the owner of the edge that fits the sample."""
-        # Points and patterns are sorted, because the orientation must not know which point is the query.
-        points: list[Any] = sorted([*self.seen_, query])
-        query_column = points.index(query)
-        projected = self._projected(np.array(points))
-        patterns = np.unique(projected.codes, axis=0)
-        orientation = orient(patterns)
+        column = bisect_left(self.keys, query)
+        points = np.insert(self.points, column, query, axis=0)
+        table = self.hypotheses.shared_labelings(points)
+        if table is None:
+            table = self.hypotheses.labelings(points).table
+        in_edge = self._rows_that_fit(np.delete(table, column, axis=1))
+        if len(in_edge) == 0:  # All its patterns have a private label, and any of them may own it.
+            return label_keys(self._fitting_hypothesis(points[[column]]))[0]
+        if len(in_edge) == 1:
+            return label_keys(table[in_edge, column])[0]
+        projected = FiniteClass(table)
+        patterns, pattern_of_row = np.unique(projected.codes, axis=0, return_inverse=True)
+        owner = owner_of_edge(patterns, member=pattern_of_row.ravel()[in_edge[0]], point=column)
+        return projected.labels[int(patterns[owner, column])]
 
-        seen_codes = [projected.positions[self.seen_[point]] for point in points if point != query]
-        fits_sample = (np.delete(patterns, query_column, axis=1) == seen_codes).all(axis=1)
-        edge = orientation.edges[fits_sample.argmax(), query_column]
-        owner = orientation.owners[edge]
-        return projected.labels[patterns[owner, query_column]]
+    def _rows_that_fit(self, table: Array) -> Array:
+        """The numbers of the rows that give the sample's points their labels."""
+        if not self.keys:
+            return np.arange(len(table))
+        labels = self.labels.reshape(table.shape[1:]) if table.dtype != object else _as_objects(self.labels)
+        agrees = table == labels
+        return np.flatnonzero(agrees.all(axis=tuple(range(1, agrees.ndim))))
 
-    def _projected(self, points: Array) -> FiniteClass:
-        """The class on these points alone: a table with a row for each pattern, and a column for each point."""
-        return FiniteClass(self.hypotheses.labelings(points).table)
-
-
-@dataclass(frozen=True)
-class Orientation:
-    """A graph's edges, each given to one of its patterns."""
-
-    out_degree: int
-    """The largest out-degree of any pattern."""
-    edges: Array
-    """Patterns x points: the number of the edge that joins the pattern to those that differ at that point alone."""
-    owners: Array
-    """For each edge, the number of the pattern that it is given to."""
-
-
-def orient(patterns: Array) -> Orientation:
-    """An orientation whose largest out-degree is least. `patterns` has distinct rows, with integers for labels."""
-    n_patterns, n_points = patterns.shape
-    network = _Network(_edges_of(patterns))
-
-    def is_feasible(out_degree: int) -> bool:
-        """Whether some orientation has no larger out-degree than this."""
-        # Counting edges of one member, every pattern lies in one edge per point. It must own all but `out_degree`.
-        to_own = n_points - out_degree
-        return bool(network.flow(to_own).flow_value == n_patterns * to_own)
-
-    least = bisect_left(range(n_points), True, key=is_feasible)
-    return Orientation(least, network.edges, network.owners(to_own=n_points - least))
+    @cached_property
+    def _fitting_hypothesis(self) -> Hypothesis:
+        """A hypothesis that fits the sample. It depends on neither the order of the rows nor on chance."""
+        hypothesis = self.hypotheses.consistent(self.points, self.labels)
+        assert hypothesis is not None
+        return hypothesis
 
 
-def _edges_of(patterns: Array) -> Array:
-    """Patterns x points: edge numbers, from 0. Patterns share one at a point if they agree at all other points."""
-    edges = np.empty(patterns.shape, np.int64)
-    n_edges = 0
-    for point in range(patterns.shape[1]):
-        distinct, group = np.unique(np.delete(patterns, point, axis=1), axis=0, return_inverse=True)
-        edges[:, point] = n_edges + group.ravel()
-        n_edges += len(distinct)
-    return edges
+def _as_objects(labels: Array) -> Array:
+    """The labels as a flat array of objects, with a tuple for each vector."""
+    return labels if labels.dtype == object else np.fromiter(label_keys(labels), object)
 
 
-class _Network:
-    """A flow network that hands out the edges: source -> each edge -> each of its patterns -> sink.
-
-    A unit of flow from an edge to a pattern gives it the edge. The nodes are numbered in this order: the edges, the
-    patterns, the source, the sink. Arc i leads from the node `tails[i]` to the node `heads[i]`.
-    """
-
-    def __init__(self, edges: Array) -> None:
-        self.edges = edges
-        self.n_edges = int(edges.max()) + 1
-        n_patterns, n_points = edges.shape
-        self.source = self.n_edges + n_patterns
-        self.sink = self.source + 1
-        edge_nodes = np.arange(self.n_edges)
-        pattern_nodes = self.n_edges + np.arange(n_patterns)
-        tails = [np.full(self.n_edges, self.source), edges.ravel(), pattern_nodes]
-        heads = [edge_nodes, pattern_nodes.repeat(n_points), np.full(n_patterns, self.sink)]
-        self.tails = np.concatenate(tails).astype(np.int32)
-        self.heads = np.concatenate(heads).astype(np.int32)
-
-    def flow(self, to_own: int) -> Any:
-        """SciPy's maximum flow, if each pattern may take `to_own` edges."""
-        capacities = np.where(self.heads == self.sink, to_own, 1).astype(np.int32)
-        n_nodes = self.sink + 1
-        graph = sparse.csr_array((capacities, (self.tails, self.heads)), shape=(n_nodes, n_nodes))
-        return maximum_flow(graph, self.source, self.sink)
-
-    def owners(self, to_own: int) -> Array:
-        """The pattern that the flow gives each edge to. An edge that it leaves over goes to its first pattern."""
-        _, first_cells = np.unique(self.edges, return_index=True)
-        owners, _ = np.unravel_index(first_cells, self.edges.shape)
-        edges_to_patterns = sparse.csr_array(self.flow(to_own).flow)[: self.n_edges, self.n_edges : self.source]
-        given_edges, takers = (edges_to_patterns > 0).nonzero()
-        owners[given_edges] = takers
-        return owners
+def _least_out_degree(table: Array) -> int:
+    """The largest out-degree in the best orientation of these labelings, which may be none."""
+    if len(table) <= 1:
+        return 0
+    return orient(np.unique(FiniteClass(table).codes, axis=0)).out_degree

@@ -7,13 +7,14 @@ some hypothesis of the class gives just those labels.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
-from labelwise.outputs.spellings import label_array, spelt_like
+from labelwise.outputs.spellings import is_binary, label_array, spelt_like
 from labelwise.runtime.arrays import Array, dense, row_chunks
 from labelwise.theory.arguments import check_limit, checked_labels
 from labelwise.theory.costs import costs
@@ -121,7 +122,7 @@ class HypothesisClass(ABC):
         check_one_label_each(X, labels)
         if labels.dtype.kind == "f" and np.isnan(labels).any():
             raise InputError("A label is NaN. A class is asked only about known labels; leave those rows out.")
-        return spelt_like(labels, self._spelling) if len(X) else labels
+        return spelt_like(labels, self._spelling_at(X)) if len(X) and is_binary(labels) else labels
 
     def realises(self, X: Any, y: Any) -> bool:
         """Whether some hypothesis gives the points exactly these labels.
@@ -202,6 +203,24 @@ class HypothesisClass(ABC):
         """
         return None
 
+    def shared_labelings(self, distinct: Array) -> Array | None:
+        """The labelings of these points that have no private label, or None if the class declares no such labels.
+
+        A label is private if one hypothesis alone ever gives it. A class with many of them should give this method:
+        `OneInclusion` then lists no other labelings, and keeps its bound.
+
+        Parameters
+        ----------
+        distinct : ndarray of shape (n_points, n_features)
+            Points that do not repeat, as `points` returns them.
+
+        Returns
+        -------
+        ndarray of shape (n_labelings, n_points), or None
+            It has one more axis if the labels are vectors, and may have no rows.
+        """
+        return None
+
     def discretise(self, alpha: float) -> "HypothesisClass":
         """For a class of real values: the class that gives the integer `floor(value / alpha)` in place of each.
 
@@ -222,10 +241,14 @@ class HypothesisClass(ABC):
         """
         raise InputError(f"{type(self).__name__} has no label vectors to restrict. Give a table or a Product.")
 
-    @property
-    def _spelling(self) -> Array:
-        """Some of the class's labels, which show whether it writes "off" as 0 or as -1."""
-        return np.array([0, 1])
+    def _has_neighbouring_labelings(self, distinct: Array) -> bool | None:
+        """Whether two labelings of these points differ at just one of them, or None if only a search could tell."""
+        return None
+
+    def _spelling_at(self, X: Array) -> Array:
+        """Some of the class's labels for these points, which show whether it writes "off" as 0 or as -1."""
+        # Three labels of a point are enough to tell a class that is not binary.
+        return label_array(label for point in X for label in islice(self.labels_at(point), 3))
 
     def __deepcopy__(self, memo: Any) -> Self:
         """The class itself, as it never changes. Otherwise scikit-learn's `clone` would copy its table each time."""

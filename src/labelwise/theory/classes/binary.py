@@ -40,6 +40,9 @@ class BinaryClass(HypothesisClass):
         gains = costs(loss, y, np.zeros(len(y))) - costs(loss, y, np.ones(len(y)))
         return self.consistent(X, y) or self._most_gain(X, gains)
 
+    def _spelling_at(self, X: Array) -> Array:
+        return np.array([0, 1])
+
     def _separating(self, X: Array, is_on: Array) -> Hypothesis | None:
         """A hypothesis that is 1 just at the points where `is_on`, if the class has one.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from labelwise.errors import InputError, check_type, wrong_type
 from labelwise.losses.base import RowLoss
-from labelwise.outputs.spellings import spelt_like
+from labelwise.outputs.spellings import common_spelling, is_binary, label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array
 from labelwise.tables.inputs import count_rows
 from labelwise.theory.arguments import checked_coordinates, checked_labels
@@ -62,7 +62,8 @@ class Stacked:
     classes: tuple[HypothesisClass, ...]
 
     def __call__(self, X: Array) -> Array:
-        return np.column_stack([part(factor.points(X)) for part, factor in zip(self.parts, self.classes, strict=True)])
+        columns = [part(factor.points(X)) for part, factor in zip(self.parts, self.classes, strict=True)]
+        return np.column_stack(_in_one_spelling(columns, self.classes, X))
 
 
 class _Coordinate(NamedTuple):
@@ -105,7 +106,8 @@ class Product(HypothesisClass):
     def labels_at(self, point: Array) -> Sequence[Any]:
         # Every vector of labels that the coordinates' classes can give the point.
         choices = [factor.labels_at(factor.points(point[None])[0]) for factor in self.classes]
-        return list(itertools.product(*choices))
+        respelt = _in_one_spelling([label_array(labels) for labels in choices], self.classes, point[None])
+        return list(itertools.product(*map(label_keys, respelt)))
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> Stacked | None:
         # A hypothesis that gives the points exactly these labels, or None if there is none.
@@ -135,16 +137,28 @@ class Product(HypothesisClass):
         # The product with floor(value / alpha) in place of each value.
         return Product([factor.discretise(alpha) for factor in self.classes])
 
-    @property
-    def _spelling(self) -> Array:
-        """Some labels of every coordinate, which show whether "off" is written as 0 or as -1."""
-        return np.concatenate([factor._spelling for factor in self.classes])
+    def _spelling_at(self, X: Array) -> Array:
+        return common_spelling(_spellings(self.classes, X))
 
     def _by_coordinate(self, X: Array, y: Array) -> list[_Coordinate]:
         """The sample as one problem for each coordinate."""
         if y.shape != (len(X), len(self.classes)):
             raise InputError(f"The labels have shape {y.shape}. Give {len(self.classes)} numbers for each point.")
         return [
-            _Coordinate(factor, factor.points(X), spelt_like(labels, factor._spelling))
-            for factor, labels in zip(self.classes, y.T, strict=True)
+            _Coordinate(factor, factor.points(X), spelt_like(labels, spelling))
+            for factor, labels, spelling in zip(self.classes, y.T, _spellings(self.classes, X), strict=True)
         ]
+
+
+def _spellings(classes: Sequence[HypothesisClass], X: Array) -> list[Array]:
+    """For each class, some of its labels, which show whether it writes "off" as 0 or as -1."""
+    return [factor._spelling_at(factor.points(X)) for factor in classes]
+
+
+def _in_one_spelling(columns: list[Array], classes: Sequence[HypothesisClass], X: Array) -> list[Array]:
+    """Each class's labels for `X`. If the classes are binary, but differ in how they write "off", one way is used."""
+    spellings = _spellings(classes, X)
+    if is_binary(np.concatenate([spelling.ravel() for spelling in spellings])):
+        return columns
+    common = common_spelling(spellings)
+    return [spelt_like(labels, common) for labels in columns]

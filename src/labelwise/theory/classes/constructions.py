@@ -32,11 +32,16 @@ STAR = "*"
 """The label that many hypotheses share, and so the one that says little about which is true."""
 ELSEWHERE = "$"
 """A hypothesis's label for the points outside its block, the range of points that its set is chosen from."""
+_SHARED_LABELS = np.array([ELSEWHERE, STAR], object)
 
 
 def set_label(points: Iterable[int]) -> str:
     """The label that names a set, such as "{1 4 5}"."""
     return "{" + " ".join(map(str, sorted(points))) + "}"
+
+
+def _is_in(points: Array, block: range) -> Array:
+    return np.asarray((points >= block.start) & (points < block.stop))
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class SetHypothesis:
     def __call__(self, X: Array) -> Array:
         points = X[:, 0]
         labels = np.full(len(points), ELSEWHERE, object)
-        labels[(points >= self.block.start) & (points < self.block.stop)] = self.outside
+        labels[_is_in(points, self.block)] = self.outside
         labels[np.isin(points, self.members)] = self.inside
         return labels
 
@@ -115,6 +120,9 @@ class SetClass(HypothesisClass):
         # The points' numbers, checked, as one column.
         return point_numbers(X, self.n_points)
 
+    def _spelling_at(self, X: Array) -> Array:
+        return np.array([STAR], object)
+
     def _all_hypotheses(self) -> Iterator[SetHypothesis]:
         """Every hypothesis of the class, one by one."""
         for size, block in self._sizes_and_blocks():
@@ -169,6 +177,14 @@ class CantorClass(SetClass):
     def hard_distribution(self) -> Distribution:
         """The distribution on which ERM does badly: uniform on all points, with every label "*"."""
         return Distribution(np.arange(self.n_points), [STAR] * self.n_points)
+
+    def shared_labelings(self, distinct: Array) -> Array:
+        # The labelings with no label that names a set: only that of the empty set.
+        return np.full((1, len(distinct)), STAR, object)
+
+    def _has_neighbouring_labelings(self, distinct: Array) -> bool:
+        """The empty set's labeling differs at one point from that of any single point."""
+        return len(distinct) > 0
 
     def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
         """The hypothesis that names the set on its members, and is "*" elsewhere; None for over `d` points."""
@@ -240,6 +256,31 @@ class HardClass(SetClass):
         size, points = self.blocks[block]
         offsets = np.random.default_rng(as_seed(random_state)).choice(len(points), size, replace=False)
         return Distribution(points.start + np.sort(offsets), [STAR] * size)
+
+    def shared_labelings(self, distinct: Array) -> Array:
+        # The labelings with no label that names a set. The set must then hold all the points of its block.
+        points = distinct[:, 0]
+        labelings = []
+        has_empty_block = False
+        for size, block in self.blocks:
+            is_inside = _is_in(points, block)
+            if not is_inside.any():
+                has_empty_block = True
+            elif is_inside.sum() <= size:
+                labelings.append(_SHARED_LABELS[is_inside.astype(int)])
+        if has_empty_block:
+            labelings.append(np.full(len(points), ELSEWHERE, object))
+        return np.array(labelings, object).reshape(len(labelings), len(points))
+
+    def _has_neighbouring_labelings(self, distinct: Array) -> bool:
+        """Two labelings differ at one point alone if both give shared labels to all the others.
+
+        Within a block that takes two sets around all its other points. Across blocks, the point must be the only one of
+        its block, and some block must have none.
+        """
+        counts = [int(_is_in(distinct[:, 0], block).sum()) for _, block in self.blocks]
+        is_within = any(size > 1 and 1 <= count <= size for (size, _), count in zip(self.blocks, counts, strict=True))
+        return is_within or {0, 1} <= set(counts)
 
     def _hypothesis_of(self, members: tuple[int, ...]) -> SetHypothesis | None:
         """The hypothesis that is "*" on these sorted points. None unless they lie in one block, and are of its size."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from labelwise.errors import InputError, check_type
 from labelwise.losses.base import RowLoss
-from labelwise.outputs.spellings import label_array, label_keys, spelt_like
+from labelwise.outputs.spellings import is_binary, label_array, label_keys, spelt_like
 from labelwise.runtime.arrays import Array, row_chunks
 from labelwise.runtime.checks import check_positive, implements
 from labelwise.theory.arguments import check_limit, checked_coordinates
@@ -218,6 +218,9 @@ class FiniteClass(HypothesisClass):
         """The distinct labels as an array. They show whether "off" is written as 0 or as -1."""
         return label_array(self.labels)
 
+    def _spelling_at(self, X: Array) -> Array:
+        return self._spelling
+
     def _row(self, index: int) -> Row:
         """The hypothesis in this row of the table."""
         return Row(index, self.table[index])
@@ -261,9 +264,11 @@ def _first_of_each(rows: Array) -> Array:
 
 
 def _all_pairs(left: Array, right: Array, axis: int) -> Array:
-    """Each row of `left` with each row of `right`, joined along `axis`."""
+    """Each row of `left` with each row of `right`, joined along `axis`. Two binary tables get one spelling."""
     n_cells = left.size * len(right) + right.size * len(left)
     if n_cells > _MOST_CELLS:
         raise InputError(f"The table would have {n_cells:,} cells. Use labelwise.theory.Product, which needs none.")
+    if is_binary(left) and is_binary(right) and not is_binary(np.append(left, right)):
+        right = spelt_like(right, left)
     left_rows, right_rows = np.divmod(np.arange(len(left) * len(right)), len(right))
     return np.concatenate([left[left_rows], right[right_rows]], axis)
