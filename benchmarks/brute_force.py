@@ -63,10 +63,26 @@ def littlestone(table):
     return next(depth for depth in range(len(table[0]) + 1) if not has_tree(table, depth + 1))
 
 
+def dual_helly(table):
+    """Every set of examples is extended for as long as it is realisable."""
+    examples = list(product(range(len(table[0])), sorted({label for row in table for label in row})))
+
+    def realisable(sample):
+        return any(all(row[x] == y for x, y in sample) for row in table)
+
+    def largest_beyond(sample, start):
+        if not realisable(sample):
+            return len(sample) if all(map(realisable, combinations(sample, len(sample) - 1))) else 0
+        return max((largest_beyond((*sample, examples[at]), at + 1) for at in range(start, len(examples))), default=0)
+
+    return largest_beyond((), 0)
+
+
 DEFINITIONS = {
     "vc": lambda table: largest(table, lambda patterns, d: len(patterns) == 2**d),
     "natarajan": lambda table: largest(table, natarajan),
     "graph": lambda table: largest(table, graph),
     "ds": lambda table: largest(table, ds),
     "littlestone": littlestone,
+    "dual_helly": dual_helly,
 }

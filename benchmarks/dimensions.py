@@ -6,8 +6,8 @@ from sets import timed
 
 from labelwise import theory
 
-LARGE = {"vc": (1000, 20, 2), "littlestone": (200, 12, 3)}
-SMALL = {"vc": (300, 16, 2), "littlestone": (40, 7, 3)}
+LARGE = {"vc": (1000, 20, 2), "littlestone": (200, 12, 3), "dual_helly": (1000, 16, 2)}
+SMALL = {"vc": (300, 16, 2), "littlestone": (40, 7, 3), "dual_helly": (100, 10, 2)}
 
 
 def table(n_hypotheses, n_points, n_labels, seed=0):
@@ -15,7 +15,7 @@ def table(n_hypotheses, n_points, n_labels, seed=0):
 
 
 def compare(name):
-    search = getattr(theory, f"{name}_dimension")
+    search = theory.dual_helly_number if name == "dual_helly" else getattr(theory, f"{name}_dimension")
     search(theory.FiniteClass(table(20, 5, 2)))  # Load the compiled kernels.
     large, small = LARGE.get(name, (1000, 20, 4)), table(*SMALL.get(name, (150, 10, 4)))
     runs = [timed(lambda seed=seed: search(theory.FiniteClass(table(*large, seed)))) for seed in range(5)]

@@ -28,7 +28,7 @@ THING = object()
 NO_COUNT = (None, "3", 2.5, [3], -3)
 NO_NUMBER = (None, "0.1", [0.1], float("nan"), -1)
 NO_CLASS = (None, "steps", [[0, 1]], Thresholds)
-NO_TABLE = (None, "steps.csv", 3, [0, 1], Thresholds, Thresholds())
+NO_TABLE = (None, "steps.csv", 3, [0, 1], Thresholds, theory.Product([Thresholds(), STEPS]))
 NO_LIST = (None, 3, THING)
 NO_POINTS = (None, "abc", 3, THING, [[0], [1, 2]])
 NO_FUNCTION = (None, "f", 3, [3])
@@ -62,6 +62,7 @@ WRONG = {
     "learners": (*NO_LEARNER, []),
     "probabilities": ("even", 0.5, THING),
     "sample_weight": ("even", 0.5, THING, [-1]),
+    "n_features": unless_none(NO_COUNT),
     "n_cover": unless_none(NO_COUNT),
     "n_jobs": ("2", 2.5, [2]),
     "loss": NO_LOSS,
@@ -135,6 +136,9 @@ CALLS = [
     Call(Thresholds),
     Call(theory.Intervals),
     Call(theory.Halfspaces),
+    Call(theory.Stumps),
+    Call(theory.Rectangles),
+    Call(theory.dual_helly_number, STEPS),
     Call(theory.CantorClass, 4, 2),
     Call(hard_class, 3, wrong={"size": NO_COUNT}),
     *(Call(H.realises, X, Y) for H in (STEPS, Thresholds(), HARD)),

@@ -2,7 +2,8 @@
 
 Each dimension comes with a witness, which proves that it is so large. For most that is some points, with hypotheses
 that label them in enough ways. For the Littlestone dimension it is a mistake tree, which has a point at each node, two
-labels for it on the branches, and at each leaf a hypothesis that gives all the labels above it.
+labels for it on the branches, and at each leaf a hypothesis that gives all the labels above it. For the dual Helly
+number it is a sample that no hypothesis fits.
 """
 
 from collections.abc import Iterator
@@ -18,22 +19,15 @@ from labelwise.cli.terminal import heading, running, say, show_json, show_table
 from labelwise.errors import counted
 
 if TYPE_CHECKING:
-    from labelwise.theory.dimensions.results import Dimension, Shattered, Tree
+    from labelwise.theory.dimensions.results import Dimension, Shattered, Tree, Unrealisable
     from labelwise.workflow.class_dimensions import ClassDimensions, Dimensions
     from labelwise.workflow.class_tables import ClassTable
 
-_TITLES = {
-    "vc": "VC",
-    "natarajan": "Natarajan",
-    "graph": "Graph",
-    "ds": "DS",
-    "littlestone": "Littlestone",
-    "fat_shattering": "Fat-shattering",
-}
 _ANCHOR_WORDS = {"vc": "labels", "natarajan": "labels", "graph": "pivot", "fat_shattering": "level"}
 """A witness has an anchor at each point, which its hypotheses are compared with. These are the words for it."""
 _SHOWN_LINES = 8
 """The most hypotheses of a witness that are printed."""
+_SHOWN_EXAMPLES = 20
 
 
 def dimensions(
@@ -77,6 +71,8 @@ def _dimensions_as_json(by_name: "Dimensions") -> dict[str, Any]:
 
 def _show(found: "ClassDimensions", path: str) -> None:
     """Print what was read, each dimension with its witness, those of each label alone, and what follows from them."""
+    from labelwise.workflow.class_dimensions import TITLES
+
     hypotheses = found.table.hypotheses
     points = counted(hypotheses.n_points, "point")
     labels = counted(len(hypotheses.labels), "distinct label")
@@ -85,9 +81,9 @@ def _show(found: "ClassDimensions", path: str) -> None:
     say(f"Read {path}: {size}; {header}", "bold")
     for name, dimension in found.whole.items():
         if dimension is None:
-            heading(f"{_TITLES[name]} dimension: none, as the class is not binary")
+            heading(f"{TITLES[name]}: none, as the class is not binary")
             continue
-        heading(f"{_TITLES[name]} dimension: {dimension}")
+        heading(f"{TITLES[name]}: {dimension}")
         if dimension.lower > 0:
             _show_witness(dimension, found.table)
     if found.per_label:
@@ -99,8 +95,10 @@ def _show(found: "ClassDimensions", path: str) -> None:
 
 def _show_per_label(per_label: list["Dimensions"]) -> None:
     """Print a table of dimensions, with a line for each coordinate of the label vectors."""
+    from labelwise.workflow.class_dimensions import TITLES
+
     heading("Per label")
-    titles = [_TITLES[name] for name in per_label[0]]
+    titles = [TITLES[name].rpartition(" ")[0] for name in per_label[0]]
     rows = []
     for label, by_name in enumerate(per_label):
         rows.append([label, *("" if dimension is None else dimension for dimension in by_name.values())])
@@ -109,6 +107,9 @@ def _show_per_label(per_label: list["Dimensions"]) -> None:
 
 def _show_witness(dimension: "Dimension", table: "ClassTable") -> None:
     """Print the witness's points, if it is no tree, and then a line for each of its first few hypotheses."""
+    if dimension.name == "dual_helly":
+        _show_sample(dimension.witness, table)
+        return
     if dimension.name == "littlestone":
         lines = _paths(dimension.witness, table)
         n_lines = 2 ** int(dimension.lower)
@@ -120,6 +121,17 @@ def _show_witness(dimension: "Dimension", table: "ClassTable") -> None:
         say(f"    {line}")
     if n_lines > _SHOWN_LINES:
         say(f"    and {n_lines - _SHOWN_LINES:,} more; --json gives them all.")
+
+
+def _show_sample(sample: "Unrealisable", table: "ClassTable") -> None:
+    """Print the first examples of a sample that no hypothesis fits."""
+    examples = [
+        f"{table.point_names[point]}={label}" for point, label in zip(sample.points, sample.labels, strict=True)
+    ]
+    say("  no hypothesis fits these labels, but one does if any is left out:")
+    say(f"    {' '.join(examples[:_SHOWN_EXAMPLES])}")
+    if len(examples) > _SHOWN_EXAMPLES:
+        say(f"    and {len(examples) - _SHOWN_EXAMPLES:,} more; --json gives them all.")
 
 
 def _described_points(dimension: "Dimension", table: "ClassTable") -> list[str]:

@@ -12,6 +12,7 @@ from labelwise.theory.classes.combined import Constants, Product
 from labelwise.theory.classes.constructions import CantorClass, HardClass
 from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.classes.halfspaces import Halfspaces
+from labelwise.theory.dimensions.dual_helly import dual_helly_number
 from labelwise.theory.dimensions.littlestone import littlestone_dimension
 from labelwise.theory.dimensions.properness import learner_properness_number, properness_number
 from labelwise.theory.dimensions.pseudo_cubes import ds_dimension
@@ -44,6 +45,7 @@ __all__ = [
     "Stumps",
     "Thresholds",
     "ds_dimension",
+    "dual_helly_number",
     "fat_shattering_dimension",
     "graph_dimension",
     "learner_properness_number",

@@ -20,6 +20,15 @@ from labelwise.workflow.class_tables import ClassTable, read_class
 Dimensions: TypeAlias = dict[str, Dimension | None]
 """By name, such as "vc" or "littlestone". The VC dimension is None unless the class is binary."""
 
+TITLES = {
+    "vc": "VC dimension",
+    "natarajan": "Natarajan dimension",
+    "graph": "Graph dimension",
+    "ds": "DS dimension",
+    "littlestone": "Littlestone dimension",
+    "dual_helly": "Dual Helly number",
+    "fat_shattering": "Fat-shattering dimension",
+}
 _EPSILON = 0.1
 """The sentence on sample size is for coming this near to the best hypothesis's mean loss."""
 _DELTA = 0.05
@@ -64,12 +73,13 @@ def _all_dimensions(hypotheses: FiniteClass, gamma: float | None, budget: float)
         "graph": theory.graph_dimension,
         "ds": theory.ds_dimension,
         "littlestone": theory.littlestone_dimension,
+        "dual_helly": theory.dual_helly_number,
     }
     if gamma is not None and hypotheses.table.ndim == 2:
         searches["fat_shattering"] = partial(theory.fat_shattering_dimension, gamma=gamma)
     found: Dimensions = {}
     for name, search in searches.items():
-        progress.step(f"Searching for the {name} dimension")
+        progress.step(f"{TITLES[name]}: searching")
         found[name] = None if search is None else search(hypotheses, budget=budget)
     return found
 
@@ -82,6 +92,8 @@ def _consequences_for_the_whole(dimensions: Dimensions) -> list[str]:
         f"With no noise, a majority vote of ERMs errs at the rate O(({found['graph'].upper} + ln(1/delta)) / n).",
         f"Online, with no noise, the Standard Optimal Algorithm makes no more mistakes than {most_mistakes}.",
     ]
+    if (most_rows := found["dual_helly"].upper) > 0:
+        sentences.append(f"If no hypothesis fits a sample, then none fits some {most_rows} of its rows, or fewer.")
     if found["ds"].upper < found["graph"].lower:
         sentences.append(
             "The DS dimension is below the graph dimension, so a learner that is no vote of ERMs may do better."

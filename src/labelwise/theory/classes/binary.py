@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from labelwise.errors import InputError
 from labelwise.losses.base import RowLoss
 from labelwise.outputs.spellings import is_binary
 from labelwise.runtime.arrays import Array
+from labelwise.runtime.checks import check_count
 from labelwise.theory.classes.base import Hypothesis, HypothesisClass
 from labelwise.theory.costs import costs
 
@@ -53,3 +56,21 @@ class BinaryClass(HypothesisClass):
     @abstractmethod
     def _most_gain(self, X: Array, gains: Array) -> Hypothesis:
         """The hypothesis with the largest sum of `gains` over the points that it calls 1."""
+
+
+@dataclass(frozen=True)
+class OnAllFeatures(BinaryClass):
+    """A binary class that reads every feature, and so is harder to learn the more there are."""
+
+    n_features: int | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.n_features is not None:
+            check_count("n_features", self.n_features)
+
+    def points(self, X: Any) -> Array:
+        # The points, checked, as rows x features.
+        points = super().points(X)
+        if self.n_features not in (None, points.shape[1]):
+            raise InputError(f"n_features is {self.n_features}, but the points have {points.shape[1]}. Match them.")
+        return points

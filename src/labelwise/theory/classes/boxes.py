@@ -16,7 +16,7 @@ import numpy as np
 from labelwise.errors import InputError
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
-from labelwise.theory.classes.binary import BinaryClass
+from labelwise.theory.classes.binary import BinaryClass, OnAllFeatures
 
 _MOST_SCANS = 2_000_000
 """The search for the best rectangle is refused if it would pass over the points more often than this."""
@@ -72,8 +72,13 @@ class Thresholds(BinaryClass):
 
 
 @dataclass(frozen=True)
-class Stumps(BinaryClass):
+class Stumps(OnAllFeatures):
     """Decision stumps: the functions that are 1 on either side of a threshold on any one feature.
+
+    Parameters
+    ----------
+    n_features : int, optional
+        The number of features. Only the class's dimensions need it.
 
     Examples
     --------
@@ -124,11 +129,16 @@ class Intervals(BinaryClass):
 
 
 @dataclass(frozen=True)
-class Rectangles(BinaryClass):
+class Rectangles(OnAllFeatures):
     """The functions that are 1 inside a box with sides along the axes, which may be empty.
 
     The VC dimension is twice the number of features. On noisy labels the best box is found by an exact search, which
     needs few rows or few features.
+
+    Parameters
+    ----------
+    n_features : int, optional
+        The number of features. Only the class's dimensions need it.
 
     Examples
     --------

@@ -103,6 +103,12 @@ class Product(HypothesisClass):
             if is_table_of_vectors or isinstance(factor, Product):
                 raise InputError("Each class in a Product gives one coordinate. For tables of vectors use product().")
 
+    @property
+    def n_points(self) -> int:
+        """If the points of every coordinate's class are numbered from 0, how many suit them all."""
+        factors: list[Any] = [factor for factor in self.classes if not isinstance(factor, Constants)]
+        return int(min((factor.n_points for factor in factors), default=1))
+
     def labels_at(self, point: Array) -> Sequence[Any]:
         # Every vector of labels that the coordinates' classes can give the point.
         choices = [factor.labels_at(factor.points(point[None])[0]) for factor in self.classes]

@@ -12,7 +12,7 @@ Learners in Multiclass Classification.
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 from math import comb
 from numbers import Integral
 from typing import Any
@@ -24,7 +24,7 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed
 from labelwise.theory.arguments import check_limit
-from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, Labelings, point_numbers, refuse_over
+from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass, Labelings, point_numbers
 from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.distributions import Distribution
 
@@ -106,8 +106,12 @@ class SetClass(HypothesisClass):
         # Every way in which the class can label the points; more than `most` are refused.
         # Each set has a label of its own, so a search could skip nothing, and every hypothesis is listed.
         check_limit("most", most)
-        n_hypotheses = sum(comb(len(block), size) for size, block in self._sizes_and_blocks())
-        refuse_over(n_hypotheses, max(most, MOST_LABELINGS), "up to ")
+        limit = max(most, MOST_LABELINGS)
+        if self._has_more_hypotheses_than(limit):
+            raise InputError(
+                f"The class has over {limit:,} hypotheses, which are too many to list. "
+                "Use a smaller class, or raise the limit (max_cover)."
+            )
         points = self.points(X)
         table = FiniteClass([hypothesis(points) for hypothesis in self._all_hypotheses()])
         return table.labelings(np.arange(len(points)), most)
@@ -119,6 +123,11 @@ class SetClass(HypothesisClass):
     def points(self, X: Any) -> Array:
         # The points' numbers, checked, as one column.
         return point_numbers(X, self.n_points)
+
+    def _has_more_hypotheses_than(self, limit: float) -> bool:
+        """It stops counting there, as the full count may have millions of digits."""
+        counts = accumulate(comb(len(block), size) for size, block in self._sizes_and_blocks())
+        return any(count > limit for count in counts)
 
     def _spelling_at(self, X: Array) -> Array:
         return np.array([STAR], object)
@@ -200,7 +209,7 @@ class CantorClass(SetClass):
 
     def _sizes_and_blocks(self) -> list[tuple[int, range]]:
         """Every size up to `d`, each with all the points as its block."""
-        return [(size, range(self.n_points)) for size in range(self.d + 1)]
+        return [(size, range(self.n_points)) for size in range(min(self.d, self.n_points) + 1)]
 
 
 class HardClass(SetClass):

@@ -14,7 +14,7 @@ from scipy import optimize, sparse
 from labelwise.errors import warn
 from labelwise.runtime.arrays import Array
 from labelwise.theory.arguments import check_limit
-from labelwise.theory.classes.binary import BinaryClass
+from labelwise.theory.classes.binary import OnAllFeatures
 
 _MARGIN = 1e-4
 """The integer program sees only halfspaces that keep this far from the points, in units of the points' range."""
@@ -32,7 +32,7 @@ class Halfspace:
 
 
 @dataclass(frozen=True)
-class Halfspaces(BinaryClass):
+class Halfspaces(OnAllFeatures):
     """Linear classifiers: the functions that are 1 where w . x + b > 0.
 
     ERM over them minimises the number of errors itself, and no smooth stand-in for it. On noisy labels that is NP-hard,
@@ -42,6 +42,8 @@ class Halfspaces(BinaryClass):
     ----------
     max_nodes : int or None
         After this many nodes of the integer program, ERM warns and gives the best halfspace found. None is no limit.
+    n_features : int, optional
+        The number of features. Only the class's dimensions need it.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class Halfspaces(BinaryClass):
     max_nodes: float | None = 20_000
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.max_nodes is not None:
             check_limit("max_nodes", self.max_nodes)
 

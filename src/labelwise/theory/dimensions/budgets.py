@@ -24,6 +24,8 @@ _RESERVE_DIVISOR = 5
 
 Search: TypeAlias = Callable[[int, Array], Any]
 """`search(size, steps_left)` gives a witness of that size, or None. With steps left, None proves there is none."""
+SizedSearch: TypeAlias = Callable[[int, Array], tuple[int, Any] | None]
+"""The same, but the witness may be larger than was asked for, and comes after its size."""
 
 
 def steps_in(budget: float | None) -> int:
@@ -43,16 +45,28 @@ def countdown(steps: int = _UNLIMITED) -> Array:
 def largest_witness(
     name: str, hypotheses: FiniteClass, search: Search, *, empty_witness: Any, budget: float | None
 ) -> Dimension:
+    """As `largest_size`, for a dimension whose witness of size d takes d points and 2^d distinct hypotheses.
+
+    `empty_witness` is the witness of size 0.
+    """
+
+    def sized_search(size: int, steps_left: Array) -> tuple[int, Any] | None:
+        found = search(size, steps_left)
+        return None if found is None else (size, found)
+
+    upper = min(hypotheses.n_points, len(hypotheses.distinct_rows).bit_length() - 1)
+    return largest_size(name, sized_search, lower=0, upper=upper, witness=empty_witness, budget=budget)
+
+
+def largest_size(
+    name: str, search: SizedSearch, *, lower: int, upper: int, witness: Any, budget: float | None
+) -> Dimension:
     """The dimension `name`: the largest size at which `search` finds a witness, or a range if the budget runs out.
 
-    `empty_witness` is the witness of size 0. Most of the budget goes on ever larger witnesses, which raise the lower
-    bound. If it runs out, the rest goes on ruling out sizes from the top down, which is quick for sizes far above the
-    truth.
+    It is known to lie from `lower`, which `witness` shows, to `upper`. Most of the budget goes on ever larger
+    witnesses, which raise the lower bound. If it runs out, the rest goes on ruling out sizes from the top down, which
+    is quick for sizes far above the truth.
     """
-    lower = 0
-    witness = empty_witness
-    # A witness of size d takes 2^d distinct hypotheses.
-    upper = min(hypotheses.n_points, len(hypotheses.distinct_rows).bit_length() - 1)
     steps = steps_in(budget)
     reserve = steps // _RESERVE_DIVISOR
 
@@ -60,8 +74,7 @@ def largest_witness(
     while lower < upper and steps_left[0] >= 0:
         found = search(lower + 1, steps_left)
         if found is not None:
-            lower += 1
-            witness = found
+            lower, witness = found
         elif steps_left[0] >= 0:
             upper = lower
 
@@ -69,8 +82,7 @@ def largest_witness(
     while lower < upper and steps_left[0] >= 0:
         found = search(upper, steps_left)
         if found is not None:
-            lower = upper
-            witness = found
+            lower, witness = found
         elif steps_left[0] >= 0:
             upper -= 1
     return Dimension(name, lower, upper, witness)

@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from labelwise.runtime.arrays import Array
+from labelwise.theory.classes.base import HypothesisClass
 from labelwise.theory.classes.finite import FiniteClass, as_finite
 from labelwise.theory.dimensions.budgets import BUDGET, countdown, largest_witness
+from labelwise.theory.dimensions.proofs.lookup import by_proof
 from labelwise.theory.dimensions.results import Dimension, Tree
 
 _STEPS_PER_SET = 100
 """What one operation on a set of rows costs in Python."""
 
 
-def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+def littlestone_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The most mistakes that can be forced on any online learner by a stream that some hypothesis labels exactly.
 
     The witness is a complete tree of that depth. Each node has a point, and two labels that it may turn out to have,
@@ -26,8 +28,8 @@ def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> D
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must be built in, or else have finitely many points.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -35,7 +37,7 @@ def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> D
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -45,6 +47,8 @@ def littlestone_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> D
     >>> found.value, found.witness.point
     (2, 1)
     """
+    if (proven := by_proof(H, "littlestone", littlestone_dimension, budget)) is not None:
+        return proven
     H = as_finite(H)
     spaces = VersionSpaces(H)
 

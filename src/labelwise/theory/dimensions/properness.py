@@ -20,9 +20,13 @@ from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.scorers.wrapped import check_estimator, fit_or_constant
 from labelwise.theory.arguments import checked_labels
+from labelwise.theory.classes.base import MOST_LABELINGS, HypothesisClass
 from labelwise.theory.classes.combined import Constants
+from labelwise.theory.classes.constructions import CantorClass, HardClass
 from labelwise.theory.classes.finite import NO_CODE, FiniteClass, as_finite
 from labelwise.theory.dimensions.budgets import BUDGET, steps_in
+from labelwise.theory.dimensions.proofs.lookup import has_many_sets
+from labelwise.theory.dimensions.proofs.sets import fewest_hypotheses
 from labelwise.theory.dimensions.results import Cover, Dimension
 
 _STEPS_PER_NODE = 1_000_000
@@ -35,7 +39,7 @@ _SOLVER_ROUNDING = 1e-6
 """The solver's lower bound may lie this far above a whole number that it stands for."""
 
 
-def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) -> Dimension:
+def properness_number(H: HypothesisClass, f: Any, *, budget: float | None = BUDGET) -> Dimension:
     """The fewest hypotheses such that at every point one of them agrees with `f`. It is infinite if none do.
 
     It says how far a function is from the class: it is 1 just for a member, and at most k for a vote of k members.
@@ -44,8 +48,9 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must have finitely many points. A `CantorClass` or a
+        `HardClass` may be of any size.
     f : array-like of shape (n_points,) or (n_points, n_labels)
         The function, as its label for each point. Binary labels may be 0/1 or -1/+1.
     budget : float or None
@@ -66,10 +71,11 @@ def properness_number(H: FiniteClass, f: Any, *, budget: float | None = BUDGET) 
     """
     labels = checked_labels("f", f)
     max_nodes = min(steps_in(budget) // _STEPS_PER_NODE, _MOST_NODES)
+    if isinstance(H, CantorClass | HardClass) and has_many_sets(H, more_than=MOST_LABELINGS):
+        return _of_sets(H, labels)
     H = table_for(H, len(labels))
+    _check_every_point(labels, H.n_points)
     function = tuple(label_keys(spelt_like(labels, H._spelling)))
-    if len(function) != H.n_points:
-        raise InputError(f"f has {len(function)} labels, but the class has {H.n_points} points. Give one for each.")
     agrees = H.codes == [H.positions.get(label, NO_CODE) for label in function]
     if not agrees.any(axis=0).all():
         return Dimension("properness", math.inf, math.inf, Cover(function, rows=None))
@@ -144,7 +150,24 @@ def learner_properness_number(
     return replace(worst, name="learner_properness", upper=upper if tried_all else math.inf)
 
 
-def table_for(hypotheses: FiniteClass, n_points: int) -> FiniteClass:
+def _of_sets(H: CantorClass | HardClass, labels: Array) -> Dimension:
+    """The properness number for a class that is too large to list."""
+    _check_every_point(labels, H.n_points)
+    function = tuple(label_keys(labels))
+    chosen = fewest_hypotheses(H, np.fromiter(function, object))
+    if chosen is None:
+        return Dimension("properness", math.inf, math.inf, Cover(function, rows=None, sets=()))
+    witness = Cover(function, rows=tuple(range(len(chosen))), sets=tuple(hypothesis.members for hypothesis in chosen))
+    proof = 'Each name needs its own hypothesis, and the "*" and "$" that those leave need as many more as were taken.'
+    return Dimension("properness", len(chosen), len(chosen), witness, proof=proof)
+
+
+def _check_every_point(labels: Array, n_points: int) -> None:
+    if len(labels) != n_points:
+        raise InputError(f"f has {len(labels)} labels, but the class has {n_points} points. Give one for each.")
+
+
+def table_for(hypotheses: HypothesisClass, n_points: int) -> FiniteClass:
     """The class as a table. `Constants` suit any number of points, so they get `n_points` columns."""
     return hypotheses.project(np.arange(n_points)) if isinstance(hypotheses, Constants) else as_finite(hypotheses)
 

@@ -15,8 +15,10 @@ import numpy as np
 
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.compiling import kernel
-from labelwise.theory.classes.finite import FiniteClass, as_finite
+from labelwise.theory.classes.base import HypothesisClass
+from labelwise.theory.classes.finite import as_finite
 from labelwise.theory.dimensions.budgets import BUDGET, largest_witness
+from labelwise.theory.dimensions.proofs.lookup import by_proof
 from labelwise.theory.dimensions.results import Dimension, Shattered
 
 _STEPS_TO_PEEL_A_ROW = 10
@@ -24,7 +26,7 @@ _STEPS_TO_REGROUP_A_ROW = 6
 """What the budget is charged each time that a kernel handles one row."""
 
 
-def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+def ds_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The Daniely-Shalev-Shwartz dimension: the most points on which the class has a pseudo-cube.
 
     A pseudo-cube is a set of labelings in which each has, for every point, a neighbour that differs from it at that
@@ -32,8 +34,8 @@ def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must be built in, or else have finitely many points.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -41,7 +43,7 @@ def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -50,6 +52,8 @@ def ds_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     >>> ds_dimension(hexagon).value
     2
     """
+    if (proven := by_proof(H, "ds", ds_dimension, budget)) is not None:
+        return proven
     H = as_finite(H)
     # Points x rows, with each point's labels numbered from 0, so that there are few keys.
     columns = np.array([np.unique(column, return_inverse=True)[1] for column in H.codes[H.distinct_rows].T], np.int64)

@@ -5,8 +5,19 @@ names both by their numbers there, from 0.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import inf
 from typing import Any
+
+from labelwise.runtime.arrays import Array
+
+_MOST_SHOWN = 10
+_SHOWN_OF_INFINITE = 5
+
+
+def shown_size(dimension: float) -> int:
+    """The size of the witness that comes with a proven dimension. One of size d takes 2^d hypotheses."""
+    return _SHOWN_OF_INFINITE if dimension == inf else int(min(dimension, _MOST_SHOWN))
 
 
 @dataclass(frozen=True)
@@ -57,13 +68,34 @@ class Cover:
     """The hypotheses, as rows of the table. None if at some point no hypothesis has the function's label."""
     sample: tuple[tuple[int, Hashable], ...] | None = None
     """If a learner made the function, the pairs of a point and a label that it was trained on."""
+    sets: tuple[tuple[int, ...], ...] | None = None
+    """For a `CantorClass` or a `HardClass` too large to list, each hypothesis's set. `rows` then numbers these."""
+
+
+@dataclass(frozen=True)
+class Unrealisable:
+    """A sample that no hypothesis fits, though one does once any of its examples is left out."""
+
+    points: tuple[Any, ...]
+    """Each example's point: a column of the table, or for a class on real features a tuple of them."""
+    labels: tuple[Hashable, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """The labels that some hypotheses of a class give some points."""
+
+    points: Array
+    table: Array
+    """Hypotheses x points, with one more axis if the labels are vectors."""
 
 
 @dataclass(frozen=True)
 class Dimension:
     """A dimension or a properness number of a class, as far as the search could settle it.
 
-    The true value is proven to lie from `lower` to `upper`. They differ only if the search's budget of steps ran out.
+    The true value is proven to lie from `lower` to `upper`. They differ only if the search's budget of steps ran out,
+    or if no more is proven of a `Product`.
     """
 
     name: str
@@ -71,9 +103,13 @@ class Dimension:
     lower: float
     upper: float
     witness: Any
-    """A `Shattered` or a `Tree` that proves `lower`; or, for a properness number, a `Cover` that proves `upper`."""
+    """A `Shattered`, a `Tree` or an `Unrealisable` that proves `lower`; or a `Cover` that proves `upper`."""
     gamma: float | None = None
     """The margin of a fat-shattering dimension."""
+    proof: str | None = None
+    """For a built-in class, why the side that the witness does not show holds. None if that rests on a search."""
+    excerpt: Excerpt | None = field(default=None, compare=False, repr=False)
+    """If it is not None, the witness's rows and points are positions in this part of the class."""
 
     @property
     def value(self) -> float | None:

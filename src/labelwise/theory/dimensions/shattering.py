@@ -9,6 +9,7 @@ A label goes by its code, which is its position in the class's `labels`.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,24 +17,28 @@ from labelwise.errors import InputError, listed
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_positive
 from labelwise.theory.bits import packed
+from labelwise.theory.classes.base import HypothesisClass
 from labelwise.theory.classes.finite import FiniteClass, as_finite
 from labelwise.theory.dimensions.budgets import BUDGET, largest_witness
+from labelwise.theory.dimensions.proofs.lookup import by_proof, check_binary
 from labelwise.theory.dimensions.results import Dimension, Shattered
 from labelwise.theory.dimensions.splits import Splits, shattered_points
 
 ROUNDING = 1e-12
 """Values this close to the edge of a margin count as on it: 0.1 + 0.2 is not 0.3 in binary."""
+_FOR_MORE_LABELS = "Use natarajan_dimension, graph_dimension or ds_dimension, or restrict the class to one label."
+_MARGIN_TOO_WIDE = "The values are 0 and 1, which are less than twice the margin apart."
 
 
-def vc_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+def vc_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The Vapnik-Chervonenkis dimension: the most points that a binary class can label in every possible way.
 
     The number of training rows that it takes to learn the class grows in proportion to it.
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must be built in, or else have finitely many points.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -41,7 +46,7 @@ def vc_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -50,24 +55,27 @@ def vc_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
     >>> found.value, found.witness.points
     (2, (0, 2))
     """
+    check_binary(H, "The VC dimension", _FOR_MORE_LABELS)
+    if (proven := by_proof(H, "natarajan", vc_dimension, budget)) is not None:
+        return proven
     H = as_finite(H)
     if len(H.labels) > 2:
         raise InputError(
             f"The VC dimension is for binary classes, and this one has {len(H.labels)} labels ({listed(H.labels, 4)}). "
-            "Use natarajan_dimension, graph_dimension or ds_dimension, or restrict the class to one label."
+            + _FOR_MORE_LABELS
         )
     return replace(natarajan_dimension(H, budget=budget), name="vc")
 
 
-def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+def natarajan_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The most points, each with two labels of its own, on which the class makes every choice between those labels.
 
     It extends the VC dimension to more than two labels, and bounds from below the training rows that any learner needs.
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must be built in, or else have finitely many points.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -75,7 +83,7 @@ def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dim
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -84,6 +92,8 @@ def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dim
     >>> found.value, found.witness.anchors
     (2, (('a', 'b'), ('b', 'c')))
     """
+    if (proven := by_proof(H, "natarajan", natarajan_dimension, budget)) is not None:
+        return proven
     H = as_finite(H)
 
     def search(size: int, steps_left: Array) -> Shattered | None:
@@ -92,7 +102,7 @@ def natarajan_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dim
     return largest_witness("natarajan", H, search, empty_witness=Shattered(), budget=budget)
 
 
-def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimension:
+def graph_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The most points on which the hypotheses show every pattern of right and wrong, for some choice of true labels.
 
     Those labels are called the pivots. This extends the VC dimension to more than two labels. It governs the training
@@ -100,8 +110,8 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points. It must be built in, or else have finitely many points.
     budget : float or None
         The steps that the search may take, by default some tens of seconds' worth. None sets no limit.
 
@@ -109,7 +119,7 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -118,6 +128,8 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
     >>> found.value, found.witness.anchors
     (2, ('*', '*'))
     """
+    if (proven := by_proof(H, "graph", graph_dimension, budget)) is not None:
+        return proven
     H = as_finite(H)
     codes = H.codes[H.distinct_rows]
     # In a witness, some row agrees with all the pivots, so only the table's rows need be tried as pivots.
@@ -141,15 +153,15 @@ def graph_dimension(H: FiniteClass, *, budget: float | None = BUDGET) -> Dimensi
     return largest_witness("graph", H, search, empty_witness=Shattered(), budget=budget)
 
 
-def fat_shattering_dimension(H: FiniteClass, gamma: float, *, budget: float | None = BUDGET) -> Dimension:
+def fat_shattering_dimension(H: HypothesisClass, gamma: float, *, budget: float | None = BUDGET) -> Dimension:
     """The most points, each with a level, at which hypotheses can be `gamma` above or below in every combination.
 
     It extends the VC dimension to real values. A class can be learned if and only if this is finite for every `gamma`.
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its table, with one real value per point.
+    H : HypothesisClass or array-like
+        The class, or its table, with one real value per point. It must be built in, or else have finitely many points.
     gamma : float
         The margin by which a value must clear its level.
     budget : float or None
@@ -159,7 +171,7 @@ def fat_shattering_dimension(H: FiniteClass, gamma: float, *, budget: float | No
     -------
     Dimension
         Its `value` is the answer, and its `witness` can be checked by `verify`. If the budget ran out, `value` is
-        None, and the answer is proven to lie from `lower` to `upper`.
+        None, and the answer is proven to lie from `lower` to `upper`. A built-in class's comes with a `proof`.
 
     Examples
     --------
@@ -168,10 +180,14 @@ def fat_shattering_dimension(H: FiniteClass, gamma: float, *, budget: float | No
     >>> [fat_shattering_dimension(H, gamma).value for gamma in (0.1, 0.5, 0.6)]
     [2, 1, 0]
     """
+    check_positive("gamma", gamma, hint="It is the margin.")
+    check_binary(H, "The fat-shattering dimension", "It needs one real value per point.")
+    in_a_table = partial(fat_shattering_dimension, gamma=gamma)
+    if (proven := by_proof(H, "natarajan", in_a_table, budget)) is not None:
+        return proven if proven.witness.points else replace(proven, lower=0, upper=0, proof=_MARGIN_TOO_WIDE)
     H = as_finite(H)
     if H.table.ndim != 2 or H.table.dtype == object:
         raise InputError("Fat-shattering needs one real value per point. Restrict label vectors to one coordinate.")
-    check_positive("gamma", gamma, hint="It is the margin.")
     splits = _splits_by_level(H, gamma)
 
     def search(size: int, steps_left: Array) -> Shattered | None:

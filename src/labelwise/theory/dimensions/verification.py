@@ -5,13 +5,18 @@ names rows and points of that table. A pattern is the labels that one row gives 
 """
 
 import math
+from dataclasses import replace
 from typing import Any, TypeAlias
 
-from labelwise.errors import check_type
-from labelwise.outputs.spellings import label_keys
+import numpy as np
+
+from labelwise.errors import InputError, check_type
+from labelwise.outputs.spellings import label_array, label_keys
+from labelwise.theory.classes.base import HypothesisClass
+from labelwise.theory.classes.constructions import SetClass
 from labelwise.theory.classes.finite import FiniteClass
 from labelwise.theory.dimensions.properness import table_for
-from labelwise.theory.dimensions.results import Cover, Dimension, Shattered, Tree
+from labelwise.theory.dimensions.results import Cover, Dimension, Excerpt, Shattered, Tree, Unrealisable, shown_size
 from labelwise.theory.dimensions.shattering import ROUNDING
 
 Table: TypeAlias = dict[int, dict[int, Any]]
@@ -21,16 +26,19 @@ Example: TypeAlias = tuple[int, Any]
 """A point and a label."""
 
 
-def verify(H: FiniteClass, result: Dimension) -> bool:
+def verify(H: HypothesisClass, result: Dimension) -> bool:
     """Check a result's witness against the definition, by code that shares no logic with the search.
 
     A witness shows that a dimension is at least `result.lower`, or that a properness number is at most `result.upper`.
-    The other side has no short proof: it rests on the search having been exhaustive.
+    The other side is not checked: it rests on the search having been exhaustive, or on `result.proof`.
+
+    A witness of size d takes 2^d hypotheses. So for a built-in class whose dimension is over 10, the witness shows only
+    10, or 5 if it is infinite. That is then all that is checked, and `result.proof` says so.
 
     Parameters
     ----------
-    H : FiniteClass or array-like
-        The class, or its labels as hypotheses x points. Any other class on finitely many points is listed first.
+    H : HypothesisClass or array-like
+        The class, or its labels as hypotheses x points.
     result : Dimension
         What a function such as `vc_dimension` or `properness_number` returned.
 
@@ -44,6 +52,13 @@ def verify(H: FiniteClass, result: Dimension) -> bool:
     """
     check_type("result", result, Dimension, "what a function such as vc_dimension returned")
     witness = result.witness
+    if isinstance(witness, Unrealisable):
+        return _is_barely_unrealisable(_as_class(H), witness, size=result.lower)
+    if result.excerpt is not None:
+        of_excerpt = replace(result, lower=shown_size(result.lower), excerpt=None)
+        return _has_excerpt(_as_class(H), result.excerpt) and verify(FiniteClass(result.excerpt.table), of_excerpt)
+    if isinstance(witness, Cover) and witness.sets is not None:
+        return isinstance(H, SetClass) and _sets_cover(H, witness, result)
     H = table_for(H, n_points=len(witness.function) if isinstance(witness, Cover) else 1)
     table = {row: dict(enumerate(label_keys(labels))) for row, labels in enumerate(H.table)}
     try:
@@ -54,6 +69,53 @@ def verify(H: FiniteClass, result: Dimension) -> bool:
         return _shatters(table, witness, result)
     except KeyError:  # It names a row or a point that the class does not have.
         return False
+
+
+def _as_class(H: Any) -> HypothesisClass:
+    return H if isinstance(H, HypothesisClass) else FiniteClass(H)
+
+
+def _realises(H: HypothesisClass, points: Any, labels: Any) -> bool | None:
+    """Whether some hypothesis gives the points these labels. None if they are not of the kind that the class takes."""
+    try:
+        return len(points) == 0 or H.realises(points, labels)
+    except InputError:
+        return None
+
+
+def _has_excerpt(H: HypothesisClass, excerpt: Excerpt) -> bool:
+    """Whether each row of the excerpt is the labels that some hypothesis gives its points."""
+    return all(_realises(H, excerpt.points, labels) for labels in excerpt.table)
+
+
+def _is_barely_unrealisable(H: HypothesisClass, sample: Unrealisable, size: float) -> bool:
+    """Whether it has `size` examples, and no hypothesis fits them all, but one does whichever is left out."""
+    if len(sample.points) != size or len(sample.labels) != size:
+        return False
+    if size == 0:  # It claims nothing.
+        return True
+    points = np.array(sample.points)
+    labels = label_array(sample.labels)
+    parts = ((np.delete(points, at, axis=0), np.delete(labels, at, axis=0)) for at in range(len(points)))
+    return _realises(H, points, labels) is False and all(_realises(H, *part) for part in parts)
+
+
+def _sets_cover(H: SetClass, witness: Cover, result: Dimension) -> bool:
+    """As `_covers`, for hypotheses that are given by their sets."""
+    if len(witness.function) != H.n_points:
+        return False
+    if witness.rows is None:
+        has_impossible_label = any(not _realises(H, [x], [label]) for x, label in enumerate(witness.function))
+        return result.lower == math.inf and has_impossible_label
+    hypotheses = [H.hypothesis(members) for members in witness.sets or ()]
+    every_point = np.arange(H.n_points)[:, None]
+    function = np.fromiter(witness.function, object)
+    is_covered = np.zeros(H.n_points, bool)
+    for hypothesis in hypotheses:
+        if hypothesis is None:
+            return False
+        is_covered |= hypothesis(every_point) == function
+    return len(hypotheses) <= result.upper and bool(is_covered.all())
 
 
 def _shatters(table: Table, witness: Shattered, result: Dimension) -> bool:
