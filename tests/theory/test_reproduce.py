@@ -6,7 +6,10 @@ from labelwise.theory.experiments import hard_class, regret
 
 @pytest.mark.parametrize(
     ("name", "runs"),
-    [("cover", 1), ("excess-risk", 1), ("cantor", 100), ("hard-class", 100), ("confidence", 500), ("regret", 2)],
+    [
+        *[("cover", 1), ("excess-risk", 1), ("cantor", 100), ("hard-class", 100), ("confidence", 500), ("regret", 2)],
+        *[("aggregation", 100), ("properness", 1), ("dual-helly", 400), ("multilabel", 20), ("infinite-labels", 200)],
+    ],
 )
 def test_the_measured_figures_agree_with_the_predicted_and_are_drawn(name, runs, cli, tmp_path):
     assert cli.json("reproduce", name, "--runs", runs, "--out", tmp_path / "plot.png")["agrees"]

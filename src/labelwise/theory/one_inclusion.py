@@ -9,6 +9,7 @@ others are oriented.
 
 from bisect import bisect_left
 from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -51,8 +52,10 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     (array([0, 1]), 1)
     """
 
-    seen_: dict[Hashable, Hashable]
-    """The label of each training point. A point is the tuple of its features."""
+    points_: Array
+    """The distinct training points, sorted."""
+    labels_: Array
+    """Their labels, as the class writes them."""
     spelling_: Array | None = None
     """The distinct training labels, if they write "off" as 0 where the class has -1, or the reverse. Otherwise None."""
 
@@ -78,7 +81,9 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         points, labels = rows_with_weight(sample_weight, points, respelt)
         if self.hypotheses.consistent(points, labels) is None:
             raise InputError("No hypothesis gives the sample these labels, and this predictor needs one. Use ERM.")
-        self.seen_ = dict(zip(label_keys(points), label_keys(labels), strict=True))
+        rows = _first_rows_in_order(points)
+        self.points_ = points[rows]
+        self.labels_ = labels[rows]
         self.spelling_ = None if np.array_equal(respelt, given) else np.unique(given)
         return self
 
@@ -92,9 +97,13 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         points = self.hypotheses.points(X)
+        seen_points = self.points_ if len(self.points_) else points[:0]  # With no rows, any features will do.
+        n_features = seen_points.shape[1]
+        if points.shape[1] != n_features:
+            raise InputError(f"X has {points.shape[1]} features, but the sample had {n_features}. Match them.")
         queries = label_keys(points)
-        sample = _SortedSample(self.hypotheses, self.seen_, like=points)
-        answers = self.seen_ | {query: sample.answer(query) for query in set(queries) if query not in self.seen_}
+        sample = _SortedSample(self.hypotheses, seen_points, self.labels_)
+        answers = {query: sample.answer(query) for query in set(queries)}
         labels = label_array([answers[query] for query in queries])
         return labels if self.spelling_ is None else spelt_like(labels, self.spelling_)
 
@@ -113,6 +122,20 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return _least_out_degree(self.hypotheses.labelings(points).table)
         return _least_out_degree(shared) or self._out_degree_of_private_labels(points)
 
+    @property
+    def seen_(self) -> dict[Hashable, Hashable]:
+        """The label of each training point. A point is the tuple of its features."""
+        return dict(zip(label_keys(self.points_), label_keys(self.labels_), strict=True))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles of the first release hold the sample as the dictionary `seen_`."""
+        seen = state.pop("seen_", None)
+        super().__setstate__(state)
+        if seen is not None:
+            points = sorted(seen)
+            self.points_ = self.hypotheses.points(points)
+            self.labels_ = label_array([seen[point] for point in points])
+
     def _out_degree_of_private_labels(self, points: Array) -> int:
         """1 if two labelings differ at one point alone, and else 0, given that no two with shared labels do."""
         has_neighbours = self.hypotheses._has_neighbouring_labelings(points)
@@ -121,21 +144,19 @@ class OneInclusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return int(has_neighbours)
 
 
+@dataclass(frozen=True)
 class _SortedSample:
     """The distinct training points in order, with their labels. The orientation must not know which point is new."""
 
-    def __init__(self, hypotheses: HypothesisClass, seen: dict[Any, Hashable], like: Array) -> None:
-        """`like` is other points of the class, which show their type and their number of features."""
-        self.hypotheses = hypotheses
-        self.keys = sorted(seen)
-        if self.keys and len(self.keys[0]) != like.shape[1]:
-            raise InputError(f"X has {like.shape[1]} features, but the sample had {len(self.keys[0])}. Match them.")
-        self.points = np.array(self.keys, like.dtype).reshape(len(seen), like.shape[1])
-        self.labels = label_array([seen[point] for point in self.keys])
+    hypotheses: HypothesisClass
+    points: Array
+    labels: Array
 
     def answer(self, query: Any) -> Hashable:
-        """The label for a point that is not in the sample: that of the owner of the edge that fits the sample."""
-        column = bisect_left(self.keys, query)
+        """A point's label in the sample if it has one, and else that of the owner of the edge that fits the sample."""
+        column = bisect_left(self.points, query, key=tuple)
+        if column < len(self.points) and tuple(self.points[column]) == query:
+            return label_keys(self.labels[[column]])[0]
         points = np.insert(self.points, column, query, axis=0)
         table = self.hypotheses.shared_labelings(points)
         if table is None:
@@ -152,7 +173,7 @@ class _SortedSample:
 
     def _rows_that_fit(self, table: Array) -> Array:
         """The numbers of the rows that give the sample's points their labels."""
-        if not self.keys:
+        if len(self.points) == 0:
             return np.arange(len(table))
         labels = self.labels.reshape(table.shape[1:]) if table.dtype != object else _as_objects(self.labels)
         agrees = table == labels
@@ -164,6 +185,14 @@ class _SortedSample:
         hypothesis = self.hypotheses.consistent(self.points, self.labels)
         assert hypothesis is not None
         return hypothesis
+
+
+def _first_rows_in_order(points: Array) -> Array:
+    """One row for each distinct point, in the order of the points. It is far quicker than `np.unique` along an axis."""
+    order = np.lexsort(points.T[::-1])
+    is_new = np.ones(len(points), bool)
+    is_new[1:] = (points[order[1:]] != points[order[:-1]]).any(axis=1)
+    return order[is_new]
 
 
 def _as_objects(labels: Array) -> Array:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TypeAlias
 
 from labelwise import theory
+from labelwise.errors import counted
 from labelwise.runtime import progress
 from labelwise.runtime.files import PathLike
 from labelwise.tables.formats.options import ReadOptions
@@ -93,7 +94,8 @@ def _consequences_for_the_whole(dimensions: Dimensions) -> list[str]:
         f"Online, with no noise, the Standard Optimal Algorithm makes no more mistakes than {most_mistakes}.",
     ]
     if (most_rows := found["dual_helly"].upper) > 0:
-        sentences.append(f"If no hypothesis fits a sample, then none fits some {most_rows} of its rows, or fewer.")
+        part = counted(int(most_rows), "row")
+        sentences.append(f"A sample that no hypothesis fits has a part of at most {part} that none fits.")
     if found["ds"].upper < found["graph"].lower:
         sentences.append(
             "The DS dimension is below the graph dimension, so a learner that is no vote of ERMs may do better."

@@ -13,12 +13,18 @@ if TYPE_CHECKING:
     from labelwise.theory.experiments.result import Result
 
 EXPERIMENTS = {
+    "multilabel": "If each label can be learned, so can all, under any loss (RST Theorems 2 and 4).",
     "cover": "The size and cost of the pruned cover search (RST Algorithm 3).",
     "excess-risk": "Excess risk against sample size for RST's six batch algorithms.",
     "regret": "Online regret against its bound, with full and bandit feedback (RST Theorems 6 and 10).",
+    "infinite-labels": "Ever more easy labels under subset loss: an experiment on RST's open question.",
     "cantor": "One ERM pays a logarithm, and votes do not (AHV Theorems 3.5 and 3.10).",
     "confidence": "The ln(1/delta) term, which no vote avoids (AHV Theorem 3.10).",
     "hard-class": "A class on which every vote fails (AHV Theorem 4.4).",
+    "aggregation": "The best that any k hypotheses can do on that class (AHV Theorem 4.4).",
+    "one-inclusion": "A general learner that succeeds where votes fail.",
+    "properness": "How a learner's properness number grows with its sample (AHV's closing remarks).",
+    "dual-helly": "What the dual Helly number costs ERM on binary classes (AHV's open question).",
 }
 """What each shows. ERM is empirical risk minimisation, and the other initials are those of `PAPERS`."""
 PAPERS = {

@@ -88,6 +88,16 @@ class Stumps(OnAllFeatures):
     array([1, 0])
     """
 
+    def _separating(self, X: Array, is_on: Array) -> Box:
+        """A stump on the first feature that has the points where `is_on` all above or all below the others, if any."""
+        on = X[is_on]
+        off = X[~is_on]
+        are_above = on.min(axis=0, initial=np.inf) > off.max(axis=0, initial=-np.inf)
+        are_below = on.max(axis=0, initial=-np.inf) < off.min(axis=0, initial=np.inf)
+        feature = int((are_above | are_below).argmax())
+        best_ray = _best_ray_up if are_above[feature] else _best_ray_down
+        return best_ray(X, np.where(is_on, 1.0, -1.0), feature)
+
     def _most_gain(self, X: Array, gains: Array) -> Box:
         """The stump, of any feature and either direction, whose points have the largest sum of `gains`."""
         rays = []

@@ -55,8 +55,7 @@ class SetHypothesis:
 
     def __call__(self, X: Array) -> Array:
         points = X[:, 0]
-        labels = np.full(len(points), ELSEWHERE, object)
-        labels[_is_in(points, self.block)] = self.outside
+        labels: Array = np.array([ELSEWHERE, self.outside], object)[_is_in(points, self.block).astype(int)]
         labels[np.isin(points, self.members)] = self.inside
         return labels
 
@@ -88,11 +87,11 @@ class SetClass(HypothesisClass):
         y : ndarray of shape (n_rows,)
             The labels, as `own_labels` returns them.
         """
-        names = (str(label) for label in y if label not in (STAR, ELSEWHERE))
-        name = next(names, None)
-        if name is None:
+        labels = np.asarray(y, object)
+        names = labels[(labels != STAR) & (labels != ELSEWHERE)]
+        if len(names) == 0:
             return None
-        members = name.strip("{}").split()
+        members = str(names[0]).strip("{}").split()
         return self.hypothesis(map(int, members)) if all(member.isdecimal() for member in members) else None
 
     def consistent(self, X: Array, y: Array, rng: np.random.Generator | None = None) -> SetHypothesis | None:
@@ -203,9 +202,9 @@ class CantorClass(SetClass):
 
     def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
         """The `d` smallest points that are not in the sample."""
-        lowest_points = np.arange(min(self.n_points, len(X) + self.d))  # At most len(X) of them were seen.
-        unseen = np.setdiff1d(lowest_points, X[:, 0])
-        return [int(point) for point in unseen[: self.d]]
+        is_unseen = np.ones(min(self.n_points, len(X) + self.d), bool)  # At most len(X) of these were seen.
+        is_unseen[X[len(is_unseen) > X]] = False
+        return [int(point) for point in np.flatnonzero(is_unseen)[: self.d]]
 
     def _sizes_and_blocks(self) -> list[tuple[int, range]]:
         """Every size up to `d`, each with all the points as its block."""

@@ -19,7 +19,6 @@ import numpy as np
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.theory import CantorClass, OneInclusion
-from labelwise.theory.classes.finite import as_finite
 from labelwise.theory.experiments.result import MARKERS, Result, tolerance
 from labelwise.theory.experiments.voters import (
     HALF,
@@ -36,9 +35,11 @@ _SET_SIZE = 4
 """The class's d, which is also its graph dimension."""
 _USUAL_RUNS = 2000
 _USUAL_TOLERANCE = 0.1
-_MOST_ONE_INCLUSION_RUNS = 50
+_RUNS_PER_ONE_INCLUSION_RUN = 100
+"""The one-inclusion predictor is really fitted and asked, so it gets fewer samples than the votes."""
+_ONE_INCLUSION = "one-inclusion"
 _FEWEST_ROWS = 8
-"""Few enough for the one-inclusion predictor. There are no reference values for so few."""
+"""There are no reference values for so few."""
 _MOST_ROWS = 4096
 _ROWS_PER_POINT = range(1, 9)
 """The N on which a learner does worst is sought among n / 1 to n / 8."""
@@ -82,26 +83,25 @@ def run(runs: int | None, seed: int) -> Result:
         progress.step(f"Simulating samples of {n_rows} rows")
         for learner in LEARNERS:
             errors[n_rows, learner] = _scaled_errors(learner, n_rows, runs, rng)
-    one_inclusion_runs = min(runs, _MOST_ONE_INCLUSION_RUNS)
-    class_sizes = (_FEWEST_ROWS, _FEWEST_ROWS // 2)
-    one_inclusion = max(_one_inclusion_error(n_points, one_inclusion_runs, rng) for n_points in class_sizes)
+    one_inclusion_runs = max(runs // _RUNS_PER_ONE_INCLUSION_RUN, 2)
+    one_inclusion = {n_rows: _one_inclusion_error(n_rows, one_inclusion_runs, rng) for n_rows in _REFERENCE_PLURALITY}
 
     lines = _lines(errors, one_inclusion)
     allowed = tolerance(_USUAL_TOLERANCE, runs=runs, usual_runs=_USUAL_RUNS)
     votes_agree = all(abs(line.measured - line.predicted) <= allowed for line in lines if line.predicted is not None)
     # On this class its expected error is proven to be at most 1 / (n + 1).
-    one_inclusion_bound = _FEWEST_ROWS / _SET_SIZE / (_FEWEST_ROWS + 1)
+    keeps_bound = all(error <= n_rows / _SET_SIZE / (n_rows + 1) for n_rows, error in one_inclusion.items())
     return Result(
         title="The Cantor class with a bad ERM",
         columns=Line._fields,
         rows=lines,
-        agrees=votes_agree and one_inclusion <= one_inclusion_bound,
+        agrees=votes_agree and keeps_bound,
         remark=(
             f"Mean errors of {runs:,} samples of n rows, times n / d, with d = {_SET_SIZE}. N is the number of points. "
             f"The predicted ones are from a reference simulation, and the tolerance is {allowed:.2g}. "
-            f"One-inclusion is slow, so it has {one_inclusion_runs} samples of the smallest n alone."
+            f"One-inclusion has {one_inclusion_runs} samples of each size, and must keep its proven bound, 1 / (n + 1)."
         ),
-        draw=partial(_draw, lines, one_inclusion),
+        draw=partial(_draw, lines),
     )
 
 
@@ -116,27 +116,28 @@ def _scaled_errors(learner: str, n_rows: int, runs: int, rng: np.random.Generato
     return totals / runs * n_rows / _SET_SIZE
 
 
-def _one_inclusion_error(n_points: int, runs: int, rng: np.random.Generator) -> float:
-    """The one-inclusion predictor's mean error times n / d, at the smallest n, on a class of `n_points` points."""
-    hypotheses = CantorClass(n_points, _SET_SIZE)
-    predictor = OneInclusion(as_finite(hypotheses))
-    uniform = hypotheses.hard_distribution()
-    errors = []
-    for _ in range(runs):
-        X, y = uniform.sample(_FEWEST_ROWS, rng)
-        errors.append(uniform.risk(predictor.fit(X, y).predict))
-    return float(np.mean(errors)) * _FEWEST_ROWS / _SET_SIZE
+def _one_inclusion_error(n_rows: int, runs: int, rng: np.random.Generator) -> float:
+    """The one-inclusion predictor's mean error times n / d, at the worst N tried."""
+    progress.step(f"Running the one-inclusion predictor on {n_rows} rows")
+    mean_errors = []
+    for rows_per_point in _ROWS_PER_POINT:
+        hypotheses = CantorClass(n_rows // rows_per_point, _SET_SIZE)
+        predictor = OneInclusion(hypotheses)
+        uniform = hypotheses.hard_distribution()
+        errors = [uniform.risk(predictor.fit(*uniform.sample(n_rows, rng)).predict) for _ in range(runs)]
+        mean_errors.append(float(np.mean(errors)))
+    return max(mean_errors) * n_rows / _SET_SIZE
 
 
-def _lines(errors: dict[tuple[int, str], Array], one_inclusion: float) -> list[Line]:
+def _lines(errors: dict[tuple[int, str], Array], one_inclusion: dict[int, float]) -> list[Line]:
     """The table, from the scaled errors by n and learner. All but the list votes are at the worst N tried."""
     lines = []
     for n_rows, references in _REFERENCE_PLURALITY.items():
         for learner in LEARNERS:
             worst = errors[n_rows, learner][:, PLURALITY].max()
             lines.append(Line("plurality", n_rows, learner, measured=worst, predicted=references.get(learner)))
-        if n_rows == _FEWEST_ROWS:
-            lines.append(Line("", n_rows, "one-inclusion", measured=one_inclusion, predicted=None))
+        # It answers "*" until it sees a name, and here it sees none.
+        lines.append(Line("", n_rows, _ONE_INCLUSION, measured=one_inclusion[n_rows], predicted=0.0))
     for learner in VOTES:
         worst = errors[_MOST_ROWS, learner][:, HALF].max()
         lines.append(Line("half", _MOST_ROWS, learner, measured=worst, predicted=_REFERENCE_HALF[learner]))
@@ -146,13 +147,12 @@ def _lines(errors: dict[tuple[int, str], Array], one_inclusion: float) -> list[L
     return lines
 
 
-def _draw(lines: list[Line], one_inclusion: float, figure: Any) -> None:
-    """Plot the scaled errors of one ERM and of the plurality votes against the number of rows."""
+def _draw(lines: list[Line], figure: Any) -> None:
+    """Plot each learner's scaled error against the number of rows. The votes are by plurality."""
     axis = figure.subplots()
-    for learner, marker in zip(LEARNERS, MARKERS, strict=False):
-        curve = [line for line in lines if line.vote == "plurality" and line.learner == learner]
+    for learner, marker in zip((*LEARNERS, _ONE_INCLUSION), MARKERS, strict=False):
+        curve = [line for line in lines if line.vote in ("plurality", "") and line.learner == learner]
         axis.semilogx([line.n for line in curve], [line.measured for line in curve], marker=marker, label=learner)
-    axis.plot([_FEWEST_ROWS], [one_inclusion], "*", markersize=10, label="one-inclusion")
     # With N = n, about 1/e of the points are in no row. Every voter errs on those of them that are below d.
     axis.axhline(exp(-1), color="grey", linewidth=1, label="floor for any vote, about 1/e")
     axis.set(xlabel="rows, n", ylabel="n / d times the error, at the worst N tried")

@@ -21,7 +21,6 @@ import numpy as np
 
 from labelwise.runtime import progress
 from labelwise.theory import HardClass, ImproperRule, OneInclusion
-from labelwise.theory.classes.finite import as_finite
 from labelwise.theory.experiments.result import MARKERS, Result, tolerance
 from labelwise.theory.experiments.voters import LEARNERS, draw_splits, hard_errors
 
@@ -38,8 +37,8 @@ _REFERENCE_ERRORS = {
 }
 """By s, the mean error of a single ERM, and of the vote under each way to split the rows among voters.
 
-The paper prints no figures. These come from a separate simulation, of 2,000 samples, or 200 for the largest s. In it
-the improper rule and the one-inclusion predictor made no error.
+The paper prints no figures. These come from a separate simulation, of 2,000 samples, or 200 for the largest s. The
+improper rule and the one-inclusion predictor answer "*" everywhere on these samples, and so make no error.
 """
 _ONE_INCLUSION = "one-inclusion"
 
@@ -86,9 +85,10 @@ def _lines_for_size(set_size: int, runs: int, rng: np.random.Generator) -> Itera
         yield Line(set_size, n_rows, learner, measured=error, predicted=_REFERENCE_ERRORS[set_size][learner])
 
     hypotheses = HardClass(set_size)
-    estimators: dict[str, ImproperRule | OneInclusion] = {"improper rule": ImproperRule(hypotheses)}
-    if set_size == min(_REFERENCE_ERRORS):  # Larger classes have too many hypotheses to list.
-        estimators[_ONE_INCLUSION] = OneInclusion(as_finite(hypotheses))
+    estimators: dict[str, ImproperRule | OneInclusion] = {
+        "improper rule": ImproperRule(hypotheses),
+        _ONE_INCLUSION: OneInclusion(hypotheses),
+    }
     for name, estimator in estimators.items():
         errors = []
         for _ in range(min(runs, _MOST_FITS)):
