@@ -1,5 +1,7 @@
 """BanditClassifier's mean loss over 10,000 rounds and the last 2,000, beside Vowpal Wabbit's, over five seeds each.
 
+Ours is run from nothing, and with the labels of 100 earlier rows as its candidates.
+
 The peers' losses go to results/bandits.json, and --no-peers reads them from there.
 """
 
@@ -30,6 +32,11 @@ def rounds(X, Y, seed=0):
     return ((X - X.mean(0)) / X.std(0))[drawn], Y[drawn]
 
 
+def earlier_labels(Y, seed):
+    """The labels of 100 rows from the same source as the rounds."""
+    return Y[np.random.default_rng(seed).integers(len(Y), size=100)]
+
+
 def summary(losses):
     return {"all rounds": losses.mean(), "last 2,000": losses[-2000:].mean()}
 
@@ -49,7 +56,9 @@ if __name__ == "__main__":
             record("bandits", name, {loss: peer_figures(X, Y, loss) for loss in LOSSES}, ["vowpalwabbit"])
         for loss, peers in recorded("bandits")[name].items():
             ours = summary(np.mean([replay(X, Y, loss, random_state=seed) for seed in SEEDS], axis=0))
-            print(f"{name:9}{loss:8}" + "{:.3f} / {:.3f}".format(*ours.values()), peers, flush=True)
+            informed = [replay(X, Y, loss, random_state=seed, candidates=earlier_labels(Y, seed)) for seed in SEEDS]
+            figures = ["{:.3f} / {:.3f}".format(*each.values()) for each in (ours, summary(np.mean(informed, axis=0)))]
+            print(f"{name:9}{loss:8}{figures[0]}, with candidates {figures[1]}", peers, flush=True)
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(1000, 100)), rng.random((1000, 100)) < 0.05
     print(

@@ -5,6 +5,7 @@ import pytest
 
 from labelwise.losses.names import as_loss
 from labelwise.online import BanditClassifier, OnlineClassifier, progressive
+from labelwise.online.policies import Shortlist
 
 N_ROWS, N_LABELS = 400, 7
 FULL = {
@@ -45,6 +46,10 @@ def after_bandit_feedback(loss):
     """Every third answer is called exactly right, so that the shortlist fills and its sets are replaced."""
     X, Y = stream()
     bandit = BanditClassifier(N_LABELS, loss, candidates=Y[:3])
+    bandit._begin()
+    sets = np.unique(Y[:3], axis=0) > 0
+    bandit.shortlist_ = Shortlist.of(sets, np.ones(len(sets)), bandit.loss_)
+    bandit.base_rates_ = None  # As in a checkpoint from before there were any.
     decisions = []
     for x, y in zip(X, Y, strict=True):
         decision = bandit.choose(x)
@@ -60,5 +65,5 @@ def test_full_feedback_gives_the_recorded_answers(loss):
 
 
 @pytest.mark.parametrize("loss", BANDIT)
-def test_bandit_feedback_gives_the_recorded_answers(loss):
+def test_a_bandit_with_no_base_rates_gives_the_recorded_answers(loss):
     assert after_bandit_feedback(loss) == pytest.approx(BANDIT[loss], rel=1e-4)

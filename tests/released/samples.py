@@ -25,6 +25,7 @@ COMMANDS = {
     "covered": "fit --targets amount --ignore message,tags --effort fast --guarantee coverage>=0.5",
     "stream": "stream --labels tags",
     "bandit": "stream --labels tags --feedback bandit --label-names billing,login,refund",
+    "searching_bandit": "stream --labels tags --feedback bandit --label-names billing,login,refund --loss subset",
 }
 """Each is run on `FIRST_TICKETS`."""
 

@@ -35,6 +35,9 @@ def stream(
     label_names: Annotated[
         str | None, typer.Option(help="All the labels, for a bandit on standard input.", metavar="NAME,NAME")
     ] = None,
+    candidates: Annotated[
+        str | None, typer.Option(help="For a bandit: earlier rows, whose label sets it tries first.", metavar="FILE")
+    ] = None,
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Skip and count malformed rows.")] = False,
     checkpoint: Annotated[
         str | None, typer.Option(help="Keep the state here.", metavar="FILE", rich_help_panel=_SAVING)
@@ -62,6 +65,7 @@ def stream(
             loss=o.loss_option(loss, outputs=[out, checkpoint, curve]),
             start=start,
             label_names=label_names.split(",") if label_names else None,
+            candidates=candidates,
             skip_bad=skip_bad,
             out=out,
             curve=curve,

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelwise.errors import InputError, require
+from labelwise.decisions.label_sets import seen_sets
+from labelwise.errors import InputError, counted, require, warn
 from labelwise.losses.names import LossLike, as_label_loss, choice_loss
+from labelwise.online.base_rates import BaseRates
 from labelwise.online.decision import Decision
 from labelwise.online.inputs import as_row
 from labelwise.online.learner import StreamLearner
 from labelwise.online.linear import Linear
-from labelwise.online.policies import N_FOUND_SETS, N_POLICIES, Policy, Shortlist, Standings, per_label_policy
+from labelwise.online.policies import N_FOUND_SETS, N_POLICIES, Growth, Policy, Shortlist, Standings, per_label_policy
 from labelwise.online.posterior import label_posterior, set_posterior
 from labelwise.online.rows import Row, are_usable, check_usable
+from labelwise.online.set_search import Ring, SetSearch
 from labelwise.online.weights import draw
-from labelwise.outputs.labels import as_labels, position_names
+from labelwise.outputs.labels import Labels, as_labels, position_names
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
@@ -27,6 +30,15 @@ _LEARNING_RATE = 0.5
 _USUAL_SET_SIZE = 1.5
 """Most rows have few labels. Before it has learned anything, it expects this many."""
 _MOST_CANDIDATES = 1000
+_GREED = 20.0
+"""How fast the shortlist's lottery turns from sets that it expects to lose more."""
+_GREED_IN_FORMAT_1 = 3.0
+_HEAD_START = 0.3
+"""For the policy per label. It learns most from its own answers, so a shortlist that led early would starve it."""
+_FIRST_CHECK = 500
+_CHECKED_SHARE = 0.9
+"""Whether it is learning is checked after `_FIRST_CHECK` losses, and then whenever this share of them all is new."""
+_LEAST_TELLING_SHARE = 0.05
 
 
 class _Beliefs(NamedTuple):
@@ -54,7 +66,8 @@ class BanditClassifier(StreamLearner):
 
     Three policies learn from every round: one model per label, a model over a shortlist of label sets, and the best
     constant among those sets. Each is followed in proportion to how well it has lately done. The shortlist gains the
-    answers that had no loss. All this is heuristic, and comes with no bound.
+    answers that had no loss. Under subset loss only those tell it anything, so with no `candidates` it spends its first
+    rounds on a search for them. It warns if nearly every loss is 1. All this is heuristic, and comes with no bound.
 
     Parameters
     ----------
@@ -64,8 +77,10 @@ class BanditClassifier(StreamLearner):
         The loss whose values `observe` will be told. Knowing it lets one value say something of each label.
     max_pending : int, default=10000
         A decision can be observed until this many later ones have been made.
-    candidates : array of shape (n_sets, n_labels), optional
-        Up to 1,000 label sets, as rows of 0/1, with which the shortlist starts. Other answers can still be given.
+    candidates : array of shape (n_rows, n_labels), optional
+        Label sets, as rows of 0/1, with which the shortlist starts. Best are the labels of some earlier rows, repeats
+        and all, as a set is expected as often as it is given. The commonest 1,000 are kept. Other answers can still be
+        given.
     max_features : int, default=131072
         Past this many, new features share weights, so memory stays bounded.
     random_state : int, NumPy generator or None, default=0
@@ -94,6 +109,14 @@ class BanditClassifier(StreamLearner):
     """False in format 1, whose bandits go on to the choices that they would have made."""
     n_chosen_: int
     n_observed_: int
+    base_rates_: BaseRates | None = None
+    """None in format 1, whose bandits go on by the rules that they began with."""
+    search_: SetSearch | None = None
+    """None unless it has to find the label sets blindly."""
+    n_unchecked_: int = 0
+    """The losses since it last checked whether it is learning."""
+    n_telling_: int = 0
+    """Those of them that were below 1."""
 
     def __init__(
         self,
@@ -113,10 +136,13 @@ class BanditClassifier(StreamLearner):
         self.random_state = random_state
 
     @classmethod
-    def _for_labels(cls, names: Sequence[str], loss: LossLike, seed: int) -> "BanditClassifier":
-        """A new bandit whose labels have these names."""
-        bandit = cls(len(names), loss, random_state=seed)
+    def _for_labels(cls, names: Sequence[str], loss: LossLike, seed: int, earlier: Labels | None) -> "BanditClassifier":
+        """A new bandit whose labels have these names. `earlier` is the labels of some rows, for its candidates."""
+        bandit = cls(len(names), loss, candidates=earlier, random_state=seed)
         bandit.label_names_ = list(names)
+        if earlier is not None:
+            bandit._begin()
+            bandit.candidates = bandit.shortlist_.sets  # A checkpoint need not hold every earlier row.
         return bandit
 
     @cached_property
@@ -150,10 +176,11 @@ class BanditClassifier(StreamLearner):
             raise InputError(f"loss_value is {loss_value!r}. Give a number from 0 to 1; for a reward, 1 minus it.")
         self._check_waiting(decision)
         played = self._checked_arrays(decision)
-        self._learn(played.row, played.labels, float(loss_value), decision.id)
+        self._learn(played, float(loss_value), decision.id)
         self.standings_.record(played.credit, float(loss_value))
         self.waiting_[decision.id % len(self.waiting_)] = False
         self.n_observed_ += 1
+        self._warn_if_learning_nothing(float(loss_value))
 
     def fit(self, X: Any, y: Any) -> None:
         """Always raise an error, as a bandit is never shown labels.
@@ -178,9 +205,11 @@ class BanditClassifier(StreamLearner):
         check_count("max_pending", self.max_pending)
         check_count("max_features", self.max_features)
         loss = choice_loss(as_label_loss(self.loss))
-        sets = self._candidate_sets()
+        sets, counts = self._candidate_sets()
         self.seed_ = as_seed(self.random_state)
-        self.shortlist_ = Shortlist.of(sets, np.ones(len(sets)), loss)
+        self.shortlist_ = Shortlist.of(sets, counts, loss)
+        self.base_rates_ = BaseRates.of(sets, counts, prior_odds=self._prior_odds, n_spare_places=N_FOUND_SETS)
+        self.search_ = SetSearch.new(self.n_labels) if loss.traits.all_or_nothing and len(sets) == 0 else None
         self.loss_ = loss
         self.n_given_ = len(sets)
         self.named_coins_ = True
@@ -191,37 +220,56 @@ class BanditClassifier(StreamLearner):
         self.linear_ = Linear.new(self.max_features)
         self.linear_.make_room(n_outputs=self.n_labels + len(sets) + N_FOUND_SETS)
 
-    def _candidate_sets(self) -> Array:
-        """The distinct rows of `candidates`, as booleans."""
+    def _candidate_sets(self) -> tuple[Array, Array]:
+        """The commonest distinct rows of `candidates`, as booleans, and how often each is given."""
+        none = np.zeros((0, self.n_labels), bool), np.zeros(0)
         if self.candidates is None:
-            return np.zeros((0, self.n_labels), bool)
-        sets: Array = np.unique(as_labels(self.candidates).positive.toarray(), axis=0)
-        if sets.shape[1] != self.n_labels or len(sets) > _MOST_CANDIDATES:
+            return none
+        labels = as_labels(self.candidates)
+        if labels.n_labels != self.n_labels:
             raise InputError(
-                f"candidates has shape {sets.shape}. "
-                f"Give at most {_MOST_CANDIDATES:,} rows of {self.n_labels} 0/1 each."
+                f"candidates has {counted(labels.n_labels, 'label')}. Give rows of {self.n_labels} 0/1 each."
             )
-        return sets
+        seen = seen_sets(labels)
+        counts = np.zeros(0) if seen is None else seen.counts[:_MOST_CANDIDATES].astype(float)
+        if n_left_out := len(labels) - int(counts.sum()):
+            warn(
+                f"The shortlist leaves out {n_left_out:,} of the {len(labels):,} rows of candidates. It takes the "
+                f"{_MOST_CANDIDATES:,} commonest label sets of the rows whose labels are all known."
+            )
+        return none if seen is None else (seen.members[: len(counts)].toarray(), counts)
+
+    @property
+    def _prior_odds(self) -> float:
+        """The odds of each label before anything is learned."""
+        return min(_USUAL_SET_SIZE / max(self.n_labels - _USUAL_SET_SIZE, 1e-9), 1)
 
     def _beliefs(self, row: Row) -> _Beliefs:
         outputs = self.linear_.outputs(row).astype(float)
-        prior_odds = min(_USUAL_SET_SIZE / max(self.n_labels - _USUAL_SET_SIZE, 1e-9), 1)
-        label_log_odds = (outputs[: self.n_labels] + np.log(prior_odds)).clip(-9, 9)
+        if self.base_rates_ is not None:
+            outputs[: len(self.base_rates_.offsets)] += self.base_rates_.offsets
+        label_log_odds = (outputs[: self.n_labels] + np.log(self._prior_odds)).clip(-9, 9)
         set_outputs = outputs[self.n_labels : self.n_labels + len(self.shortlist_.sets)]
         set_odds = np.exp(np.append(set_outputs, 0).clip(-30, 30))
         return _Beliefs(label_log_odds, set_odds / set_odds.sum())
 
     def _choose(self, row: Row) -> Decision:
-        """Draw a policy by its standing, and let it draw the labels."""
+        """Draw a policy by its standing, or else the search, and let that draw the labels."""
         check_usable(row.values)
         policies = self._policies(self._beliefs(row))
-        shares = self.standings_.shares(len(policies))
+        shares = self.standings_.shares(len(policies), self._head_start)
+        sources: list[Policy | Ring] = [*policies]
+        if self.search_ is not None:
+            searching = SetSearch.share(self.shortlist_, self.n_observed_)
+            shares = np.append((1 - searching) * shares, searching)
+            sources.append(self.search_.best_ring(self.shortlist_))
         rng = self._round_coins()
-        labels = policies[draw(shares, rng)].draw(rng)
+        labels = sources[draw(shares, rng)].draw(rng)
 
+        chance_by_source = shares * [source.probability(labels) for source in sources]
+        probability = float(chance_by_source.sum())
         chance_by_policy = np.zeros(N_POLICIES)
-        chance_by_policy[: len(policies)] = shares * [policy.probability(labels) for policy in policies]
-        probability = float(chance_by_policy.sum())
+        chance_by_policy[: len(policies)] = chance_by_source[: len(policies)]
         decision = Decision(
             id=self.n_chosen_,
             labels=labels.astype(np.int64),
@@ -239,16 +287,23 @@ class BanditClassifier(StreamLearner):
         if len(self.shortlist_.sets) == 0:
             return [per_label]
         listed_chances = beliefs.set_chances[:-1]
-        per_set = self.shortlist_.lottery(listed_chances / listed_chances.sum(), self.n_observed_)
+        greed = _GREED_IN_FORMAT_1 if self.base_rates_ is None else _GREED
+        per_set = self.shortlist_.lottery(listed_chances / listed_chances.sum(), self.n_observed_, greed)
         return [per_label, per_set, self.shortlist_.best_constant()]
+
+    @property
+    def _head_start(self) -> float:
+        """A loss of only 0 or 1 teaches the policy per label next to nothing, so it then gets none."""
+        return 0.0 if self.base_rates_ is None or self.loss_.zero_one else _HEAD_START
 
     def _round_coins(self) -> np.random.Generator:
         if self.named_coins_:
             return coins(self.seed_, "bandit round", self.n_chosen_)
         return np.random.default_rng([self.seed_, self.n_chosen_])
 
-    def _learn(self, row: Row, played: Array, seen_loss: float, decision_id: int) -> None:
-        """Move the beliefs about a row toward what they become, by Bayes' rule, once the loss of `played` is seen."""
+    def _learn(self, answer: _Played, seen_loss: float, decision_id: int) -> None:
+        """Move the beliefs about a row toward what they become, by Bayes' rule, once the answer's loss is seen."""
+        row, played, credit = answer
         beliefs = self._beliefs(row)
         label_chances = 1 / (1 + np.exp(-beliefs.label_log_odds))
         rng = coins(self.seed_, "posterior", decision_id)
@@ -261,11 +316,42 @@ class BanditClassifier(StreamLearner):
         errors[: self.n_labels] = label_chances - labels_after
         errors[self.n_labels : self.n_labels + len(self.shortlist_.sets)] = (beliefs.set_chances - sets_after)[:-1]
         self.linear_.learn(row, errors, rates=np.full(len(errors), _LEARNING_RATE, np.float32))
+        if self.base_rates_ is not None:
+            self.base_rates_.learn(errors, self.n_labels)
+        if self.search_ is not None:
+            searched = float(np.clip(1 - credit.sum(), 0, 1))
+            self.search_.record(self.shortlist_, played, was_right=seen_loss == 0, searched=searched)
         if growth is None:
             self.shortlist_.record(sets_after[:-1])
         else:
-            self.shortlist_ = growth.shortlist
-            self.linear_.forget_output(self.n_labels + growth.place)
+            self._grow(growth)
+
+    def _grow(self, growth: Growth) -> None:
+        """Take the new shortlist, and forget what was learned of the set that had the new one's place."""
+        self.shortlist_ = growth.shortlist
+        self.linear_.forget_output(self.n_labels + growth.place)
+        if self.base_rates_ is not None:
+            self.base_rates_.begin_set(self.n_labels + growth.place)
+        if self.search_ is not None:
+            self.search_.forget(growth.place)
+
+    def _warn_if_learning_nothing(self, seen_loss: float) -> None:
+        """Count this loss, and now and then warn if nearly all since the last check were 1."""
+        self.n_unchecked_ += 1
+        self.n_telling_ += seen_loss < 1
+        n_losses = self.n_unchecked_
+        n_telling = self.n_telling_
+        if n_losses < max(_FIRST_CHECK, _CHECKED_SHARE * self.n_observed_):
+            return
+        self.n_unchecked_ = 0
+        self.n_telling_ = 0
+        if n_telling < _LEAST_TELLING_SHARE * n_losses:
+            wanted = "more rows" if self.n_given_ else "some earlier rows"
+            warn(
+                f"The bandit has had almost nothing to learn from: the loss was 1 in {n_losses - n_telling:,} of the "
+                f"last {n_losses:,} rounds. Start it with the labels of {wanted} as candidates (--candidates FILE), "
+                "or use a loss that rewards a partly right answer, such as f1."
+            )
 
     def _check_waiting(self, decision: Decision) -> None:
         """Refuse all but a decision of this model that still waits for its loss."""
@@ -304,6 +390,10 @@ class BanditClassifier(StreamLearner):
         require(len(self.shortlist_.sets) <= most_sets <= self.linear_.n_outputs - self.n_labels, "room")
         require(self.standings_.totals.shape == self.standings_.counts.shape == (N_POLICIES,), "three policies")
         require(self.waiting_.ndim == 1 and len(self.waiting_), "a list of pending decisions")
+        if self.base_rates_ is not None:
+            require(self.base_rates_.offsets.shape == (self.n_labels + most_sets,), "a base rate for each output")
+        if self.search_ is not None:
+            require(self.n_given_ == 0 and self.search_.tries.shape == SetSearch.shape(self.n_labels), "a search")
 
 
 def _altered_error(decision: Decision) -> InputError:

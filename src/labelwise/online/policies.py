@@ -16,8 +16,6 @@ N_FOUND_SETS = 32
 """The room on the shortlist beyond the user's candidates."""
 _SHARPENING_ROUNDS = 150.0
 """After about this many rounds, the policy per label begins to explore less."""
-_GREED = 3.0
-"""How fast the shortlist's lottery turns from sets that it expects to lose more."""
 _WORTH_MEMORY = 0.999
 _NEW_SET_WORTH = 2
 _STANDINGS_MEMORY = 0.998
@@ -107,14 +105,15 @@ class Shortlist:
         losses = loss.per_row(sets.repeat(n_sets, axis=0), np.tile(sets, (n_sets, 1)))
         return cls(sets, worth, losses.reshape(n_sets, n_sets))
 
-    def lottery(self, chances: Array, n_rounds: int) -> Lottery:
+    def lottery(self, chances: Array, n_rounds: int, greed: float) -> Lottery:
         """Given each set's chance of being the truth, a lottery that favours those of least expected loss.
 
-        A set's share falls with its gap to the least: the inverse gap weighting of Abe and Long.
+        A set's share falls with its gap to the least: the inverse gap weighting of Abe and Long. The more `greed`, the
+        faster it falls.
         """
         expected = chances @ self.losses
         gaps = (expected - expected.min()) / max(self.losses.max(), 1e-9)
-        shares = 1 / (len(gaps) + _GREED * len(gaps) ** 0.5 * (n_rounds + 1) ** 0.5 * gaps)
+        shares = 1 / (len(gaps) + greed * len(gaps) ** 0.5 * (n_rounds + 1) ** 0.5 * gaps)
         shares[gaps.argmin()] += 1 - shares.sum()
         return Lottery(self.sets, shares)
 
@@ -154,12 +153,16 @@ class Standings:
     totals: Array
     counts: Array
 
-    def shares(self, n_policies: int) -> Array:
-        """The chance with which to follow each of the first `n_policies`. None is ever given up."""
+    def shares(self, n_policies: int, head_start: float) -> Array:
+        """The chance with which to follow each of the first `n_policies`. None is ever given up.
+
+        The first policy's loss is lowered by `head_start` times the most that losses with such a mean can spread.
+        """
         means = (self.totals + 0.1) / (self.counts + 0.2)
         spread = np.sqrt(max(means.min() * (1 - means.min()), 0.01))
         # A policy that has been little tried is given the benefit of the doubt.
         hopeful_means = means - spread / np.sqrt(self.counts + 1)
+        hopeful_means[0] -= head_start * spread
         log_weights = -hopeful_means * np.sqrt(self.counts.sum() + 1) * 2 / spread
         shares = shares_of(log_weights[:n_policies], np.arange(n_policies), n_policies)
         return shares * (1 - n_policies * _LEAST_SHARE) + _LEAST_SHARE

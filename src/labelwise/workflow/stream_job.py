@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labelwise.errors import check_choice
+from labelwise.errors import InputError, check_choice
 from labelwise.losses.names import LossLike
 from labelwise.models.certificate import check_delta
 from labelwise.online.history import History
@@ -25,6 +25,8 @@ class StreamJob:
     """A model file to start from."""
     label_names: Sequence[str] | None
     """All the labels, for a bandit. If None they are found by reading the file once before."""
+    candidates: str | None
+    """For a bandit, a file of earlier rows, whose label sets start its shortlist."""
     skip_bad: bool
     out: str | None
     """Where to write the predictions."""
@@ -40,6 +42,10 @@ class StreamJob:
     def __post_init__(self) -> None:
         check_choice("--feedback", self.feedback, ("full", "bandit"))
         check_delta(self.delta)
+        if self.candidates is not None and self.feedback != "bandit":
+            raise InputError("--candidates is for a bandit. Leave it out, or add --feedback bandit.")
+        if self.candidates == self.data == "-":
+            raise InputError("The rows and --candidates cannot both come from standard input. Give one of them a file.")
 
 
 @dataclass(frozen=True, kw_only=True)

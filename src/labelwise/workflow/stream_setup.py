@@ -15,15 +15,16 @@ from labelwise.online.bandit import BanditClassifier
 from labelwise.online.classifier import OnlineClassifier
 from labelwise.online.history import History
 from labelwise.online.offsets import check_scores_every_label
-from labelwise.outputs.labels import natural_order
+from labelwise.outputs.labels import Labels, natural_order
 from labelwise.runtime.files import is_standard_output
 from labelwise.store.archive import load
 from labelwise.tables.cells import as_text, mark_in_brackets
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
-from labelwise.tables.formats.detect import read_rows
+from labelwise.tables.formats.detect import read_rows, read_table
 from labelwise.tables.label_cells import object_columns
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
+from labelwise.workflow.later_files import options_like
 from labelwise.workflow.stream_job import StreamJob
 
 Learner = OnlineClassifier | BanditClassifier
@@ -88,6 +89,7 @@ def _new_classifier(job: StreamJob) -> OnlineClassifier:
 def _new_bandit(job: StreamJob, layout: Layout) -> BanditClassifier:
     if job.start is not None:
         raise InputError("--start is for full feedback. Leave it out, or leave out --feedback bandit.")
+    earlier = None if job.candidates is None else read_table(job.candidates, options_like(layout, job.options))
     if layout.form == "indicators":
         names = list(layout.outputs)
     elif job.label_names is not None:
@@ -95,8 +97,19 @@ def _new_bandit(job: StreamJob, layout: Layout) -> BanditClassifier:
     elif job.data == "-":
         raise InputError("A bandit must know its labels beforehand. Give them: --label-names a,b,c.")
     else:
-        names = _all_label_names(_read(job), layout)
-    return BanditClassifier._for_labels(names, job.loss or "f1", job.seed)
+        names = _all_label_names(chain(_read(job), [] if earlier is None else [earlier]), layout)
+    candidates = None if earlier is None else _candidates(earlier, layout, names)
+    return BanditClassifier._for_labels(names, job.loss or "f1", job.seed, candidates)
+
+
+def _candidates(earlier: Table, layout: Layout, names: list[str]) -> Labels:
+    """The labels of the earlier rows, with a column for each of the bandit's."""
+    labels = layout.labels(earlier, names)
+    aligned, n_outside = labels.aligned(names)
+    if n_outside.any():
+        strangers = [name for name in labels.names if name not in names]
+        raise InputError(f"{earlier.source} has labels that --label-names lacks: {listed(strangers)}. Add them.")
+    return aligned
 
 
 def _all_label_names(chunks: Chunks, layout: Layout) -> list[str]:

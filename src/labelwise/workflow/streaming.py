@@ -38,7 +38,7 @@ _MOST_SKIP_WARNINGS = 10
 
 def run_stream(job: StreamJob) -> StreamResult:
     """The whole job of the command `stream`. Ctrl-C stops it between batches, with the state saved."""
-    check_writable([job.out, job.checkpoint, job.curve], files_behind(job.data, job.start))
+    check_writable([job.out, job.checkpoint, job.curve], files_behind(job.data, job.start, job.candidates))
     _check_resumable(job)
     if job.curve is not None:
         from labelwise.report.figures import picture_format, save_figure  # Matplotlib is slow to import.
