@@ -33,8 +33,10 @@ _MOST_CANDIDATES = 1000
 _GREED = 20.0
 """How fast the shortlist's lottery turns from sets that it expects to lose more."""
 _GREED_IN_FORMAT_1 = 3.0
-_HEAD_START = 0.3
+_HEAD_START = 0.4
 """For the policy per label. It learns most from its own answers, so a shortlist that led early would starve it."""
+_HEAD_START_ROUNDS = 2000
+"""It fades over about so many rounds."""
 _FIRST_CHECK = 500
 _CHECKED_SHARE = 0.9
 """Whether it is learning is checked after `_FIRST_CHECK` losses, and then whenever this share of them all is new."""
@@ -294,7 +296,9 @@ class BanditClassifier(StreamLearner):
     @property
     def _head_start(self) -> float:
         """A loss of only 0 or 1 teaches the policy per label next to nothing, so it then gets none."""
-        return 0.0 if self.base_rates_ is None or self.loss_.zero_one else _HEAD_START
+        if self.base_rates_ is None or self.loss_.zero_one:
+            return 0.0
+        return float(_HEAD_START * np.exp(-self.n_observed_ / _HEAD_START_ROUNDS))
 
     def _round_coins(self) -> np.random.Generator:
         if self.named_coins_:
