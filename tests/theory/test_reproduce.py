@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from labelwise.online import AgnosticOnline
 from labelwise.theory.experiments import hard_class, regret
+from labelwise.workflow.reproducing import EXPERIMENTS
 
 
 @pytest.mark.parametrize(
@@ -14,6 +18,12 @@ from labelwise.theory.experiments import hard_class, regret
 def test_the_measured_figures_agree_with_the_predicted_and_are_drawn(name, runs, cli, tmp_path):
     assert cli.json("reproduce", name, "--runs", runs, "--out", tmp_path / "plot.png")["agrees"]
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_manual_has_each_experiments_picture_and_command():
+    pages = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs" / "papers").glob("*.md"))
+    shown = re.findall(r"\(figures/([\w-]+)\.png\)\n\n```sh\nlabelwise reproduce \1\n", pages)
+    assert sorted(shown) == sorted(EXPERIMENTS)
 
 
 def test_an_unknown_name_gets_the_near_one(cli, tmp_path, monkeypatch):
