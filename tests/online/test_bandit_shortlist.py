@@ -1,5 +1,6 @@
 """Where a bandit's label sets come from: its own search, or earlier rows. And what it says when it finds none."""
 
+import json
 import warnings
 from collections import Counter
 
@@ -65,13 +66,17 @@ def test_earlier_rows_are_expected_as_often_as_they_were_given():
 def test_it_says_when_candidates_are_left_out():
     every_set = (np.arange(1024)[:, None] >> np.arange(10)) & 1
     bandit = BanditClassifier(10, "subset", candidates=np.vstack([every_set, every_set[-5:]]))
-    with pytest.warns(LabelwiseWarning, match="leaves out 24 of the 1,029 rows"):
+    with pytest.warns(LabelwiseWarning, match="only the 1,000 commonest"):
         bandit.choose([1.0])
     assert bandit.shortlist_.sets[:5].sum(axis=1).min() >= 8
-    with pytest.warns(LabelwiseWarning, match="leaves out 1 of the 2 rows"):
+    with pytest.warns(LabelwiseWarning, match="leaves out 1 row of candidates"):
         BanditClassifier(2, candidates=[[1, np.nan], [0, 1]]).choose([1.0])
-    with pytest.raises(InputError, match="candidates has 2 labels"):
-        BanditClassifier(3, candidates=[[1, 0]]).choose([1.0])
+
+
+@pytest.mark.parametrize("candidates", [[[1, 0]], [1, 0, 0], [[0.5, 0, 0]], "earlier.csv"])
+def test_candidates_of_another_shape_are_refused_by_name(candidates):
+    with pytest.raises(InputError, match="candidates must be a list of rows, each with a 0 or 1 for all 3 labels"):
+        BanditClassifier(3, candidates=candidates).choose([1.0])
 
 
 def test_it_warns_while_it_runs_if_nearly_every_loss_is_1(tmp_path):
@@ -97,6 +102,9 @@ def test_the_command_takes_earlier_rows_and_names_them_when_it_needs_them(cli, w
     informed = cli.json(*stream, "--feedback", "bandit", "--candidates", earlier)
     assert informed["loss"] < 0.2
     assert "another" in informed["labels"]
+    assert '"another"' in informed["warnings"][0]
+    as_lines = write("earlier.jsonl", "".join(json.dumps({"tags": each.split("|")}) + "\n" for each in tags))
+    assert cli.json(*stream, "--feedback", "bandit", "--candidates", as_lines, "--format", "csv")["loss"] < 0.2
     assert "--feedback bandit" in cli.error(*stream, "--candidates", earlier)
     listing = "--label-names", "|".join(tags).replace("|", ",")
     assert '"another"' in cli.error(*stream, "--feedback", "bandit", "--candidates", earlier, *listing)

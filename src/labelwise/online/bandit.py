@@ -1,6 +1,6 @@
 """`BanditClassifier`: learning label sets from nothing but the loss of each answer."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -227,19 +227,27 @@ class BanditClassifier(StreamLearner):
         none = np.zeros((0, self.n_labels), bool), np.zeros(0)
         if self.candidates is None:
             return none
-        labels = as_labels(self.candidates)
-        if labels.n_labels != self.n_labels:
-            raise InputError(
-                f"candidates has {counted(labels.n_labels, 'label')}. Give rows of {self.n_labels} 0/1 each."
-            )
+        labels = self._candidate_rows()
+        if n_rows := int(np.count_nonzero(np.diff(labels.unknown.indptr))):
+            warn(f"The shortlist leaves out {counted(n_rows, 'row')} of candidates with a label that is not known.")
         seen = seen_sets(labels)
-        counts = np.zeros(0) if seen is None else seen.counts[:_MOST_CANDIDATES].astype(float)
-        if n_left_out := len(labels) - int(counts.sum()):
-            warn(
-                f"The shortlist leaves out {n_left_out:,} of the {len(labels):,} rows of candidates. It takes the "
-                f"{_MOST_CANDIDATES:,} commonest label sets of the rows whose labels are all known."
-            )
-        return none if seen is None else (seen.members[: len(counts)].toarray(), counts)
+        if seen is None:
+            return none
+        if len(seen.counts) > _MOST_CANDIDATES:
+            warn(f"The shortlist takes only the {_MOST_CANDIDATES:,} commonest label sets of the candidates.")
+        return seen.members[:_MOST_CANDIDATES].toarray(), seen.counts[:_MOST_CANDIDATES].astype(float)
+
+    def _candidate_rows(self) -> Labels:
+        """`candidates`, checked."""
+        rows = sorted(self.candidates, key=repr) if isinstance(self.candidates, Set) else self.candidates
+        refusal = InputError(f"candidates must be a list of rows, each with a 0 or 1 for all {self.n_labels} labels.")
+        try:
+            labels = as_labels(rows)
+        except InputError as error:
+            raise refusal from error
+        if labels.n_labels != self.n_labels:
+            raise refusal
+        return labels
 
     @property
     def _prior_odds(self) -> float:

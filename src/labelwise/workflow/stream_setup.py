@@ -3,11 +3,12 @@
 import os
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from labelwise.errors import InputError, listed
+from labelwise.errors import InputError, listed, warn
 from labelwise.features.schema import Schema
 from labelwise.losses.names import as_loss
 from labelwise.models.estimator import LabelEstimator
@@ -21,6 +22,7 @@ from labelwise.store.archive import load
 from labelwise.tables.cells import as_text, mark_in_brackets
 from labelwise.tables.formats.chunks import BadRow, Chunks, sifted_rows
 from labelwise.tables.formats.detect import read_rows, read_table
+from labelwise.tables.formats.options import ReadOptions
 from labelwise.tables.label_cells import object_columns
 from labelwise.tables.layout import Layout, Roles, find_layout, no_labels_error
 from labelwise.tables.table import Table
@@ -89,7 +91,7 @@ def _new_classifier(job: StreamJob) -> OnlineClassifier:
 def _new_bandit(job: StreamJob, layout: Layout) -> BanditClassifier:
     if job.start is not None:
         raise InputError("--start is for full feedback. Leave it out, or leave out --feedback bandit.")
-    earlier = None if job.candidates is None else read_table(job.candidates, options_like(layout, job.options))
+    earlier = None if job.candidates is None else _earlier_rows(job.candidates, job, layout)
     if layout.form == "indicators":
         names = list(layout.outputs)
     elif job.label_names is not None:
@@ -97,9 +99,26 @@ def _new_bandit(job: StreamJob, layout: Layout) -> BanditClassifier:
     elif job.data == "-":
         raise InputError("A bandit must know its labels beforehand. Give them: --label-names a,b,c.")
     else:
-        names = _all_label_names(chain(_read(job), [] if earlier is None else [earlier]), layout)
+        names = _all_label_names(_read(job), layout)
+        if earlier is not None:
+            names = _with_labels_of(earlier, layout, names)
     candidates = None if earlier is None else _candidates(earlier, layout, names)
     return BanditClassifier._for_labels(names, job.loss or "f1", job.seed, candidates)
+
+
+def _earlier_rows(path: str, job: StreamJob, layout: Layout) -> Table:
+    """The file of candidates. It is read as the stream is, unless its name ends otherwise."""
+    if Path(path).suffix == Path(job.data).suffix:
+        return read_table(path, options_like(layout, job.options))
+    return read_table(path, ReadOptions(limits=job.options.limits).looking_for(job.roles.labels))
+
+
+def _with_labels_of(earlier: Table, layout: Layout, names: list[str]) -> list[str]:
+    """The stream's label `names` with any more that the earlier rows have. Those may be misspelt, so it warns."""
+    others = [name for name in layout.labels(earlier, names).names if name not in names]
+    if others:
+        warn(f"{earlier.source} has labels that no row of the stream has: {listed(others)}. The bandit may give them.")
+    return sorted([*names, *others], key=natural_order)
 
 
 def _candidates(earlier: Table, layout: Layout, names: list[str]) -> Labels:
