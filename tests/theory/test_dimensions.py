@@ -141,3 +141,9 @@ def test_the_command_reads_numbers_names_and_vectors(cli, write):
     assert "points left" in cli("dimensions", named).stdout
     assert cli.json("dimensions", write("real.csv", "0.1\n0.3\n"), "--gamma", 0.1)["fat_shattering"] == 1
     assert "line 2" in cli.error("dimensions", write("ragged.csv", "0,1\n0\n"))
+
+
+def test_the_command_says_when_cells_may_not_be_what_was_meant(cli, write):
+    assert "Put quotes around" in cli.error("dimensions", write("cut.csv", "[0, 1],[1, 1]\n[0, 0],[1, 0]\n"))
+    assert "vectors and single" in cli.json("dimensions", write("mixed.csv", "0|1,1\n1|1,0\n"))["warnings"][0]
+    assert "only in case" in cli.json("dimensions", write("cases.csv", "on,on\nOn,off\n"))["warnings"][0]

@@ -5,10 +5,11 @@ point: a number, a text, or a vector such as 0|1, (0, 1), 01 or -+.
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
-from labelwise.errors import InputError
+from labelwise.errors import InputError, listed, quoted, warn
 from labelwise.runtime.files import PathLike
 from labelwise.tables import cells
 from labelwise.tables.formats.detect import read_table
@@ -109,7 +110,22 @@ def _labels_by_text(texts: set[str], source: str) -> dict[str, Hashable]:
         return _of_one_length({text: tuple(map(_as_number, re.findall(_NUMBER, text))) for text in texts}, source)
     if all_match(_NUMBER):
         return {text: _as_number(text) for text in texts}
+    _check_meant_as_texts(sorted(texts), source)
     return {text: text for text in texts}
+
+
+def _check_meant_as_texts(texts: list[str], source: str) -> None:
+    """Refuse vectors that the file's commas have cut up, and warn of texts that may be other labels misspelt."""
+    if pieces := [text for text in texts if re.fullmatch(rf"[\[(]\s*{_NUMBER}", text)]:
+        raise InputError(
+            f"{source} has the cell {quoted(pieces[0])}, which looks like a vector cut at its comma. "
+            "Put quotes around each vector, or write it as 0|1."
+        )
+    if all(map(_is_numeric, texts)):
+        warn(f"{source} has both vectors and single numbers, so each cell is taken as a name. Write them all alike.")
+    cases = Counter(text.casefold() for text in texts)
+    if twins := [text for text in texts if cases[text.casefold()] > 1]:
+        warn(f"{source} has labels that differ only in case: {listed(twins)}. They count as different labels.")
 
 
 def _of_one_length(vectors: dict[str, tuple[float, ...]], source: str) -> dict[str, Hashable]:
