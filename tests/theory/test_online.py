@@ -237,9 +237,10 @@ def test_learners_of_single_labels_give_only_the_vectors_of_their_classes():
         AgnosticOnline(online.PerLabelOnline(parts), 10)
 
 
-def test_a_loss_of_values_on_signs_has_twice_the_bound():
+@pytest.mark.parametrize("shape", [(), (2,)])
+def test_a_loss_of_values_on_signs_has_twice_the_bound(shape):
     def bound(off):
-        optimal = StandardOptimal(Constants([(off, off), (1, 1)]))
+        optimal = StandardOptimal(Constants(np.array([np.full(shape, off), np.full(shape, 1)])))
         return AgnosticOnline(optimal, 10, loss="l1").regret_bound()
 
     assert bound(off=-1) == pytest.approx(2 * bound(off=0))

@@ -115,6 +115,7 @@ def test_a_products_range_holds_what_the_search_finds(factors, natarajan):
     H = Product(factors)
     found = [verified(dimension, H) for dimension in EVERY]
     assert (found[0].lower, found[0].upper) == natarajan
+    assert verified(theory.littlestone_dimension, Product([*factors, Stumps()])).value == inf
     n_features = found[0].excerpt.points.shape[1]
     table = on_points(H, np.random.default_rng(0).random((5, n_features)))
     assert all(dimension(table).value <= claim.upper for dimension, claim in zip(EVERY, found, strict=True))
@@ -132,6 +133,19 @@ def test_a_witness_is_checked_against_the_class_itself():
     assert not verify(Intervals(), replace(found, lower=3))
     assert not verify(CantorClass(1000, 3), theory.graph_dimension(CantorClass(1000, 4)))
     assert not verify(Intervals(), theory.dual_helly_number(Thresholds()))
+    assert not verify(CantorClass(1000, 11), theory.graph_dimension(CantorClass(1000, 12)))
+    assert not verify(on_points(Thresholds(), np.arange(31)), theory.littlestone_dimension(Thresholds()))
+
+
+def test_a_witness_shows_only_its_own_kind_of_number():
+    singletons = np.eye(5, dtype=int)
+    assert not verify(singletons, replace(theory.dual_helly_number(singletons), name="vc"))
+    assert not verify(singletons, replace(theory.properness_number(singletons, [1] * 5), name="vc"))
+    assert not verify([[0, 0]], theory.dual_helly_number([[0, 1]]))
+
+
+def test_blocks_of_one_point_make_a_binary_class():
+    assert verified(theory.vc_dimension, HardClass(1, 1, 1)).value == 1
 
 
 @pytest.mark.parametrize(
@@ -139,11 +153,12 @@ def test_a_witness_is_checked_against_the_class_itself():
     [
         (lambda: theory.vc_dimension(Halfspaces()), r"Halfspaces\(n_features=2\)"),
         (lambda: theory.vc_dimension(CantorClass(1000, 4)), "Use natarajan_dimension"),
-        (lambda: theory.vc_dimension(Product([Thresholds()] * 2)), "restrict the class"),
+        (lambda: theory.vc_dimension(Product([Thresholds()] * 2)), "restrict label vectors"),
         (lambda: theory.fat_shattering_dimension(HardClass(30), 0.1), "one real value"),
         (lambda: theory.dual_helly_number(Stumps(n_features=2)), "no proof"),
         (lambda: theory.graph_dimension(Product([Thresholds(3), Stumps(n_features=2)])), "needs 4 features"),
         (lambda: Stumps(n_features=2).realises([1, 2], [0, 1]), "n_features is 2"),
+        (lambda: theory.graph_dimension(Product([CantorClass(3, 1)] * 2)), "FiniteClass.product"),
         (lambda: HardClass(3000).labelings([0]), "too many to list"),
     ],
 )

@@ -148,6 +148,8 @@ class Product(HypothesisClass):
 
     def _by_coordinate(self, X: Array, y: Array) -> list[_Coordinate]:
         """The sample as one problem for each coordinate."""
+        if y.dtype == object and all(isinstance(label, tuple) and len(label) == len(self.classes) for label in y):
+            raise InputError("A Product's labels are vectors of numbers. For other labels use FiniteClass.product.")
         if y.shape != (len(X), len(self.classes)):
             raise InputError(f"The labels have shape {y.shape}. Give {len(self.classes)} numbers for each point.")
         return [

@@ -109,7 +109,7 @@ class SetClass(HypothesisClass):
         if self._has_more_hypotheses_than(limit):
             raise InputError(
                 f"The class has over {limit:,} hypotheses, which are too many to list. "
-                "Use a smaller class, or raise the limit (max_cover)."
+                "Use a smaller class; or, for a cover, raise max_cover."
             )
         points = self.points(X)
         table = FiniteClass([hypothesis(points) for hypothesis in self._all_hypotheses()])
@@ -182,8 +182,14 @@ class CantorClass(SetClass):
         self.n_points = n_points
         self.d = d
 
-    def hard_distribution(self) -> Distribution:
-        """The distribution on which ERM does badly: uniform on all points, with every label "*"."""
+    def hard_distribution(self, random_state: RandomState = None) -> Distribution:
+        """The distribution on which ERM does badly: uniform on all points, with every label "*".
+
+        Parameters
+        ----------
+        random_state : int, numpy.random.Generator or None
+            It is not used, as nothing is drawn. It lets this class stand in for a `HardClass`.
+        """
         return Distribution(np.arange(self.n_points), [STAR] * self.n_points)
 
     def shared_labelings(self, distinct: Array) -> Array:

@@ -247,7 +247,10 @@ def as_finite(hypotheses: Any) -> FiniteClass:
         return FiniteClass(hypotheses)
     if implements(hypotheses, _OnNumberedPoints):
         return FiniteClass(hypotheses.labelings(np.arange(hypotheses.n_points)).table)
-    raise InputError("This class has infinitely many points. Choose some: FiniteClass(H.labelings(points).table).")
+    raise InputError(
+        "This class's points cannot be listed. Choose some: FiniteClass(H.labelings(points).table). "
+        "Or, if it is your own and its points are numbered from 0, give it the attribute n_points."
+    )
 
 
 def label_key_like(label: Any, example: Array) -> Hashable:

@@ -25,8 +25,8 @@ _NAME = "dual_helly"
 def dual_helly_number(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimension:
     """The size of the largest sample that no hypothesis fits, though every proper part of it is fitted by one.
 
-    So whenever rows contradict the class, some so many of them already do. For a binary class it says whether a learner
-    that keeps to the class can be optimal: where it is large, such learners pay a logarithm in their error. Asilis,
+    So whenever rows contradict the class, some so many of them already do. For a binary class, under mild conditions,
+    a learner that keeps to the class can have an error that falls as 1 / n just when this number is finite. Asilis,
     Høgsgaard and Velegkas ask what takes its place with more labels.
 
     A sample may have any of the class's labels, and may give one point two. So the number is at least 2 if there are

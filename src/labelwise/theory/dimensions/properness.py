@@ -132,8 +132,7 @@ def learner_properness_number(
             if len(y) < max_size:
                 continue
             raise InputError(
-                f"The learner refuses a sample of {counted(max_size, 'row')}. If that is too few for it, raise "
-                f"max_size. It says: {refusal}"
+                f"The learner says: {refusal} That was on {counted(max_size, 'row')}. If it needs more, raise max_size."
             ) from refusal
         key = tuple(label_keys(function))
         if key in seen:

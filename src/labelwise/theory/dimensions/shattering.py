@@ -26,7 +26,9 @@ from labelwise.theory.dimensions.splits import Splits, shattered_points
 
 ROUNDING = 1e-12
 """Values this close to the edge of a margin count as on it: 0.1 + 0.2 is not 0.3 in binary."""
-_FOR_MORE_LABELS = "Use natarajan_dimension, graph_dimension or ds_dimension, or restrict the class to one label."
+_FOR_MORE_LABELS = (
+    "Use natarajan_dimension, graph_dimension or ds_dimension, or restrict label vectors to one coordinate."
+)
 _MARGIN_TOO_WIDE = "The values are 0 and 1, which are less than twice the margin apart."
 
 
@@ -187,7 +189,7 @@ def fat_shattering_dimension(H: HypothesisClass, gamma: float, *, budget: float 
         return proven if proven.witness.points else replace(proven, lower=0, upper=0, proof=_MARGIN_TOO_WIDE)
     H = as_finite(H)
     if H.table.ndim != 2 or H.table.dtype == object:
-        raise InputError("Fat-shattering needs one real value per point. Restrict label vectors to one coordinate.")
+        raise InputError("Fat-shattering needs one real value per point. Give numbers, or one coordinate of vectors.")
     splits = _splits_by_level(H, gamma)
 
     def search(size: int, steps_left: Array) -> Shattered | None:

@@ -14,7 +14,8 @@ from labelwise.errors import InputError, check_type
 from labelwise.outputs.spellings import label_array, label_keys
 from labelwise.theory.classes.base import HypothesisClass
 from labelwise.theory.classes.constructions import SetClass
-from labelwise.theory.classes.finite import FiniteClass
+from labelwise.theory.classes.finite import FiniteClass, as_finite
+from labelwise.theory.dimensions.proofs.lookup import is_proven_at_least
 from labelwise.theory.dimensions.properness import table_for
 from labelwise.theory.dimensions.results import Cover, Dimension, Excerpt, Shattered, Tree, Unrealisable, shown_size
 from labelwise.theory.dimensions.shattering import ROUNDING
@@ -24,6 +25,13 @@ Table: TypeAlias = dict[int, dict[int, Any]]
 Pattern: TypeAlias = tuple[Any, ...]
 Example: TypeAlias = tuple[int, Any]
 """A point and a label."""
+_KINDS_OF_WITNESS: dict[str, Any] = {
+    "littlestone": Tree | int,
+    "dual_helly": Unrealisable,
+    "properness": Cover,
+    "learner_properness": Cover,
+}
+"""For any other name it is `Shattered`."""
 
 
 def verify(H: HypothesisClass, result: Dimension) -> bool:
@@ -33,7 +41,8 @@ def verify(H: HypothesisClass, result: Dimension) -> bool:
     The other side is not checked: it rests on the search having been exhaustive, or on `result.proof`.
 
     A witness of size d takes 2^d hypotheses. So for a built-in class whose dimension is over 10, the witness shows only
-    10, or 5 if it is infinite. That is then all that is checked, and `result.proof` says so.
+    10, or 5 if it is infinite. For the rest it is checked only that the class has such a proof. The witness of a dual
+    Helly number is always whole.
 
     Parameters
     ----------
@@ -52,10 +61,14 @@ def verify(H: HypothesisClass, result: Dimension) -> bool:
     """
     check_type("result", result, Dimension, "what a function such as vc_dimension returned")
     witness = result.witness
+    if not isinstance(witness, _KINDS_OF_WITNESS.get(result.name, Shattered)):
+        return False
     if isinstance(witness, Unrealisable):
         return _is_barely_unrealisable(_as_class(H), witness, size=result.lower)
     if result.excerpt is not None:
         of_excerpt = replace(result, lower=shown_size(result.lower), excerpt=None)
+        if of_excerpt.lower < result.lower and not is_proven_at_least(H, result.name, result.lower):
+            return False
         return _has_excerpt(_as_class(H), result.excerpt) and verify(FiniteClass(result.excerpt.table), of_excerpt)
     if isinstance(witness, Cover) and witness.sets is not None:
         return isinstance(H, SetClass) and _sets_cover(H, witness, result)
@@ -94,10 +107,20 @@ def _is_barely_unrealisable(H: HypothesisClass, sample: Unrealisable, size: floa
         return False
     if size == 0:  # It claims nothing.
         return True
+    if size == 1 and not _has_label(H, sample.labels[0]):  # In a larger sample, the parts show that it has them.
+        return False
     points = np.array(sample.points)
     labels = label_array(sample.labels)
     parts = ((np.delete(points, at, axis=0), np.delete(labels, at, axis=0)) for at in range(len(points)))
     return _realises(H, points, labels) is False and all(_realises(H, *part) for part in parts)
+
+
+def _has_label(H: HypothesisClass, label: Any) -> bool:
+    """Whether some hypothesis gives the label to some point. False if the class cannot be listed."""
+    try:
+        return label in as_finite(H).labels
+    except InputError:
+        return False
 
 
 def _sets_cover(H: SetClass, witness: Cover, result: Dimension) -> bool:

@@ -98,6 +98,7 @@ def run(runs: int | None, seed: int) -> Result:
         agrees=votes_agree and keeps_bound,
         remark=(
             f"Mean errors of {runs:,} samples of n rows, times n / d, with d = {_SET_SIZE}. N is the number of points. "
+            "A half vote needs over half of the voters to be right, and a list needs just one. "
             f"The predicted ones are from a reference simulation, and the tolerance is {allowed:.2g}. "
             f"One-inclusion has {one_inclusion_runs} samples of each size, and must keep its proven bound, 1 / (n + 1)."
         ),

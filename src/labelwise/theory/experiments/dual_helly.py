@@ -115,7 +115,7 @@ def run(runs: int | None, seed: int) -> Result:
             agrees &= abs(line.measured - line.predicted) <= allowed
             agrees &= (line.vc, line.dual_helly) == (1, family.dual_helly(line.n_points))
     return Result(
-        title="A large dual Helly number costs ERM a logarithm",
+        title="A large dual Helly number can cost ERM a logarithm",
         columns=["class", "n", "N", "VC", "dual Helly", "measured", "predicted"],
         rows=lines,
         agrees=agrees,

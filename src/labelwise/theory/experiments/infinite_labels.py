@@ -48,7 +48,7 @@ def run(runs: int | None, seed: int) -> Result:
     allowed = tolerance(_USUAL_TOLERANCE, runs=runs, usual_runs=_USUAL_RUNS)
     return Result(
         title="Ever more easy labels under subset loss: an experiment, and no theorem",
-        columns=["K", "worst label", "enough for any label", "subset loss", "predicted"],
+        columns=["K", "rows, worst label", "enough for any label", "rows, subset loss", "predicted"],
         rows=lines,
         agrees=all(_agrees(line, allowed) for line in lines),
         remark=(

@@ -121,7 +121,8 @@ def _draw(lines: list[Line], figure: Any) -> None:
         dashes = ":" if isinstance(loss, Subset) else "--"
         right.loglog(_LABEL_COUNTS, [line.promised for line in curve], dashes, color=needed.get_color())
     left.set(xlabel="labels, K", ylabel="dimension")
-    right.set(xlabel="labels, K", ylabel="rows (solid needed, broken the theorem's)")
+    right.set(xlabel="labels, K", ylabel="rows")
+    right.plot([], [], "--", color="grey", label="the theorem's counts")
     left.set_xticks(_LABEL_COUNTS, map(str, _LABEL_COUNTS))
     left.legend()
     right.legend()

@@ -1,4 +1,4 @@
-"""The one-inclusion graph predictor makes at most one leave-one-out mistake on the classes where votes fail.
+"""The one-inclusion graph predictor makes at most one leave-one-out mistake on the Cantor and the hard class.
 
 Take n + 1 points with the labels of some hypothesis. Leave each out in turn, train on the other n, and predict it. A
 learner that never makes more than k mistakes in this way has an expected error of at most k / (n + 1), whatever the
@@ -57,7 +57,7 @@ def run(runs: int | None, seed: int) -> Result:
     problems = [*map(_cantor, _CANTOR_ROWS), *(_hard(set_size, rng) for set_size in _HARD_SET_SIZES)]
     lines = [_measure(problem, seed) for problem in problems]
     return Result(
-        title="Leave-one-out mistakes where votes fail",
+        title="Leave-one-out mistakes on the Cantor class and the hard class",
         columns=["class", "size", "n", "ERM", "one-inclusion", "predicted"],
         rows=lines,
         agrees=all(line.of_one_inclusion == line.out_degree == 1 for line in lines),

@@ -9,16 +9,16 @@ The improper rule and the one-inclusion predictor answer "*" everywhere. In the 
 in the hard class it takes s of them.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from labelwise.errors import counted
 from labelwise.models.voting.majority import MajorityVote
 from labelwise.models.voting.splits import Split
 from labelwise.runtime import progress
-from labelwise.theory import ERM, CantorClass, Distribution, HardClass, ImproperRule, OneInclusion
+from labelwise.theory import ERM, CantorClass, HardClass, ImproperRule, OneInclusion
 from labelwise.theory.dimensions.proofs.sets import fewest_hypotheses
 from labelwise.theory.experiments.result import MARKERS, Result
 from labelwise.theory.experiments.voters import ONE_ERM, VOTES
@@ -62,9 +62,10 @@ def run(runs: int | None, seed: int) -> Result:
         rows=lines,
         agrees=all(map(_agrees, lines)),
         remark=(
-            f"The largest properness number, and the mean error, over {runs:,} samples of n rows. A learner's own "
-            "number is its largest over all samples, and may be higher. For a vote, predicted is its number of voters, "
-            "which is only an upper bound. The hard class has s = 4n/3, and the Cantor class n points and "
+            f"The largest properness number, and the mean error, over {counted(runs, 'sample')} of n rows. "
+            "A learner's own number is its largest over all samples, and may be higher. For a vote, predicted is its "
+            "number of voters, which is only an upper bound. "
+            "The hard class has s = 4n/3, and the Cantor class n points and "
             f'd = {_CANTOR_SET_SIZE}. A tie here goes to "*" if that is among the tied, while the experiments '
             "hard-class and cantor count every tie as an error."
         ),
@@ -74,11 +75,11 @@ def run(runs: int | None, seed: int) -> Result:
 
 def _measure(family: str, learner: str, n_rows: int, runs: int, rng: np.random.Generator) -> Line:
     progress.step(f"Fitting {learner} on {n_rows} rows of the {family} class")
-    hypotheses, draw_distribution = _problem(family, n_rows)
+    hypotheses = HardClass(4 * n_rows // 3) if family == _HARD else CantorClass(n_rows, _CANTOR_SET_SIZE)
     numbers = []
     errors = []
     for _ in range(runs):
-        distribution = draw_distribution(rng)
+        distribution = hypotheses.hard_distribution(rng)
         model = _new_learner(learner, hypotheses, seed=int(rng.integers(2**31)))
         function = model.fit(*distribution.sample(n_rows, rng)).predict(np.arange(hypotheses.n_points)).astype(object)
         pieces = fewest_hypotheses(hypotheses, function)
@@ -86,15 +87,6 @@ def _measure(family: str, learner: str, n_rows: int, runs: int, rng: np.random.G
         numbers.append(len(pieces))
         errors.append(distribution.probabilities @ (function[distribution.points[:, 0]] != distribution.labels))
     return Line(family, learner, n_rows, max(numbers), _predicted(learner, hypotheses, n_rows), float(np.mean(errors)))
-
-
-def _problem(family: str, n_rows: int) -> tuple[CantorClass | HardClass, Callable[[np.random.Generator], Distribution]]:
-    """The class for samples of this size, and a function that draws its hard distribution."""
-    if family == _HARD:
-        hard = HardClass(4 * n_rows // 3)
-        return hard, hard.hard_distribution
-    cantor = CantorClass(n_rows, _CANTOR_SET_SIZE)
-    return cantor, lambda _: cantor.hard_distribution()
 
 
 def _new_learner(learner: str, hypotheses: CantorClass | HardClass, seed: int) -> Any:
@@ -130,7 +122,7 @@ def _draw(lines: list[Line], figure: Any) -> None:
             style = marker + (":" if learner == _ONE_INCLUSION else "-")
             above.loglog(_ROWS, [line.measured for line in curve], style, label=learner)
             below.semilogx(_ROWS, [line.error for line in curve], style)
-        above.set(title=f"the {family} class")
+        above.set(title="the hard class, with s = 4n/3" if family == _HARD else "the Cantor class, with n points")
         below.set(xlabel="rows, n")
         below.set_xticks(_ROWS, map(str, _ROWS))
     axes[0, 0].set(ylabel="largest properness number")

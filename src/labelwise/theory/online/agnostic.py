@@ -319,9 +319,11 @@ class AgnosticOnline:
         return Exp4IX(self.n_experts, len(self.labels), horizon, largest_loss=largest, random_state=random_state)
 
     def _largest_loss(self) -> float:
-        """The most that a round can cost, whatever the true label is, even if it is none that can be played."""
+        """The most that a round can cost. A true real value may cost more, but only if it cannot be played."""
         if not _are_binary_vectors(self._table):
-            return 1.0
+            if not is_for_values(self.loss) or self._table.dtype == object:
+                return 1.0
+            return max(1.0, *(float(self.losses(label).max()) for label in self.labels))
         n_labels = self._table.shape[1]
         if is_for_values(self.loss):  # Such a loss is largest where every output is wrong in the same direction.
             extremes = spelt_like(np.repeat([[0], [1]], n_labels, axis=1), self._table)

@@ -32,7 +32,7 @@ class Shattering(NamedTuple):
 def claim(H: OnFeatures, name: str) -> Claim:
     """What is proven of the dimension `name`."""
     if name == "littlestone":
-        return halving_claim(_n_features_if_known(H) or 1)
+        return halving_claim(n_features_if_known(H) or 1)
     size, proof = shattering(H)
     points = shattered_points(H, shown_size(size), n_features(H))
     return Claim(size, size, proof, Excerpt(points, all_vectors(len(points))))
@@ -104,14 +104,15 @@ def helly_claim(H: OnFeatures, width: int | None = None) -> HellyClaim:
 
 def n_features(H: OnFeatures) -> int:
     """The fewest features that the class's points can have. A class that reads them all must have been told."""
-    width = _n_features_if_known(H)
+    width = n_features_if_known(H)
     if width is None:
         name = type(H).__name__
         raise InputError(f"The answer for {name} depends on the number of features. Give it: {name}(n_features=2).")
     return width
 
 
-def _n_features_if_known(H: OnFeatures) -> int | None:
+def n_features_if_known(H: OnFeatures) -> int | None:
+    """As `n_features`, but None where that refuses."""
     return H.feature + 1 if isinstance(H, Thresholds | Intervals) else H.n_features
 
 

@@ -43,9 +43,19 @@ def helly_by_proof(H: Any) -> HellyClaim | None:
     return None
 
 
+def is_proven_at_least(H: Any, name: str, size: float) -> bool:
+    """Whether it is a built-in class whose dimension `name` is proven to be this large."""
+    try:
+        claim = _claim(H, "natarajan" if name in ("vc", "fat_shattering") else name)
+    except InputError:
+        return False
+    return claim is not None and claim.lower >= size
+
+
 def check_binary(H: Any, dimension: str, remedy: str) -> None:
     """Refuse a built-in class that has more than two labels. The message calls the `dimension` by this name."""
-    if has_many_sets(H, more_than=2) or (_is_product_with_proofs(H) and len(H.classes) > 1):
+    has_no_names = type(H) is HardClass and all(size == 1 for size, _ in H.blocks)
+    if (has_many_sets(H, more_than=2) and not has_no_names) or (_is_product_with_proofs(H) and len(H.classes) > 1):
         raise InputError(f"{dimension} is not defined for the labels of this {type(H).__name__}. {remedy}")
 
 

@@ -29,12 +29,12 @@ def has_proofs(H: Product) -> bool:
 def claim(H: Product, name: str) -> Claim:
     """What is proven of the dimension `name`. It may be only a range."""
     factors = cast(tuple[OnFeatures, ...], H.classes)
-    width = _n_features(factors)
     if name == "littlestone":
-        halving = binary.halving_claim(width)
+        halving = binary.halving_claim(max(binary.n_features_if_known(factor) or 1 for factor in factors))
         table = _in_coordinate(0, halving.excerpt.table, len(factors))
         return halving._replace(excerpt=Excerpt(halving.excerpt.points, table))
 
+    width = _n_features(factors)
     sizes = [binary.shattering(factor).size for factor in factors]
     side_by_side = {at: sizes[at] for at, factor in enumerate(factors) if type(factor) in _LABEL_FURTHER_UP}
     hardest_alone = {int(np.argmax(sizes)): max(sizes)}

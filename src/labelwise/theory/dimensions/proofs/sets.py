@@ -16,9 +16,12 @@ from labelwise.theory.dimensions.results import Excerpt, Unrealisable, shown_siz
 
 _MOST_CELLS_SHOWN_WHOLE = 10_000
 _PROOFS = {
-    "graph": 'With a name as a pivot only one point is shattered, and with "*" no more than a set holds.',
-    "ds": "A pattern with a name has no neighbour at any other point, so no two points have a pseudo-cube.",
-    "natarajan": "It is at most the DS dimension, which is 1, as a name leaves no choice at any other point.",
+    "graph": 'With a name or "$" as a pivot only one point is shattered, and with "*" no more than a set holds.',
+    "ds": (
+        'A pattern with a name has no neighbour at any other point, and no two points have both ("*", "*") and '
+        '("*", "$"). So no two points have a pseudo-cube.'
+    ),
+    "natarajan": "It is at most the DS dimension, whose proof gives 1.",
     "littlestone": 'A name leaves one hypothesis. So only "*" and "$" can both lead on, and after "*" no "$" can.',
 }
 
