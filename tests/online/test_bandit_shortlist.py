@@ -11,6 +11,7 @@ import labelwise as lw
 from labelwise.errors import InputError, LabelwiseWarning
 from labelwise.losses.names import as_loss
 from labelwise.online import BanditClassifier
+from labelwise.online.rows import Row
 
 quiet = pytest.mark.filterwarnings("ignore:The bandit has had almost nothing")
 
@@ -32,9 +33,9 @@ def drawn(sets, chances, n_labels, n_rows):
 
 
 def test_it_soon_learns_which_labels_are_common():
-    rates = np.tile([0.9, 0.1], 6)
-    truths = np.random.default_rng(0).random((600, 12)) < rates
-    assert replay(BanditClassifier(12, "hamming"), truths)[300:].mean() < 0.15  # The best is 0.1.
+    rates = np.tile([0.9, 0.1], 12)
+    truths = np.random.default_rng(0).random((400, 24)) < rates
+    assert replay(BanditClassifier(24, "hamming"), truths)[200:].mean() < 0.11  # The best is 0.1.
 
 
 @quiet
@@ -60,7 +61,12 @@ def test_a_decisions_probability_is_its_frequency_during_the_search():
 def test_earlier_rows_are_expected_as_often_as_they_were_given():
     sets = [[label, label + 1, 29 - label] for label in range(12)]
     truths = drawn(sets, [0.45] + [0.05] * 11, n_labels=30, n_rows=400)
-    assert replay(BanditClassifier(30, "subset", candidates=truths[:200]), truths[200:300]).mean() < 0.7
+    bandit = BanditClassifier(30, "subset", candidates=truths[:200])
+    first = bandit.choose([1.0])
+    _, counts = np.unique(truths[:200], axis=0, return_counts=True)
+    chances = bandit._beliefs(Row(*first.features)).set_chances[:-1]
+    assert chances == pytest.approx(sorted(counts / 200, reverse=True), abs=0.01)
+    assert replay(bandit, truths[200:300]).mean() < 0.7
 
 
 def test_it_says_when_candidates_are_left_out():

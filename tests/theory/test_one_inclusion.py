@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -40,6 +40,16 @@ def test_each_component_is_oriented_as_well_as_it_can_be():
     hypotheses = FiniteClass(cube + path)
     mistakes = [leave_one_out_mistakes(OneInclusion(hypotheses), truth) for truth in hypotheses.table]
     assert (max(mistakes[:16]), max(mistakes[16:])) == (2, 1)
+
+
+def test_another_component_changes_no_answer():
+    rng = np.random.default_rng(0)
+    cube = 2 + np.array(list(product([0, 1], repeat=5)))
+    for _ in range(5):
+        table = rng.integers(2, size=(14, 5))
+        alone, beside = OneInclusion(FiniteClass(table)), OneInclusion(FiniteClass(np.vstack([table, cube])))
+        for truth in table:
+            assert leave_one_out_mistakes(beside, truth) == leave_one_out_mistakes(alone, truth)
 
 
 def test_the_answer_does_not_depend_on_the_order_of_the_rows_or_on_copies():

@@ -1,16 +1,16 @@
 """`BanditClassifier`: learning label sets from nothing but the loss of each answer."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelwise.decisions.label_sets import seen_sets
-from labelwise.errors import InputError, counted, require, warn
+from labelwise.errors import InputError, require, warn
 from labelwise.losses.names import LossLike, as_label_loss, choice_loss
 from labelwise.online.base_rates import BaseRates
+from labelwise.online.candidates import counted_sets
 from labelwise.online.decision import Decision
 from labelwise.online.inputs import as_row
 from labelwise.online.learner import StreamLearner
@@ -20,7 +20,7 @@ from labelwise.online.posterior import label_posterior, set_posterior
 from labelwise.online.rows import Row, are_usable, check_usable
 from labelwise.online.set_search import Ring, SetSearch
 from labelwise.online.weights import draw
-from labelwise.outputs.labels import Labels, as_labels, position_names
+from labelwise.outputs.labels import Labels, position_names
 from labelwise.runtime.arrays import Array
 from labelwise.runtime.checks import check_count
 from labelwise.runtime.seeds import RandomState, as_seed, coins
@@ -29,7 +29,6 @@ from labelwise.runtime.stored import stored
 _LEARNING_RATE = 0.5
 _USUAL_SET_SIZE = 1.5
 """Most rows have few labels. Before it has learned anything, it expects this many."""
-_MOST_CANDIDATES = 1000
 _GREED = 20.0
 """How fast the shortlist's lottery turns from sets that it expects to lose more."""
 _GREED_IN_FORMAT_1 = 3.0
@@ -207,7 +206,7 @@ class BanditClassifier(StreamLearner):
         check_count("max_pending", self.max_pending)
         check_count("max_features", self.max_features)
         loss = choice_loss(as_label_loss(self.loss))
-        sets, counts = self._candidate_sets()
+        sets, counts = counted_sets(self.candidates, self.n_labels)
         self.seed_ = as_seed(self.random_state)
         self.shortlist_ = Shortlist.of(sets, counts, loss)
         self.base_rates_ = BaseRates.of(sets, counts, prior_odds=self._prior_odds, n_spare_places=N_FOUND_SETS)
@@ -221,33 +220,6 @@ class BanditClassifier(StreamLearner):
         self.n_observed_ = 0
         self.linear_ = Linear.new(self.max_features)
         self.linear_.make_room(n_outputs=self.n_labels + len(sets) + N_FOUND_SETS)
-
-    def _candidate_sets(self) -> tuple[Array, Array]:
-        """The commonest distinct rows of `candidates`, as booleans, and how often each is given."""
-        none = np.zeros((0, self.n_labels), bool), np.zeros(0)
-        if self.candidates is None:
-            return none
-        labels = self._candidate_rows()
-        if n_rows := int(np.count_nonzero(np.diff(labels.unknown.indptr))):
-            warn(f"The shortlist leaves out {counted(n_rows, 'row')} of candidates with a label that is not known.")
-        seen = seen_sets(labels)
-        if seen is None:
-            return none
-        if len(seen.counts) > _MOST_CANDIDATES:
-            warn(f"The shortlist takes only the {_MOST_CANDIDATES:,} commonest label sets of the candidates.")
-        return seen.members[:_MOST_CANDIDATES].toarray(), seen.counts[:_MOST_CANDIDATES].astype(float)
-
-    def _candidate_rows(self) -> Labels:
-        """`candidates`, checked."""
-        rows = sorted(self.candidates, key=repr) if isinstance(self.candidates, Set) else self.candidates
-        refusal = InputError(f"candidates must be a list of rows, each with a 0 or 1 for all {self.n_labels} labels.")
-        try:
-            labels = as_labels(rows)
-        except InputError as error:
-            raise refusal from error
-        if labels.n_labels != self.n_labels:
-            raise refusal
-        return labels
 
     @property
     def _prior_odds(self) -> float:
