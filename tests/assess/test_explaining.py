@@ -80,14 +80,14 @@ def test_terms_are_spelt_as_the_user_spelt_them_and_spans_find_them(model):
 
 def test_a_long_text_is_searched_with_little_work(model, monkeypatch):
     filler = [f"filler{number}" for number in range(4000)]
-    text = " ".join([*filler[:2500], "I cannot reset my password.", *filler[2500:]])
+    text = " ".join([*filler[:2500], "My account is locked.", *filler[2500:]])
     n_variants = []
     measured = leaving_out._measured
     monkeypatch.setattr(
         leaving_out, "_measured", lambda *given: n_variants.append(len(given[2][0][1])) or measured(*given)
     )
     ([answer],) = lw.explain(model, [{"message": text, "plan": "free", "products": "web", "amount": 9}], top=2)
-    short = {"message": "x I cannot reset my password. y", "plan": "free", "products": "web", "amount": 9}
+    short = {"message": "x My account is locked. y", "plan": "free", "products": "web", "amount": 9}
     ([expected],) = lw.explain(model, [short], top=2)
     assert list(map(str, answer.reasons)) == list(map(str, expected.reasons))
     assert "searched by groups" in answer.method
