@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -103,7 +104,7 @@ class Product(HypothesisClass):
             if is_table_of_vectors or isinstance(factor, Product):
                 raise InputError("Each class in a Product gives one coordinate. For tables of vectors use product().")
 
-    @property
+    @cached_property
     def n_points(self) -> int:
         """If the points of every coordinate's class are numbered from 0, how many suit them all."""
         factors: list[Any] = [factor for factor in self.classes if not isinstance(factor, Constants)]

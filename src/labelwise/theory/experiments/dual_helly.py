@@ -20,7 +20,7 @@ import numpy as np
 
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
-from labelwise.theory import FiniteClass, dual_helly_number, vc_dimension
+from labelwise.theory import FiniteClass, HypothesisClass, Thresholds, dual_helly_number, vc_dimension
 from labelwise.theory.experiments.occupancy import chances_of_distinct
 from labelwise.theory.experiments.result import Result, tolerance
 
@@ -35,7 +35,7 @@ class Family(NamedTuple):
     """A class for each number of points."""
 
     name: str
-    table: Callable[[int], Array]
+    hypotheses: Callable[[int], HypothesisClass]
     dual_helly: Callable[[int], int]
     erm_error: Callable[[int, int, np.random.Generator], float]
     """From the numbers of points and of rows, the error after one random sample."""
@@ -87,14 +87,14 @@ def _expected_on_thresholds(n_points: int, n_rows: int) -> float:
 
 _SINGLETONS = Family(
     "singletons",
-    table=lambda n_points: np.eye(n_points, dtype=int),
+    hypotheses=lambda n_points: FiniteClass(np.eye(n_points, dtype=int)),
     dual_helly=lambda n_points: n_points,
     erm_error=_one_run_of_singletons,
     expected_error=_expected_on_singletons,
 )
 _THRESHOLDS = Family(
     "thresholds",
-    table=lambda n_points: 1 - np.tri(n_points + 1, n_points, k=-1, dtype=int),
+    hypotheses=lambda n_points: Thresholds(),
     dual_helly=lambda n_points: 2,
     erm_error=lambda n_points, n_rows, rng: error_on_thresholds(rng.integers(n_points, size=n_rows), n_points),
     expected_error=_expected_on_thresholds,
@@ -102,7 +102,7 @@ _THRESHOLDS = Family(
 
 
 def run(runs: int | None, seed: int) -> Result:
-    """Measure ERM on both classes. It agrees if the errors are near the exact ones, and the searches find the rest."""
+    """Measure ERM on both classes. It agrees if the errors are near the exact ones, and both numbers are as claimed."""
     runs = runs or _USUAL_RUNS
     rng = np.random.default_rng(seed)
     allowed = tolerance(_USUAL_TOLERANCE, runs=runs, usual_runs=_USUAL_RUNS)
@@ -133,7 +133,7 @@ def _measure(family: Family, n_rows: int, runs: int, rng: np.random.Generator) -
         n_rows // per_point: family.expected_error(n_rows // per_point, n_rows) for per_point in _ROWS_PER_POINT
     }
     n_points = max(expected, key=expected.__getitem__)
-    hypotheses = FiniteClass(family.table(n_points))
+    hypotheses = family.hypotheses(n_points)
     errors = [family.erm_error(n_points, n_rows, rng) for _ in range(runs)]
     return Line(
         family.name,
