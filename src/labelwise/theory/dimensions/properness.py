@@ -2,17 +2,16 @@
 
 A learner is called proper if it always returns one hypothesis of its class. A finite class of hypotheses is a table of
 labels, with a row for each hypothesis and a column for each point. The rows that agree with the function must cover all
-the columns, so this is a set cover problem, and it is solved by integer programming.
+the columns, so this is a set cover problem.
 """
 
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
 
 from labelwise.errors import InputError, counted
 from labelwise.outputs.spellings import label_array, label_keys, spelt_like
@@ -28,15 +27,12 @@ from labelwise.theory.dimensions.budgets import BUDGET, steps_in
 from labelwise.theory.dimensions.proofs.lookup import has_many_sets
 from labelwise.theory.dimensions.proofs.sets import fewest_hypotheses
 from labelwise.theory.dimensions.results import Cover, Dimension
+from labelwise.theory.dimensions.set_cover import MOST_NODES, least_cover
 
 _STEPS_PER_NODE = 1_000_000
 """What one node of the integer program's search is charged to the budget."""
 _STEPS_PER_FIT = 1_000_000
 """What one fit of a learner is charged."""
-_MOST_NODES = 2**31 - 1
-"""The solver's own limit."""
-_SOLVER_ROUNDING = 1e-6
-"""The solver's lower bound may lie this far above a whole number that it stands for."""
 
 
 def properness_number(H: HypothesisClass, f: Any, *, budget: float | None = BUDGET) -> Dimension:
@@ -70,7 +66,7 @@ def properness_number(H: HypothesisClass, f: Any, *, budget: float | None = BUDG
     (2, (0, 2))
     """
     labels = checked_labels("f", f)
-    max_nodes = min(steps_in(budget) // _STEPS_PER_NODE, _MOST_NODES)
+    max_nodes = min(steps_in(budget) // _STEPS_PER_NODE, MOST_NODES)
     if isinstance(H, CantorClass | HardClass) and has_many_sets(H, more_than=MOST_LABELINGS):
         return _of_sets(H, labels)
     H = table_for(H, len(labels))
@@ -79,7 +75,7 @@ def properness_number(H: HypothesisClass, f: Any, *, budget: float | None = BUDG
     agrees = H.codes == [H.positions.get(label, NO_CODE) for label in function]
     if not agrees.any(axis=0).all():
         return Dimension("properness", math.inf, math.inf, Cover(function, rows=None))
-    lower, rows = _least_cover(agrees, max_nodes)
+    lower, rows = least_cover(agrees, max_nodes)
     return Dimension("properness", lower, len(rows), Cover(function, tuple(rows)))
 
 
@@ -169,48 +165,6 @@ def _check_every_point(labels: Array, n_points: int) -> None:
 def table_for(hypotheses: HypothesisClass, n_points: int) -> FiniteClass:
     """The class as a table. `Constants` suit any number of points, so they get `n_points` columns."""
     return hypotheses.project(np.arange(n_points)) if isinstance(hypotheses, Constants) else as_finite(hypotheses)
-
-
-class _BestCover(NamedTuple):
-    """How far the search for the fewest covering rows got."""
-
-    lower: int
-    """It is proven that no fewer rows will do."""
-    rows: list[int]
-    """The fewest found that do."""
-
-
-def _least_cover(agrees: Array, max_nodes: int) -> _BestCover:
-    """The fewest rows of `agrees` with a True in every column among them, as far as `max_nodes` nodes can tell."""
-    rows = _greedy_cover(agrees)
-    lower = math.ceil(agrees.shape[1] / agrees.sum(axis=1).max())
-    if lower >= len(rows) or max_nodes == 0:
-        return _BestCover(lower, rows)
-    _, distinct = np.unique(agrees, axis=0, return_index=True)  # The solver itself drops the rows that others contain.
-    ones = np.ones(len(distinct))
-    solution = optimize.milp(
-        ones,
-        integrality=ones,
-        bounds=(0, 1),
-        constraints=optimize.LinearConstraint(sparse.csr_array(agrees[distinct].T.astype(float)), lb=1),
-        options={"node_limit": max_nodes, "mip_rel_gap": 0},
-    )
-    if solution.x is None:
-        return _BestCover(lower, rows)
-    solved_rows = sorted(distinct[solution.x > 0.5].tolist())
-    proven = math.ceil(solution.mip_dual_bound - _SOLVER_ROUNDING)
-    return _BestCover(max(lower, proven), min(rows, solved_rows, key=len))
-
-
-def _greedy_cover(agrees: Array) -> list[int]:
-    """Rows with a True in every column among them, each chosen to have the most in the columns still open."""
-    rows = []
-    uncovered = np.ones(agrees.shape[1], bool)
-    while uncovered.any():
-        row = int(agrees[:, uncovered].sum(axis=1).argmax())
-        rows.append(row)
-        uncovered &= ~agrees[row]
-    return rows
 
 
 def _realisable_samples(hypotheses: FiniteClass, max_size: int) -> Iterator[tuple[Array, Array]]:

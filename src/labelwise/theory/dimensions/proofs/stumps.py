@@ -8,9 +8,9 @@ time up to a half. One feature then serves two chains whose halves are disjoint:
 from itertools import combinations
 
 import numpy as np
-from scipy import optimize
 
 from labelwise.runtime.arrays import Array
+from labelwise.theory.dimensions.set_cover import MOST_NODES, least_cover
 
 Half = tuple[int, ...]
 
@@ -28,13 +28,8 @@ def shattered_by_stumps(n_points: int, n_features: int) -> Array:
 def _disjoint_pairs(halves: list[Half]) -> list[tuple[Half, Half]]:
     """The fewest pairs of disjoint halves that have every half among them."""
     pairs = [(low, high) for low, high in combinations(halves, 2) if not set(low) & set(high)]
-    if not pairs:
-        return []
-    is_in_pair = [[half in pair for pair in pairs] for half in halves]
-    ones = np.ones(len(pairs))
-    every_half = optimize.LinearConstraint(np.array(is_in_pair, float), lb=1)
-    solution = optimize.milp(ones, integrality=ones, bounds=(0, 1), constraints=every_half)
-    return [pair for pair, taken in zip(pairs, solution.x, strict=True) if taken > 0.5]
+    has_half = np.array([[half in pair for half in halves] for pair in pairs])
+    return [pairs[row] for row in least_cover(has_half, MOST_NODES).rows]
 
 
 def _order_of_leaving(half: Half, n_points: int) -> list[int]:
