@@ -39,16 +39,23 @@ def owner_of_edge(patterns: Array, member: int, point: int) -> int:
     Only the patterns that edges connect with `member` are oriented. Whichever of them is asked about, those are the
     same, and so is their orientation.
     """
-    connected = _connected_with(member, _edges_of(patterns))
-    orientation = orient(patterns[connected])
+    edges = _edges_of(patterns)
+    connected = _connected_with(member, edges)
+    _, renumbered = np.unique(edges[connected], return_inverse=True)
+    orientation = _orient_edges(renumbered.reshape(len(connected), -1))
     edge = orientation.edges[np.searchsorted(connected, member), point]
     return int(connected[orientation.owners[edge]])
 
 
 def orient(patterns: Array) -> Orientation:
     """An orientation whose largest out-degree is least."""
-    n_patterns, n_points = patterns.shape
-    network = _Network(_edges_of(patterns))
+    return _orient_edges(_edges_of(patterns))
+
+
+def _orient_edges(edges: Array) -> Orientation:
+    """As `orient`, given patterns x points of edge numbers, from 0 and with none skipped."""
+    n_patterns, n_points = edges.shape
+    network = _Network(edges)
 
     def is_feasible(out_degree: int) -> bool:
         """Whether some orientation has no larger out-degree than this."""

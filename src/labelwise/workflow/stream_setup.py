@@ -100,9 +100,12 @@ def _new_bandit(job: StreamJob, layout: Layout) -> BanditClassifier:
         raise InputError("A bandit must know its labels beforehand. Give them: --label-names a,b,c.")
     else:
         names = _all_label_names(_read(job), layout)
-        if earlier is not None:
-            names = _with_labels_of(earlier, layout, names)
-    candidates = None if earlier is None else _candidates(earlier, layout, names)
+    candidates = None
+    if earlier is not None:
+        labels = layout.labels(earlier, names)
+        if layout.form != "indicators" and job.label_names is None:
+            names = _with_labels_of(labels, names, earlier.source)
+        candidates = _candidates(labels, names, earlier.source)
     return BanditClassifier._for_labels(names, job.loss or "f1", job.seed, candidates)
 
 
@@ -113,21 +116,20 @@ def _earlier_rows(path: str, job: StreamJob, layout: Layout) -> Table:
     return read_table(path, ReadOptions(limits=job.options.limits).looking_for(job.roles.labels))
 
 
-def _with_labels_of(earlier: Table, layout: Layout, names: list[str]) -> list[str]:
+def _with_labels_of(earlier: Labels, names: list[str], source: str) -> list[str]:
     """The stream's label `names` with any more that the earlier rows have. Those may be misspelt, so it warns."""
-    others = [name for name in layout.labels(earlier, names).names if name not in names]
+    others = [name for name in earlier.names if name not in names]
     if others:
-        warn(f"{earlier.source} has labels that no row of the stream has: {listed(others)}. The bandit may give them.")
+        warn(f"{source} has labels that no row of the stream has: {listed(others)}. The bandit may give them.")
     return sorted([*names, *others], key=natural_order)
 
 
-def _candidates(earlier: Table, layout: Layout, names: list[str]) -> Labels:
+def _candidates(earlier: Labels, names: list[str], source: str) -> Labels:
     """The labels of the earlier rows, with a column for each of the bandit's."""
-    labels = layout.labels(earlier, names)
-    aligned, n_outside = labels.aligned(names)
+    aligned, n_outside = earlier.aligned(names)
     if n_outside.any():
-        strangers = [name for name in labels.names if name not in names]
-        raise InputError(f"{earlier.source} has labels that --label-names lacks: {listed(strangers)}. Add them.")
+        strangers = [name for name in earlier.names if name not in names]
+        raise InputError(f"{source} has labels that --label-names lacks: {listed(strangers)}. Add them.")
     return aligned
 
 

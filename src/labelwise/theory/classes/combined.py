@@ -153,10 +153,11 @@ class Product(HypothesisClass):
             raise InputError("A Product's labels are vectors of numbers. For other labels use FiniteClass.product.")
         if y.shape != (len(X), len(self.classes)):
             raise InputError(f"The labels have shape {y.shape}. Give {len(self.classes)} numbers for each point.")
-        return [
-            _Coordinate(factor, factor.points(X), spelt_like(labels, spelling))
-            for factor, labels, spelling in zip(self.classes, y.T, _spellings(self.classes, X), strict=True)
-        ]
+        coordinates = []
+        for factor, labels in zip(self.classes, y.T, strict=True):
+            points = factor.points(X)
+            coordinates.append(_Coordinate(factor, points, spelt_like(labels, factor._spelling_at(points))))
+        return coordinates
 
 
 def _spellings(classes: Sequence[HypothesisClass], X: Array) -> list[Array]:
