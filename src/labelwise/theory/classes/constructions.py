@@ -209,7 +209,8 @@ class CantorClass(SetClass):
     def _guessed_set(self, X: Array, y: Array, rng: np.random.Generator | None) -> list[int]:
         """The `d` smallest points that are not in the sample."""
         is_unseen = np.ones(min(self.n_points, len(X) + self.d), bool)  # At most len(X) of these were seen.
-        is_unseen[X[len(is_unseen) > X]] = False
+        seen = X[:, 0]
+        is_unseen[seen[seen < len(is_unseen)]] = False
         return [int(point) for point in np.flatnonzero(is_unseen)[: self.d]]
 
     def _sizes_and_blocks(self) -> list[tuple[int, range]]:

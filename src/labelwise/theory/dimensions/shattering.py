@@ -58,7 +58,7 @@ def vc_dimension(H: HypothesisClass, *, budget: float | None = BUDGET) -> Dimens
     (2, (0, 2))
     """
     check_binary(H, "The VC dimension", _FOR_MORE_LABELS)
-    if (proven := by_proof(H, "natarajan", vc_dimension, budget)) is not None:
+    if (proven := by_proof(H, "vc", vc_dimension, budget)) is not None:
         return proven
     H = as_finite(H)
     if len(H.labels) > 2:
@@ -185,7 +185,7 @@ def fat_shattering_dimension(H: HypothesisClass, gamma: float, *, budget: float 
     check_positive("gamma", gamma, hint="It is the margin.")
     check_binary(H, "The fat-shattering dimension", "It needs one real value per point.")
     in_a_table = partial(fat_shattering_dimension, gamma=gamma)
-    if (proven := by_proof(H, "natarajan", in_a_table, budget)) is not None:
+    if (proven := by_proof(H, "fat_shattering", in_a_table, budget)) is not None:
         return proven if proven.witness.points else replace(proven, lower=0, upper=0, proof=_MARGIN_TOO_WIDE)
     H = as_finite(H)
     if H.table.ndim != 2 or H.table.dtype == object:

@@ -21,6 +21,7 @@ import numpy as np
 from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.theory import HardClass
+from labelwise.theory.experiments.hard_class import ROWS_PER_MEMBER
 from labelwise.theory.experiments.occupancy import chances_of_distinct
 from labelwise.theory.experiments.result import MARKERS, Result, tolerance
 
@@ -28,7 +29,6 @@ _USUAL_RUNS = 2000
 _USUAL_TOLERANCE = 0.02
 _SET_SIZES = (4, 16, 64, 256, 1024)
 _PROPERNESS_NUMBERS = (1, 4, 16, 64, 256, 1024)
-_ROWS_PER_MEMBER = 3 / 4
 _JOINED_ROWS = 48
 """On the joined blocks the sample keeps one size, as in the theorem."""
 _ONE_BLOCK = "one"
@@ -54,7 +54,7 @@ def run(runs: int | None, seed: int) -> Result:
     rng = np.random.default_rng(seed)
     lines = []
     for set_size in _SET_SIZES:
-        n_rows = int(_ROWS_PER_MEMBER * set_size)
+        n_rows = int(ROWS_PER_MEMBER * set_size)
         errors = _errors(HardClass(set_size), block=0, n_rows=n_rows, runs=runs, rng=rng)
         lines += _lines(_ONE_BLOCK, set_size, n_rows, errors)
 

@@ -28,7 +28,7 @@ _USUAL_RUNS = 2000
 _USUAL_TOLERANCE = 0.025
 _MOST_FITS = 50
 """The most runs of the improper rule and the one-inclusion predictor, which are fitted as estimators, and so slowly."""
-_ROWS_PER_MEMBER = 3 / 4
+ROWS_PER_MEMBER = 3 / 4
 """A sample has this times s rows, which leaves nearly half of a large set unseen."""
 _REFERENCE_ERRORS = {
     4: {"one ERM": 0.361, "three": 0.654, "hanneke": 0.361, "bagging": 0.003},
@@ -79,7 +79,7 @@ def run(runs: int | None, seed: int) -> Result:
 
 def _lines_for_size(set_size: int, runs: int, rng: np.random.Generator) -> Iterator[Line]:
     """A line for each learner on `HardClass(set_size)`, with its mean error over at most `runs` samples."""
-    n_rows = int(_ROWS_PER_MEMBER * set_size)
+    n_rows = int(ROWS_PER_MEMBER * set_size)
     for learner in LEARNERS:
         error = _vote_error(learner, set_size=set_size, n_rows=n_rows, runs=runs, rng=rng)
         yield Line(set_size, n_rows, learner, measured=error, predicted=_REFERENCE_ERRORS[set_size][learner])

@@ -79,10 +79,13 @@ def _measure(n_labels: int, runs: int, rng: np.random.Generator) -> Line:
         [rows_until_right(rng.integers(n_labels, size=n_rows), rng.random(n_labels) < 0.5) for _ in range(runs)]
     )
     # A label that is not yet learned adds 1 / K, the chance of its point, to its own error and to the subset loss.
-    by_label = np.quantile(rows, max(1 - _EPSILON * n_labels, 0), axis=0, method="inverted_cdf")
+    share_to_learn = 1 - _EPSILON * n_labels
+    for_worst_label = 0
+    if share_to_learn > 0:
+        for_worst_label = int(np.quantile(rows, share_to_learn, axis=0, method="inverted_cdf").max())
     return Line(
         n_labels,
-        for_worst_label=int(by_label.max()) if _EPSILON * n_labels < 1 else 0,
+        for_worst_label=for_worst_label,
         enough_for_any_label=sample_sizes.finite_class(2, realizable=True)(_EPSILON, _DELTA),
         for_subset_loss=int(np.quantile(rows, 1 - _EPSILON, method="inverted_cdf")),
         predicted=predicted,

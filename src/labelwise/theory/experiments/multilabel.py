@@ -26,6 +26,8 @@ _EPSILON = 0.05
 _DELTA = 0.05
 _LABEL_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 _LOSSES = (Hamming(), FBeta(1), Subset())
+_DASHES = ("--", "--", ":")
+"""For each loss's count in the plot. F1 and subset loss have one count, so theirs differ to let both show."""
 _POINTS_PER_STEP = 200
 """The points from one true threshold to the next."""
 
@@ -114,11 +116,9 @@ def _draw(lines: list[Line], figure: Any) -> None:
     of_one_loss = lines[: len(_LABEL_COUNTS)]
     left.loglog(_LABEL_COUNTS, [line.joint_dimension for line in of_one_loss], "ko-", label="the label vectors")
     left.loglog(_LABEL_COUNTS, [line.each_dimension for line in of_one_loss], "ks:", label="each label")
-    for loss, marker in zip(_LOSSES, MARKERS, strict=False):
+    for loss, marker, dashes in zip(_LOSSES, MARKERS, _DASHES, strict=False):
         curve = [line for line in lines if line.loss == loss.name]
         (needed,) = right.loglog(_LABEL_COUNTS, [line.measured for line in curve], marker + "-", label=loss.name)
-        # F1 and subset loss have one count, so their dashes differ to let both show.
-        dashes = ":" if isinstance(loss, Subset) else "--"
         right.loglog(_LABEL_COUNTS, [line.promised for line in curve], dashes, color=needed.get_color())
     left.set(xlabel="labels, K", ylabel="dimension")
     right.set(xlabel="labels, K", ylabel="rows")

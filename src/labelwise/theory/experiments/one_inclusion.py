@@ -17,12 +17,12 @@ from labelwise.runtime import progress
 from labelwise.runtime.arrays import Array
 from labelwise.theory import ERM, CantorClass, HardClass, OneInclusion
 from labelwise.theory.classes.constructions import STAR, set_label
+from labelwise.theory.experiments.hard_class import ROWS_PER_MEMBER
 from labelwise.theory.experiments.result import Result
 
 _CANTOR_ROWS = (64, 256, 1024, 4096)
 _CANTOR_SET_SIZE = 4
 _HARD_SET_SIZES = (4, 64, 1024)
-_ROWS_PER_MEMBER = 3 / 4
 
 
 class Problem(NamedTuple):
@@ -78,7 +78,7 @@ def _cantor(n_rows: int) -> Problem:
 def _hard(set_size: int, rng: np.random.Generator) -> Problem:
     hypotheses = HardClass(set_size)
     drawn = rng.choice(hypotheses.n_points, set_size + 1, replace=False)
-    n_rows = int(_ROWS_PER_MEMBER * set_size)
+    n_rows = int(ROWS_PER_MEMBER * set_size)
     return Problem("hard", f"s = {set_size:,}", hypotheses, drawn[: n_rows + 1], name=set_label(drawn[1:].tolist()))
 
 

@@ -91,11 +91,11 @@ def helly_claim(H: OnFeatures, width: int | None = None) -> HellyClaim:
         case Rectangles():
             corners = 1 - 2 * np.eye(width)
             proof = "If no box fits, some 0 lies in the box around the 1s. Of three or more 1s, a feature needs one."
-            return _helly_claim(np.vstack([corners, np.zeros(width)]), [1] * width + [0], proof)
+            return _zero_among_ones(corners, np.zeros(width), proof)
         case Halfspaces():
             corners = (width + 1) * np.eye(width + 1, width, k=-1)
             proof = "By Kirchberger's theorem, rows in d dimensions can be separated if every d + 2 of them can."
-            return _helly_claim(np.vstack([corners, np.ones(width)]), [1] * (width + 1) + [0], proof)
+            return _zero_among_ones(corners, np.ones(width), proof)
     raise InputError(
         "labelwise has no proof of the dual Helly number of Stumps. "
         "Search on some points: FiniteClass(H.labelings(points).table)."
@@ -119,6 +119,12 @@ def n_features_if_known(H: OnFeatures) -> int | None:
 def _on_the_diagonal(count: int, width: int) -> Array:
     """The points whose features are all 0, all 1, and so on."""
     return np.arange(count, dtype=float)[:, None].repeat(width, axis=1)
+
+
+def _zero_among_ones(corners: Array, inner_point: Array, proof: str) -> HellyClaim:
+    """The claim for the sample that gives 1 to each of the corners, and 0 to a point that they enclose."""
+    labels = [1 for _ in corners]
+    return _helly_claim(np.vstack([corners, inner_point]), [*labels, 0], proof)
 
 
 def _helly_claim(points: Array, labels: list[int], proof: str) -> HellyClaim:

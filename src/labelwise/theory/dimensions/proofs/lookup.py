@@ -46,7 +46,7 @@ def helly_by_proof(H: Any) -> HellyClaim | None:
 def is_proven_at_least(H: Any, name: str, size: float) -> bool:
     """Whether it is a built-in class whose dimension `name` is proven to be this large."""
     try:
-        claim = _claim(H, "natarajan" if name in ("vc", "fat_shattering") else name)
+        claim = _claim(H, name)
     except InputError:
         return False
     return claim is not None and claim.lower >= size
@@ -65,6 +65,8 @@ def has_many_sets(H: Any, more_than: int) -> bool:
 
 
 def _claim(H: Any, name: str) -> Claim | None:
+    if name in ("vc", "fat_shattering"):  # These are asked only of binary classes, and take the same proof.
+        name = "natarajan"
     if type(H) in binary.ON_FEATURES:
         return binary.claim(H, name)
     if has_many_sets(H, more_than=1):
